@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(velocity VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# Assertions stay on: they guard invariants, and cost nothing that a profile shows.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+
+option(VELOCITY_TESTS "Build the tests and the micro-benchmarks" ON)
+option(VELOCITY_SANITIZE "Build with AddressSanitizer and UBSan, and without mimalloc" OFF)
+
+include(cmake/folders.cmake)
+find_package(PkgConfig REQUIRED)
+
+add_subdirectory(core)

@@ -1,0 +1,30 @@
+include(CheckPIESupported)
+check_pie_supported()
+
+# Warnings and hardening for all of the project's own code.
+add_library(velocity_options INTERFACE)
+target_compile_options(velocity_options INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+  -Wno-missing-field-initializers -Werror -fstack-protector-strong)
+target_link_options(velocity_options INTERFACE -Wl,-z,relro,-z,now)
+
+if(VELOCITY_SANITIZE)
+  target_compile_options(velocity_options INTERFACE
+    -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(velocity_options INTERFACE -fsanitize=address,undefined)
+endif()
+
+# Makes the current source folder the library velocity_<name>, with every source but main.cpp.
+# Its headers are reachable only through a link in a directory of its own, so including a folder
+# that a target does not depend on fails the build.
+function(velocity_folder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(velocity_${name} STATIC ${sources})
+
+  set(include_dir ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${include_dir})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_dir}/${name} SYMBOLIC)
+  target_include_directories(velocity_${name} PUBLIC ${include_dir})
+  target_link_libraries(velocity_${name} PUBLIC velocity_options)
+endfunction()

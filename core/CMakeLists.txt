@@ -1,0 +1,18 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(tl-expected REQUIRED)
+
+# Debian ships llhttp as C sources, in node-llhttp.
+find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS /usr/share/llhttp REQUIRED)
+find_path(LLHTTP_INCLUDE_DIR llhttp.h PATHS /usr/share/include/llhttp REQUIRED)
+add_library(llhttp STATIC
+  ${LLHTTP_SOURCE_DIR}/api.c ${LLHTTP_SOURCE_DIR}/http.c ${LLHTTP_SOURCE_DIR}/llhttp.c)
+target_include_directories(llhttp SYSTEM PUBLIC ${LLHTTP_INCLUDE_DIR})
+target_compile_definitions(llhttp PUBLIC LLHTTP_STRICT_MODE=1)
+
+velocity_folder(core)
+target_compile_definitions(velocity_core PUBLIC VELOCITY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(velocity_core
+  PUBLIC fmt::fmt llhttp tl::expected
+  PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace velocity {
+
+inline constexpr std::size_t kKiB = 1024;
+inline constexpr std::size_t kMiB = 1024 * kKiB;
+
+using Clock = std::chrono::steady_clock;
+using Time = Clock::time_point;
+using Duration = Clock::duration;
+
+inline constexpr Time kNever = Time::max();
+
+// The end of a wait whose limit comes from the settings, where 0 lifts it.
+constexpr Time deadline_after(Time start, Duration limit) {
+  return limit == Duration::zero() ? kNever : start + limit;
+}
+
+// For messages: prints as 30 or 0.25.
+constexpr double in_seconds(Duration duration) {
+  return std::chrono::duration<double>{duration}.count();
+}
+
+}  // namespace velocity

@@ -1,0 +1,94 @@
+// What the supervisor, instances and zygotes say to each other. Messages are plain structs, and
+// the receiver checks every field: the sender may be less trusted than it is.
+#pragma once
+
+#include <sys/types.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+#include <variant>
+
+namespace velocity {
+
+// Covers this file, zygote_config.h, worker_messages.h and ring.h.
+inline constexpr std::uint32_t kProtocolVersion = 1;
+
+namespace control {
+
+// Text inside a plain struct; what does not fit is cut off.
+template <std::size_t kBytes>
+class Text {
+ public:
+  Text() = default;
+  explicit Text(std::string_view text) { text.copy(bytes_.data(), kBytes); }
+  [[nodiscard]] std::string_view view() const {
+    return {bytes_.data(), ::strnlen(bytes_.data(), kBytes)};
+  }
+
+ private:
+  std::array<char, kBytes> bytes_{};
+};
+
+// Opens every channel, both ways. Channel sends and checks it.
+struct Hello {
+  std::uint32_t version = kProtocolVersion;
+};
+
+// Zygote or instance to supervisor: the start failed, and the sender exits.
+struct Failed {
+  Text<2048> reason;
+};
+
+// Zygote to supervisor: PHP has started.
+struct ZygoteReady {
+  Text<32> php_version;
+  Text<1024> ini_path;  // Empty when PHP found no php.ini.
+  std::uint64_t post_bytes_max;
+};
+
+// Supervisor to zygote and to instance, each with one end of a new channel between the two.
+// For an instance, that zygote replaces any earlier one.
+struct Attach {};
+
+// Instance to zygote, with the worker's channel, its ring and the read end of its lifeline.
+struct Spawn {
+  std::uint64_t worker;
+};
+
+// Zygote to instance, in answer to Spawn.
+struct Spawned {
+  std::uint64_t worker;
+  pid_t pid;  // 0 when there is no worker, and then `error` is an errno.
+  int error;
+};
+
+// Instance to the worker's parent: its zygote, or the supervisor once that has died.
+// The worker's whole process group is killed.
+struct Kill {
+  pid_t pid;
+};
+
+// A worker's parent to the instance, after reaping it.
+struct Exited {
+  pid_t pid;
+  int wait_status;
+};
+
+// Instance to supervisor: its first workers are ready.
+struct InstanceReady {};
+
+// Supervisor to instance: start accepting.
+struct Serve {};
+
+// Supervisor to instance: stop accepting, finish what has begun, and exit.
+struct Drain {};
+
+// Hello stays first, so that any two versions can tell that they differ.
+using Message = std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited,
+                             InstanceReady, Serve, Drain>;
+
+}  // namespace control
+}  // namespace velocity

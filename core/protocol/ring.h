@@ -1,0 +1,58 @@
+// The response ring: memory that one worker writes and its instance sends from.
+//
+// The worker alone decides where bytes go, and names each stretch in a Report. The instance gives
+// stretches back in the order of their reports. It sends a request only once it has given back
+// everything, so each response starts at offset 0, on the same page as the header.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/base/units.h"
+#include "core/system/shared_memory.h"
+
+namespace velocity {
+
+struct RingHeader {
+  // Written by the worker.
+  std::atomic<std::uint32_t> taken_sequence;  // Set before a request can have any effect.
+  std::atomic<std::uint32_t> worker_waits;    // Set before it sleeps on `returned_bytes`.
+  // Written by the instance.
+  std::atomic<std::uint32_t> returned_bytes;    // A futex. Heads and bodies, in all, modulo 2^32.
+  std::atomic<std::uint32_t> aborted_sequence;  // The client of this request has gone.
+};
+
+inline constexpr std::size_t kRingMappingBytes = 512 * kKiB;
+inline constexpr std::size_t kRingDataOffset = 64;
+inline constexpr std::size_t kRingDataBytes = kRingMappingBytes - kRingDataOffset;
+static_assert(sizeof(RingHeader) <= kRingDataOffset);
+
+// The instance's side. It trusts nothing that the worker wrote.
+class RingReader {
+ public:
+  explicit RingReader(SharedMapping mapping) : mapping_{std::move(mapping)} {}
+
+  // Nothing if the stretch lies outside the ring, or more is claimed than the ring holds.
+  // The worker can still change the bytes: copy what must be checked.
+  std::optional<std::string_view> borrow(std::uint64_t offset, std::uint64_t bytes);
+  void give_back(std::size_t bytes);
+  [[nodiscard]] std::size_t borrowed_bytes() const { return borrowed_bytes_; }
+
+  [[nodiscard]] bool was_taken(std::uint32_t sequence) const {
+    return header().taken_sequence == sequence;
+  }
+  void abort(std::uint32_t sequence) { header().aborted_sequence = sequence; }
+
+ private:
+  [[nodiscard]] RingHeader& header() const {
+    return *reinterpret_cast<RingHeader*>(mapping_.data());
+  }
+
+  SharedMapping mapping_;
+  std::size_t borrowed_bytes_ = 0;
+  std::uint32_t returned_bytes_ = 0;
+};
+
+}  // namespace velocity

@@ -1,0 +1,71 @@
+// What an instance and one of its workers say on their channel: one packet for a request, and
+// one or more reports in answer. The response itself travels in the ring.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/base/units.h"
+#include "core/http/request.h"
+
+namespace velocity {
+
+// A larger body comes as a descriptor, to be read with pread from offset 0.
+inline constexpr std::size_t kInlineBodyBytesMax = 64 * kKiB;
+// A head, its target and host once more, paths and an inline body. It fits a default socket buffer.
+inline constexpr std::size_t kRequestPacketBytesMax = 200 * kKiB;
+
+// Once decoded, each view points into the packet and is followed there by a NUL.
+struct ScriptRequest {
+  std::uint32_t sequence = 0;  // Counts this worker's requests, from 1.
+  std::uint64_t body_bytes = 0;
+  bool has_body = false;  // The client framed one, even if it is empty.
+  bool secure = false;
+  std::uint16_t remote_port = 0;
+  std::uint16_t server_port = 0;
+  std::string_view method;
+  std::string_view target;    // REQUEST_URI; the query follows its first '?'.
+  std::string_view protocol;  // "HTTP/1.1"
+  std::string_view host;      // With its port, if the client sent one. Empty without a Host.
+  std::string_view remote_address;
+  std::string_view server_address;
+  std::string_view document_root;  // No trailing slash.
+  std::string_view script_name;    // Below the root, with a leading slash.
+  std::string_view path_info;
+  std::string_view inline_body;
+  std::string_view packed_fields;  // Set by decoding, for take_field().
+};
+
+// Replaces the content of `packet`. False when it would exceed kRequestPacketBytesMax.
+[[nodiscard]] bool encode_script_request(const ScriptRequest& request,
+                                         std::span<const Field> fields, std::string& packet);
+std::optional<ScriptRequest> decode_script_request(std::string_view packet);
+
+// Removes the next field, in the client's order. Name and value are each followed by a NUL.
+std::optional<Field> take_field(std::string_view& packed_fields);
+
+// A worker's first packet is control::Hello, bare. Every later one is a Report, followed by at
+// most kReportTextBytesMax of text when it retires.
+struct Report {
+  enum Flag : std::uint32_t {
+    kResponseEnds = 1U << 0,  // No output follows.
+    kScriptEnds = 1U << 1,    // The next request may be sent. Never before kResponseEnds.
+    kRetires = 1U << 2,       // With or after kScriptEnds: the worker takes no further request.
+  };
+
+  std::uint32_t flags = 0;
+  // The ring holds `head_bytes` of head at `offset`, and `body_bytes` directly after them.
+  // A head is "200 OK\r\n" (the reason may be empty) and then "Name: value\r\n" lines. Any number
+  // of 1xx heads, each in a report of its own, may come before the final one.
+  std::uint32_t offset = 0;
+  std::uint32_t head_bytes = 0;
+  std::uint32_t body_bytes = 0;
+};
+
+inline constexpr std::size_t kReportTextBytesMax = 512;
+inline constexpr std::size_t kScriptHeadBytesMax = 64 * kKiB;
+
+}  // namespace velocity

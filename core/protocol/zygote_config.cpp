@@ -1,0 +1,26 @@
+#include "core/protocol/zygote_config.h"
+
+#include <nlohmann/json.hpp>
+
+namespace velocity {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, uid, gid, groups, user, group, home)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteConfig, supervisor, identity, debug, ini_path, ini_values,
+                                   ini_admin_values, environment)
+
+// MessagePack rather than JSON text, because paths and variables need not be UTF-8.
+std::string encode_zygote_config(const ZygoteConfig& config) {
+  std::string bytes;
+  nlohmann::json::to_msgpack(nlohmann::json(config), bytes);
+  return bytes;
+}
+
+Result<ZygoteConfig> decode_zygote_config(std::string_view bytes) {
+  try {
+    return nlohmann::json::from_msgpack(bytes).get<ZygoteConfig>();
+  } catch (const nlohmann::json::exception& error) {
+    return fail("the configuration from velocity is not understood: {}", error.what());
+  }
+}
+
+}  // namespace velocity

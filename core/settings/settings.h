@@ -1,0 +1,56 @@
+// Every setting with its default. For a limit, 0 means none.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/units.h"
+
+namespace velocity {
+
+inline constexpr unsigned kInstancesMax = 256;
+inline constexpr unsigned kWorkersMax = 32768;  // For each instance.
+
+struct SymlinkPolicy {
+  bool anywhere = false;
+  std::vector<std::string> directories;  // Besides the root, where a link may lead.
+};
+
+// After loading, every path is absolute.
+struct Settings {
+  std::string root;  // May still be a link.
+  std::string host = "0.0.0.0";
+  std::uint16_t port = 8080;
+  unsigned instances = 1;
+  bool reuse_port = false;
+  SymlinkPolicy follow_symlinks;
+
+  unsigned workers = 4;
+
+  unsigned max_connections = 1024;
+  unsigned keep_alive_max = 1000;
+  Duration keep_alive_timeout = std::chrono::seconds{15};
+  Duration read_timeout = std::chrono::seconds{30};
+  Duration write_timeout = std::chrono::seconds{60};
+  Duration stop_timeout = std::chrono::seconds{30};
+  std::optional<std::uint64_t> max_body_mb;  // Without it 1024, or post_max_size if higher.
+  std::string spool_dir = "/var/tmp";
+  std::uint64_t spool_memory_mb = 64;
+  std::uint64_t spool_max_mb = 4096;
+
+  std::string user;  // A name or a number; empty for the root's owner.
+  std::string group;
+  bool allow_root_workers = false;
+
+  bool debug = false;
+  std::string php_ini;
+  std::map<std::string, std::string> php_values;
+  std::map<std::string, std::string> php_admin_values;
+  std::map<std::string, std::string> env;
+};
+
+}  // namespace velocity

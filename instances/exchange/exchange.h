@@ -1,0 +1,133 @@
+// The seam between transports and whatever answers. Above it there are no sockets, only a whole
+// request and a response sink. Everything here belongs to the instance's one thread.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/base/units.h"
+#include "core/http/request.h"
+#include "core/http/response.h"
+#include "core/system/fd.h"
+
+namespace velocity {
+
+struct Endpoint {
+  std::string address;
+  std::uint16_t port = 0;
+};
+
+struct Endpoints {
+  Endpoint remote;
+  Endpoint local;
+  bool secure = false;
+};
+
+struct RequestBody {
+  std::uint64_t size = 0;
+  std::string_view bytes;  // All of a small body.
+  int file = -1;           // Or the unlinked file that holds a large one.
+};
+
+// Owns memory that a sink sends from. Back-pressure is the time until a loan comes back.
+class Lender {
+ public:
+  virtual void on_returned(std::size_t bytes) = 0;
+
+ protected:
+  ~Lender() = default;
+};
+
+// Bytes that stay valid until this is destroyed. A sink returns its loans in order.
+class Loan {
+ public:
+  Loan(Lender& lender, std::string_view bytes) : lender_{&lender}, bytes_{bytes} {}
+  Loan(Loan&& other) noexcept
+      : lender_{std::exchange(other.lender_, nullptr)}, bytes_{other.bytes_} {}
+  Loan& operator=(Loan&& other) noexcept {
+    std::swap(lender_, other.lender_);
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Loan() {
+    if (lender_ != nullptr) lender_->on_returned(bytes_.size());
+  }
+
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+
+ private:
+  Lender* lender_;
+  std::string_view bytes_;
+};
+
+// A file that responses share: in memory when small, else behind a descriptor.
+struct FileContent {
+  std::string bytes;
+  Fd file;
+};
+
+// Whoever answers an exchange after handle() has returned.
+class Responder {
+ public:
+  // The client has gone, and the exchange with it.
+  virtual void on_abort() = 0;
+
+ protected:
+  ~Responder() = default;
+};
+
+// Valid until finish(), cut() or Responder::on_abort(), which none of its own methods calls.
+// The sink frames the body, and drops it for HEAD and for a status that has none. It drops bytes
+// beyond a declared length, and cuts a response that ends short of it.
+class Exchange {
+ public:
+  [[nodiscard]] virtual const RequestHead& request() const = 0;
+  [[nodiscard]] virtual RequestBody body() const = 0;
+  [[nodiscard]] virtual const Endpoints& endpoints() = 0;
+  // When the client closed its sending side, or kNever.
+  [[nodiscard]] virtual Time half_closed_at() const = 0;
+
+  virtual void set_responder(Responder& responder) = 0;
+
+  virtual void send_interim(const ResponseHead& head) = 0;
+  virtual void start(const ResponseHead& head) = 0;
+  virtual void write(std::string_view bytes) = 0;  // Copies.
+  virtual void write(Loan loan) = 0;
+  virtual void write(std::shared_ptr<const FileContent> content, std::uint64_t offset,
+                     std::uint64_t length) = 0;
+  virtual void finish() = 0;
+  // Ends a started response so that the client cannot take it for complete.
+  virtual void cut() = 0;
+
+ protected:
+  ~Exchange() = default;
+};
+
+class Handler {
+ public:
+  // Either answers at once or sets a responder.
+  virtual void handle(Exchange& exchange) = 0;
+
+ protected:
+  ~Handler() = default;
+};
+
+// What to run for a request. The views live only during ScriptRunner::run().
+struct Script {
+  std::string_view document_root;
+  std::string_view name;  // Below the root, with a leading slash.
+  std::string_view path_info;
+};
+
+class ScriptRunner {
+ public:
+  virtual void run(Exchange& exchange, const Script& script) = 0;
+
+ protected:
+  ~ScriptRunner() = default;
+};
+
+}  // namespace velocity
