@@ -1,0 +1,23 @@
+// Media types by file name extension.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+namespace velocity {
+
+class MediaTypes {
+ public:
+  MediaTypes() = default;
+  // From text in the form of /etc/mime.types. The first type to list an extension keeps it.
+  explicit MediaTypes(std::string_view table);
+
+  // application/octet-stream for an unknown extension. The view lives as long as this object.
+  [[nodiscard]] std::string_view of(std::string_view path) const;
+
+ private:
+  std::unordered_map<std::string, std::string> by_extension_;
+};
+
+}  // namespace velocity
