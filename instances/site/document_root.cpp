@@ -1,0 +1,113 @@
+#include "instances/site/document_root.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "core/base/log.h"
+#include "core/http/date.h"
+#include "core/routing/names.h"
+
+namespace velocity {
+namespace {
+
+bool is_within(std::string_view path, std::string_view directory) {
+  return path.starts_with(directory) &&
+         (path.size() == directory.size() || path[directory.size()] == '/');
+}
+
+bool take_turn(Time& next, Time now) {
+  if (now < next) return false;
+  next = now + std::chrono::seconds{1};
+  return true;
+}
+
+tl::unexpected<Error> refuse(std::string reason) { return fail(Error{std::move(reason), EACCES}); }
+
+Result<StaticFile> load(const char* handle_link, const struct stat& status) {
+  // O_NONBLOCK, or another process's lease on the file would stall the loop.
+  Fd file{::open(handle_link, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  if (!file) return fail_errno("cannot open it for reading");
+
+  auto content = std::make_shared<FileContent>();
+  auto size = static_cast<std::uint64_t>(status.st_size);
+  if (size > kFileInMemoryBytesMax) {
+    content->file = std::move(file);
+  } else {
+    content->bytes.resize(size);
+    const ssize_t bytes_read = ::read(file.borrow(), content->bytes.data(), size);
+    if (bytes_read < 0) return fail_errno("cannot read it");
+    size = bytes_read;  // It may have shrunk meanwhile.
+    content->bytes.resize(size);
+  }
+  return StaticFile{.content = std::move(content),
+                    .size = size,
+                    .modified = status.st_mtime,
+                    .etag = fmt::format("\"{:x}-{:x}\"", status.st_mtime, size),
+                    .last_modified = format_http_date(status.st_mtime)};
+}
+
+}  // namespace
+
+FoundFile DocumentRoot::open(std::string_view path) {
+  full_path_.assign(config_.root).append(path);
+  auto found = open_confined(path);
+  if (found) return std::move(*found);
+
+  const auto& [message, code] = found.error();
+  if (code == EACCES || code == EPERM || code == ELOOP) {
+    if (take_turn(next_refusal_line_, now_)) log::warning("403 for {}: {}", full_path_, message);
+    return {FileKind::kForbidden};
+  }
+  if (take_turn(next_failure_line_, now_)) log::error("503 for {}: {}", full_path_, message);
+  return {FileKind::kUnavailable};
+}
+
+Result<FoundFile> DocumentRoot::open_confined(std::string_view path) {
+  const Fd handle{::open(full_path_.c_str(), O_PATH | O_CLOEXEC)};
+  if (!handle) {
+    if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG) return FoundFile{};
+    return fail_errno("cannot open it");
+  }
+
+  const std::string link = fmt::format("/proc/self/fd/{}", handle.borrow());
+  std::array<char, PATH_MAX> buffer{};
+  const ssize_t length = ::readlink(link.c_str(), buffer.data(), buffer.size());
+  if (length < 0) return fail_errno("cannot read {}", link);
+  const std::string_view real_path{buffer.data(), static_cast<std::size_t>(length)};
+  if (!may_lead_to(real_path)) {
+    return refuse(fmt::format(
+        "a link leads out of the document root, to {}; to allow it, list its directory in "
+        "Q.webserver.followSymlinks",
+        real_path));
+  }
+
+  struct stat status {};
+  if (::fstat(handle.borrow(), &status) != 0) return fail_errno("cannot examine it");
+  if (S_ISDIR(status.st_mode)) return FoundFile{FileKind::kDirectory};
+  if (!S_ISREG(status.st_mode)) return refuse("it is neither a regular file nor a directory");
+  if (is_php_source_name(path)) return FoundFile{FileKind::kFile};
+  if (is_php_source_name(real_path)) {
+    return refuse(fmt::format("it is a link to the PHP source {}", real_path));
+  }
+
+  auto file = load(link.c_str(), status);
+  if (!file) return fail(file.error());
+  file->media_type = config_.media_types.of(path);
+  return FoundFile{FileKind::kFile, std::move(*file)};
+}
+
+bool DocumentRoot::may_lead_to(std::string_view real_path) const {
+  const auto holds_it = [real_path](std::string_view directory) {
+    return is_within(real_path, directory);
+  };
+  const SymlinkPolicy& links = config_.follow_symlinks;
+  return links.anywhere || holds_it(config_.root) ||
+         std::ranges::any_of(links.directories, holds_it);
+}
+
+}  // namespace velocity

@@ -1,0 +1,44 @@
+// Opens files below a site's root, and nowhere else that followSymlinks does not allow.
+// A path is opened with O_PATH, which reads nothing and wakes no device. The kernel then says
+// where that descriptor really is, and the same descriptor is reopened for reading, so swapping
+// a link between the check and the read gains nothing.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/base/result.h"
+#include "core/base/units.h"
+#include "core/routing/router.h"
+#include "instances/site/site_config.h"
+#include "instances/site/static_file.h"
+
+namespace velocity {
+
+// A larger file is sent from its descriptor.
+inline constexpr std::size_t kFileInMemoryBytesMax = 64 * kKiB;
+
+struct FoundFile {
+  FileKind kind = FileKind::kMissing;
+  StaticFile file;  // Has content only for a file that may be sent.
+};
+
+class DocumentRoot {
+ public:
+  DocumentRoot(const SiteConfig& config, const Time& now) : config_{config}, now_{now} {}
+
+  FoundFile open(std::string_view path);
+
+ private:
+  Result<FoundFile> open_confined(std::string_view path);
+  [[nodiscard]] bool may_lead_to(std::string_view real_path) const;
+
+  const SiteConfig& config_;
+  const Time& now_;
+  std::string full_path_;
+  // Visitors can cause both kinds of line, so each is logged at most once a second.
+  Time next_refusal_line_ = Time::min();
+  Time next_failure_line_ = Time::min();
+};
+
+}  // namespace velocity

@@ -1,0 +1,46 @@
+#include "instances/site/site.h"
+
+#include <array>
+
+#include "core/http/path.h"
+#include "core/routing/router.h"
+#include "instances/exchange/answers.h"
+#include "instances/site/static_file.h"
+
+namespace velocity {
+namespace {
+
+// The path is normalised and escaped, so it cannot start with "//" or "/\" and name another host.
+// A target holds no control character, so the query is safe as it came.
+void redirect_to_slash(Exchange& exchange, std::string_view path) {
+  const std::string location =
+      encode_path(path).append("/").append(query_suffix(exchange.request().target));
+  answer_status(exchange, 301, {}, std::array{Field{"Location", location}});
+}
+
+}  // namespace
+
+void Site::handle(Exchange& exchange) {
+  const std::string_view target = exchange.request().target;
+  if (target == "*") {  // OPTIONS, about the server as a whole.
+    answer(exchange, 200, {}, {});
+    return;
+  }
+  if (!normalise_path(target, path_)) {
+    answer_status(exchange, 400, "the path has a bad escape or a NUL, or leads above the root");
+    return;
+  }
+
+  const Route found = find_route(path_, files_, scratch_);
+  if (const auto* script = std::get_if<route::Script>(&found)) {
+    scripts_.run(exchange, {config_.root, script->name, script->path_info});
+  } else if (const auto* file = std::get_if<route::File>(&found)) {
+    answer_file(exchange, files_.file(file->path));
+  } else if (const auto* status = std::get_if<route::Status>(&found)) {
+    answer_status(exchange, status->code);
+  } else {
+    redirect_to_slash(exchange, path_);
+  }
+}
+
+}  // namespace velocity

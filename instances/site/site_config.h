@@ -1,0 +1,20 @@
+// A site's paths, resolved once by the supervisor, so that no request mixes two releases.
+#pragma once
+
+#include <string>
+
+#include "core/base/result.h"
+#include "core/http/media_types.h"
+#include "core/settings/settings.h"
+
+namespace velocity {
+
+struct SiteConfig {
+  std::string root;               // A real path, with no trailing slash.
+  SymlinkPolicy follow_symlinks;  // Likewise.
+  MediaTypes media_types;
+};
+
+Result<SiteConfig> resolve_site(const Settings& settings);
+
+}  // namespace velocity

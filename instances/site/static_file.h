@@ -1,0 +1,26 @@
+// A file that may be sent, with its response fields made once.
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "instances/exchange/exchange.h"
+
+namespace velocity {
+
+struct StaticFile {
+  std::shared_ptr<const FileContent> content;
+  std::uint64_t size = 0;
+  std::time_t modified = 0;
+  std::string_view media_type;
+  std::string etag;
+  std::string last_modified;
+};
+
+// Answers any method, with conditions and ranges. The exchange keeps only the file's content.
+void answer_file(Exchange& exchange, const StaticFile& file);
+
+}  // namespace velocity
