@@ -19,3 +19,9 @@ include(cmake/folders.cmake)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(core)
+
+if(VELOCITY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,6 @@
+find_package(benchmark REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS micro/*.cpp)
+add_executable(velocity-microbench ${sources})
+set_target_properties(velocity-microbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(velocity-microbench PRIVATE velocity_core benchmark::benchmark_main)
