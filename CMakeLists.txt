@@ -19,6 +19,7 @@ include(cmake/folders.cmake)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(core)
+add_subdirectory(php)
 
 if(VELOCITY_TESTS)
   enable_testing()

@@ -1,0 +1,52 @@
+#include "core/protocol/ring_writer.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cassert>
+
+namespace velocity {
+
+void RingWriter::begin(std::uint32_t sequence) {
+  sequence_ = sequence;
+  header().taken_sequence = sequence;
+}
+
+std::span<char> RingWriter::claim_head(std::size_t bytes) {
+  assert(!has_stretch() && bytes <= kScriptHeadBytesMax);
+  // Only a long run of interim heads gets this far. Starting afresh spares the ring a gap.
+  if (stretch_.offset + bytes >= kRingDataBytes) wait_until_lent_at_most(0);
+  if (lent_bytes() == 0) stretch_.offset = 0;
+  stretch_.head_bytes = static_cast<std::uint32_t>(bytes);
+  return {data() + stretch_.offset, bytes};
+}
+
+std::size_t RingWriter::append(std::string_view body) {
+  const std::size_t lent = lent_bytes();
+  if (lent == 0 && !has_stretch()) stretch_.offset = 0;
+  const std::size_t longest =
+      std::min({kStretchBytesMax, kRingDataBytes - stretch_.offset, kRingDataBytes - lent});
+  const std::size_t copied =
+      body.copy(data() + stretch_.offset + stretch_bytes(), longest - stretch_bytes());
+  stretch_.body_bytes += static_cast<std::uint32_t>(copied);
+  return copied;
+}
+
+Report RingWriter::take_stretch() {
+  const std::size_t end = stretch_.offset + stretch_bytes();
+  reported_bytes_ += static_cast<std::uint32_t>(stretch_bytes());
+  return std::exchange(stretch_, {.offset = static_cast<std::uint32_t>(end % kRingDataBytes)});
+}
+
+void RingWriter::wait_until_lent_at_most(std::size_t bytes) {
+  header().worker_waits = 1;
+  for (;;) {
+    const std::uint32_t returned = header().returned_bytes;
+    if (reported_bytes_ - returned <= bytes) break;
+    ::syscall(SYS_futex, &header().returned_bytes, FUTEX_WAIT, returned, nullptr, nullptr, 0);
+  }
+  header().worker_waits = 0;
+}
+
+}  // namespace velocity

@@ -1,0 +1,54 @@
+// The worker's side of the response ring. Bytes gather in a stretch, which the caller takes and
+// reports. Nothing here allocates.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "core/protocol/ring.h"
+#include "core/protocol/worker_messages.h"
+
+namespace velocity {
+
+class RingWriter {
+ public:
+  // A quarter of the ring, so that the instance sends one stretch while PHP writes the next.
+  static constexpr std::size_t kStretchBytesMax = 128 * kKiB;
+
+  explicit RingWriter(SharedMapping mapping) : mapping_{std::move(mapping)} {}
+
+  // Marks the request as taken.
+  void begin(std::uint32_t sequence);
+  [[nodiscard]] bool is_aborted() const { return header().aborted_sequence == sequence_; }
+
+  // Opens a stretch with room for a head, and may sleep for it. Heads come before any body.
+  std::span<char> claim_head(std::size_t bytes);
+
+  // Returns how much was copied. After 0, take the stretch or, without one, wait for room.
+  std::size_t append(std::string_view body);
+  void wait_for_room() { wait_until_lent_at_most(kRingDataBytes - 1); }
+
+  [[nodiscard]] bool has_stretch() const { return stretch_bytes() > 0; }
+  Report take_stretch();
+
+ private:
+  [[nodiscard]] RingHeader& header() const {
+    return *reinterpret_cast<RingHeader*>(mapping_.data());
+  }
+  [[nodiscard]] char* data() const { return mapping_.data() + kRingDataOffset; }
+  [[nodiscard]] std::size_t stretch_bytes() const {
+    return std::size_t{stretch_.head_bytes} + stretch_.body_bytes;
+  }
+  [[nodiscard]] std::uint32_t lent_bytes() const {
+    return reported_bytes_ - header().returned_bytes;
+  }
+  void wait_until_lent_at_most(std::size_t bytes);
+
+  SharedMapping mapping_;
+  Report stretch_;  // What is lent lies directly before it, around the ring's end if need be.
+  std::uint32_t reported_bytes_ = 0;  // Modulo 2^32, like RingHeader::returned_bytes.
+  std::uint32_t sequence_ = 0;
+};
+
+}  // namespace velocity

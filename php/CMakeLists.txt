@@ -1,0 +1,17 @@
+find_program(PHP_CONFIG NAMES php-config8.2 php-config REQUIRED)
+foreach(fact include-dir php-binary version)
+  execute_process(COMMAND ${PHP_CONFIG} --${fact} OUTPUT_VARIABLE php_${fact}
+    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" php_series ${php_version})
+find_library(PHP_LIBRARY NAMES php${php_series} php REQUIRED)
+
+velocity_folder(php)
+target_include_directories(velocity_php SYSTEM PRIVATE
+  ${php_include-dir} ${php_include-dir}/main ${php_include-dir}/TSRM ${php_include-dir}/Zend)
+target_compile_definitions(velocity_php PRIVATE VELOCITY_PHP_BINARY="${php_php-binary}")
+target_link_libraries(velocity_php PUBLIC velocity_core PRIVATE ${PHP_LIBRARY})
+
+add_executable(velocity-php main.cpp)
+target_link_libraries(velocity-php PRIVATE velocity_php)
+set_target_properties(velocity-php PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,94 @@
+#include "php/response.h"
+
+#include <array>
+#include <cassert>
+
+#include "core/base/log.h"
+#include "core/system/packets.h"
+
+namespace velocity {
+namespace {
+
+// php-fpm holds this much back before a write can fail, so a script that prints less runs to its
+// end whatever the client does. Applications have come to rely on that.
+constexpr std::size_t kUnnoticedBytesMax = 8 * kKiB;
+
+}  // namespace
+
+void Response::begin(std::uint32_t sequence) {
+  ring_.begin(sequence);
+  state_ = State::kAwaitsHead;
+  unflushed_bytes_ = 0;
+}
+
+std::span<char> Response::claim_final_head(std::size_t bytes) {
+  assert(awaits_head());
+  state_ = State::kInBody;
+  return ring_.claim_head(bytes);
+}
+
+bool Response::write(std::string_view body) {
+  if (state_ != State::kInBody) return true;
+  unflushed_bytes_ += body.size();
+  while (!body.empty()) {
+    if (unflushed_bytes_ > kUnnoticedBytesMax && ring_.is_aborted()) return false;
+    const std::size_t copied = ring_.append(body);
+    body.remove_prefix(copied);
+    if (copied > 0) continue;
+    if (ring_.has_stretch()) {
+      report(0);
+    } else {
+      ring_.wait_for_room();
+    }
+  }
+  return true;
+}
+
+bool Response::flush() {
+  if (has_ended()) return true;
+  unflushed_bytes_ = 0;
+  if (ring_.has_stretch()) report(0);
+  return !ring_.is_aborted();
+}
+
+void Response::refuse(std::string_view reason) {
+  log::write(log::Level::kError, reason);
+  if (!awaits_head()) return;
+  constexpr std::string_view kHead = "502 Bad Gateway\r\nContent-Type: text/plain\r\n";
+  kHead.copy(claim_final_head(kHead.size()).data(), kHead.size());
+  static_cast<void>(write("502 Bad Gateway\n"));
+  state_ = State::kRefused;
+}
+
+void Response::end() {
+  if (has_ended()) return;
+  if (awaits_head()) refuse("a script ended its response without a head");
+  report(Report::kResponseEnds);
+  state_ = State::kEnded;
+}
+
+void Response::end_script(std::string_view retirement_reason) {
+  if (state_ >= State::kScriptEnded) return;
+  if (awaits_head()) refuse("a script ended without a response head");
+  std::uint32_t flags = Report::kScriptEnds;
+  if (!has_ended()) flags |= Report::kResponseEnds;
+  if (!retirement_reason.empty()) flags |= Report::kRetires;
+  report(flags, retirement_reason);
+  state_ = State::kScriptEnded;
+}
+
+void Response::report(std::uint32_t flags, std::string_view text) {
+  Report stretch = ring_.take_stretch();
+  stretch.flags = flags;
+  std::array<char, sizeof stretch + kReportTextBytesMax> packet;
+  std::size_t bytes = bytes_of(stretch).copy(packet.data(), sizeof stretch);
+  bytes += text.copy(packet.data() + bytes, kReportTextBytesMax);
+  if (send_packet(channel_, {packet.data(), bytes}, {}) >= 0) return;
+  // The instance has gone, or would wait for this report for ever. It does notice an exit.
+  if (errno != EPIPE && errno != ECONNRESET) {
+    log::error("worker {} cannot reach its instance: {}", ::getpid(), std::strerror(errno));
+  }
+  ::_exit(EXIT_FAILURE);
+}
+
+}  // namespace velocity

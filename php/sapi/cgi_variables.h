@@ -1,0 +1,15 @@
+// Which CGI variables a request has, and their values: those of Debian's nginx, with its
+// snippets/fastcgi-php.conf, after php-fpm has added its own.
+#pragma once
+
+#include "php/sapi/request.h"
+
+namespace velocity {
+
+// Once, in the zygote.
+void prepare_cgi_variables();
+
+// A new array of strings, in the request's memory.
+zend_array* make_cgi_variables(const Request& request);
+
+}  // namespace velocity

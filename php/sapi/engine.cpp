@@ -1,0 +1,103 @@
+#include "php/sapi/engine.h"
+
+#include <pthread.h>
+
+#include "core/base/log.h"
+#include "php/sapi/api.h"
+#include "php/sapi/extension.h"
+#include "php/sapi/hooks.h"
+#include "php/sapi/ini_overrides.h"
+#include "php/sapi/request.h"
+#include "php/sapi/variables.h"
+
+namespace velocity {
+namespace {
+
+// PHP keeps pointers to these.
+struct StartupTexts {
+  std::string binary = VELOCITY_PHP_BINARY;
+  std::string ini_path;
+  std::string ini_entries;
+};
+
+// Empty when PHP found no php.ini.
+std::string_view opened_ini_path() {
+  const zval* path = cfg_get_entry(ZEND_STRL("cfg_file_path"));
+  return path == nullptr ? "" : view_of(Z_STR_P(path));
+}
+
+Result<> start_modules(const ZygoteConfig& config) {
+  if (!config.ini_path.empty() && ::access(config.ini_path.c_str(), R_OK) != 0) {
+    return fail_errno("cannot read the php.ini {}", config.ini_path);
+  }
+  auto entries = format_ini_overrides(config);
+  if (!entries) return fail(entries.error());
+  static StartupTexts texts{.ini_path = config.ini_path, .ini_entries = std::move(*entries)};
+
+  static sapi_module_struct sapi = make_sapi();
+  zend_signal_startup();
+  sapi_startup(&sapi);
+  sapi.executable_location = texts.binary.data();  // Becomes PHP_BINARY.
+  sapi.php_ini_path_override = texts.ini_path.empty() ? nullptr : texts.ini_path.data();
+  sapi.php_ini_ignore_cwd = 1;
+  sapi.ini_defaults = set_ini_defaults;
+  sapi.ini_entries = texts.ini_entries.data();
+  if (php_module_startup(&sapi, &extension()) != SUCCESS) {
+    return fail("PHP did not start; its reason is in the lines above");
+  }
+  if (!config.ini_path.empty() && opened_ini_path().empty()) {
+    return fail("found no php.ini at {}", config.ini_path);
+  }
+  return {};
+}
+
+Result<> set_environment(const ZygoteConfig& config) {
+  auto variables = config.environment;
+  variables.try_emplace("USER", config.identity.user);
+  variables.try_emplace("HOME", config.identity.home);
+  for (const auto& [name, value] : variables) {
+    if (::setenv(name.c_str(), value.c_str(), 1) != 0) {
+      return fail_errno("cannot set the environment variable \"{}\"", name);
+    }
+  }
+  return {};
+}
+
+void warn_without_opcache() {
+  const zend_ini_entry* enable = find_ini_entry("opcache.enable");
+  if (enable == nullptr) {
+    log::warning("OPcache is not loaded, so every request compiles its scripts; install it");
+  } else if (!zend_ini_parse_bool(enable->value)) {
+    log::warning("OPcache is off, so every request compiles its scripts; set opcache.enable=1");
+  }
+}
+
+void disown_response() {
+  if (Request* request = current_request()) request->response.disown();
+}
+
+}  // namespace
+
+Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
+  if (auto started = start_modules(config); !started) return fail(started.error());
+  settle_ini_overrides(config);
+  warn_without_opcache();
+  if (auto set = set_environment(config); !set) return fail(set.error());
+  prepare_variables();
+  ::pthread_atfork(nullptr, nullptr, disown_response);
+
+  using Ready = control::ZygoteReady;
+  const Ready ready{decltype(Ready::php_version){PHP_VERSION},
+                    decltype(Ready::ini_path){opened_ini_path()},
+                    static_cast<std::uint64_t>(std::max<zend_long>(SG(post_max_size), 0))};
+  // Where shutdown functions run, as under a php-fpm that the system started.
+  if (::chdir("/") != 0) return fail_errno("cannot enter /");
+  return ready;
+}
+
+void close_persistent_connections() {
+  zend_try { zend_hash_graceful_reverse_destroy(&EG(persistent_list)); }
+  zend_end_try();
+}
+
+}  // namespace velocity

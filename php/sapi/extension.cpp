@@ -1,0 +1,92 @@
+#include "php/sapi/extension.h"
+
+#include <array>
+
+#include "php/sapi/head.h"
+#include "php/sapi/request.h"
+#include "php/sapi/variables.h"
+
+namespace velocity {
+namespace {
+
+ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(kReturnsBool, 0, 0, _IS_BOOL, 0)
+ZEND_END_ARG_INFO()
+
+ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(kReturnsArray, 0, 0, IS_ARRAY, 0)
+ZEND_END_ARG_INFO()
+
+ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(kTakesStatus, 0, 0, IS_LONG, 0)
+ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, status, IS_LONG, 0, "200")
+ZEND_END_ARG_INFO()
+
+ZEND_FUNCTION(fastcgi_finish_request) {
+  ZEND_PARSE_PARAMETERS_NONE();
+  Request* request = current_request();
+  if (request == nullptr || request->response.has_ended()) RETURN_FALSE;
+  php_output_end_all();
+  sapi_send_headers();
+  request->response.end();
+  RETURN_TRUE;
+}
+
+ZEND_FUNCTION(getallheaders) {
+  ZEND_PARSE_PARAMETERS_NONE();
+  array_init(return_value);
+  if (Request* request = current_request()) add_request_headers(*request, return_value);
+}
+
+ZEND_FUNCTION(headers_send) {
+  zend_long status = 200;
+  if (zend_parse_parameters(ZEND_NUM_ARGS(), "|l", &status) != SUCCESS) RETURN_THROWS();
+  if (status < 100 || status == 101 || status > 999) {
+    zend_argument_value_error(1, "must be from 100 to 999, and not 101");
+    RETURN_THROWS();
+  }
+  Request* request = current_request();
+  if (request == nullptr || SG(headers_sent) != 0) RETURN_LONG(0);
+
+  if (status < 200) {
+    send_interim_head(*request, static_cast<int>(status));
+  } else {
+    if (ZEND_NUM_ARGS() > 0) SG(sapi_headers).http_response_code = static_cast<int>(status);
+    status = SG(sapi_headers).http_response_code;
+    sapi_flush();
+  }
+  RETURN_LONG(status);
+}
+
+// PHP would go on to read the rest of the body, as if to clear a socket.
+zend_result skip_unread_body() {
+  SG(post_read) = 1;
+  return SUCCESS;
+}
+
+// clang-format off
+const std::array<zend_function_entry, 5> kFunctions{{
+    ZEND_FE(fastcgi_finish_request, kReturnsBool)
+    ZEND_FE(getallheaders, kReturnsArray)
+    ZEND_FALIAS(apache_request_headers, getallheaders, kReturnsArray)
+    ZEND_FE(headers_send, kTakesStatus)
+    ZEND_FE_END
+}};
+// clang-format on
+
+}  // namespace
+
+zend_module_entry& extension() {
+  static zend_module_entry entry{STANDARD_MODULE_HEADER,
+                                 "velocity",
+                                 kFunctions.data(),
+                                 /*module_startup_func=*/nullptr,
+                                 /*module_shutdown_func=*/nullptr,
+                                 /*request_startup_func=*/nullptr,
+                                 /*request_shutdown_func=*/nullptr,
+                                 /*info_func=*/nullptr,
+                                 VELOCITY_VERSION,
+                                 NO_MODULE_GLOBALS,
+                                 skip_unread_body,
+                                 STANDARD_MODULE_PROPERTIES_EX};
+  return entry;
+}
+
+}  // namespace velocity

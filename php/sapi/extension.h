@@ -1,0 +1,10 @@
+// The PHP extension "velocity": the functions that a script finds under this server.
+#pragma once
+
+#include "php/sapi/api.h"
+
+namespace velocity {
+
+zend_module_entry& extension();
+
+}  // namespace velocity

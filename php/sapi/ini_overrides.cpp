@@ -1,0 +1,118 @@
+#include "php/sapi/ini_overrides.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+namespace velocity {
+namespace {
+
+constexpr std::string_view kDisableFunctions = "disable_functions";
+constexpr std::string_view kDisableClasses = "disable_classes";
+
+// As admin values these add to php.ini's lists, as in a php-fpm pool.
+bool is_ban_list(std::string_view name) {
+  return name == kDisableFunctions || name == kDisableClasses;
+}
+
+bool consists_of_words_and(std::string_view text, std::string_view others) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return (to_lower(c) >= 'a' && to_lower(c) <= 'z') || (c >= '0' && c <= '9') || c == '_' ||
+           others.find(c) != std::string_view::npos;
+  });
+}
+
+// Switches and error levels such as "E_ALL & ~E_NOTICE" mean what they do in php.ini.
+bool is_for_php_to_evaluate(std::string_view value) {
+  constexpr std::array kSwitches{"on", "off", "yes", "no", "true", "false"};
+  return std::ranges::any_of(kSwitches,
+                             [&](const char* word) { return equals_ignoring_case(value, word); }) ||
+         (trim(value, " ~(").starts_with("E_") && consists_of_words_and(value, " &|^~()"));
+}
+
+// Any other value stays text, with its semicolons and line breaks.
+std::string format_value(std::string_view value) {
+  if (is_for_php_to_evaluate(value)) return std::string{value};
+  if (value.size() >= 2 && value.front() == '"' && value.back() == '"') {
+    value = value.substr(1, value.size() - 2);
+  }
+  std::string quoted;
+  for (const char c : value) {
+    if (c == '"' || c == '\\' || c == '$') quoted += '\\';
+    quoted += c;
+  }
+  return '"' + quoted + '"';
+}
+
+void warn_if_ineffective(const std::string& name, std::string_view value) {
+  if (name == "extension" || name == "zend_extension") return;
+  const zend_ini_entry* entry = find_ini_entry(name);
+  if (entry == nullptr) {
+    return log::warning("PHP has no ini setting named {}; is its extension loaded?", name);
+  }
+  const zval* given = cfg_get_entry(name.data(), name.size());
+  if (given == nullptr || Z_TYPE_P(given) != IS_STRING || entry->value == nullptr ||
+      view_of(entry->value) != view_of(Z_STR_P(given))) {
+    log::warning("PHP refused the ini value {}={}", name, value);
+  }
+}
+
+void ban(std::string_view list_name, const std::string& list) {
+  if (list_name == kDisableFunctions) {
+    zend_disable_functions(list.c_str());
+  } else {
+    for (std::string_view rest = list; !rest.empty();) {
+      for (std::string_view names = take_until(rest, ','); !names.empty();) {
+        const std::string_view name = take_until(names, ' ');
+        if (!name.empty()) zend_disable_class(name.data(), name.size());
+      }
+    }
+  }
+  find_ini_entry(list_name)->value = make_permanent_string(list);
+}
+
+}  // namespace
+
+void set_ini_defaults(HashTable* configuration) {
+  zval off;
+  ZVAL_NEW_STR(&off, zend_string_init(ZEND_STRL("0"), true));
+  zend_hash_str_update(configuration, ZEND_STRL("display_errors"), &off);
+}
+
+Result<std::string> format_ini_overrides(const ZygoteConfig& config) {
+  auto values = config.ini_values;
+  if (config.debug) values.try_emplace("display_errors", "1");
+  for (const auto& [name, value] : config.ini_admin_values) {
+    if (!is_ban_list(name)) values[name] = value;
+  }
+  std::string text;
+  for (const auto& [name, value] : values) {
+    if (!consists_of_words_and(name, ".-"))
+      return fail("\"{}\" is no name of an ini setting", name);
+    text += fmt::format("{}={}\n", name, format_value(value));
+  }
+  return text;
+}
+
+void settle_ini_overrides(const ZygoteConfig& config) {
+  for (const auto& [name, value] : config.ini_values) {
+    if (!config.ini_admin_values.contains(name)) warn_if_ineffective(name, value);
+  }
+  for (const auto& [name, value] : config.ini_admin_values) {
+    if (is_ban_list(name)) {
+      ban(name, value);
+    } else {
+      warn_if_ineffective(name, value);
+    }
+    if (zend_ini_entry* entry = find_ini_entry(name)) entry->modifiable = ZEND_INI_SYSTEM;
+  }
+}
+
+zend_ini_entry* find_ini_entry(std::string_view name) {
+  return static_cast<zend_ini_entry*>(
+      zend_hash_str_find_ptr(EG(ini_directives), name.data(), name.size()));
+}
+
+}  // namespace velocity

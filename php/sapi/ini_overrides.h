@@ -1,0 +1,24 @@
+// The ini values that come from Velocity's settings rather than from php.ini.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/base/result.h"
+#include "core/protocol/zygote_config.h"
+#include "php/sapi/api.h"
+
+namespace velocity {
+
+// What holds where php.ini is silent.
+void set_ini_defaults(HashTable* configuration);
+
+// What wins over php.ini, in its syntax. PHP reads it as it starts, so even `extension` works.
+Result<std::string> format_ini_overrides(const ZygoteConfig& config);
+
+// Once PHP has started: locks the admin values, and warns of any value that had no effect.
+void settle_ini_overrides(const ZygoteConfig& config);
+
+zend_ini_entry* find_ini_entry(std::string_view name);
+
+}  // namespace velocity

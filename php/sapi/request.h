@@ -1,0 +1,36 @@
+// The request that PHP is running. It lives on the worker's stack, and PHP's hooks reach it, and
+// through it all of the worker's state, by SG(server_context).
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "core/protocol/worker_messages.h"
+#include "php/response.h"
+#include "php/sapi/api.h"
+
+namespace velocity {
+
+using PathBuffer = std::array<char, MAXPATHLEN>;
+
+// Each view is followed by a NUL.
+struct Request {
+  const ScriptRequest& message;
+  Response& response;
+  int body_file = -1;
+  std::string_view script_path;
+  std::string_view query;
+  std::string_view content_type = "";
+  std::string_view cookie;  // The first field of `cookie_fields`.
+  std::size_t cookie_fields = 0;
+  std::uint64_t body_bytes_read = 0;
+  zend_array* variables = nullptr;  // See variables.h.
+};
+
+// Null between requests and in the zygote.
+inline Request* current_request() { return static_cast<Request*>(SG(server_context)); }
+
+// The host without its port or, if the client named none, the server's address.
+std::string_view server_name(const ScriptRequest& message);
+
+}  // namespace velocity

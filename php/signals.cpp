@@ -1,0 +1,40 @@
+#include "php/signals.h"
+
+#include <sys/signalfd.h>
+
+#include <csignal>
+
+namespace velocity {
+
+Result<Fd> take_over_signals() {
+  sigset_t blocked;
+  ::sigemptyset(&blocked);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGTERM}) ::sigaddset(&blocked, number);
+  ::sigprocmask(SIG_SETMASK, &blocked, nullptr);
+
+  struct sigaction action {};
+  action.sa_handler = SIG_DFL;
+  for (int number = 1; number < NSIG; ++number) ::sigaction(number, &action, nullptr);
+  // Caught rather than ignored, because the programs that a script runs would go on ignoring it.
+  action.sa_handler = [](int) {};
+  action.sa_flags = SA_RESTART;
+  ::sigaction(SIGPIPE, &action, nullptr);
+
+  Fd signals{::signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK)};
+  if (!signals) return fail_errno("cannot watch for signals");
+  return signals;
+}
+
+void discard_signals(int signal_fd) {
+  signalfd_siginfo signal{};
+  while (::read(signal_fd, &signal, sizeof signal) > 0) {
+  }
+}
+
+void unblock_signals() {
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+}  // namespace velocity
