@@ -1,0 +1,130 @@
+"""The reference: Debian's nginx in front of Debian's php-fpm, sharing nothing."""
+
+import grp
+import json
+import pwd
+import socket
+from collections.abc import Mapping
+from pathlib import Path
+from string import Template
+
+from tests.harness.client import HOST
+from tests.harness.server import Server
+from tests.harness.site import IS_ROOT
+from tests.harness.waiting import PATIENCE_SECONDS, wait_until
+
+# What libphp finds by itself, so that both servers load the same ini files.
+_EMBED_INI_DIRECTORY = Path("/etc/php/8.2/embed")
+
+_TUNED = """
+    sendfile on;
+    tcp_nopush on;
+    open_file_cache max=4096 inactive=60s;
+    open_file_cache_valid 1s;
+    fastcgi_buffer_size 64k;
+    fastcgi_buffers 16 64k;
+"""
+
+
+class _NginxTemplate(Template):
+    delimiter = "@"  # nginx has its own use for the dollar sign.
+
+
+class NginxFpm(Server):
+    """Routes as Velocity does, and as root runs PHP as the document root's owner.
+
+    `php_values`, `php_admin_values` and `env` match Velocity's settings of those
+    names. `environment` is the processes' own. `tuned` is for benchmarks.
+    `directives` go into nginx's server block.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        *,
+        workers: int = 2,
+        nginx_workers: int = 1,
+        tuned: bool = False,
+        php_ini: Path | None = None,
+        php_values: Mapping[str, str] | None = None,
+        php_admin_values: Mapping[str, str] | None = None,
+        env: Mapping[str, str] | None = None,
+        environment: Mapping[str, str] | None = None,
+        directives: str = "",
+    ) -> None:
+        scan = {"PHP_INI_SCAN_DIR": str(_EMBED_INI_DIRECTORY / "conf.d")}
+        super().__init__(root, scan | dict(environment or {}))
+        self._workers = workers
+        self._nginx_workers = nginx_workers
+        self._tuned = tuned
+        self._php_ini = php_ini or _EMBED_INI_DIRECTORY / "php.ini"
+        self._pool_values = {
+            "php_value": php_values or {},
+            "php_admin_value": php_admin_values or {},
+            "env": env or {},
+        }
+        self._directives = directives
+        self._user = pwd.getpwuid(root.stat().st_uid).pw_name
+        self._group = grp.getgrgid(root.stat().st_gid).gr_name
+
+    def _start(self) -> None:
+        fpm_config = self.directory / "fpm.conf"
+        fpm_config.write_text(self._fpm_config())
+        self._spawn(
+            ["/usr/sbin/php-fpm8.2", "--nodaemonize", "--force-stderr"]
+            + ["--allow-to-run-as-root", f"--fpm-config={fpm_config}"]
+            + ["-c", str(self._php_ini)]
+        )
+        # nginx cannot listen on port 0, but can share a port that is only reserved.
+        with socket.socket() as reservation:
+            reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            reservation.bind((HOST, 0))
+            self.port = reservation.getsockname()[1]
+            nginx_config = self.directory / "nginx.conf"
+            nginx_config.write_text(self._nginx_config())
+            self._spawn(["/usr/sbin/nginx", "-e", "stderr", "-c", nginx_config])
+            self._wait_while_running(
+                (self.directory / "nginx.pid").exists, "nginx to listen"
+            )
+        self.wait_for_log("ready to handle connections")
+
+    def _finish(self) -> None:
+        for process in self._started:
+            process.terminate()
+        for process in self._started:
+            process.wait(PATIENCE_SECONDS)
+        wait_until(lambda: not self.pids, "nginx and php-fpm to end")
+
+    def _fpm_config(self) -> str:
+        lines = [
+            "[global]",
+            f"error_log = {self.log_path}",
+            "[www]",
+            f"listen = {self.directory}/fpm.sock",
+            "listen.mode = 0666",
+            "listen.backlog = 4096",
+            "pm = static",
+            f"pm.max_children = {self._workers}",
+            "clear_env = no",
+        ]
+        if IS_ROOT:
+            lines += [f"user = {self._user}", f"group = {self._group}"]
+        for kind, values in self._pool_values.items():
+            for name, value in values.items():
+                lines.append(
+                    f"{kind}[{name}] = {json.dumps(value, ensure_ascii=False)}"
+                )
+        return "\n".join(lines) + "\n"
+
+    def _nginx_config(self) -> str:
+        template = Path(__file__).with_name("nginx.conf").read_text()
+        return _NginxTemplate(template).substitute(
+            user=f"user {self._user} {self._group};" if IS_ROOT else "",
+            workers=self._nginx_workers,
+            directory=self.directory,
+            address=f"{HOST}:{self.port}",
+            listen_options="reuseport" if self._tuned else "",
+            tuning=_TUNED if self._tuned else "",
+            root=self.root,
+            directives=self._directives,
+        )

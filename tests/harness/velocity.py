@@ -1,0 +1,127 @@
+"""Runs the built server, and checks how it ends."""
+
+import json
+import os
+import re
+import signal
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tests.harness import processes, variant
+from tests.harness.client import HOST
+from tests.harness.server import Server
+from tests.harness.waiting import PATIENCE_SECONDS, wait_until
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BUILD_DIR = REPOSITORY / os.environ.get("VELOCITY_BUILD_DIR", "build")
+
+_SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
+
+
+def _nest(settings: Mapping[str, object]) -> dict[str, Any]:
+    config: dict[str, Any] = {}
+    for name, value in settings.items():
+        full_name = name if name.startswith("Q.") else f"Q.webserver.{name}"
+        *sections, key = full_name.split(".")
+        section = config
+        for step in sections:
+            section = section.setdefault(step, {})
+        section[key] = value
+    return config
+
+
+class Velocity(Server):
+    """`with Velocity(root, "--workers=1", settings={"timeout.read": 0.2}) as server:`
+
+    Names in `settings` are dotted, and count from Q.webserver unless they start with
+    "Q.". There are two workers unless a flag or a setting says otherwise. Leaving the
+    block fails unless the server stops cleanly, leaves no process, and has logged no
+    sanitizer report and no error but those that match `expected_errors`.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        *flags: str,
+        settings: Mapping[str, object] | None = None,
+        php_ini: Path | None = None,
+        environment: Mapping[str, str] | None = None,
+        expected_errors: Iterable[str] = (),
+    ) -> None:
+        super().__init__(root, environment)
+        self._flags = [*flags, *([f"--php-ini={php_ini}"] if php_ini else [])]
+        self._settings = {
+            "host": HOST,
+            "port": 0,
+            "workers": 2,
+            **variant.current().settings,
+            **(settings or {}),
+        }
+        self.expected_errors = list(expected_errors)
+        self._expected_status = 0
+
+    @property
+    def supervisor(self) -> int:
+        return self._process.pid
+
+    @property
+    def instances(self) -> list[int]:
+        children = processes.children(self.supervisor)
+        return [pid for pid in children if processes.name(pid) == "velocity"]
+
+    @property
+    def zygote(self) -> int:
+        def find() -> int | None:
+            # Orphaned workers are the supervisor's children too, but they are older.
+            children = processes.children(self.supervisor)
+            found = [pid for pid in children if processes.name(pid) == "velocity-php"]
+            return max(found, key=processes.start_ticks) if found else None
+
+        return self._wait_while_running(find, "a zygote")
+
+    @property
+    def workers(self) -> list[int]:
+        return processes.children(self.zygote)
+
+    def wait_for_workers(self, count: int) -> list[int]:
+        def find() -> list[int] | None:
+            workers = self.workers
+            return workers if len(workers) == count else None
+
+        return self._wait_while_running(find, f"{count} workers")
+
+    def send_signal(self, number: signal.Signals) -> None:
+        """Signals the supervisor alone."""
+        if number == signal.SIGKILL:
+            self._expected_status = -number
+        self._process.send_signal(number)
+
+    def wait_for_exit(self) -> int:
+        return self._process.wait(PATIENCE_SECONDS)
+
+    def _start(self) -> None:
+        config = self.directory / "velocity.json"
+        config.write_text(json.dumps(_nest(self._settings), default=os.fspath))
+        flags = [f"--root={self.root}", f"--config={config}", *self._flags]
+        self._process = self._spawn([BUILD_DIR / "velocity", *flags])
+        self.port = int(self.wait_for_log(r"Listening on http://\S+:(\d+)\D")[1])
+
+    def _finish(self) -> None:
+        self.send_signal(signal.SIGTERM)
+        status = self.wait_for_exit()
+        assert status == self._expected_status, f"the supervisor ended with {status}"
+        if status != 0:
+            wait_until(lambda: not self.pids, "the supervisor's orphans to end")
+        assert not self.pids, f"processes outlived the supervisor: {self.pids}"
+        alarming = [line for line in self.log.splitlines() if self._is_alarming(line)]
+        assert not alarming, "unexpected in the log:\n" + "\n".join(alarming)
+
+    def _is_alarming(self, line: str) -> bool:
+        if _SANITIZER_REPORT.search(line):
+            return True
+        expected = any(re.search(pattern, line) for pattern in self.expected_errors)
+        return "Z [error] " in line and not expected
+
+
+Serve = Callable[..., Velocity]
