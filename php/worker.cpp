@@ -10,6 +10,7 @@
 #include "core/system/packets.h"
 #include "php/response.h"
 #include "php/sapi/engine.h"
+#include "php/sapi/script.h"
 
 namespace velocity {
 namespace {

@@ -90,7 +90,6 @@ Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
   const Ready ready{decltype(Ready::php_version){PHP_VERSION},
                     decltype(Ready::ini_path){opened_ini_path()},
                     static_cast<std::uint64_t>(std::max<zend_long>(SG(post_max_size), 0))};
-  // Where shutdown functions run, as under a php-fpm that the system started.
   if (::chdir("/") != 0) return fail_errno("cannot enter /");
   return ready;
 }

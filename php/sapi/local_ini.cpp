@@ -4,8 +4,6 @@
 #include <map>
 #include <string>
 
-#include "core/base/text.h"
-
 namespace velocity {
 namespace {
 
@@ -29,11 +27,6 @@ UserIni& cached_user_ini(std::string_view directory) {
   if (const auto found = cache.find(directory); found != cache.end()) return found->second;
   if (cache.size() == kCachedDirectoriesMax) cache.clear();
   return cache[std::string{directory}];
-}
-
-char* terminated_copy(std::string_view text, PathBuffer& buffer) {
-  buffer[text.copy(buffer.data(), buffer.size() - 1)] = '\0';
-  return buffer.data();
 }
 
 void apply_host_section(std::string_view name) {
@@ -66,9 +59,7 @@ void apply_user_ini(std::string_view directory, std::size_t root_bytes) {
 }  // namespace
 
 void apply_local_ini(const Request& request) {
-  // With its last slash.
-  const std::string_view directory =
-      request.script_path.substr(0, request.script_path.rfind('/') + 1);
+  const std::string_view directory = script_directory(request);
   if (php_ini_has_per_host_config() != 0) apply_host_section(server_name(request.message));
   if (php_ini_has_per_dir_config() != 0) apply_path_sections(directory);
   if (PG(user_ini_filename) != nullptr && *PG(user_ini_filename) != '\0') {

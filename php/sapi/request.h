@@ -33,4 +33,9 @@ inline Request* current_request() { return static_cast<Request*>(SG(server_conte
 // The host without its port or, if the client named none, the server's address.
 std::string_view server_name(const ScriptRequest& message);
 
+// With its last slash.
+std::string_view script_directory(const Request& request);
+
+char* terminated_copy(std::string_view path, PathBuffer& buffer);
+
 }  // namespace velocity

@@ -1,0 +1,121 @@
+#include "php/sapi/script.h"
+
+#include <tuple>
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "php/sapi/request.h"
+
+namespace velocity {
+namespace {
+
+// Empty when it does not fit.
+std::string_view join_script_path(const ScriptRequest& message, PathBuffer& buffer) {
+  const std::size_t bytes = message.document_root.size() + message.script_name.size();
+  if (bytes >= buffer.size()) return "";
+  char* out = std::ranges::copy(message.document_root, buffer.data()).out;
+  *std::ranges::copy(message.script_name, out).out = '\0';
+  return {buffer.data(), bytes};
+}
+
+std::string_view query_of(std::string_view target) {
+  const std::size_t mark = target.find('?');
+  return target.substr(mark == std::string_view::npos ? target.size() : mark + 1);
+}
+
+// Finds the fields that PHP needs before the script starts. Returns the credentials, if any.
+const char* read_fields(Request& request) {
+  const char* authorization = nullptr;
+  std::string_view fields = request.message.packed_fields;
+  while (const auto field = take_field(fields)) {
+    if (equals_ignoring_case(field->name, "cookie")) {
+      if (request.cookie_fields++ == 0) request.cookie = field->value;
+    } else if (equals_ignoring_case(field->name, "content-type")) {
+      if (request.content_type.empty()) request.content_type = field->value;
+    } else if (equals_ignoring_case(field->name, "authorization")) {
+      if (authorization == nullptr) authorization = field->value.data();
+    }
+  }
+  return authorization;
+}
+
+// PHP declares some of these texts writable, but only reads them.
+void describe_to_php(Request& request) {
+  php_handle_auth_data(read_fields(request));
+  sapi_request_info& info = SG(request_info);
+  info.request_method = request.message.method.data();
+  info.query_string = const_cast<char*>(request.query.data());
+  info.request_uri = const_cast<char*>(request.message.script_name.data());
+  info.path_translated = const_cast<char*>(request.script_path.data());
+  info.content_type = request.content_type.data();
+  info.content_length = static_cast<zend_long>(request.message.body_bytes);
+  SG(sapi_headers).http_response_code = 200;
+  // PHP would return to the directory that the last request left.
+  SG(options) |= SAPI_OPTION_NO_CHDIR;
+  SG(server_context) = &request;
+}
+
+void answer(int status, std::string_view body) {
+  SG(sapi_headers).http_response_code = status;
+  php_output_write(body.data(), body.size());
+}
+
+// The script is not opened here: for one that OPcache holds, that would be most of the work.
+// The answers for one that cannot run are php-fpm's.
+void execute(const Request& request, zend_file_handle& script) {
+  const char* path = request.script_path.data();
+  PathBuffer directory;
+  if (::access(path, R_OK) != 0 ||
+      ::chdir(terminated_copy(script_directory(request), directory)) != 0) {
+    const int error = errno;
+    log::error("cannot run {}: {}", request.script_path, std::strerror(error));
+    return error == EACCES ? answer(403, "Access denied.\n") : answer(404, "File not found.\n");
+  }
+  if (php_check_open_basedir(path) != 0) return answer(404, "No input file specified.\n");
+
+  zend_stream_init_filename(&script, path);
+  script.primary_script = true;
+  php_execute_script(&script);
+}
+
+void execute_to_any_end(const Request& request) {
+  zend_file_handle script{};
+  zend_first_try { execute(request, script); }
+  zend_end_try();
+  if (script.filename != nullptr) zend_destroy_file_handle(&script);
+  // Where shutdown functions and destructors run, as under a php-fpm that the system started.
+  std::ignore = ::chdir("/");
+}
+
+}  // namespace
+
+bool run_script(const ScriptRequest& message, int body_file, Response& response) {
+  if (body_file < 0 && message.inline_body.size() != message.body_bytes) {
+    response.refuse("a request's body did not reach the worker, which is out of descriptors");
+    response.end_script("it is out of descriptors");
+    return false;
+  }
+
+  PathBuffer path;
+  Request request{.message = message,
+                  .response = response,
+                  .body_file = body_file,
+                  .script_path = join_script_path(message, path),
+                  .query = query_of(message.target)};
+  describe_to_php(request);
+  const bool started = php_request_startup() == SUCCESS;
+  if (started) {
+    // PHP's signal handlers are in place now. Checking them anew costs seven system calls.
+    SIGG(reset) = false;
+    execute_to_any_end(request);
+    php_request_shutdown(nullptr);
+  }
+  SG(server_context) = nullptr;
+  if (response.is_disowned()) ::_exit(EG(exit_status));
+
+  // The deactivate hook has done this already, unless PHP failed on its way there.
+  response.end_script(started ? "" : "PHP could not start a request");
+  return started;
+}
+
+}  // namespace velocity
