@@ -1,0 +1,1 @@
+"""Real applications, unmodified, used as their visitors use them."""
