@@ -1,0 +1,1 @@
+"""Measures Velocity beside nginx plus php-fpm. bench/compare runs it."""

@@ -1,0 +1,64 @@
+"""The command line of bench/compare."""
+
+import argparse
+import shutil
+import sys
+
+from bench.comparison.cases import CASES, Case
+from bench.comparison.load import BenchmarkError
+from bench.comparison.measure import compare
+from bench.comparison.table import comparison_table
+from tests.harness import BUILD_DIR
+
+_CASE_NAMES = ", ".join(case.name for case in CASES)
+
+
+def _case(name: str) -> Case:
+    for case in CASES:
+        if case.name == name:
+            return case
+    raise argparse.ArgumentTypeError(f"{name!r} is not one of {_CASE_NAMES}")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="bench/compare",
+        description="Compare Velocity with nginx plus php-fpm. "
+        "Exits with 1 when a request fails or a target is missed.",
+    )
+    add = parser.add_argument
+    add("cases", nargs="*", type=_case, help=f"any of {_CASE_NAMES} (default: all)")
+    add("--rounds", type=_count, default=5, help="for each server (default: 5)")
+    add("--seconds", type=_count, default=10, help="of each round (default: 10)")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    for program in (str(BUILD_DIR / "velocity"), "wrk"):
+        if not shutil.which(program):
+            sys.exit(f"bench/compare: {program} is missing; scripts/test provides it")
+
+    cases = arguments.cases or CASES
+    comparisons = []
+    for case in cases:
+        print(f"{case.name}:", file=sys.stderr)
+        try:
+            comparisons.append(compare(case, arguments.rounds, arguments.seconds))
+        except BenchmarkError as error:
+            print(
+                f"bench/compare: no figures for {case.name}: {error}", file=sys.stderr
+            )
+    print(comparison_table(comparisons))
+    met = [each for each in comparisons if each.verdict == "met"]
+    return 0 if len(met) == len(cases) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,97 @@
+"""One round of load on one server, and what it cost."""
+
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.harness import Server, wait_until
+
+# The same for both servers, so that pages which link to themselves are equal.
+HOST_HEADER = {"Host": "localhost"}
+
+_REPORT_SCRIPT = Path(__file__).with_name("report.lua")
+# wrk's own 2 s is less than a slow page waits in a queue of 64.
+_TIMEOUT_SECONDS = 60
+_IDLE_SECONDS = 0.2
+_IDLE_SHARE_OF_A_CORE = 0.1
+
+
+class BenchmarkError(Exception):
+    """The run can give no figure that means anything."""
+
+
+@dataclass(frozen=True)
+class Load:
+    path: str
+    connections: int
+    seconds: int
+
+
+@dataclass(frozen=True)
+class Figures:
+    requests_a_second: float
+    p50_ms: float
+    p99_ms: float
+    cpu_us_a_request: float
+    failures: int
+
+
+def summarise(rounds: Sequence[Figures]) -> Figures:
+    """The median of each figure, but the sum of the failures."""
+    return Figures(
+        statistics.median(each.requests_a_second for each in rounds),
+        statistics.median(each.p50_ms for each in rounds),
+        statistics.median(each.p99_ms for each in rounds),
+        statistics.median(each.cpu_us_a_request for each in rounds),
+        sum(each.failures for each in rounds),
+    )
+
+
+def run_wrk(server: Server, load: Load, expected_body: Path | None = None) -> Figures:
+    """Socket errors, timeouts and statuses from 400 up are failures.
+
+    With `expected_body`, so is any answer but a 2xx with that file's bytes. Checking
+    slows wrk, so the other figures of such a round are not the server's.
+    """
+    command = [
+        "wrk",
+        "--threads=1",
+        f"--connections={load.connections}",
+        f"--duration={load.seconds}s",
+        f"--timeout={_TIMEOUT_SECONDS}s",
+        f"--script={_REPORT_SCRIPT}",
+        *(f"--header={name}: {value}" for name, value in HOST_HEADER.items()),
+        server.url(load.path),
+        *([str(expected_body)] if expected_body else []),
+    ]
+    cpu_before = server.cpu_seconds()
+    done = subprocess.run(command, capture_output=True, text=True)
+    cpu_seconds = server.cpu_seconds() - cpu_before
+    if done.returncode != 0 or done.stderr:
+        raise BenchmarkError(f"wrk failed: {done.stderr.strip()}")
+    report = json.loads(done.stdout.splitlines()[-1])
+    if report["requests"] == 0:
+        raise BenchmarkError(f"{type(server).__name__} answered no request")
+    _wait_until_idle(server)
+    return Figures(
+        requests_a_second=report["requests"] / report["duration_us"] * 1e6,
+        p50_ms=report["p50_us"] / 1e3,
+        p99_ms=report["p99_us"] / 1e3,
+        cpu_us_a_request=cpu_seconds / report["requests"] * 1e6,
+        failures=report["failures"],
+    )
+
+
+def _wait_until_idle(server: Server) -> None:
+    """wrk leaves requests queued, which must not run during the other's round."""
+
+    def is_idle() -> bool:
+        before = server.cpu_seconds()
+        time.sleep(_IDLE_SECONDS)
+        return server.cpu_seconds() - before < _IDLE_SECONDS * _IDLE_SHARE_OF_A_CORE
+
+    wait_until(is_idle, "the server to finish its queue", _TIMEOUT_SECONDS)

@@ -1,0 +1,49 @@
+"""Results as a Markdown table that also reads well in a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from bench.comparison.load import Figures
+from bench.comparison.measure import Comparison
+
+_HEADINGS = [
+    "Case",
+    "Server",
+    "Requests/s",
+    "p50 ms",
+    "p99 ms",
+    "CPU µs/request",
+    "Failures",
+    "Target",
+]
+
+
+def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headings, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    lines.insert(1, ["-" * width for width in widths])
+    padded = (map(str.ljust, line, widths) for line in lines)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in padded)
+
+
+def comparison_table(comparisons: Iterable[Comparison]) -> str:
+    return markdown_table(_HEADINGS, (r for each in comparisons for r in _rows(each)))
+
+
+def _rows(comparison: Comparison) -> Iterator[list[str]]:
+    case, ours, theirs = comparison.case, comparison.velocity, comparison.reference
+    for name, server, figures in (
+        (case.name, "Velocity", ours),
+        ("", "nginx + php-fpm", theirs),
+    ):
+        yield [name, server, *map(_number, _values(figures)), f"{figures.failures}", ""]
+    pairs = zip(_values(ours), _values(theirs))
+    ratios = [f"{above / below:.2f}" if below else "" for above, below in pairs]
+    yield ["", "ratio", *ratios, "", f"{case.target_ratio:.1f}: {comparison.verdict}"]
+
+
+def _values(of: Figures) -> list[float]:
+    return [of.requests_a_second, of.p50_ms, of.p99_ms, of.cpu_us_a_request]
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -1,0 +1,54 @@
+"""The benchmark must not take a broken server for a fast one. No speed is asserted."""
+
+import dataclasses
+
+import pytest
+
+from bench.comparison.cases import CASES
+from bench.comparison.load import BenchmarkError, Figures, Load, run_wrk, summarise
+from bench.comparison.measure import Comparison, common_body
+from bench.comparison.table import comparison_table
+from tests.harness import NginxFpm
+
+LOAD = Load("/", connections=2, seconds=1)
+
+
+@pytest.mark.parametrize(
+    "code, checked, fails",
+    [
+        ("echo 'right';", True, False),
+        ("echo 'wrong';", True, True),
+        ("http_response_code(302); echo 'right';", True, True),
+        ("http_response_code(500); echo 'right';", False, True),
+    ],
+)
+def test_wrong_answers_are_failures(site, serve, code, checked, fails):
+    site.php("index.php", code)
+    expected = site.write("../expected", "right") if checked else None
+
+    figures = run_wrk(serve(), LOAD, expected)
+
+    assert (figures.failures > 0) == fails
+
+
+def test_servers_must_give_the_same_body(site, serve):
+    site.php("same.php", "echo $_SERVER['HTTP_HOST'];")
+    site.php("different.php", "echo $_SERVER['SERVER_PORT'];")
+    with NginxFpm(site.root) as reference:
+        servers = [serve(), reference]
+
+        assert common_body(servers, "/same.php") == b"localhost"
+        with pytest.raises(BenchmarkError, match="differ"):
+            common_body(servers, "/different.php")
+        with pytest.raises(BenchmarkError, match="404"):
+            common_body(servers, "/missing.php")
+
+
+def test_one_failure_in_one_round_fails_a_met_target():
+    case = dataclasses.replace(CASES[0], target_ratio=2.5)
+    slow, fast = Figures(100, 3, 9, 60, 0), Figures(300, 1, 3, 20, 0)
+    flawed = summarise([fast, fast, dataclasses.replace(slow, failures=1)])
+
+    assert flawed == dataclasses.replace(fast, failures=1)
+    for ours, verdict in ((fast, "met"), (slow, "missed"), (flawed, "failed")):
+        assert f"2.5: {verdict}" in comparison_table([Comparison(case, ours, slow)])
