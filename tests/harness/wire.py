@@ -1,5 +1,6 @@
 """HTTP/1 as bytes on a socket, for what an ordinary client hides or will not send."""
 
+import errno
 import re
 import select
 import socket
@@ -69,6 +70,11 @@ class Wire:
         poller = select.poll()
         poller.register(self.socket, select.POLLIN)
         return bool(self._unread or poller.poll(within_seconds * 1000))
+
+    def was_reset(self) -> bool:
+        """Tells without reading, and only once."""
+        error = self.socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+        return error == errno.ECONNRESET
 
     def read(self, count: int) -> bytes:
         while len(self._unread) < count:

@@ -1,0 +1,100 @@
+"""Started as root, only the supervisor stays root."""
+
+import grp
+import os
+import pwd
+import re
+
+import pytest
+
+from tests.e2e.application import needs_root
+from tests.harness import WORKER_USER, processes
+
+pytestmark = needs_root
+
+NOBODY = pwd.getpwnam("nobody")
+NO_CAPABILITIES = "0" * 16
+
+
+def identity(pid):
+    """Real, effective, saved and file-system ids must agree."""
+    status = processes.status(pid)
+    (uid,), (gid,) = (set(status[kind].split()) for kind in ("Uid", "Gid"))
+    return int(uid), int(gid)
+
+
+def assert_runs_as(server, uid, gid):
+    assert identity(server.supervisor)[0] == 0
+    for pid in [*server.instances, server.zygote, *server.wait_for_workers(2)]:
+        assert identity(pid) == (uid, gid)
+    names = f"{pwd.getpwuid(uid).pw_name}:{grp.getgrgid(gid).gr_name}"
+    return server.wait_for_log(f"Workers as: {re.escape(names)}(.*)")[1]
+
+
+@pytest.mark.smoke
+def test_by_default_the_roots_owner(serve):
+    origin = assert_runs_as(serve(), WORKER_USER.pw_uid, WORKER_USER.pw_gid)
+    assert "owner" in origin
+
+
+def test_flags_name_the_user_and_the_group(serve):
+    server = serve("--user=nobody", "--group=daemon", settings={"user": "daemon"})
+    origin = assert_runs_as(server, NOBODY.pw_uid, grp.getgrnam("daemon").gr_gid)
+    assert "--user" in origin
+
+
+def test_the_config_file_names_them_by_number(serve):
+    server = serve(settings={"user": str(NOBODY.pw_uid), "group": str(NOBODY.pw_gid)})
+    assert "velocity.json" in assert_runs_as(server, NOBODY.pw_uid, NOBODY.pw_gid)
+
+
+def test_nothing_of_root_remains(serve, site):
+    site.php("regain.php", "echo json_encode([posix_setuid(0), posix_setgid(0)]);")
+    server = serve()
+    assert server.get("/regain.php").json() == [False, False]
+    own_groups = set(os.getgrouplist(WORKER_USER.pw_name, WORKER_USER.pw_gid))
+    for pid in set(server.pids) - {server.supervisor}:
+        status = processes.status(pid)
+        assert {int(group) for group in status["Groups"].split()} <= own_groups
+        assert status["CapPrm"] == status["CapEff"] == NO_CAPABILITIES
+
+
+def test_php_cannot_look_into_an_instance(serve, site):
+    site.php("look.php", 'echo json_encode(is_readable("/proc/$_GET[pid]/mem"));')
+    server = serve()
+    assert server.get(f"/look.php?pid={server.instances[0]}").json() is False
+
+
+def test_a_file_that_only_root_may_read_is_not_served(serve, site):
+    secret = site.write("secret.txt", "secret")
+    os.chown(secret, 0, 0)
+    secret.chmod(0o640)
+    assert serve().get("/secret.txt").status == 403
+
+
+@pytest.mark.parametrize(
+    "flag, cause",
+    [
+        ("--user=no-such-user", "no-such-user"),
+        ("--group=no-such-group", "no-such-group"),
+        ("--user=root", "--allow-root-workers"),
+        ("--user=0", "--allow-root-workers"),
+    ],
+)
+def test_a_bad_identity_stops_the_start(serve, flag, cause):
+    with pytest.raises(ChildProcessError, match=f"(?s)ended with [1-9].*{cause}"):
+        serve(flag)
+
+
+def test_root_workers_may_be_allowed_yet_instances_hold_no_power(serve):
+    server = serve("--user=root", "--group=root", "--allow-root-workers")
+    assert_runs_as(server, 0, 0)
+    status = processes.status(*server.instances)
+    assert (status["CapPrm"], status["NoNewPrivs"]) == (NO_CAPABILITIES, "1")
+
+
+def test_a_root_owned_document_root_keeps_root_with_a_warning(serve, site):
+    os.chown(site.root, 0, 0)
+    server = serve()
+    assert_runs_as(server, 0, 0)
+    server.wait_for_log(r"\[warning\].*\broot\b")
