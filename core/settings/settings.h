@@ -20,8 +20,18 @@ struct SymlinkPolicy {
   std::vector<std::string> directories;  // Besides the root, where a link may lead.
 };
 
+// Where a setting's value came from.
+struct Origin {
+  enum class Source { kDefault, kEnvironment, kFile, kFlag };  // The later one wins.
+  Source source = Source::kDefault;
+  std::string place = "default";  // "--port", "VELOCITY_PORT" or "Q.webserver.port in FILE".
+};
+
 // After loading, every path is absolute.
 struct Settings {
+  std::string config_file;
+  std::string conf_dir;
+
   std::string root;  // May still be a link.
   std::string host = "0.0.0.0";
   std::uint16_t port = 8080;
@@ -51,6 +61,13 @@ struct Settings {
   std::map<std::string, std::string> php_values;
   std::map<std::string, std::string> php_admin_values;
   std::map<std::string, std::string> env;
+
+  std::map<std::string, Origin> origins;  // By key, such as "Q.webserver.port"; no defaults.
+
+  [[nodiscard]] Origin origin_of(const std::string& key) const {
+    const auto found = origins.find(key);
+    return found == origins.end() ? Origin{} : found->second;
+  }
 };
 
 }  // namespace velocity

@@ -1,0 +1,132 @@
+#include "core/settings/assignments.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "core/settings/json.h"
+#include "core/settings/nearest.h"
+
+namespace velocity::settings {
+namespace {
+
+using Source = Origin::Source;
+
+const Variables::value_type* first_set(const Variables& variables,
+                                       const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    const auto found = variables.find(name);
+    if (found != variables.end() && !trim(found->second, " \t\r").empty()) return &*found;
+  }
+  return nullptr;
+}
+
+const Setting* find_key(std::string_view key) {
+  for (const Setting* setting : all_settings()) {
+    if (!setting->key.empty() && equals_ignoring_case(setting->name(), key)) return setting;
+  }
+  return nullptr;
+}
+
+// The keys that begin with `prefix`.
+std::vector<std::string> keys_under(std::string_view prefix) {
+  std::vector<std::string> keys;
+  for (const Setting* setting : all_settings()) {
+    if (!setting->key.empty() && starts_with_ignoring_case(setting->name(), prefix)) {
+      keys.push_back(setting->name());
+    }
+  }
+  return keys;
+}
+
+// Descends through a file's maps until their names, joined by dots, make a key.
+struct KeyFinder {
+  const std::string& path;
+  std::vector<std::string>& warnings;
+  Assignments found;
+
+  Result<> visit_items(const Value& map, const std::string& prefix) {
+    for (const Value& item : map.items) {
+      if (auto visited = visit(item, full_key(prefix + item.name)); !visited) return visited;
+    }
+    return {};
+  }
+
+  Result<> visit(const Value& value, const std::string& key) {
+    if (value.shape == Value::Shape::kNull) return {};
+    if (const Setting* setting = find_key(key)) return add(*setting, value);
+    if (value.shape == Value::Shape::kMap) return visit_items(value, key + '.');
+
+    if (const auto inner = keys_under(key + '.'); !inner.empty()) {
+      // PHP's json_encode() writes an empty map as [].
+      if (value.shape == Value::Shape::kList && value.items.empty()) return {};
+      return fail("{} in {}: {} is not a map of settings, such as {}", key, path, describe(value),
+                  inner.front());
+    }
+    warnings.push_back(fmt::format("{} in {} is unknown and ignored; the nearest setting is {}",
+                                   key, path, nearest_name(key, keys_under(""))));
+    return {};
+  }
+
+  Result<> add(const Setting& setting, const Value& value) {
+    const std::string place = fmt::format("{} in {}", setting.name(), path);
+    const auto earlier = std::ranges::find(found, &setting, &Assignment::setting);
+    if (earlier != found.end()) {
+      return fail("{}: set twice, to {} and to {}; keep one", place, describe(earlier->value),
+                  describe(value));
+    }
+    found.push_back({&setting, value, {Source::kFile, place}, directory_of(path)});
+    return {};
+  }
+};
+
+}  // namespace
+
+Assignments from_flags(const std::vector<Flag>& flags, const std::string& directory) {
+  Assignments assignments;
+  for (const auto& [setting, text] : flags) {
+    const std::string place{setting->short_flag.empty() ? setting->flag : setting->short_flag};
+    assignments.push_back({setting, text_value(text), {Source::kFlag, place}, directory});
+  }
+  return assignments;
+}
+
+Assignments from_environment(const Variables& environment, const std::string& directory) {
+  Assignments assignments;
+  for (const Setting* setting : all_settings()) {
+    std::vector<std::string> names = setting->other_variables;
+    if (!setting->flag.empty()) names.insert(names.begin(), setting->variable());
+    if (const auto* variable = first_set(environment, names)) {
+      const auto& [name, text] = *variable;
+      assignments.push_back({setting, text_value(text), {Source::kEnvironment, name}, directory});
+    }
+  }
+  return assignments;
+}
+
+Assignments from_envvars(std::string_view text, const std::string& path) {
+  const Variables variables = parse_envvars(text);
+  Assignments assignments;
+  for (const Setting* setting : all_settings()) {
+    if (const auto* variable = first_set(variables, setting->other_variables)) {
+      const Origin origin{Source::kEnvironment, fmt::format("{} in {}", variable->first, path)};
+      assignments.push_back({setting, text_value(variable->second), origin, directory_of(path)});
+    }
+  }
+  return assignments;
+}
+
+Result<Assignments> from_json(std::string_view text, const std::string& path,
+                              std::vector<std::string>& warnings) {
+  const Result<Value> document = parse_json(text);
+  if (!document) return fail("{} is not valid JSON: {}", path, document.error().message);
+  if (document->shape != Value::Shape::kMap) {
+    return fail(R"({} must hold a map, such as {{"Q": {{"webserver": {{"port": 8080}}}}}})", path);
+  }
+  KeyFinder finder{path, warnings};
+  if (auto visited = finder.visit_items(*document, ""); !visited) return fail(visited.error());
+  return std::move(finder.found);
+}
+
+std::string directory_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
+
+}  // namespace velocity::settings

@@ -1,0 +1,39 @@
+// Turns each source of settings into the same thing: values, still unchecked, for rows of the
+// table.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/settings/envvars.h"
+#include "core/settings/table.h"
+
+namespace velocity::settings {
+
+struct Assignment {
+  const Setting* setting = nullptr;
+  Value value;
+  Origin origin;
+  std::string base;  // The directory that a relative path counts from.
+};
+
+using Assignments = std::vector<Assignment>;
+
+struct Flag {
+  const Setting* setting = nullptr;
+  std::string text;
+};
+
+Assignments from_flags(const std::vector<Flag>& flags, const std::string& directory);
+
+// An empty variable counts as unset.
+Assignments from_environment(const Variables& environment, const std::string& directory);
+
+// Each takes the text of the file at the absolute `path`.
+Assignments from_envvars(std::string_view text, const std::string& path);
+Result<Assignments> from_json(std::string_view text, const std::string& path,
+                              std::vector<std::string>& warnings);
+
+std::string directory_of(const std::string& path);
+
+}  // namespace velocity::settings

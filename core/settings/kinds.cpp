@@ -1,0 +1,194 @@
+#include "core/settings/kinds.h"
+
+#include <arpa/inet.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "core/base/text.h"
+
+namespace velocity::settings {
+namespace {
+
+using Shape = Value::Shape;
+
+// A variable that came from a file with CRLF line ends still has its CR.
+std::string_view word_of(const Value& value) { return trim(value.text, " \t\r\n"); }
+
+bool is_one_of(const Value& value, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return equals_ignoring_case(word_of(value), word); });
+}
+
+// The system would silently cut the text at a NUL.
+bool has_nul(std::string_view text) { return text.find('\0') != std::string_view::npos; }
+
+bool is_text(const Value& value) { return value.shape == Shape::kText && !has_nul(value.text); }
+
+// Keeps "..", whose meaning depends on the links before it.
+std::string make_absolute(std::string_view path, std::string_view base) {
+  const std::string joined = fmt::format("{}/{}", path.starts_with('/') ? "" : base, path);
+  std::string clean;
+  for (std::string_view rest = joined; !rest.empty();) {
+    const std::string_view part = take_until(rest, '/');
+    if (!part.empty() && part != ".") clean.append("/").append(part);
+  }
+  return clean.empty() ? "/" : clean;
+}
+
+// A bare name is switched on, as with php -d.
+Value map_of_lines(std::string_view lines) {
+  Value map{Shape::kMap};
+  while (!lines.empty()) {
+    std::string_view line = trim(take_until(lines, '\n'), " \t\r");
+    if (line.empty()) continue;
+    const bool bare = line.find('=') == std::string_view::npos;
+    const std::string name{trim(take_until(line, '='))};
+    Value item = bare ? Value{Shape::kBoolean, "true"} : text_value(std::string{trim(line)});
+    item.name = name;
+    map.items.push_back(std::move(item));
+  }
+  return map;
+}
+
+void append_item(std::string& list, std::string_view item) {
+  list.append(list.empty() ? "" : ", ").append(item);
+}
+
+}  // namespace
+
+tl::unexpected<Error> refuse(const Value& value, std::string_view allowed) {
+  return fail("{} is not {}", describe(value), allowed);
+}
+
+Result<bool> Switch::read(const Value& value, const std::string& /*base*/) {
+  if (is_one_of(value, {"true", "on", "yes", "enabled", "1"})) return true;
+  if (is_one_of(value, {"false", "off", "no", "disabled", "0"})) return false;
+  return refuse(value, allowed());
+}
+
+std::string Number::allowed() const {
+  return fmt::format("a whole number from {} to {}", least, most);
+}
+
+Result<Number::Type> Number::read(const Value& value, const std::string& /*base*/) const {
+  const auto number = parse_number<Type>(word_of(value));
+  if (!number || *number < least || *number > most) return refuse(value, allowed());
+  return *number;
+}
+
+Result<Number::Type> NumberOrCores::read(const Value& value, const std::string& base) const {
+  if (is_one_of(value, {"auto"})) {
+    cpu_set_t cores;
+    if (::sched_getaffinity(0, sizeof cores, &cores) != 0) return fail_errno("cannot count cores");
+    return std::clamp<Type>(CPU_COUNT(&cores), least, most);
+  }
+  if (auto number = Number::read(value, base)) return number;
+  return refuse(value, allowed());
+}
+
+std::string Seconds::allowed() const {
+  return fmt::format("a number of seconds from 0 to {}", most);
+}
+
+Result<Duration> Seconds::read(const Value& value, const std::string& /*base*/) const {
+  const auto seconds = parse_number<double>(word_of(value));
+  const bool in_range = seconds && *seconds >= 0 && *seconds <= most;  // False for NaN too.
+  if (!in_range) return refuse(value, allowed());
+  const auto duration = std::chrono::round<Duration>(std::chrono::duration<double>{*seconds});
+  // A tiny limit must not round to zero, which lifts it.
+  return *seconds > 0 ? std::max(duration, Duration{1}) : duration;
+}
+
+std::string Seconds::show(Duration duration) { return fmt::format("{}", in_seconds(duration)); }
+
+Result<std::string> Text::read(const Value& value, const std::string& /*base*/) const {
+  if (!is_text(value)) return refuse(value, allowed());
+  return std::string{word_of(value)};
+}
+
+Result<std::string> IpAddress::read(const Value& value, const std::string& /*base*/) {
+  if (is_one_of(value, {"localhost"})) return "127.0.0.1";
+  std::string address{word_of(value)};
+  if (address.starts_with('[') && address.ends_with(']')) {
+    address = address.substr(1, address.size() - 2);
+  }
+  in6_addr bytes{};
+  const int family = address.find(':') == std::string::npos ? AF_INET : AF_INET6;
+  if (!is_text(value) || ::inet_pton(family, address.c_str(), &bytes) != 1) {
+    return refuse(value, allowed());
+  }
+  return address;
+}
+
+std::string Path::allowed() const {
+  if (must == Must::kNothing) return "a path";
+  return must == Must::kBeDirectory ? "an existing directory" : "an existing file";
+}
+
+Result<std::string> Path::read(const Value& value, const std::string& base) const {
+  if (!is_text(value) || word_of(value).empty()) return refuse(value, allowed());
+  std::string path = make_absolute(trim(value.text, "\r\n"), base);
+  if (must == Must::kNothing) return path;
+
+  const std::string refusal = refuse(value, allowed()).value().message;
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return fail_errno("{}: {}", refusal, path);
+  if (must == Must::kBeDirectory && !S_ISDIR(status.st_mode)) {
+    return fail("{}: {} is a file", refusal, path);
+  }
+  return path;
+}
+
+Result<Pairs::Type> Pairs::read(const Value& value, const std::string& base) const {
+  if (value.shape == Shape::kText) return read(map_of_lines(value.text), base);
+  // PHP's json_encode() writes an empty map as [].
+  if (value.shape == Shape::kList && value.items.empty()) return Type{};
+  if (value.shape != Shape::kMap) return refuse(value, allowed());
+
+  Type pairs;
+  for (const Value& item : value.items) {
+    if (item.name.empty() || has_nul(item.name) ||
+        item.name.find_first_of("= \t\r\n") != std::string::npos) {
+      return refuse(text_value(item.name), "a name: one is needed, without blanks or \"=\"");
+    }
+    if (item.shape == Shape::kBoolean) {
+      pairs[item.name] = item.text == "true" ? true_text : false_text;
+    } else if (is_text(item)) {
+      pairs[item.name] = item.text;
+    } else if (item.shape != Shape::kNull) {
+      return fail("{}: {}", item.name, refuse(item, "text, a number or a boolean").value().message);
+    }
+  }
+  return pairs;
+}
+
+std::string Pairs::show(const Type& pairs) {
+  std::string list;
+  for (const auto& [name, text] : pairs) append_item(list, fmt::format("{}={}", name, text));
+  return list;
+}
+
+Result<SymlinkPolicy> Symlinks::read(const Value& value, const std::string& base) {
+  if (const auto anywhere = Switch::read(value, base)) return SymlinkPolicy{*anywhere};
+  if (value.shape != Shape::kList) return refuse(value, allowed());
+
+  SymlinkPolicy policy;
+  for (const Value& item : value.items) {
+    // It need not exist yet: an application may create its upload directory later.
+    auto directory = Path{}.read(item, base);
+    if (!directory) return fail(directory.error());
+    policy.directories.push_back(std::move(*directory));
+  }
+  return policy;
+}
+
+std::string Symlinks::show(const SymlinkPolicy& policy) {
+  std::string list;
+  for (const std::string& directory : policy.directories) append_item(list, directory);
+  return list.empty() ? Switch::show(policy.anywhere) : list;
+}
+
+}  // namespace velocity::settings

@@ -1,0 +1,97 @@
+#include "core/settings/load.h"
+
+#include <algorithm>
+
+#include "core/settings/kinds.h"
+#include "core/system/files.h"
+
+namespace velocity::settings {
+namespace {
+
+Result<std::string> read_text_file(const std::string& path) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  Result<std::string> text = read_file(path);
+  if (!text) return text;
+  if (text->find('\0') != std::string::npos) {
+    return fail("{} holds NUL bytes, as UTF-16 does; save it as UTF-8", path);
+  }
+  if (text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
+  return text;
+}
+
+Result<Assignments> read_envvars(const Settings& sources) {
+  if (sources.conf_dir.empty() && sources.config_file.empty()) return {};
+  const std::string path =
+      (sources.conf_dir.empty() ? directory_of(sources.config_file) : sources.conf_dir) +
+      "/envvars";
+  const Result<std::string> text = read_text_file(path);
+  if (text) return from_envvars(*text, path);
+  if (text.error().code == ENOENT) return {};
+  return fail(text.error());
+}
+
+Result<Assignments> read_config(const Settings& sources, std::vector<std::string>& warnings) {
+  if (sources.config_file.empty()) return {};
+  const Result<std::string> text = read_text_file(sources.config_file);
+  if (!text) return fail(text.error());
+  return from_json(*text, sources.config_file, warnings);
+}
+
+Assignments concatenate(std::initializer_list<const Assignments*> layers) {
+  Assignments all;
+  for (const Assignments* layer : layers) all.insert(all.end(), layer->begin(), layer->end());
+  return all;
+}
+
+// Of two assignments to one setting, the later wins.
+Result<Settings> settle(const Assignments& assignments) {
+  Settings settings;
+  for (auto next = assignments.begin(); next != assignments.end();) {
+    const auto& [setting, value, origin, base] = *next++;
+    if (const Result<> assigned = setting->assign(value, base, settings); !assigned) {
+      // The environment is not always the user's doing: Kubernetes sets VELOCITY_PORT=tcp://...
+      // for a service of that name. So a wrong variable counts only where it would have won.
+      const bool overridden =
+          std::ranges::count(next, assignments.end(), setting, &Assignment::setting) > 0;
+      if (origin.source == Origin::Source::kEnvironment && overridden) continue;
+      return fail("{}: {}", origin.place, assigned.error().message);
+    }
+    settings.origins[setting->name()] = origin;
+  }
+  return settings;
+}
+
+Result<std::string> default_root(const std::string& directory) {
+  for (const char* name : {"public", "web"}) {
+    if (auto root = Path{Path::Must::kBeDirectory}.read(text_value(name), directory)) return root;
+  }
+  return fail("no document root: {} has no public or web directory; name one with --root=DIR",
+              directory);
+}
+
+}  // namespace
+
+Result<Settings> load(const Invocation& invocation, std::vector<std::string>& warnings) {
+  const Assignments flags = from_flags(invocation.flags, invocation.directory);
+  const Assignments environment = from_environment(invocation.environment, invocation.directory);
+
+  // The settings that no file can hold come first: they say which files to read.
+  Assignments keyless = concatenate({&environment, &flags});
+  std::erase_if(keyless, [](const Assignment& each) { return !each.setting->key.empty(); });
+  const Result<Settings> sources = settle(keyless);
+  if (!sources) return fail(sources.error());
+  const Result<Assignments> envvars = read_envvars(*sources);
+  if (!envvars) return fail(envvars.error());
+  const Result<Assignments> config = read_config(*sources, warnings);
+  if (!config) return fail(config.error());
+
+  Result<Settings> settings = settle(concatenate({&*envvars, &environment, &*config, &flags}));
+  if (settings && settings->root.empty()) {
+    Result<std::string> root = default_root(invocation.directory);
+    if (!root) return fail(root.error());
+    settings->root = std::move(*root);
+  }
+  return settings;
+}
+
+}  // namespace velocity::settings

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace velocity::settings {
+
+// The text of docs/settings.md.
+std::string reference_page();
+
+}  // namespace velocity::settings

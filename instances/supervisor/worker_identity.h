@@ -1,0 +1,21 @@
+// Decides whom instances and workers run as.
+#pragma once
+
+#include <string>
+
+#include "core/base/result.h"
+#include "core/settings/settings.h"
+#include "core/system/privileges.h"
+
+namespace velocity {
+
+struct WorkerIdentity {
+  Identity identity;
+  std::string origin;  // Such as "--user" or "owner of the document root".
+};
+
+// Started as root: the configured user and group, else the document root's. Started as anyone else:
+// that user, since no change is possible. Logs a warning where the outcome may surprise.
+Result<WorkerIdentity> choose_worker_identity(const Settings& settings);
+
+}  // namespace velocity
