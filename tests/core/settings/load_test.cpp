@@ -1,0 +1,212 @@
+#include "core/settings/load.h"
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+
+namespace velocity::settings {
+namespace {
+
+using namespace std::chrono_literals;
+using Map = std::map<std::string, std::string>;
+using Lines = std::vector<std::string>;
+
+// A working directory with public/ and etc/ in it.
+class Load : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_NE(::mkdtemp(home.data()), nullptr);
+    std::filesystem::create_directory(home + "/public");
+    std::filesystem::create_directory(home + "/etc");
+    invocation.directory = home;
+  }
+  void TearDown() override { std::filesystem::remove_all(home); }
+
+  void write(const std::string& name, std::string_view text) const {
+    std::ofstream{home + "/" + name} << text;
+  }
+  void flag(std::string_view name, std::string text) {
+    invocation.flags.push_back(
+        {*std::ranges::find(all_settings(), name, &Setting::flag), std::move(text)});
+  }
+  void config(std::string_view text) {
+    write("etc/v.json", text);
+    invocation.environment["VELOCITY_CONFIG"] = "etc/v.json";
+  }
+
+  Settings loaded() {
+    const Result<Settings> settings = load(invocation, warnings);
+    EXPECT_TRUE(settings) << settings.error().message;
+    return settings.value_or(Settings{});
+  }
+  // With "~" for the working directory.
+  std::string error() {
+    const Result<Settings> settings = load(invocation, warnings);
+    return settings ? "no error" : shorten(settings.error().message);
+  }
+  [[nodiscard]] std::string shorten(std::string text) const {
+    while (text.find(home) != std::string::npos) text.replace(text.find(home), home.size(), "~");
+    return text;
+  }
+
+  std::string home = testing::TempDir() + "velocity-settings-XXXXXX";
+  Invocation invocation;
+  Lines warnings;
+};
+
+TEST_F(Load, TheRootIsPublicElseWeb) {
+  std::filesystem::create_directory(home + "/web");
+  EXPECT_EQ(loaded().root, home + "/public");
+  std::filesystem::remove(home + "/public");
+  EXPECT_EQ(loaded().root, home + "/web");
+  std::filesystem::remove(home + "/web");
+  EXPECT_EQ(error(),
+            "no document root: ~ has no public or web directory; name one with --root=DIR");
+}
+
+TEST_F(Load, AFlagWinsOverTheFileOverTheEnvironmentOverTheDefault) {
+  const auto port_and_place = [&] {
+    const Settings settings = loaded();
+    return fmt::format("{} {}", settings.port,
+                       shorten(settings.origin_of("Q.webserver.port").place));
+  };
+  invocation.environment["VELOCITY_PORT"] = "";
+  EXPECT_EQ(port_and_place(), "8080 default");
+  invocation.environment["VELOCITY_PORT"] = "1";
+  EXPECT_EQ(port_and_place(), "1 VELOCITY_PORT");
+  config(R"({"Q": {"webserver": {"port": 2}}})");
+  EXPECT_EQ(port_and_place(), "2 Q.webserver.port in ~/etc/v.json");
+  flag("--port", "3");
+  EXPECT_EQ(port_and_place(), "3 --port");
+}
+
+TEST_F(Load, AWrongVariableCountsOnlyWhereItWins) {
+  invocation.environment["VELOCITY_PORT"] = "tcp://x:80";
+  EXPECT_EQ(error(), R"(VELOCITY_PORT: "tcp://x:80" is not a whole number from 0 to 65535)");
+  flag("--port", "81");
+  EXPECT_EQ(loaded().port, 81);
+}
+
+TEST_F(Load, MapsMergeNameByName) {
+  config(R"({"W": {"php": {"values": {"a": 1.50, "b": false, "c": "file"}}, "env": {"X": true}}})");
+  flag("--define", "c=x=y");
+  flag("--define", "d");
+  const Settings settings = loaded();
+  EXPECT_EQ(settings.php_values, (Map{{"a", "1.50"}, {"b", "0"}, {"c", "x=y"}, {"d", "1"}}));
+  EXPECT_EQ(settings.env, (Map{{"X", "true"}}));
+}
+
+TEST_F(Load, RelativePathsCountFromWhereTheyWereWritten) {
+  config(R"({"W": {"root": "../public/", "followSymlinks": ["./shared", "/srv//x"]}})");
+  EXPECT_EQ(loaded().root, home + "/etc/../public");
+  EXPECT_EQ(loaded().follow_symlinks.directories, (Lines{home + "/etc/shared", "/srv/x"}));
+  std::filesystem::create_directory_symlink("public", home + "/current");
+  flag("--root", "current");
+  EXPECT_EQ(loaded().root, home + "/current");
+}
+
+TEST_F(Load, AFileAsPeopleSaveItReadsLikeACleanOne) {
+  config(
+      "\xEF\xBB\xBF\r\n{ // Tuned.\r\n\r\n \"q\": {\"WebServer\": {\"DEBUG\": \"On\",\r\n"
+      "\"workers\": \"7\", \"keepalive.Timeout\": 0.25, \"port\": null, \"host\": \"[::1]\",\r\n"
+      "\"env\": [], \"spool\": []}}}\r\n");
+  const Settings settings = loaded();
+  EXPECT_TRUE(settings.debug);
+  EXPECT_EQ(settings.workers, 7U);
+  EXPECT_EQ(settings.keep_alive_timeout, 250ms);
+  EXPECT_EQ(settings.port, 8080);
+  EXPECT_EQ(settings.host, "::1");
+  EXPECT_EQ(warnings, Lines{});
+}
+
+TEST_F(Load, AnUnknownKeyGetsTheNearestName) {
+  config(R"({"Q": {"webserver": {"wokers": 2, "keepAlve": {"max": 3}}}, "port": 1})");
+  EXPECT_EQ(loaded().port, 8080);
+  ASSERT_EQ(warnings.size(), 3U);
+  EXPECT_EQ(shorten(warnings[0]),
+            "Q.webserver.wokers in ~/etc/v.json is unknown and ignored; the nearest setting is "
+            "Q.webserver.workers");
+  EXPECT_TRUE(warnings[1].ends_with(" Q.webserver.keepAlive.max")) << warnings[1];
+  EXPECT_TRUE(warnings[2].ends_with(" Q.webserver.port")) << warnings[2];
+}
+
+TEST_F(Load, AWrongValueNamesFileKeyValueAndWhatIsAllowed) {
+  struct Case {
+    std::string_view key, value, complaint;
+  };
+  for (const auto& [key, value, complaint] : std::initializer_list<Case>{
+           {"port", "65536", R"("65536" is not a whole number from 0 to 65535)"},
+           {"port", "-1", R"("-1" is not a whole number from 0 to 65535)"},
+           {"workers", "[1]", R"(["1"] is not a whole number from 1 to 32768)"},
+           {"instances", "0", R"("0" is not a whole number from 1 to 256, or auto)"},
+           {"debug", R"("maybe")", R"("maybe" is not true or false)"},
+           {"host", R"("a.test")", R"("a.test" is not an IPv4 or IPv6 address)"},
+           {"user", "false", "false is not a name or a number"},
+           {"stopTimeout", R"("nan")", R"("nan" is not a number of seconds from 0 to 1000000000)"},
+           {"stopTimeout", "1e99", R"("1e99" is not a number of seconds from 0 to 1000000000)"},
+           {"root", R"("v.json")",
+            R"("v.json" is not an existing directory: ~/etc/v.json is a file)"},
+           {"php.ini", R"("x")",
+            R"("x" is not an existing file: ~/etc/x: No such file or directory)"},
+           {"env", R"({"A": {}})", "A: {} is not text, a number or a boolean"},
+           {"env", R"({"A=": 1})", R"("A=" is not a name: one is needed, without blanks or "=")"},
+           {"followSymlinks", "2", R"("2" is not true, false or a list of directories)"},
+           {"timeout", "5", R"("5" is not a map of settings, such as Q.webserver.timeout.read)"},
+           {"port", R"(1, "Port": 2)", R"(set twice, to "1" and to "2"; keep one)"},
+       }) {
+    config(fmt::format(R"({{"Q": {{"webserver": {{"{}": {}}}}}}})", key, value));
+    EXPECT_EQ(error(), fmt::format("Q.webserver.{} in ~/etc/v.json: {}", key, complaint));
+  }
+}
+
+TEST_F(Load, ABrokenFileNamesTheCause) {
+  for (const auto& [text, cause] : Map{
+           {"{\n\"W\": {\"port\": 1,}}", "is not valid JSON: parse error at line 2, column 17"},
+           {"", "unexpected end of input"},
+           {"[]", "must hold a map"},
+           {std::string(100'000, '['), "nested more than 64 levels deep"},
+           {std::string("\xFF\xFE{\0}\0", 6), "save it as UTF-8"},
+           {R"({"W": {"user": "a\u0000b"}})", "is not a name or a number"},
+       }) {
+    config(text);
+    EXPECT_NE(error().find(cause), std::string::npos) << error();
+    EXPECT_NE(error().find("~/etc/v.json"), std::string::npos) << error();
+  }
+}
+
+TEST_F(Load, TheUserComesFromTheFirstSourceThatHasOne) {
+  config("{}");
+  write("etc/envvars", "QBIX_RUN_USER=a\n");
+  EXPECT_EQ(loaded().user, "a");
+  write("etc/envvars", "\xEF\xBB\xBFVC_RUN_USER=b\r\nQBIX_RUN_USER=a\r\n");
+  EXPECT_EQ(loaded().user, "b");
+  EXPECT_EQ(shorten(loaded().origin_of("Q.webserver.user").place), "VC_RUN_USER in ~/etc/envvars");
+  write("envvars", "VC_RUN_USER=c");
+  flag("--conf-dir", ".");
+  EXPECT_EQ(loaded().user, "c");
+  for (const char* variable : {"QBIX_RUN_USER", "VC_RUN_USER", "VELOCITY_USER"}) {
+    invocation.environment[variable] = variable;
+    EXPECT_EQ(loaded().user, variable);
+  }
+  config(R"({"W": {"user": 33}})");
+  EXPECT_EQ(loaded().user, "33");
+}
+
+TEST(Envvars, AreReadAndNeverRun) {
+  EXPECT_EQ(
+      parse_envvars("# A=0\n\nexport A=1 # one\r\n  B=\"two # 2\"\nC='$(id)'\nunset D\nE=#\n"),
+      (Map{{"A", "1"}, {"B", "two # 2"}, {"C", "$(id)"}, {"E", ""}}));
+}
+
+TEST(Table, NamesAreUnique) {
+  std::map<std::string, int> uses;
+  for (const Setting* setting : all_settings()) {
+    for (const std::string_view name : {setting->key, setting->flag, setting->short_flag}) {
+      EXPECT_TRUE(name.empty() || ++uses[std::string{name}] == 1) << name;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace velocity::settings
