@@ -33,8 +33,8 @@ void declare(CLI::App& app) {
   app.allow_extras();  // To answer them with the nearest flag.
   app.get_formatter()->column_width(kHelpColumn);
   app.set_help_flag("-h,--help", "Show this help.");
-  app.add_flag("--help-settings", "Show every setting, with those that have no flag.");
-  app.add_flag("--version", "Show the version.");
+  app.add_flag("--help-settings")->description("Show every setting, with those that have no flag.");
+  app.add_flag("--version")->description("Show the version.");
   app.footer(
       "A flag wins over the --config file, then its variable (VELOCITY_PORT for --port),\n"
       "then the default in brackets.");
