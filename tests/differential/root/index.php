@@ -1,0 +1,5 @@
+<?php
+
+require __DIR__ . '/lib/support.php';
+
+reply_with_route();

@@ -1,0 +1,3 @@
+<?php
+
+readfile('php://filter/read=zlib.inflate/resource=php://input');

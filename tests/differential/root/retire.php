@@ -1,0 +1,4 @@
+<?php
+
+Q_WebServer_Pool::retireAfterResponse('the test asked for it');
+echo getmypid();

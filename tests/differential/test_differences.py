@@ -1,0 +1,96 @@
+"""The deliberate differences, as docs/php.md lists them, and what php-fpm lacks."""
+
+import pytest
+
+from tests.differential.pair import Scratch, copied_site, started_pair, target
+from tests.harness import Velocity
+
+
+def software(server):
+    return server.get("/server.php").json()["SERVER_SOFTWARE"].split("/")[0]
+
+
+def binary_is_the_command_line(server):
+    output, _, status = server.get("/programs.php?case=php-binary").json()
+    return output.startswith("cli ") and status == 4
+
+
+def programs_inherit_sockets(server):
+    return server.get("/programs.php?case=sockets").json() > 0
+
+
+def uncaught_error(server):
+    response = server.get("/throws.php")
+    return response.status, "a detail" in response.text
+
+
+def repeated_request_headers(server):
+    sent = [("X-A", "1"), ("Cookie", "a=1"), ("X-A", "2"), ("Cookie", "b=2")]
+    found = server.get("/server.php", sent).json()
+    return found["HTTP_X_A"], found["HTTP_COOKIE"]
+
+
+def survives_output_after_finishing(server):
+    scratch = Scratch.beside(server.root)
+    server.get(scratch.target("/finish_and_print.php"))
+    return scratch.note("reached_end")
+
+
+def long_response_head(server):
+    return server.get(target("/respond.php", {"header[]": "X-A: " + "a" * 9000})).status
+
+
+def own_extension(server):
+    return server.get("/extensions.php").json().keys() & {"cgi-fcgi", "velocity"}
+
+
+# What is observed, what nginx plus php-fpm does, and what Velocity does. The cases of
+# flush() and of SERVER_NAME need a raw connection, and so stand in test_http1.py.
+DIFFERENCES = [
+    (software, "nginx", "velocity"),
+    (binary_is_the_command_line, False, True),
+    (programs_inherit_sockets, True, False),
+    (uncaught_error, (200, True), (500, False)),
+    (repeated_request_headers, ("2", "b=2"), ("1, 2", "a=1; b=2")),
+    (survives_output_after_finishing, False, True),
+    (long_response_head, 502, 200),
+    (own_extension, {"cgi-fcgi"}, {"velocity"}),
+]
+
+
+@pytest.fixture(scope="module")
+def defaults():
+    """Both servers with an empty php.ini."""
+    with copied_site() as site, started_pair(site, "") as pair:
+        site.php("throws.php", "throw new Exception('a detail');")
+        yield pair
+
+
+@pytest.mark.parametrize("observe, reference, velocity", DIFFERENCES)
+def test_deliberate_difference(defaults, observe, reference, velocity):
+    assert observe(defaults.reference) == reference
+    assert observe(defaults.velocity) == velocity
+
+
+def test_the_default_php_ini_is_libphps(site, serve):
+    site.php("index.php", "echo php_ini_loaded_file();")
+    assert serve().get("/").text.endswith("/embed/php.ini")
+
+
+def test_a_hidden_error_is_logged(defaults):
+    assert defaults.velocity.get("/throws.php").body == b""
+    defaults.velocity.wait_for_log("Uncaught Exception: a detail")
+
+
+def test_debug_shows_an_uncaught_error(defaults):
+    with Velocity(defaults.site.root, "--debug", expected_errors=["PHP "]) as server:
+        page = server.get("/throws.php").text
+    for part in ("a detail", "throws.php:2", "Stack trace"):
+        assert part in page
+
+
+def test_retire_after_response(defaults):
+    server = defaults.velocity
+    retired = int(server.get("/retire.php").text)
+    assert int(server.get("/pid.php").text) != retired
+    server.wait_for_log("the test asked for it")
