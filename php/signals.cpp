@@ -2,8 +2,6 @@
 
 #include <sys/signalfd.h>
 
-#include <csignal>
-
 namespace velocity {
 
 Result<Fd> take_over_signals() {
@@ -35,6 +33,21 @@ void unblock_signals() {
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+SavedSignals::SavedSignals() {
+  for (int number = 1; number < NSIG; ++number) ::sigaction(number, nullptr, &actions_[number]);
+}
+
+void SavedSignals::restore() const {
+  ::alarm(0);
+  struct sigaction ignore {};
+  ignore.sa_handler = SIG_IGN;
+  for (int number = 1; number < NSIG; ++number) {
+    ::sigaction(number, &ignore, nullptr);  // Drops it if it is pending.
+    ::sigaction(number, &actions_[number], nullptr);
+  }
+  unblock_signals();
 }
 
 }  // namespace velocity

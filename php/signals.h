@@ -2,6 +2,9 @@
 // workers need them: PHP notes those once, at its start, and returns to them in every request.
 #pragma once
 
+#include <array>
+#include <csignal>
+
 #include "core/base/result.h"
 #include "core/system/fd.h"
 
@@ -15,5 +18,17 @@ void discard_signals(int signal_fd);
 
 // For a new worker.
 void unblock_signals();
+
+// A worker's dispositions, noted before a script changes them.
+class SavedSignals {
+ public:
+  SavedSignals();
+
+  // Also cancels the alarm, drops what is pending and empties the mask.
+  void restore() const;
+
+ private:
+  std::array<struct sigaction, NSIG> actions_{};
+};
 
 }  // namespace velocity

@@ -1,13 +1,11 @@
 #include "php/sapi/engine.h"
 
-#include <pthread.h>
-
 #include "core/base/log.h"
 #include "php/sapi/api.h"
 #include "php/sapi/extension.h"
 #include "php/sapi/hooks.h"
 #include "php/sapi/ini_overrides.h"
-#include "php/sapi/request.h"
+#include "php/sapi/process_control.h"
 #include "php/sapi/variables.h"
 
 namespace velocity {
@@ -72,10 +70,6 @@ void warn_without_opcache() {
   }
 }
 
-void disown_response() {
-  if (Request* request = current_request()) request->response.disown();
-}
-
 }  // namespace
 
 Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
@@ -84,7 +78,7 @@ Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
   warn_without_opcache();
   if (auto set = set_environment(config); !set) return fail(set.error());
   prepare_variables();
-  ::pthread_atfork(nullptr, nullptr, disown_response);
+  contain_process_control();
 
   using Ready = control::ZygoteReady;
   const Ready ready{decltype(Ready::php_version){PHP_VERSION},

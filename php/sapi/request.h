@@ -3,11 +3,13 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string_view>
 
 #include "core/protocol/worker_messages.h"
 #include "php/response.h"
 #include "php/sapi/api.h"
+#include "php/signals.h"
 
 namespace velocity {
 
@@ -17,6 +19,7 @@ using PathBuffer = std::array<char, MAXPATHLEN>;
 struct Request {
   const ScriptRequest& message;
   Response& response;
+  std::optional<SavedSignals>& signals;  // Empty unless the script changes them.
   int body_file = -1;
   std::string_view script_path;
   std::string_view query;
