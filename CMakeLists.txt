@@ -19,6 +19,8 @@ include(cmake/folders.cmake)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(core)
+add_subdirectory(uring)
+add_subdirectory(instances)
 add_subdirectory(php)
 
 if(VELOCITY_TESTS)

@@ -3,6 +3,6 @@ find_package(GTest REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(velocity-tests ${sources})
 set_target_properties(velocity-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(velocity-tests PRIVATE velocity_core $<TARGET_NAME_IF_EXISTS:velocity_instances> GTest::gtest_main)
+target_link_libraries(velocity-tests PRIVATE velocity_instances GTest::gtest_main)
 
 add_test(NAME unit COMMAND velocity-tests --gtest_brief=1)

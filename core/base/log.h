@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "core/base/units.h"
+
 namespace velocity::log {
 
 enum class Level { kInfo, kWarning, kError };
@@ -27,5 +29,18 @@ template <class... Args>
 void error(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::kError, fmt::format(format, std::forward<Args>(args)...));
 }
+
+// For a line that visitors can cause: lets one through each second.
+class Throttle {
+ public:
+  [[nodiscard]] bool allows(Time now) {
+    if (now < next_) return false;
+    next_ = now + std::chrono::seconds{1};
+    return true;
+  }
+
+ private:
+  Time next_ = Time::min();
+};
 
 }  // namespace velocity::log

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <limits>
 
 namespace velocity {
 
@@ -17,6 +18,12 @@ inline constexpr Time kNever = Time::max();
 // The end of a wait whose limit comes from the settings, where 0 lifts it.
 constexpr Time deadline_after(Time start, Duration limit) {
   return limit == Duration::zero() ? kNever : start + limit;
+}
+
+// A size or count from the settings, where 0 lifts the limit.
+template <class Number>
+constexpr Number limit_or_all(Number limit) {
+  return limit == 0 ? std::numeric_limits<Number>::max() : limit;
 }
 
 // For messages: prints as 30 or 0.25.

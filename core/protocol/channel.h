@@ -26,6 +26,7 @@ class Channel {
 
   [[nodiscard]] int fd() const { return socket_.borrow(); }
   [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
+  [[nodiscard]] Fd release() && { return std::move(socket_); }
 
   // A failure shows in receive(), as the channel's end.
   void send(const control::Message& message, PacketFds fds = {});

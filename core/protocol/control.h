@@ -51,7 +51,9 @@ struct ZygoteReady {
 
 // Supervisor to zygote and to instance, each with one end of a new channel between the two.
 // For an instance, that zygote replaces any earlier one.
-struct Attach {};
+struct Attach {
+  std::uint32_t generation = 0;
+};
 
 // Instance to zygote, with the worker's channel, its ring and the read end of its lifeline.
 struct Spawn {
@@ -80,7 +82,14 @@ struct Exited {
 // Instance to supervisor: its first workers are ready.
 struct InstanceReady {};
 
-// Supervisor to instance: start accepting.
+// Instance to supervisor: start a new generation, unless that one has been replaced already.
+struct Renew {
+  std::uint32_t generation;
+  std::uint32_t zygote_is_stuck;
+  Text<512> reason;
+};
+
+// Supervisor to instance, with a listener to accept on.
 struct Serve {};
 
 // Supervisor to instance: stop accepting, finish what has begun, and exit.
@@ -88,7 +97,7 @@ struct Drain {};
 
 // Hello stays first, so that any two versions can tell that they differ.
 using Message = std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited,
-                             InstanceReady, Serve, Drain>;
+                             InstanceReady, Renew, Serve, Drain>;
 
 }  // namespace control
 }  // namespace velocity

@@ -36,6 +36,8 @@ struct RequestBody {
 class Lender {
  public:
   virtual void on_returned(std::size_t bytes) = 0;
+  // The spool is full, so nothing comes back until the client reads on.
+  virtual void on_held() = 0;
 
  protected:
   ~Lender() = default;
@@ -57,6 +59,7 @@ class Loan {
   }
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  [[nodiscard]] Lender& lender() const { return *lender_; }
 
  private:
   Lender* lender_;
@@ -99,7 +102,7 @@ class Exchange {
   virtual void write(std::shared_ptr<const FileContent> content, std::uint64_t offset,
                      std::uint64_t length) = 0;
   virtual void finish() = 0;
-  // Ends a started response so that the client cannot take it for complete.
+  // Ends a response, started or not, so that the client cannot take it for complete.
   virtual void cut() = 0;
 
  protected:
@@ -115,7 +118,8 @@ class Handler {
   ~Handler() = default;
 };
 
-// What to run for a request. The views live only during ScriptRunner::run().
+// What to run for a request. The root lives as long as the instance, and the other views only
+// during ScriptRunner::run().
 struct Script {
   std::string_view document_root;
   std::string_view name;  // Below the root, with a leading slash.

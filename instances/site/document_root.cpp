@@ -20,12 +20,6 @@ bool is_within(std::string_view path, std::string_view directory) {
          (path.size() == directory.size() || path[directory.size()] == '/');
 }
 
-bool take_turn(Time& next, Time now) {
-  if (now < next) return false;
-  next = now + std::chrono::seconds{1};
-  return true;
-}
-
 tl::unexpected<Error> refuse(std::string reason) { return fail(Error{std::move(reason), EACCES}); }
 
 Result<StaticFile> load(const char* handle_link, const struct stat& status) {
@@ -60,10 +54,10 @@ FoundFile DocumentRoot::open(std::string_view path) {
 
   const auto& [message, code] = found.error();
   if (code == EACCES || code == EPERM || code == ELOOP) {
-    if (take_turn(next_refusal_line_, now_)) log::warning("403 for {}: {}", full_path_, message);
+    if (refusal_lines_.allows(now_)) log::warning("403 for {}: {}", full_path_, message);
     return {FileKind::kForbidden};
   }
-  if (take_turn(next_failure_line_, now_)) log::error("503 for {}: {}", full_path_, message);
+  if (failure_lines_.allows(now_)) log::error("503 for {}: {}", full_path_, message);
   return {FileKind::kUnavailable};
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/log.h"
 #include "core/base/result.h"
 #include "core/base/units.h"
 #include "core/routing/router.h"
@@ -37,8 +38,8 @@ class DocumentRoot {
   const Time& now_;
   std::string full_path_;
   // Visitors can cause both kinds of line, so each is logged at most once a second.
-  Time next_refusal_line_ = Time::min();
-  Time next_failure_line_ = Time::min();
+  log::Throttle refusal_lines_;
+  log::Throttle failure_lines_;
 };
 
 }  // namespace velocity

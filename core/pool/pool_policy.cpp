@@ -1,0 +1,214 @@
+#include "core/pool/pool_policy.h"
+
+#include <algorithm>
+#include <cassert>
+#include <utility>
+
+namespace velocity {
+
+using State = PooledWorker::State;
+
+// Events
+
+void PoolPolicy::enqueue(PooledRequest& request, Time now) {
+  request.queued_at_ = now;
+  queue_.push_back(request.link_);
+  ++pending_;
+}
+
+void PoolPolicy::withdraw(PooledRequest& request) {
+  if (!request.link_.linked()) return;
+  request.link_.unlink();
+  --pending_;
+}
+
+void PoolPolicy::retry(PooledRequest& request, bool may_have_run) {
+  const bool allowed = may_have_run ? std::exchange(request.may_repeat_, false)
+                                    : request.failed_handovers_++ < kRequeuesMax;
+  if (!allowed) return actions_.refuse(request, Refusal::kWorkerLost);
+  queue_.push_front(request.link_);
+  ++pending_;
+}
+
+void PoolPolicy::on_ready(PooledWorker& worker, Time now) {
+  if (worker.state_ != State::kStarting) return;
+  last_start_ = now;
+  enter(worker, State::kIdle, now);
+}
+
+void PoolPolicy::on_finished(PooledWorker& worker, Time now) {
+  assert(worker.state_ == State::kBusy);
+  timeouts_in_a_row_ = 0;
+  if (!worker.leaving_) return enter(worker, State::kIdle, now);
+  remove(worker);
+  spent_.push_back(worker.link_);
+}
+
+void PoolPolicy::on_timed_out(PooledWorker& worker) {
+  ++timeouts_in_a_row_;
+  remove(worker);
+}
+
+void PoolPolicy::on_lost(PooledWorker& worker, Time now) {
+  // Whatever stopped this one is likely to stop the next.
+  if (worker.state_ == State::kStarting) next_spawn_ = now + kSpawnRetryDelay;
+  remove(worker);
+}
+
+void PoolPolicy::outdate(PooledWorker& worker) {
+  if (worker.state_ == State::kBusy) {
+    if (!std::exchange(worker.leaving_, true)) ++leaving_;
+  } else if (worker.state_ != State::kGone) {
+    remove(worker);
+    spent_.push_back(worker.link_);
+  }
+}
+
+void PoolPolicy::outdate_all() {
+  while (PooledWorker* worker = starting_.workers.front()) outdate(*worker);
+  while (PooledWorker* worker = idle_.workers.front()) outdate(*worker);
+  for (auto* worker = busy_.workers.front(); worker != nullptr; worker = worker->link_.next()) {
+    outdate(*worker);
+  }
+  next_spawn_ = Time::min();
+}
+
+// Bookkeeping
+
+unsigned PoolPolicy::wanted() const {
+  if (limits_.spare == 0) return limits_.size;
+  return std::min(limits_.size, std::max(limits_.spare, busy() + pending_));
+}
+
+PoolPolicy::Group& PoolPolicy::group_of(const PooledWorker& worker) {
+  if (worker.state_ == State::kStarting) return starting_;
+  return worker.state_ == State::kIdle ? idle_ : busy_;
+}
+
+void PoolPolicy::enter(PooledWorker& worker, State state, Time now) {
+  remove(worker);
+  worker.state_ = state;
+  worker.since_ = now;
+  Group& group = group_of(worker);
+  group.workers.push_front(worker.link_);
+  ++group.count;
+}
+
+void PoolPolicy::remove(PooledWorker& worker) {
+  worker.link_.unlink();
+  if (worker.state_ != State::kGone) --group_of(worker).count;
+  if (std::exchange(worker.leaving_, false)) --leaving_;
+  worker.state_ = State::kGone;
+}
+
+void PoolPolicy::dismiss(PooledWorker& worker, Dismissal why) {
+  remove(worker);
+  actions_.dismiss(worker, why);
+}
+
+void PoolPolicy::refuse(PooledRequest& request, Refusal why) {
+  withdraw(request);
+  actions_.refuse(request, why);
+}
+
+// A FIN right behind a request is a half-close. An older one is a client that gave up.
+bool PoolPolicy::is_abandoned(const PooledRequest& request, Time now) const {
+  return actions_.half_closed_at(request) < now - kHalfClosedMax;
+}
+
+// Consequences
+
+Time PoolPolicy::advance(Time now) {
+  dismiss_spent();
+  assign_requests(now);
+  if (timeouts_in_a_row_ >= std::max(limits_.size, 1U) && now >= next_renewal_) {
+    timeouts_in_a_row_ = 0;
+    next_renewal_ = now + kRenewalIntervalMin;
+    actions_.renew_generation(Renewal::kAllTimedOut);
+  }
+  // A braced list is evaluated in order, and the starts to watch include the newest.
+  return std::min({prune_queue(now), shrink(now), grow(now), watch_starts(now)});
+}
+
+void PoolPolicy::dismiss_spent() {
+  while (PooledWorker* worker = spent_.front()) {
+    const bool served_enough = worker->requests_ >= limit_or_all(limits_.requests_max);
+    dismiss(*worker, served_enough ? Dismissal::kServedEnough : Dismissal::kOutdated);
+  }
+}
+
+// The worker that became idle last has warm caches, and the others can shrink.
+void PoolPolicy::assign_requests(Time now) {
+  while (pending_ > 0 && idle() > 0 && busy() < limits_.size) {
+    PooledRequest& request = *queue_.front();
+    if (is_abandoned(request, now)) {
+      refuse(request, Refusal::kAbandoned);
+      continue;
+    }
+    PooledWorker& worker = *idle_.workers.front();
+    withdraw(request);
+    enter(worker, State::kBusy, now);
+    // Its successor is forked while it serves its last request.
+    if (++worker.requests_ >= limit_or_all(limits_.requests_max)) outdate(worker);
+    actions_.assign(worker, request);
+  }
+}
+
+Time PoolPolicy::prune_queue(Time now) {
+  // Those that a worker is being forked for are as good as served.
+  const unsigned coming = limits_.size - std::min(limits_.size, busy());
+  while (pending_ > coming && pending_ - coming > limit_or_all(limits_.pending_max)) {
+    refuse(*queue_.back(), Refusal::kQueueFull);
+  }
+  const auto expiry = [&] {
+    return deadline_after(queue_.front()->queued_at_, limits_.queue_timeout);
+  };
+  while (pending_ > 0 && expiry() <= now) refuse(*queue_.front(), Refusal::kQueueTimeout);
+
+  if (now >= next_sweep_) {
+    next_sweep_ = now + kHalfClosedMax;
+    for (PooledRequest* next = queue_.front(); next != nullptr;) {
+      PooledRequest& request = *std::exchange(next, next->link_.next());
+      if (is_abandoned(request, now)) refuse(request, Refusal::kAbandoned);
+    }
+  }
+  return pending_ > 0 ? std::min(expiry(), next_sweep_) : kNever;
+}
+
+Time PoolPolicy::shrink(Time now) {
+  while (idle() > 0 && staying() > limits_.size) {
+    dismiss(*idle_.workers.back(), Dismissal::kSurplus);
+  }
+  while (limits_.spare > 0 && idle() > limits_.spare) {
+    PooledWorker& idlest = *idle_.workers.back();
+    const Time expiry = deadline_after(idlest.since_, limits_.idle_timeout);
+    if (expiry > now) return expiry;
+    dismiss(idlest, Dismissal::kIdle);
+  }
+  return kNever;
+}
+
+Time PoolPolicy::grow(Time now) {
+  while (can_spawn_ && staying() < wanted() && starting() < kStartingMax) {
+    if (now < next_spawn_) return next_spawn_;
+    if (PooledWorker* worker = actions_.spawn()) {
+      enter(*worker, State::kStarting, now);
+    } else {
+      next_spawn_ = now + kSpawnRetryDelay;
+    }
+  }
+  return kNever;
+}
+
+// A zygote that is merely slow keeps delivering; only one that delivers nothing is stuck.
+Time PoolPolicy::watch_starts(Time now) {
+  if (starting() == 0) return kNever;
+  const Time expiry = deadline_after(std::max(starting_.workers.back()->since_, last_start_),
+                                     limits_.start_timeout);
+  if (expiry > now) return expiry;
+  while (PooledWorker* worker = starting_.workers.front()) dismiss(*worker, Dismissal::kLate);
+  actions_.renew_generation(Renewal::kZygoteStuck);
+  return now;
+}
+
+}  // namespace velocity

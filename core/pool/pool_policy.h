@@ -1,0 +1,150 @@
+// Which worker serves which request, and when workers come and go. It has no socket and no clock.
+//
+// Events only change the state. All that follows from them happens in advance(), which the owner
+// calls after any event and at the time that it returned. Actions may report events in turn.
+#pragma once
+
+#include <cstdint>
+
+#include "core/base/intrusive_list.h"
+#include "core/base/units.h"
+
+namespace velocity {
+
+// But for `size`, 0 lifts a limit.
+struct PoolLimits {
+  unsigned size = 0;
+  unsigned spare = 0;  // Above 0, the pool is dynamic.
+  Duration idle_timeout{};
+  std::uint64_t requests_max = 0;  // For each worker.
+  unsigned pending_max = 0;
+  Duration queue_timeout{};
+  Duration start_timeout = std::chrono::seconds{5};
+};
+
+class PooledRequest {
+ public:
+  explicit PooledRequest(bool idempotent) : may_repeat_{idempotent} {}
+
+  [[nodiscard]] Time queued_at() const { return queued_at_; }
+
+ private:
+  friend class PoolPolicy;
+
+  ListLink<PooledRequest> link_{this};
+  Time queued_at_;
+  std::uint8_t failed_handovers_ = 0;
+  bool may_repeat_;
+};
+
+class PooledWorker {
+ public:
+  enum class State : std::uint8_t { kStarting, kIdle, kBusy, kGone };
+
+  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] std::uint64_t requests() const { return requests_; }
+
+ private:
+  friend class PoolPolicy;
+
+  ListLink<PooledWorker> link_{this};
+  Time since_;
+  std::uint64_t requests_ = 0;
+  State state_ = State::kGone;
+  bool leaving_ = false;  // It takes no further request, and its place is already free.
+};
+
+class PoolPolicy {
+ public:
+  // Descriptors in transit count against the user's limit.
+  static constexpr unsigned kStartingMax = 16;
+  static constexpr unsigned kRequeuesMax = 3;
+  static constexpr Duration kSpawnRetryDelay = std::chrono::milliseconds{250};
+  static constexpr Duration kHalfClosedMax = std::chrono::seconds{1};
+  static constexpr Duration kRenewalIntervalMin = std::chrono::minutes{1};
+
+  enum class Dismissal { kServedEnough, kIdle, kOutdated, kSurplus, kLate };
+  enum class Refusal { kQueueFull, kQueueTimeout, kAbandoned, kWorkerLost };
+  enum class Renewal { kZygoteStuck, kAllTimedOut };
+
+  class Actions {
+   public:
+    virtual PooledWorker* spawn() = 0;  // Null on failure.
+    virtual void assign(PooledWorker& worker, PooledRequest& request) = 0;
+    // After these two, the policy has forgotten the worker or the request.
+    virtual void dismiss(PooledWorker& worker, Dismissal why) = 0;
+    virtual void refuse(PooledRequest& request, Refusal why) = 0;
+    virtual void renew_generation(Renewal why) = 0;
+    [[nodiscard]] virtual Time half_closed_at(const PooledRequest& request) const = 0;
+
+   protected:
+    ~Actions() = default;
+  };
+
+  PoolPolicy(const PoolLimits& limits, Actions& actions) : limits_{limits}, actions_{actions} {}
+
+  void enqueue(PooledRequest& request, Time now);
+  void withdraw(PooledRequest& request);
+  // Its worker was lost before it began to answer. Either requeues or refuses it.
+  void retry(PooledRequest& request, bool may_have_run);
+
+  void on_ready(PooledWorker& worker, Time now);
+  void on_finished(PooledWorker& worker, Time now);
+  void on_timed_out(PooledWorker& worker);
+  void on_lost(PooledWorker& worker, Time now);
+
+  // Replaces a worker, at once or after its request.
+  void outdate(PooledWorker& worker);
+  void outdate_all();
+  void set_can_spawn(bool can_spawn) { can_spawn_ = can_spawn; }
+  void resize(unsigned size) { limits_.size = size; }
+
+  [[nodiscard]] Time advance(Time now);
+
+  [[nodiscard]] const PoolLimits& limits() const { return limits_; }
+  [[nodiscard]] unsigned starting() const { return starting_.count; }
+  [[nodiscard]] unsigned idle() const { return idle_.count; }
+  [[nodiscard]] unsigned busy() const { return busy_.count; }
+  [[nodiscard]] unsigned pending() const { return pending_; }
+  [[nodiscard]] bool is_filled() const { return starting() == 0 && staying() >= wanted(); }
+
+ private:
+  struct Group {
+    IntrusiveList<PooledWorker> workers;  // The newest first.
+    unsigned count = 0;
+  };
+
+  [[nodiscard]] unsigned staying() const { return starting() + idle() + busy() - leaving_; }
+  [[nodiscard]] unsigned wanted() const;
+  Group& group_of(const PooledWorker& worker);
+  void enter(PooledWorker& worker, PooledWorker::State state, Time now);
+  void remove(PooledWorker& worker);
+  void dismiss(PooledWorker& worker, Dismissal why);
+  void refuse(PooledRequest& request, Refusal why);
+  [[nodiscard]] bool is_abandoned(const PooledRequest& request, Time now) const;
+
+  void dismiss_spent();
+  void assign_requests(Time now);
+  Time prune_queue(Time now);
+  Time shrink(Time now);
+  Time watch_starts(Time now);
+  Time grow(Time now);
+
+  PoolLimits limits_;
+  Actions& actions_;
+  Group starting_;
+  Group idle_;
+  Group busy_;
+  IntrusiveList<PooledWorker> spent_;  // Gone, and yet to be dismissed.
+  unsigned leaving_ = 0;
+  IntrusiveList<PooledRequest> queue_;
+  unsigned pending_ = 0;
+  unsigned timeouts_in_a_row_ = 0;
+  bool can_spawn_ = false;
+  Time last_start_ = Time::min();
+  Time next_spawn_ = Time::min();
+  Time next_sweep_ = Time::min();
+  Time next_renewal_ = Time::min();
+};
+
+}  // namespace velocity

@@ -1,0 +1,50 @@
+#include "core/system/socket_address.h"
+
+#include <arpa/inet.h>
+#include <netdb.h>
+
+#include <array>
+
+#include "core/base/text.h"
+
+namespace velocity {
+
+Result<SocketAddress> SocketAddress::resolve(const std::string& host, std::uint16_t port) {
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const std::string bare{trim(host, "[]")};
+  if (const int error = ::getaddrinfo(bare.c_str(), std::to_string(port).c_str(), &hints, &found)) {
+    return fail("the host \"{}\" is not an address: {}", host, ::gai_strerror(error));
+  }
+  SocketAddress address{.size = found->ai_addrlen};
+  std::memcpy(&address.storage, found->ai_addr, found->ai_addrlen);
+  ::freeaddrinfo(found);
+  return address;
+}
+
+std::string SocketAddress::host() const {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  const auto print = [&](int family, const void* bytes) {
+    return ::inet_ntop(family, bytes, text.data(), text.size());
+  };
+  if (storage.ss_family == AF_UNIX) return "unix:";
+  if (storage.ss_family == AF_INET) {
+    return print(AF_INET, &reinterpret_cast<const sockaddr_in&>(storage).sin_addr);
+  }
+  const in6_addr& address = reinterpret_cast<const sockaddr_in6&>(storage).sin6_addr;
+  return IN6_IS_ADDR_V4MAPPED(&address) ? print(AF_INET, &address.s6_addr32[3])
+                                        : print(AF_INET6, &address);
+}
+
+std::uint16_t SocketAddress::port() const {
+  if (storage.ss_family == AF_UNIX) return 0;
+  // The port lies at the same offset in both families.
+  return ntohs(reinterpret_cast<const sockaddr_in&>(storage).sin_port);
+}
+
+std::string SocketAddress::authority() const {
+  return storage.ss_family == AF_INET6 ? fmt::format("[{}]:{}", host(), port())
+                                       : fmt::format("{}:{}", host(), port());
+}
+
+}  // namespace velocity

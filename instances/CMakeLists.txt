@@ -1,0 +1,13 @@
+find_package(CLI11 REQUIRED)
+
+velocity_folder(instances)
+target_link_libraries(velocity_instances PUBLIC velocity_core velocity_uring PRIVATE CLI11::CLI11)
+
+add_executable(velocity main.cpp)
+set_target_properties(velocity PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT VELOCITY_SANITIZE)
+  find_package(mimalloc REQUIRED)
+  # First, and kept though no symbol names it, so that its malloc is the one in use.
+  target_link_libraries(velocity PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
+endif()
+target_link_libraries(velocity PRIVATE velocity_instances)

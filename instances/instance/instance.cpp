@@ -1,0 +1,129 @@
+#include "instances/instance/instance.h"
+
+#include "core/base/log.h"
+#include "core/system/process.h"
+#include "instances/exchange/answers.h"
+#include "instances/pool/pool.h"
+#include "instances/site/site.h"
+#include "instances/transport/http_server.h"
+
+namespace velocity {
+namespace {
+
+constexpr Duration kHousekeepingInterval = std::chrono::seconds{5};
+
+class Instance final : private Handler {
+ public:
+  Instance(uring::Loop& loop, const InstanceConfig& config, Scoreboard::Writer scoreboard,
+           Fd channel)
+      : loop_{loop},
+        config_{config},
+        scoreboard_{std::move(scoreboard)},
+        supervisor_{loop, std::move(channel),
+                    [this](const control::Message& message, PacketFds& fds) { hear(message, fds); },
+                    [&loop](const Error&) { loop.stop(); }},
+        pool_{loop, config.settings, supervisor_, scoreboard_,
+              [this](const Result<>& filled) { report_start(filled); }},
+        site_{config.site, pool_, loop.now()},
+        server_{loop, config.settings, config.body_bytes_max, *this, scoreboard_},
+        housekeeping_{loop, [this] { keep_house(); }},
+        drain_limit_{loop, [this] { give_up_draining(); }} {
+    keep_house();
+  }
+
+  void check_spool() {
+    if (const auto file = server_.spool().create_file(Spool::Medium::kFile); !file) {
+      log::warning("{}; large uploads will be refused", file.error().message);
+    }
+  }
+
+ private:
+  void hear(const control::Message& message, PacketFds& fds) {
+    if (const auto* attach = std::get_if<control::Attach>(&message)) {
+      if (fds[0]) return pool_.attach(attach->generation, std::move(fds[0]));
+      log::error("an instance has no descriptor left for a new zygote, and restarts");
+      drain();
+    } else if (std::holds_alternative<control::Serve>(message)) {
+      server_.accept_on(std::move(fds[0]));
+    } else if (std::holds_alternative<control::Drain>(message)) {
+      drain();
+    } else {
+      pool_.hear(message);
+    }
+  }
+
+  void report_start(const Result<>& started) {
+    if (started) return supervisor_.send(control::InstanceReady{});
+    supervisor_.send(control::Failed{control::Text<2048>{started.error().message}});
+    loop_.stop();
+  }
+
+  void handle(Exchange& exchange) override {
+    std::string_view target = exchange.request().target;
+    if (!target.starts_with("/Q/")) return site_.handle(exchange);
+    const std::string_view path = take_until(target, '?');
+    if (path == "/Q/health") return answer_health(exchange, pool_.can_serve());
+    if (path == "/Q/live") return answer_health(exchange, true);
+    answer_status(exchange, 404);
+  }
+
+  static void answer_health(Exchange& exchange, bool healthy) {
+    constexpr std::array kFields{Field{"Content-Type", "application/json"},
+                                 Field{"Cache-Control", "no-store"}};
+    answer(exchange, healthy ? 200 : 503, kFields,
+           healthy ? R"({"status":"ok"})" : R"({"status":"unavailable"})");
+  }
+
+  void keep_house() {
+    site_.drop_expired_files();
+    housekeeping_.set_in(kHousekeepingInterval);
+  }
+
+  void drain() {
+    if (server_.draining()) return;
+    drain_limit_.set(deadline_after(loop_.now(), config_.settings.stop_timeout));
+    server_.drain([this] { pool_.stop([this] { loop_.stop(); }); });
+  }
+
+  void give_up_draining() {
+    log::warning(
+        "cutting {} connections and {} running scripts after {} s (Q.webserver.stopTimeout)",
+        scoreboard_.gauges().connections.get(), scoreboard_.gauges().busy_workers.get(),
+        in_seconds(config_.settings.stop_timeout));
+    loop_.stop();
+  }
+
+  uring::Loop& loop_;
+  const InstanceConfig& config_;
+  Scoreboard::Writer scoreboard_;
+  uring::LoopChannel supervisor_;
+  Pool pool_;
+  Site site_;
+  HttpServer server_;
+  uring::Timer housekeeping_;
+  uring::Timer drain_limit_;
+};
+
+}  // namespace
+
+void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned index,
+                  pid_t supervisor, Fd channel) {
+  close_all_except({channel.borrow()});
+  auto backend = become(config.identity)
+                     .and_then(renounce_capabilities)
+                     .and_then([&] { return die_with_parent(supervisor); })
+                     .and_then(uring::make_io_uring_backend);
+  if (!backend) {
+    Channel{std::move(channel)}.send(control::Failed{control::Text<2048>{backend.error().message}});
+    ::_exit(EXIT_FAILURE);
+  }
+
+  uring::Loop loop{std::move(*backend)};
+  Instance instance{loop, config, scoreboard.open_section(index), std::move(channel)};
+  if (index == 0) instance.check_spool();
+  loop.run();
+  // What it inherited belongs to the supervisor, and must not be destroyed here.
+  ::_exit(EXIT_SUCCESS);
+}
+
+}  // namespace velocity

@@ -1,0 +1,14 @@
+// An instance: one loop that accepts, reads and answers, with its own pool.
+#pragma once
+
+#include "core/system/fd.h"
+#include "instances/instance/instance_config.h"
+#include "instances/scoreboard/scoreboard.h"
+
+namespace velocity {
+
+// For a fresh fork of the supervisor. It gives up all else that it inherited.
+[[noreturn]] void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned index,
+                               pid_t supervisor, Fd channel);
+
+}  // namespace velocity

@@ -1,0 +1,77 @@
+#include "instances/pool/job.h"
+
+#include "core/protocol/worker_messages.h"
+#include "instances/exchange/answers.h"
+#include "instances/pool/pool.h"
+
+namespace velocity {
+namespace {
+
+bool is_safe_to_repeat(std::string_view method) {
+  return method == "GET" || method == "HEAD" || method == "OPTIONS";
+}
+
+}  // namespace
+
+Job& Job::create(Pool& pool, Exchange& exchange, const Script& script) {
+  return *new Job{pool, exchange, script};
+}
+
+Job::Job(Pool& pool, Exchange& exchange, const Script& script)
+    : PooledRequest{is_safe_to_repeat(exchange.request().method)},
+      pool_{pool},
+      exchange_{exchange},
+      document_root_{script.document_root},
+      script_name_{script.name},
+      path_info_{script.path_info} {
+  exchange_.set_responder(*this);
+}
+
+bool Job::encode(std::uint32_t sequence, std::string& packet) const {
+  const RequestHead& head = exchange_.request();
+  const RequestBody body = exchange_.body();
+  const Endpoints& endpoints = exchange_.endpoints();
+  return encode_script_request({.sequence = sequence,
+                                .body_bytes = body.size,
+                                .has_body = head.has_body(),
+                                .secure = endpoints.secure,
+                                .remote_port = endpoints.remote.port,
+                                .server_port = endpoints.local.port,
+                                .method = head.method,
+                                .target = head.target,
+                                .protocol = protocol_name(head.version),
+                                .host = head.host,
+                                .remote_address = endpoints.remote.address,
+                                .server_address = endpoints.local.address,
+                                .document_root = document_root_,
+                                .script_name = script_name_,
+                                .path_info = path_info_,
+                                .inline_body = body.bytes},
+                               head.fields, packet);
+}
+
+void Job::finish() {
+  exchange_.finish();
+  delete this;
+}
+
+void Job::cut() {
+  exchange_.cut();
+  delete this;
+}
+
+void Job::refuse(int status, std::string_view cause) {
+  answer_status(exchange_, status, cause);
+  delete this;
+}
+
+void Job::on_abort() {
+  if (worker_ != nullptr) {
+    worker_->abort();
+  } else {
+    pool_.policy().withdraw(*this);
+  }
+  delete this;
+}
+
+}  // namespace velocity

@@ -1,0 +1,43 @@
+// A request for a script, from when it is queued until its response has ended.
+#pragma once
+
+#include <string>
+
+#include "core/pool/pool_policy.h"
+#include "instances/exchange/exchange.h"
+
+namespace velocity {
+
+class Pool;
+class WorkerLink;
+
+// It owns itself: each way of ending the exchange destroys it.
+class Job final : public PooledRequest, private Responder {
+ public:
+  static Job& create(Pool& pool, Exchange& exchange, const Script& script);
+
+  [[nodiscard]] Exchange& exchange() const { return exchange_; }
+  // False when the request does not fit a packet.
+  [[nodiscard]] bool encode(std::uint32_t sequence, std::string& packet) const;
+
+  void set_worker(WorkerLink* worker) { worker_ = worker; }
+
+  void finish();
+  void cut();
+  void refuse(int status, std::string_view cause);
+
+ private:
+  Job(Pool& pool, Exchange& exchange, const Script& script);
+  ~Job() = default;
+
+  void on_abort() override;
+
+  Pool& pool_;
+  Exchange& exchange_;
+  WorkerLink* worker_ = nullptr;
+  std::string_view document_root_;
+  std::string script_name_;
+  std::string path_info_;
+};
+
+}  // namespace velocity

@@ -1,0 +1,209 @@
+#include "instances/pool/pool.h"
+
+#include <fcntl.h>
+
+#include "core/base/log.h"
+
+namespace velocity {
+namespace {
+
+PoolLimits limits_from(const Settings& settings) { return {.size = settings.workers}; }
+
+}  // namespace
+
+Pool::Pool(uring::Loop& loop, const Settings& settings, uring::LoopChannel& supervisor,
+           Scoreboard::Writer& scoreboard, OnFilled on_filled)
+    : loop_{loop},
+      settings_{settings},
+      supervisor_{supervisor},
+      scoreboard_{scoreboard},
+      policy_{limits_from(settings), *this},
+      advance_{loop, [this] { advance(); }},
+      wake_{loop, [this] { advance_.schedule(); }},
+      on_filled_{std::move(on_filled)} {}
+
+void Pool::advance() {
+  wake_.set(policy_.advance(loop_.now()));
+  discarded_.clear();
+
+  Gauges& gauges = scoreboard_.gauges();
+  gauges.busy_workers.set(policy_.busy());
+  gauges.idle_workers.set(policy_.idle());
+  gauges.pending_requests.set(policy_.pending());
+  if (on_filled_ && policy_.is_filled()) std::exchange(on_filled_, nullptr)({});
+  if (on_stopped_ && workers_.empty()) std::exchange(on_stopped_, nullptr)();
+}
+
+void Pool::stop(std::function<void()> on_stopped) {
+  on_filled_ = nullptr;
+  on_stopped_ = std::move(on_stopped);
+  policy().resize(0);
+}
+
+// Requests
+
+void Pool::run(Exchange& exchange, const Script& script) {
+  policy().enqueue(Job::create(*this, exchange, script), loop_.now());
+}
+
+void Pool::assign(PooledWorker& worker, PooledRequest& request) {
+  static_cast<WorkerLink&>(worker).serve(static_cast<Job&>(request), Duration::zero());
+}
+
+void Pool::refuse(PooledRequest& request, PoolPolicy::Refusal why) {
+  auto& job = static_cast<Job&>(request);
+  const auto turn_away = [&](std::string_view cause) {
+    static log::Throttle throttle;
+    if (throttle.allows(loop_.now())) log::warning("refusing requests: {}", cause);
+    job.refuse(503, cause);
+  };
+  switch (why) {
+    case PoolPolicy::Refusal::kQueueFull:
+      return turn_away("more wait for a worker than Q.webserver.maxPending allows");
+    case PoolPolicy::Refusal::kQueueTimeout:
+      return turn_away("no worker became free within Q.webserver.queueTimeout");
+    case PoolPolicy::Refusal::kAbandoned: return job.cut();
+    case PoolPolicy::Refusal::kWorkerLost: return job.refuse(502, "the PHP worker died");
+  }
+}
+
+Time Pool::half_closed_at(const PooledRequest& request) const {
+  return static_cast<const Job&>(request).exchange().half_closed_at();
+}
+
+// The zygote
+
+void Pool::attach(std::uint32_t generation, Fd zygote) {
+  generation_ = generation;
+  zygote_ = std::make_shared<uring::LoopChannel>(
+      loop_, std::move(zygote),
+      [this](const control::Message& message, PacketFds&) { hear(message); },
+      [this](const Error&) { on_zygote_end(); });
+  policy().outdate_all();
+  policy().set_can_spawn(true);
+}
+
+// The supervisor sees the death too, and attaches a new zygote.
+void Pool::on_zygote_end() {
+  policy().set_can_spawn(can_spawn());
+  std::erase_if(ordered_, [](const auto& order) {
+    const bool lost = order.second->zygote_->ended();
+    if (lost) order.second->on_not_spawned();
+    return lost;
+  });
+}
+
+void Pool::renew_generation(PoolPolicy::Renewal why) {
+  const bool stuck = why == PoolPolicy::Renewal::kZygoteStuck;
+  const std::string reason =
+      stuck ? fmt::format("the zygote delivered no worker within {} s",
+                          in_seconds(policy_.limits().start_timeout))
+            : fmt::format("{} requests in a row timed out", policy_.limits().size);
+  if (on_filled_) return report_start_failure({reason});
+  supervisor_.send(control::Renew{generation_, stuck ? 1U : 0U, control::Text<512>{reason}});
+}
+
+void Pool::hear(const control::Message& message) {
+  if (const auto* spawned = std::get_if<control::Spawned>(&message)) {
+    on_spawned(*spawned);
+  } else if (const auto* exited = std::get_if<control::Exited>(&message)) {
+    if (const auto entry = running_.extract(exited->pid)) {
+      entry.mapped()->on_exited(exited->wait_status);
+    }
+  }
+}
+
+uring::LoopChannel& Pool::parent_of(const WorkerLink& worker) {
+  return worker.zygote_->ended() ? supervisor_ : *worker.zygote_;
+}
+
+// Workers
+
+PooledWorker* Pool::spawn() {
+  const Result<WorkerLink*> worker = order_worker();
+  if (!worker) report_start_failure(worker.error());
+  return worker.value_or(nullptr);
+}
+
+Result<WorkerLink*> Pool::order_worker() {
+  auto channel = make_packet_pair();
+  if (!channel) return fail(channel.error());
+  auto memory = make_sealed_memory("velocity-ring", kRingMappingBytes);
+  if (!memory) return fail(memory.error());
+  auto ring = SharedMapping::map(memory->borrow(), kRingMappingBytes);
+  if (!ring) return fail(ring.error());
+  auto lifeline = open_lifeline();
+  if (!lifeline) return fail(lifeline.error());
+
+  const auto worker =
+      workers_.emplace(workers_.end(), *this, zygote_, std::move(channel->first), std::move(*ring));
+  worker->position_ = worker;
+  ordered_.emplace(++orders_, &*worker);
+  zygote_->send(control::Spawn{orders_},
+                {std::move(channel->second), std::move(*memory), std::move(*lifeline)});
+  return &*worker;
+}
+
+// Each worker needs an open file of its own, because whom the kernel signals is kept there.
+Result<Fd> Pool::open_lifeline() {
+  if (!lifeline_) {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot create a pipe");
+    ::close(ends[0]);
+    lifeline_ = Fd{ends[1]};
+  }
+  const std::string path = fmt::format("/proc/self/fd/{}", lifeline_.borrow());
+  Fd reader{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  if (!reader) return fail_errno("cannot open {}", path);
+  return reader;
+}
+
+void Pool::on_spawned(const control::Spawned& spawned) {
+  const auto order = ordered_.extract(spawned.worker);
+  if (!order) return;
+  WorkerLink& worker = *order.mapped();
+  if (spawned.pid <= 0) {
+    report_start_failure({fmt::format("the zygote cannot fork: {}", std::strerror(spawned.error))});
+    return worker.on_not_spawned();
+  }
+  scoreboard_.counters().workers_started.add();
+  running_[spawned.pid] = &worker;
+  worker.on_spawned(spawned.pid);
+}
+
+void Pool::report_start_failure(const Error& error) {
+  if (on_filled_)
+    return std::exchange(on_filled_, nullptr)(fail("cannot start a worker: {}", error.message));
+  static log::Throttle throttle;
+  if (throttle.allows(loop_.now())) log::error("cannot start a worker: {}", error.message);
+}
+
+void Pool::dismiss(PooledWorker& worker, PoolPolicy::Dismissal why) {
+  auto& link = static_cast<WorkerLink&>(worker);
+  if (why == PoolPolicy::Dismissal::kServedEnough && !link.end_is_explained_) {
+    log_replacement(link,
+                    fmt::format("Q.webserver.maxRequests is {}", policy_.limits().requests_max));
+  }
+  link.dismiss();
+}
+
+void Pool::log_replacement(const WorkerLink& worker, std::string_view reason) const {
+  log::info("worker {} replaced after {} requests: {}", worker.pid(), worker.requests(), reason);
+}
+
+void Pool::discard(WorkerLink& worker) {
+  if (worker.position_ == workers_.end()) return;
+  worker.log_unexplained_end();
+  if (on_filled_ && !worker.end_is_explained_ && worker.wait_status_) {
+    report_start_failure({"it died at once"});
+  }
+  std::erase_if(ordered_, [&](const auto& order) { return order.second == &worker; });
+  if (const auto entry = running_.find(worker.pid());
+      entry != running_.end() && entry->second == &worker) {
+    running_.erase(entry);
+  }
+  discarded_.splice(discarded_.end(), workers_, std::exchange(worker.position_, workers_.end()));
+  advance_.schedule();
+}
+
+}  // namespace velocity

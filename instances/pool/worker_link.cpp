@@ -1,0 +1,288 @@
+#include "instances/pool/worker_link.h"
+
+#include "core/base/log.h"
+#include "core/http/script_head.h"
+#include "core/system/process.h"
+#include "instances/pool/pool.h"
+
+namespace velocity {
+namespace {
+
+// A dismissed worker has this long to close its connections. It is also how often a kill is
+// repeated, since the parent that was asked may be stuck or dying.
+constexpr Duration kExitGrace = std::chrono::seconds{1};
+constexpr unsigned kKillsMax = 10;
+constexpr std::size_t kPacketBytesKept = 8 * kKiB;
+constexpr std::size_t kLoggedTargetBytesMax = 200;
+
+bool is_event_stream(const ResponseHead& head) {
+  return std::ranges::any_of(head.fields, [](const Field& field) {
+    return equals_ignoring_case(field.name, "Content-Type") &&
+           starts_with_ignoring_case(field.value, "text/event-stream");
+  });
+}
+
+}  // namespace
+
+WorkerLink::WorkerLink(Pool& pool, std::shared_ptr<uring::LoopChannel> zygote, Fd channel,
+                       SharedMapping ring)
+    : pool_{pool},
+      zygote_{std::move(zygote)},
+      slot_{pool.scoreboard().claim_slot()},
+      ring_{std::move(ring)},
+      channel_{pool.loop(), std::move(channel)},
+      receive_{pool.loop(),
+               [this](int result, std::string_view bytes) { on_received(result, bytes); }},
+      send_{pool.loop(), [this](int result, std::string_view) { on_sent(result); }},
+      clock_{pool.loop(), [this] { on_timeout(); }},
+      ending_{pool.loop(), [this] { kill(); }} {
+  receive_.receive(channel_.borrow());
+}
+
+WorkerLink::~WorkerLink() { pool_.scoreboard().free_slot(slot_); }
+
+// Starting
+
+void WorkerLink::on_spawned(pid_t pid) {
+  pid_ = pid;
+  slot_.pid.set(pid);
+  settle();
+}
+
+void WorkerLink::on_not_spawned() {
+  forgotten_ = true;
+  lose(false);
+}
+
+Result<> WorkerLink::hear_hello(std::string_view packet) {
+  if (packet != bytes_of(control::Hello{})) return fail("it did not open with a hello");
+  greeted_ = true;
+  return {};
+}
+
+// Serving
+
+void WorkerLink::serve(Job& job, Duration time_limit) {
+  if (!job.encode(sequence_ + 1, packet_)) {
+    job.refuse(431, "the request is too large to hand to PHP");
+    return settle();
+  }
+  const RequestHead& head = job.exchange().request();
+  request_line_.assign(head.method.substr(0, kLoggedTargetBytesMax)).append(" ");
+  request_line_.append(head.target.substr(0, kLoggedTargetBytesMax));
+  ++sequence_;
+  job_ = &job;
+  job.set_worker(this);
+  progress_ = {.script_runs = true};
+  clock_.start(time_limit);
+  slot_.requests.set(requests());
+  slot_.busy_since_ns.set(pool_.loop().now().time_since_epoch().count());
+
+  // A body's file closes with its exchange, so it cannot wait for the end of the turn.
+  if (const int body = job.exchange().body().file; body >= 0) {
+    const ssize_t sent = send_packet(channel_.borrow(), packet_, {&body, 1}, MSG_DONTWAIT);
+    return on_sent(sent < 0 ? -errno : 0);
+  }
+  piece_ = {packet_.data(), packet_.size()};
+  message_ = {.msg_iov = &piece_, .msg_iovlen = 1};
+  send_.send(channel_.borrow(), message_);
+}
+
+void WorkerLink::on_sent(int result) {
+  if (packet_.capacity() > kPacketBytesKept) std::string{}.swap(packet_);
+  if (result >= 0 || hung_up_) return settle();
+  if (result != -EPIPE && result != -ECONNRESET) {
+    pool_.log_replacement(*this,
+                          fmt::format("a request did not reach it: {}", std::strerror(-result)));
+    end_is_explained_ = true;
+  }
+  lose(false);
+}
+
+void WorkerLink::abort() {
+  job_ = nullptr;
+  ring_.abort(sequence_);
+}
+
+void WorkerLink::on_received(int result, std::string_view packet) {
+  // Reported once, ahead of its last packets, when it left a request unread.
+  if (result == -ECONNRESET) return receive_.receive(channel_.borrow());
+  if (result <= 0) return lose(ring_.was_taken(sequence_));
+
+  const Result<> heard = greeted_ ? hear_report(packet) : hear_hello(packet);
+  if (heard) return settle();
+  log::error("worker {} replaced after {} requests: {}", pid_, requests(), heard.error().message);
+  end_is_explained_ = true;
+  lose(true);
+}
+
+Result<> WorkerLink::hear_report(std::string_view packet) {
+  Report report;
+  if (packet.size() < sizeof report) return fail("it sent a malformed report");
+  packet.copy(reinterpret_cast<char*>(&report), sizeof report);
+  const bool ends_response = (report.flags & Report::kResponseEnds) != 0;
+  const bool ends_script = (report.flags & Report::kScriptEnds) != 0;
+  const bool has_output = report.head_bytes > 0 || report.body_bytes > 0;
+  if ((has_output || ends_response || ends_script) && !progress_.script_runs) {
+    return fail("it answered when it had no request");
+  }
+  if (has_output && progress_.response_ended) return fail("it wrote after its response had ended");
+
+  if (report.head_bytes > 0) {
+    if (auto passed = pass_head(report); !passed) return passed;
+  }
+  if ((report.body_bytes > 0 || ends_response) && !progress_.head_seen) {
+    return fail("it answered without a head");
+  }
+  if (report.body_bytes > 0) {
+    const auto body =
+        ring_.borrow(std::uint64_t{report.offset} + report.head_bytes, report.body_bytes);
+    if (!body) return fail("it named bytes outside its ring");
+    Loan loan{*this, *body};
+    if (job_ != nullptr) job_->exchange().write(std::move(loan));
+    if (progress_.is_event_stream) clock_.restart();
+  }
+  if (ends_response && !std::exchange(progress_.response_ended, true)) {
+    if (Job* job = release_job()) job->finish();
+    clock_.restart();
+  }
+  if (ends_script) {
+    if (!progress_.response_ended) return fail("its script ended before its response");
+    progress_.script_runs = false;
+    clock_.stop();
+  }
+  if ((report.flags & Report::kRetires) != 0) note_retirement(packet.substr(sizeof report));
+  return {};
+}
+
+Result<> WorkerLink::pass_head(const Report& report) {
+  const auto shared = ring_.borrow(report.offset, report.head_bytes);
+  if (!shared) return fail("it named bytes outside its ring");
+  Pool::HeadScratch& scratch = pool_.head_scratch();
+  scratch.text = *shared;
+  ring_.give_back(shared->size());
+  if (progress_.head_seen) return fail("it sent a second head");
+  if (shared->size() > kScriptHeadBytesMax) return fail("it sent too large a head");
+
+  auto head = parse_script_head(scratch.text, scratch.fields);
+  progress_.head_seen = !head || head->status >= 200;
+  if (job_ == nullptr) return {};
+  // A script can cause this, so it costs the request but not the worker.
+  if (!head) {
+    log::error("502 for {}: {}", request_line_, head.error().message);
+    release_job()->refuse(502, "the script sent a malformed head");
+    ring_.abort(sequence_);
+    return {};
+  }
+
+  Exchange& exchange = job_->exchange();
+  if (!progress_.head_seen) {
+    exchange.send_interim(*head);
+    return {};
+  }
+  if (!head->content_length && (report.flags & Report::kResponseEnds) != 0 &&
+      status_allows_body(head->status) && exchange.request().method != "HEAD") {
+    head->content_length = report.body_bytes;
+  }
+  progress_.is_event_stream = is_event_stream(*head);
+  exchange.start(*head);
+  return {};
+}
+
+void WorkerLink::note_retirement(std::string_view reason) {
+  if (!std::exchange(end_is_explained_, true)) {
+    pool_.log_replacement(*this, reason.substr(0, kReportTextBytesMax));
+  }
+  pool_.policy().outdate(*this);
+}
+
+void WorkerLink::on_returned(std::size_t bytes) {
+  ring_.give_back(bytes);
+  clock_.resume();
+  settle();
+}
+
+// Takes whichever step the worker's state now allows.
+void WorkerLink::settle() {
+  if (send_.active() || ring_.borrowed_bytes() > 0) return;
+  const Time now = pool_.loop().now();
+  if (hung_up_) {
+    channel_.close();
+    if (wait_status_ || forgotten_) pool_.discard(*this);
+  } else if (state() == State::kStarting && greeted_ && pid_ != 0) {
+    pool_.policy().on_ready(*this, now);
+  } else if (state() == State::kBusy && !progress_.script_runs) {
+    slot_.busy_since_ns.set(0);
+    pool_.policy().on_finished(*this, now);
+  }
+}
+
+// Ending
+
+void WorkerLink::dismiss() {
+  end_is_explained_ = true;
+  hang_up();
+  settle();
+}
+
+void WorkerLink::on_timeout() {
+  log::error(
+      "worker {} replaced after {} requests: {} ran for more than {} s "
+      "(Q.webserver.requestTimeout)",
+      pid_, requests(), request_line_, in_seconds(clock_.limit()));
+  end_is_explained_ = true;
+  pool_.policy().on_timed_out(*this);
+  if (Job* job = release_job()) {
+    progress_.head_seen ? job->cut() : job->refuse(504, "the script ran for too long");
+  }
+  lose(true);
+}
+
+// Packets that it sent before it died are still read, and then the channel ends, even if a child
+// of the script holds its other end.
+void WorkerLink::on_exited(int wait_status) {
+  wait_status_ = wait_status;
+  slot_.pid.set(0);
+  ending_.cancel();
+  if (!hung_up_) ::shutdown(channel_.borrow(), SHUT_RD);
+  settle();
+}
+
+void WorkerLink::lose(bool may_have_run) {
+  pool_.policy().on_lost(*this, pool_.loop().now());
+  if (Job* job = release_job()) {
+    progress_.head_seen ? job->cut() : pool_.policy().retry(*job, may_have_run);
+  }
+  hang_up();
+  // One that retired is on its way out, and the programs that it left may run on.
+  if (progress_.script_runs || !end_is_explained_) kill();
+  settle();
+}
+
+Job* WorkerLink::release_job() {
+  if (job_ != nullptr) job_->set_worker(nullptr);
+  return std::exchange(job_, nullptr);
+}
+
+void WorkerLink::hang_up() {
+  if (std::exchange(hung_up_, true)) return;
+  receive_.forget();
+  clock_.stop();
+  ending_.set_in(kExitGrace);
+}
+
+void WorkerLink::kill() {
+  if (wait_status_ || forgotten_) return;
+  if (pid_ != 0) pool_.parent_of(*this).send(control::Kill{pid_});
+  ending_.set_in(kExitGrace);
+  forgotten_ = ++kills_ == kKillsMax;
+  settle();
+}
+
+void WorkerLink::log_unexplained_end() const {
+  if (end_is_explained_ || !wait_status_) return;
+  log::error("worker {} replaced after {} requests: it {}{}", pid_, requests(),
+             describe_exit(*wait_status_), progress_.script_runs ? " during " + request_line_ : "");
+}
+
+}  // namespace velocity

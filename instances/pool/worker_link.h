@@ -1,0 +1,93 @@
+// The instance's end of one worker: its channel, its ring and the request that it serves.
+// Nothing that the worker says is trusted.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <string>
+
+#include "core/protocol/ring.h"
+#include "core/protocol/worker_messages.h"
+#include "instances/pool/job.h"
+#include "instances/pool/request_clock.h"
+#include "instances/scoreboard/scoreboard.h"
+#include "uring/loop_channel.h"
+
+namespace velocity {
+
+class WorkerLink final : public PooledWorker, private Lender {
+ public:
+  WorkerLink(Pool& pool, std::shared_ptr<uring::LoopChannel> zygote, Fd channel,
+             SharedMapping ring);
+  ~WorkerLink();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // What its parent says.
+  void on_spawned(pid_t pid);
+  void on_not_spawned();
+  void on_exited(int wait_status);
+
+  void serve(Job& job, Duration time_limit);
+  // The job has gone with its client. The script is told, and may run on.
+  void abort();
+  // Lets an idle worker exit.
+  void dismiss();
+
+ private:
+  friend class Pool;
+
+  // What is known about the current request.
+  struct Progress {
+    bool script_runs = false;
+    bool head_seen = false;
+    bool response_ended = false;
+    bool is_event_stream = false;
+  };
+
+  void on_returned(std::size_t bytes) override;
+  void on_held() override { clock_.pause(); }
+
+  void on_sent(int result);
+  void on_received(int result, std::string_view packet);
+  Result<> hear_hello(std::string_view packet);
+  Result<> hear_report(std::string_view packet);
+  Result<> pass_head(const Report& report);
+  void note_retirement(std::string_view reason);
+  void settle();
+
+  void on_timeout();
+  void lose(bool may_have_run);
+  Job* release_job();
+  void hang_up();
+  void kill();
+  void log_unexplained_end() const;
+
+  Pool& pool_;
+  std::shared_ptr<uring::LoopChannel> zygote_;
+  WorkerSlot& slot_;
+  RingReader ring_;
+  uring::Descriptor channel_;
+  uring::Operation receive_;
+  uring::Operation send_;
+  RequestClock clock_;
+  uring::Timer ending_;
+  std::string packet_;
+  iovec piece_{};
+  msghdr message_{};
+  std::string request_line_;  // For the log, which may need it when the client has gone.
+  Job* job_ = nullptr;
+  Progress progress_;
+  std::uint32_t sequence_ = 0;
+  pid_t pid_ = 0;
+  std::optional<int> wait_status_;
+  unsigned kills_ = 0;
+  bool greeted_ = false;
+  bool hung_up_ = false;
+  bool end_is_explained_ = false;
+  bool forgotten_ = false;  // No word of its exit is to be expected.
+
+  std::list<WorkerLink>::iterator position_;  // The pool's.
+};
+
+}  // namespace velocity

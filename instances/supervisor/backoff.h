@@ -1,0 +1,26 @@
+// The wait before a restart: none for a first failure, and longer while failures keep coming.
+#pragma once
+
+#include <algorithm>
+
+#include "core/base/units.h"
+
+namespace velocity {
+
+class Backoff {
+ public:
+  Duration next(Time now) {
+    using namespace std::chrono_literals;
+    if (now > calm_at_) delay_ = Duration::zero();
+    const Duration delay = delay_;
+    delay_ = std::clamp<Duration>(2 * delay, 100ms, 5s);
+    calm_at_ = now + delay + 2s;
+    return delay;
+  }
+
+ private:
+  Duration delay_{};
+  Time calm_at_ = Time::min();
+};
+
+}  // namespace velocity

@@ -1,0 +1,58 @@
+// The supervisor's child processes. It is a subreaper, so these include the orphans of any of
+// its descendants. A pid is only ever signalled before it is reaped, so it cannot be a stranger's.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <unordered_map>
+
+namespace velocity {
+
+class Child;
+
+class Children {
+ public:
+  using OnOrphanExit = std::function<void(pid_t pid, int wait_status)>;
+
+  explicit Children(OnOrphanExit on_orphan_exit) : on_orphan_exit_{std::move(on_orphan_exit)} {}
+
+  // After SIGCHLD.
+  void reap();
+  // With its process group. Any other pid is ignored.
+  void kill_orphan(pid_t pid) const;
+  // Kills and reaps every descendant.
+  static void end_all();
+
+ private:
+  friend class Child;
+
+  OnOrphanExit on_orphan_exit_;
+  std::unordered_map<pid_t, Child*> own_;  // Null for one that nobody waits for any more.
+};
+
+// A process that the supervisor started. Destroying this kills it.
+class Child {
+ public:
+  using OnExit = std::function<void(int wait_status)>;
+
+  // `on_exit` must not destroy it.
+  Child(Children& children, pid_t pid, OnExit on_exit);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] bool running() const { return running_; }
+  void signal(int number) const;
+
+ private:
+  friend class Children;
+
+  Children& children_;
+  pid_t pid_;
+  OnExit on_exit_;
+  bool running_ = true;
+};
+
+}  // namespace velocity

@@ -1,0 +1,74 @@
+// One set of settings and code in service: its zygote, its instances and their scoreboard.
+// A reload starts a second one beside it.
+#pragma once
+
+#include <deque>
+
+#include "instances/scoreboard/scoreboard.h"
+#include "instances/supervisor/listener_group.h"
+#include "instances/supervisor/plan.h"
+#include "instances/supervisor/zygote_keeper.h"
+
+namespace velocity {
+
+class Release final : private ZygoteKeeper::Owner {
+ public:
+  enum class State { kStarting, kReady, kFailed, kServing, kDraining, kEnded };
+
+  // `on_change` is scheduled when it becomes ready, fails or ends.
+  static Result<std::unique_ptr<Release>> start(uring::Loop& loop, Children& children, Plan plan,
+                                                const Release* predecessor, uring::Task& on_change);
+  Release(uring::Loop& loop, Children& children, Plan plan,
+          std::shared_ptr<ListenerGroup> listeners, Scoreboard scoreboard, uring::Task& on_change);
+
+  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] const Error& failure() const { return failure_; }
+  [[nodiscard]] const Settings& settings() const { return plan_.instance.settings; }
+
+  Result<> serve();
+  void drain();
+  void broadcast(const control::Message& message);
+
+ private:
+  // The place of one instance, which a new process takes when that dies.
+  struct Seat {
+    Seat(Release& release, unsigned seat_index);
+
+    unsigned index;
+    std::unique_ptr<Subordinate> process;
+    bool ready = false;
+    uring::Timer start;
+    Backoff backoff;
+
+    [[nodiscard]] bool running() const { return process && process->running(); }
+  };
+
+  void on_generation(const control::ZygoteReady& ready) override;
+  void on_zygote_failed(const Error& error) override { fail_start(error); }
+
+  void start_instance(Seat& seat);
+  void introduce_to_zygote(Seat& seat);
+  void hear(Seat& seat, const control::Message& message);
+  void on_instance_ready(Seat& seat);
+  void on_instance_end(Seat& seat, const std::string& why);
+  void hand_listeners(Seat& seat);
+  void announce() const;
+  void fail_start(const Error& error);
+  void end_if_drained();
+  void enter(State state);
+
+  uring::Loop& loop_;
+  Children& children_;
+  Plan plan_;
+  std::shared_ptr<ListenerGroup> listeners_;
+  Scoreboard scoreboard_;
+  uring::Task& on_change_;
+  ZygoteKeeper zygotes_;
+  control::ZygoteReady php_{};
+  std::deque<Seat> seats_;
+  uring::Timer drain_limit_;
+  State state_ = State::kStarting;
+  Error failure_;
+};
+
+}  // namespace velocity

@@ -1,0 +1,102 @@
+#include "instances/supervisor/subordinate.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "core/system/files.h"
+#include "core/system/process.h"
+
+namespace velocity {
+namespace {
+
+// Looked up once, because an upgrade can replace the running executable.
+const std::string& zygote_executable() {
+  static const std::string path = [] {
+    std::error_code ignored;
+    return std::filesystem::read_symlink("/proc/self/exe", ignored)
+        .replace_filename("velocity-php");
+  }();
+  return path;
+}
+
+[[noreturn]] void exec_zygote(const Fd& channel, const Fd& config) {
+  // Out of the way first, since either may have the other's number.
+  const int high_channel = ::fcntl(channel.borrow(), F_DUPFD, kZygoteConfigFd + 1);
+  const int high_config = ::fcntl(config.borrow(), F_DUPFD, kZygoteConfigFd + 1);
+  ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO);
+  ::dup2(high_channel, kZygoteChannelFd);
+  ::dup2(high_config, kZygoteConfigFd);
+  ::closefrom(kZygoteConfigFd + 1);
+
+  const char* path = zygote_executable().c_str();
+  ::execl(path, path, nullptr);
+  const Error error = fail_errno("cannot run {}", path).value();
+  Channel{Fd{kZygoteChannelFd}}.send(control::Failed{control::Text<2048>{error.message}});
+  ::_exit(EXIT_FAILURE);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Subordinate>> Subordinate::fork(uring::Loop& loop, Children& children,
+                                                       const std::function<void(Fd)>& main,
+                                                       Events events) {
+  auto ends = make_packet_pair();
+  if (!ends) return fail(ends.error());
+  const pid_t pid = ::fork();
+  if (pid < 0) return fail_errno("cannot fork");
+  if (pid == 0) main(std::move(ends->second));
+  return std::make_unique<Subordinate>(loop, children, pid, std::move(ends->first),
+                                       std::move(events));
+}
+
+Result<std::unique_ptr<Subordinate>> Subordinate::start_zygote(uring::Loop& loop,
+                                                               Children& children,
+                                                               const ZygoteConfig& config,
+                                                               Events events) {
+  zygote_executable();
+  const Fd file{::memfd_create("velocity-config", MFD_CLOEXEC)};
+  if (!file) return fail_errno("cannot pass the settings to PHP");
+  if (auto written = write_all(file.borrow(), encode_zygote_config(config)); !written) {
+    return fail(written.error());
+  }
+  ::lseek(file.borrow(), 0, SEEK_SET);
+  return fork(
+      loop, children, [&](Fd channel) { exec_zygote(channel, file); }, std::move(events));
+}
+
+Subordinate::Subordinate(uring::Loop& loop, Children& children, pid_t pid, Fd channel,
+                         Events events)
+    : events_{std::move(events)}, child_{children, pid, [this](int status) { on_exit(status); }} {
+  channel_.emplace(
+      loop, std::move(channel),
+      [this](const control::Message& message, PacketFds& fds) { hear(message, fds); },
+      // A process closes its channel as it exits; one that does so earlier is of no more use.
+      [this](const Error& error) {
+        if (error.code != EPIPE) failure_ = error.message;
+        kill();
+      });
+}
+
+void Subordinate::send(const control::Message& message, PacketFds fds) {
+  if (channel_) channel_->send(message, std::move(fds));
+}
+
+void Subordinate::kill() const { child_.signal(SIGKILL); }
+
+void Subordinate::hear(const control::Message& message, PacketFds& fds) {
+  if (const auto* failed = std::get_if<control::Failed>(&message)) {
+    failure_ = failed->reason.view();
+  } else {
+    events_.on_message(message, fds);
+  }
+}
+
+void Subordinate::on_exit(int wait_status) {
+  if (channel_) channel_->read();
+  events_.on_end(failure_.empty() ? "it " + describe_exit(wait_status) : failure_);
+}
+
+}  // namespace velocity

@@ -1,0 +1,107 @@
+// One HTTP/1 connection, which is also the exchange of its current request. A pipelined request
+// begins when the response before it has left, which keeps their order and bounds their memory.
+#pragma once
+
+#include <list>
+#include <optional>
+#include <string>
+
+#include "core/http/http1_parser.h"
+#include "instances/transport/body_buffer.h"
+#include "instances/transport/socket_stream.h"
+
+namespace velocity {
+
+class HttpServer;
+
+class Http1Connection final : private Exchange, private SocketStream::Owner {
+ public:
+  Http1Connection(HttpServer& server, Fd socket);
+
+  // Answers with an error and closes, whatever has been read.
+  void reject(int status, std::string_view cause);
+  // The server has begun to drain.
+  void hurry();
+  void close();
+
+  [[nodiscard]] Time idle_since() const { return idle_since_; }
+
+ private:
+  friend class HttpServer;
+
+  enum class State : std::uint8_t {
+    kWaiting,    // For a request's first byte.
+    kHead,       // Reading it.
+    kBody,       // Reading it.
+    kAnswering,  // The handler has the exchange.
+    kFlushing,   // The whole response is queued.
+    kLingering,  // Our FIN is sent, and we wait for the client's.
+    kClosed,
+  };
+
+  struct Response {
+    std::optional<std::uint64_t> bytes_left;  // Of a declared length.
+    bool has_body = false;
+    bool chunked = false;
+    bool keep_alive = false;
+    bool needs_reset = false;  // It was cut, and only a reset can tell the client so.
+  };
+
+  [[nodiscard]] const RequestHead& request() const override { return parser_.head(); }
+  [[nodiscard]] RequestBody body() const override { return body_ ? body_->view() : RequestBody{}; }
+  const Endpoints& endpoints() override { return stream_.endpoints(); }
+  [[nodiscard]] Time half_closed_at() const override { return half_closed_at_; }
+  void set_responder(Responder& responder) override { responder_ = &responder; }
+  void send_interim(const ResponseHead& head) override;
+  void start(const ResponseHead& head) override;
+  void write(std::string_view bytes) override;
+  void write(Loan loan) override;
+  void write(std::shared_ptr<const FileContent> content, std::uint64_t offset,
+             std::uint64_t length) override;
+  void finish() override;
+  void cut() override;
+
+  void on_bytes(std::string_view bytes) override;
+  void on_input_end() override;
+  void on_output_drained() override;
+  void on_broken() override;
+  void on_closed() override;
+
+  [[nodiscard]] bool is_reading() const { return state_ <= State::kBody; }
+  std::size_t parse(std::string_view bytes);
+  void on_head();
+  void on_body(std::string_view bytes);
+  void on_request_end();
+  void reject_unstored(const Error& error);
+  void on_timeout();
+
+  template <class Push>
+  void write_framed(std::uint64_t length, Push push);
+  void end_exchange();
+  void await_request();
+  void linger();
+
+  HttpServer& server_;
+  SocketStream stream_;
+  uring::Timer timeout_;
+  Http1Parser parser_;
+  std::optional<BodyBuffer> body_;
+  std::string backlog_;  // Input that came while a request was being answered.
+  std::size_t backlog_parsed_ = 0;
+  Responder* responder_ = nullptr;
+  Response response_;
+  Time half_closed_at_ = kNever;
+  Time idle_since_;
+  unsigned requests_ = 0;
+  State state_ = State::kWaiting;
+  HttpVersion version_ = HttpVersion::k11;
+  bool is_head_request_ = false;
+  bool rejected_ = false;
+
+  // The server's.
+  ListLink<Http1Connection> idle_link_{this};
+  std::list<Http1Connection>::iterator position_;
+  bool admitted_ = false;
+};
+
+}  // namespace velocity

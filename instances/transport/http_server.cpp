@@ -1,0 +1,120 @@
+#include "instances/transport/http_server.h"
+
+#include "core/base/log.h"
+#include "core/http/date.h"
+
+namespace velocity {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kAcceptRetryDelay = 100ms;
+// A connection idle for less is likely to have its next request on the way.
+constexpr Duration kEvictableAfter = 1s;
+
+}  // namespace
+
+HttpServer::Listener::Listener(HttpServer& server, Fd listening)
+    : socket{server.loop_, std::move(listening)},
+      accept{server.loop_,
+             [this, &server](int result, std::string_view) {
+               result >= 0 ? server.on_accepted(Fd{result})
+                           : server.on_accept_ended(*this, -result);
+             }},
+      retry{server.loop_, [this] { accept.accept(socket.borrow()); }} {
+  accept.accept(socket.borrow());
+}
+
+HttpServer::HttpServer(uring::Loop& loop, const Settings& settings, std::uint64_t body_bytes_max,
+                       Handler& handler, Scoreboard::Writer& scoreboard)
+    : loop_{loop},
+      settings_{settings},
+      body_bytes_max_{body_bytes_max},
+      handler_{handler},
+      scoreboard_{scoreboard},
+      spool_{settings},
+      tidy_{loop, [this] { tidy(); }} {}
+
+void HttpServer::accept_on(Fd listener) { listeners_.emplace_back(*this, std::move(listener)); }
+
+void HttpServer::on_accept_ended(Listener& listener, int error) {
+  if (draining_) return tidy_.schedule();
+  if (error == ECONNABORTED) return listener.accept.accept(listener.socket.borrow());
+
+  // Out of descriptors or memory. Clients wait in the listener's queue meanwhile.
+  static log::Throttle throttle;
+  if (throttle.allows(now())) log::error("cannot accept a connection: {}", std::strerror(error));
+  make_room();
+  listener.retry.set_in(kAcceptRetryDelay);
+}
+
+void HttpServer::on_accepted(Fd socket) {
+  counters().connections.add();
+  const bool admitted = admitted_ < limit_or_all(settings_.max_connections) || make_room();
+  if (!admitted) {
+    static log::Throttle throttle;
+    if (throttle.allows(now())) {
+      log::warning("refusing connections: all {} of Q.webserver.maxConnections are in use",
+                   admitted_);
+    }
+    if (refused_ == kRefusalsMax) return;
+  }
+
+  const auto position = connections_.emplace(connections_.end(), *this, std::move(socket));
+  position->position_ = position;
+  position->admitted_ = admitted;
+  ++(admitted ? admitted_ : refused_);
+  scoreboard_.gauges().connections.set(admitted_);
+  if (!admitted) position->reject(503, "the server has too many connections");
+  if (draining_) position->hurry();
+}
+
+bool HttpServer::make_room() {
+  Http1Connection* idlest = idle_.front();
+  if (idlest == nullptr || now() - idlest->idle_since() <= kEvictableAfter) return false;
+  idlest->close();
+  return true;
+}
+
+void HttpServer::note_closing(Http1Connection& connection) {
+  connection.idle_link_.unlink();
+  --(connection.admitted_ ? admitted_ : refused_);
+  scoreboard_.gauges().connections.set(admitted_);
+}
+
+void HttpServer::note_closed(Http1Connection& connection) {
+  if (connection.position_ == connections_.end()) return;
+  closed_.splice(closed_.end(), connections_,
+                 std::exchange(connection.position_, connections_.end()));
+  tidy_.schedule();
+}
+
+void HttpServer::drain(std::function<void()> on_drained) {
+  draining_ = true;
+  on_drained_ = std::move(on_drained);
+  for (Listener& listener : listeners_) {
+    listener.accept.stop();
+    listener.retry.cancel();
+  }
+  for (Http1Connection& connection : connections_) connection.hurry();
+  tidy_.schedule();
+}
+
+void HttpServer::tidy() {
+  closed_.clear();
+  if (!draining_) return;
+  listeners_.remove_if([](const Listener& listener) { return !listener.accept.active(); });
+  if (on_drained_ && listeners_.empty() && connections_.empty()) {
+    std::exchange(on_drained_, nullptr)();
+  }
+}
+
+std::string_view HttpServer::date() {
+  if (const std::time_t time = std::time(nullptr); time != date_time_) {
+    date_time_ = time;
+    date_ = format_http_date(time);
+  }
+  return date_;
+}
+
+}  // namespace velocity

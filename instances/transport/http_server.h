@@ -1,0 +1,72 @@
+// Accepts connections within maxConnections, owns them, and holds what they share.
+#pragma once
+
+#include <ctime>
+#include <functional>
+#include <list>
+
+#include "instances/scoreboard/scoreboard.h"
+#include "instances/transport/http1_connection.h"
+
+namespace velocity {
+
+class HttpServer {
+ public:
+  // Beyond maxConnections, this many are told 503 at a time. The rest are just closed.
+  static constexpr unsigned kRefusalsMax = 256;
+
+  HttpServer(uring::Loop& loop, const Settings& settings, std::uint64_t body_bytes_max,
+             Handler& handler, Scoreboard::Writer& scoreboard);
+
+  void accept_on(Fd listener);
+  // Stops accepting, and calls `on_drained` once the last connection has closed.
+  void drain(std::function<void()> on_drained);
+
+  // For connections.
+  [[nodiscard]] uring::Loop& loop() const { return loop_; }
+  [[nodiscard]] Time now() const { return loop_.now(); }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] std::uint64_t body_bytes_max() const { return body_bytes_max_; }
+  [[nodiscard]] Handler& handler() const { return handler_; }
+  [[nodiscard]] Counters& counters() const { return scoreboard_.counters(); }
+  [[nodiscard]] bool draining() const { return draining_; }
+  Spool& spool() { return spool_; }
+  std::string_view date();
+  void note_idle(Http1Connection& connection) { idle_.push_back(connection.idle_link_); }
+  void note_closing(Http1Connection& connection);
+  void note_closed(Http1Connection& connection);
+
+ private:
+  struct Listener {
+    Listener(HttpServer& server, Fd listening);
+
+    uring::Descriptor socket;
+    uring::Operation accept;
+    uring::Timer retry;
+  };
+
+  void on_accept_ended(Listener& listener, int error);
+  void on_accepted(Fd socket);
+  bool make_room();
+  void tidy();
+
+  uring::Loop& loop_;
+  const Settings& settings_;
+  std::uint64_t body_bytes_max_;
+  Handler& handler_;
+  Scoreboard::Writer& scoreboard_;
+  Spool spool_;
+  std::list<Listener> listeners_;
+  IntrusiveList<Http1Connection> idle_;  // Kept alive; the longest idle first.
+  std::list<Http1Connection> connections_;
+  std::list<Http1Connection> closed_;  // Destroyed by tidy(), outside their own callbacks.
+  unsigned admitted_ = 0;
+  unsigned refused_ = 0;
+  uring::Task tidy_;
+  std::function<void()> on_drained_;
+  bool draining_ = false;
+  std::time_t date_time_ = 0;
+  std::string date_;
+};
+
+}  // namespace velocity

@@ -1,0 +1,86 @@
+// The bytes that a connection has yet to send, in order, wherever they lie. It touches no socket.
+#pragma once
+
+#include <sys/uio.h>
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "instances/exchange/exchange.h"
+#include "instances/transport/spool.h"
+
+namespace velocity {
+
+class OutputQueue {
+ public:
+  struct Gathered {
+    std::size_t pieces = 0;
+    std::size_t bytes = 0;
+    bool more_follows = false;
+  };
+
+  struct FileRange {
+    int fd;
+    std::uint64_t offset;
+    std::uint64_t length;
+  };
+
+  explicit OutputQueue(Spool& spool) : spool_{spool} {}
+  OutputQueue(const OutputQueue&) = delete;
+  OutputQueue& operator=(const OutputQueue&) = delete;
+
+  [[nodiscard]] bool empty() const { return segments_.empty(); }
+
+  // A string at the end of the queue, to append to at once.
+  std::string& text();
+  // Only the first `length` bytes are sent, but the whole loan waits its turn to go back.
+  void push(Loan loan, std::size_t length);
+  void push(std::shared_ptr<const FileContent> content, std::uint64_t offset, std::uint64_t length);
+
+  // The front of the queue is either a file range or memory to gather. What is gathered stays
+  // in place until the next consume(), spill() or clear().
+  [[nodiscard]] std::optional<FileRange> front_file() const;
+  Gathered gather(std::span<iovec> pieces);
+  void consume(std::uint64_t bytes);
+
+  // Moves borrowed bytes to the spool, so that their lender need not wait for the client.
+  // What finds no room stays borrowed, which is no error.
+  Result<> spill();
+  void clear();
+
+ private:
+  struct SpoolFile;
+
+  // Holds one of text, a loan or content.
+  struct Segment {
+    std::string text;
+    std::optional<Spool::Charge> charge;  // For text that is a block of the spool.
+    std::optional<Loan> loan;
+    std::shared_ptr<const FileContent> content;
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;  // Text ends with its string.
+
+    [[nodiscard]] bool is_text() const { return !loan && !content; }
+    [[nodiscard]] bool is_file() const { return content && content->file; }
+    [[nodiscard]] std::uint64_t size() const { return (is_text() ? text.size() : end) - begin; }
+    [[nodiscard]] std::string_view bytes() const;
+  };
+  using Position = std::list<Segment>::iterator;
+
+  Segment& append();
+  Position erase(Position position);
+  bool spill_to_memory(std::string_view bytes);
+  Result<bool> spill_to_file(std::string_view bytes);
+
+  Spool& spool_;
+  std::list<Segment> segments_;
+  Position unspilled_ = segments_.end();  // Nothing before it is borrowed.
+  std::weak_ptr<SpoolFile> spool_file_;   // Goes with the last segment that lies in it.
+  unsigned loans_ = 0;
+  bool last_is_open_ = false;  // The last segment is text that no send points into.
+};
+
+}  // namespace velocity

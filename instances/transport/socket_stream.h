@@ -1,0 +1,74 @@
+// A client's socket: bytes in by callback, bytes out through a queue. It knows no protocol.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "instances/transport/output_queue.h"
+#include "uring/loop.h"
+
+namespace velocity {
+
+class SocketStream {
+ public:
+  // Called from the loop only, never from a method of the stream.
+  class Owner {
+   public:
+    virtual void on_bytes(std::string_view bytes) = 0;
+    virtual void on_input_end() = 0;
+    // After a flush(), once the kernel has taken everything.
+    virtual void on_output_drained() = 0;
+    // A reset, a failed send, or a client that has stopped reading. The owner must close().
+    virtual void on_broken() = 0;
+    // After close(), once the stream may be destroyed, though not from inside this call.
+    virtual void on_closed() = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  SocketStream(uring::Loop& loop, Fd socket, Spool& spool, Duration write_timeout, Owner& owner);
+
+  // Bytes that were already under way still arrive after a pause.
+  void pause_input() { receive_.stop(); }
+  void resume_input();
+
+  OutputQueue& output() { return output_; }
+  // Sends at the end of the turn, so that all that was queued leaves together.
+  void flush() { pump_.schedule(); }
+
+  void end_output();
+  void close();
+  // Closes with a reset rather than a FIN.
+  void reset();
+
+  const Endpoints& endpoints();
+
+ private:
+  void on_received(int result, std::string_view bytes);
+  void pump();
+  void send_memory();
+  void send_file(const OutputQueue::FileRange& range);
+  void on_sent(std::int64_t result);
+  void wait_for_room();
+
+  uring::Loop& loop_;
+  Owner& owner_;
+  Duration write_timeout_;
+  uring::Descriptor socket_;
+  OutputQueue output_;
+  uring::Operation receive_;
+  uring::Operation send_;
+  uring::Operation writable_;
+  uring::Task pump_;
+  uring::Timer stall_;
+  std::array<iovec, 16> pieces_{};
+  msghdr message_{};
+  std::uint64_t offered_bytes_ = 0;
+  std::optional<Endpoints> endpoints_;
+  bool input_ended_ = false;
+  bool full_ = false;
+  bool closing_ = false;
+};
+
+}  // namespace velocity

@@ -1,0 +1,231 @@
+// The loop on io_uring: multishot accept, receive and poll, and one system call a turn.
+#include <liburing.h>
+#include <poll.h>
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <vector>
+
+#include "core/base/log.h"
+#include "uring/backend.h"
+
+namespace velocity::uring {
+namespace {
+
+using Kind = OperationState::Kind;
+
+constexpr unsigned kSubmissionEntries = 1024;
+constexpr unsigned kCompletionEntries = 8192;
+// Each buffer goes back as soon as its callback returns, so these bound one turn's input only.
+constexpr unsigned kBufferCount = 1024;
+constexpr unsigned kBufferBytes = 4 * kKiB;
+constexpr int kBufferGroup = 0;
+constexpr std::size_t kBufferRingBytes = kBufferCount * sizeof(io_uring_buf);
+constexpr std::size_t kBufferAreaBytes =
+    kBufferRingBytes + std::size_t{kBufferCount} * kBufferBytes;
+constexpr std::uint64_t kNoReport = ~0ULL;
+
+class IoUringBackend final : public Backend {
+ public:
+  ~IoUringBackend() override {
+    if (ring_.sq.ring_ptr != nullptr) io_uring_queue_exit(&ring_);
+    if (buffer_area_ != MAP_FAILED) ::munmap(buffer_area_, kBufferAreaBytes);
+  }
+
+  Result<> open() {
+    // DEFER_TASKRUN came last, in Linux 6.1, so a kernel that takes it has all the rest.
+    io_uring_params parameters{.cq_entries = kCompletionEntries,
+                               .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
+                                        IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE};
+    errno = -io_uring_queue_init_params(kSubmissionEntries, &ring_, &parameters);
+    if (errno == EINVAL) return fail("io_uring needs Linux 6.1 or later");
+    if (errno != 0) return fail_errno("io_uring is not available");
+    io_uring_register_ring_fd(&ring_);
+
+    buffer_area_ = ::mmap(nullptr, kBufferAreaBytes, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (buffer_area_ == MAP_FAILED) return fail_errno("cannot map the receive buffers");
+    io_uring_buf_reg registration{.ring_addr = reinterpret_cast<std::uintptr_t>(buffer_area_),
+                                  .ring_entries = kBufferCount,
+                                  .bgid = kBufferGroup};
+    errno = -io_uring_register_buf_ring(&ring_, &registration, 0);
+    if (errno != 0) return fail_errno("io_uring refuses the receive buffers");
+    for (unsigned id = 0; id < kBufferCount; ++id) provide_buffer(id);
+    return {};
+  }
+
+  // One that is still being cancelled is armed again by its last completion.
+  void start(OperationState& operation) override {
+    if (operation.slot == OperationState::kNoSlot) arm(operation);
+  }
+
+  void stop(OperationState& operation) override {
+    io_uring_sqe* entry = next_entry();
+    io_uring_prep_cancel64(entry, operation.slot, 0);
+    want_no_report(entry);
+  }
+
+  void forget(OperationState& operation) override {
+    stop(operation);
+    slots_[std::exchange(operation.slot, OperationState::kNoSlot)].operation = nullptr;
+  }
+
+  void close(Fd fd) override {
+    io_uring_sqe* entry = next_entry();
+    io_uring_prep_close(entry, fd.release());
+    want_no_report(entry);
+  }
+
+  void wait(Duration limit) override {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(limit);
+    __kernel_timespec timeout{seconds.count(), (limit - seconds).count()};
+    io_uring_cqe* first = nullptr;
+    check_entered(limit == Duration::zero()
+                      ? io_uring_submit_and_get_events(&ring_)
+                      : io_uring_submit_and_wait_timeout(&ring_, &first, 1, &timeout, nullptr));
+  }
+
+  void run_callbacks() override {
+    for (unsigned left = io_uring_cq_ready(&ring_); left > 0; --left) {
+      const io_uring_cqe& entry = ring_.cq.cqes[*ring_.cq.khead & ring_.cq.ring_mask];
+      const Completion completion{entry.user_data, entry.res, entry.flags};
+      io_uring_cq_advance(&ring_, 1);
+      if (completion.slot != kNoReport) complete(completion);
+    }
+  }
+
+ private:
+  // The kernel's name for an operation. It outlives a forgotten one, until the last completion.
+  struct Slot {
+    OperationState* operation;
+    Kind kind;
+  };
+
+  struct Completion {
+    std::uint64_t slot;
+    int result;
+    unsigned flags;
+  };
+
+  static void check_entered(int result) {
+    if (result >= 0 || result == -ETIME || result == -EINTR || result == -EAGAIN ||
+        result == -EBUSY) {
+      return;
+    }
+    log::error("io_uring has stopped working: {}", std::strerror(-result));
+    std::abort();
+  }
+
+  static void want_no_report(io_uring_sqe* entry) {
+    entry->user_data = kNoReport;
+    entry->flags |= IOSQE_CQE_SKIP_SUCCESS;
+  }
+
+  io_uring_sqe* next_entry() {
+    for (;;) {
+      if (io_uring_sqe* entry = io_uring_get_sqe(&ring_)) return entry;
+      check_entered(io_uring_submit(&ring_));
+    }
+  }
+
+  [[nodiscard]] char* buffer(unsigned id) const {
+    return static_cast<char*>(buffer_area_) + kBufferRingBytes + std::size_t{id} * kBufferBytes;
+  }
+
+  // By hand, because liburing 2.3's io_uring_buf_ring has another layout in C++ than in C.
+  void provide_buffer(unsigned id) {
+    auto* entries = static_cast<io_uring_buf*>(buffer_area_);
+    io_uring_buf& entry = entries[buffer_tail_++ % kBufferCount];
+    entry.addr = reinterpret_cast<std::uintptr_t>(buffer(id));
+    entry.len = kBufferBytes;
+    entry.bid = static_cast<std::uint16_t>(id);
+    io_uring_smp_store_release(&entries[0].resv, buffer_tail_);  // The ring's tail.
+  }
+
+  void arm(OperationState& operation) {
+    if (free_slots_.empty()) {
+      free_slots_.push_back(static_cast<std::uint32_t>(slots_.size()));
+      slots_.emplace_back();
+    }
+    operation.slot = free_slots_.back();
+    free_slots_.pop_back();
+    slots_[operation.slot] = {&operation, operation.kind};
+
+    io_uring_sqe* entry = next_entry();
+    switch (operation.kind) {
+      case Kind::kAccept:
+        io_uring_prep_multishot_accept(entry, operation.fd, nullptr, nullptr,
+                                       SOCK_NONBLOCK | SOCK_CLOEXEC);
+        break;
+      case Kind::kReceive:
+        io_uring_prep_recv_multishot(entry, operation.fd, nullptr, 0, 0);
+        entry->flags |= IOSQE_BUFFER_SELECT;
+        entry->buf_group = kBufferGroup;
+        break;
+      case Kind::kSend:
+        io_uring_prep_sendmsg(entry, operation.fd, operation.message, operation.send_flags);
+        break;
+      // Multishot polls report edges. A single one always includes POLLRDHUP, and would spin on
+      // a half-closed client.
+      case Kind::kReadable: io_uring_prep_poll_multishot(entry, operation.fd, POLLIN); break;
+      case Kind::kWritable: io_uring_prep_poll_multishot(entry, operation.fd, POLLOUT); break;
+    }
+    entry->user_data = operation.slot;
+  }
+
+  void complete(const Completion& completion) {
+    const Slot slot = slots_[completion.slot];
+    const bool last = (completion.flags & IORING_CQE_F_MORE) == 0;
+    if (last) free_slots_.push_back(static_cast<std::uint32_t>(completion.slot));
+
+    const bool has_buffer = (completion.flags & IORING_CQE_F_BUFFER) != 0;
+    const unsigned id = completion.flags >> IORING_CQE_BUFFER_SHIFT;
+    std::string_view bytes;
+    if (has_buffer && completion.result > 0) {
+      bytes = {buffer(id), static_cast<std::size_t>(completion.result)};
+    }
+
+    if (slot.operation == nullptr) {
+      if (slot.kind == Kind::kAccept && completion.result >= 0) close(Fd{completion.result});
+    } else if (last) {
+      report_last(*slot.operation, completion.result, bytes);
+    } else {
+      slot.operation->callback(completion.result, bytes);
+    }
+    if (has_buffer) provide_buffer(id);
+  }
+
+  // The kernel also ends a multishot operation for reasons of its own, such as running out of
+  // buffers. Those are back by the time that the new one is submitted.
+  void report_last(OperationState& operation, int result, std::string_view bytes) {
+    operation.slot = OperationState::kNoSlot;
+    const bool receives = operation.kind == Kind::kReceive;
+    const bool interrupted = result == -ECANCELED || (receives && result == -ENOBUFS);
+    if (operation.kind == Kind::kSend || (result < 0 && !interrupted) ||
+        (receives && result == 0)) {
+      operation.wanted = false;
+      return operation.callback(result, bytes);
+    }
+
+    const bool stopped = !operation.wanted;
+    if (!stopped) arm(operation);
+    if (!interrupted) operation.callback(result, bytes);
+    if (stopped) operation.callback(-ECANCELED, {});
+  }
+
+  io_uring ring_{};
+  void* buffer_area_ = MAP_FAILED;  // The ring of buffer descriptors, then the buffers.
+  std::uint16_t buffer_tail_ = 0;
+  std::vector<Slot> slots_;
+  std::vector<std::uint32_t> free_slots_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Backend>> make_io_uring_backend() {
+  auto backend = std::make_unique<IoUringBackend>();
+  if (auto opened = backend->open(); !opened) return fail(opened.error());
+  return backend;
+}
+
+}  // namespace velocity::uring
