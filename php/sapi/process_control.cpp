@@ -21,7 +21,9 @@ void save_signals_before(std::string_view name) {
   static const zif_handler original = function->handler;
   function->handler = [](INTERNAL_FUNCTION_PARAMETERS) {
     Request* request = current_request();
-    if (request != nullptr && !request->signals) request->signals.emplace();
+    if (request != nullptr && !request->signals) {
+      request->signals = std::make_unique<SavedSignals>();
+    }
     original(execute_data, return_value);
   };
 }

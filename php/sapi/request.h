@@ -3,7 +3,7 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <memory>
 #include <string_view>
 
 #include "core/protocol/worker_messages.h"
@@ -19,7 +19,6 @@ using PathBuffer = std::array<char, MAXPATHLEN>;
 struct Request {
   const ScriptRequest& message;
   Response& response;
-  std::optional<SavedSignals>& signals;  // Empty unless the script changes them.
   int body_file = -1;
   std::string_view script_path;
   std::string_view query;
@@ -27,7 +26,8 @@ struct Request {
   std::string_view cookie;  // The first field of `cookie_fields`.
   std::size_t cookie_fields = 0;
   std::uint64_t body_bytes_read = 0;
-  zend_array* variables = nullptr;  // See variables.h.
+  zend_array* variables = nullptr;        // See variables.h.
+  std::unique_ptr<SavedSignals> signals;  // Null unless the script changes them.
 };
 
 // Null between requests and in the zygote.

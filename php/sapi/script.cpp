@@ -97,10 +97,8 @@ bool run_script(const ScriptRequest& message, int body_file, Response& response)
   }
 
   PathBuffer path;
-  std::optional<SavedSignals> signals;
   Request request{.message = message,
                   .response = response,
-                  .signals = signals,
                   .body_file = body_file,
                   .script_path = join_script_path(message, path),
                   .query = query_of(message.target)};
@@ -114,7 +112,7 @@ bool run_script(const ScriptRequest& message, int body_file, Response& response)
   }
   SG(server_context) = nullptr;
   if (response.is_disowned()) ::_exit(EG(exit_status));
-  if (signals) signals->restore();
+  if (request.signals) request.signals->restore();
 
   // The deactivate hook has done this already, unless PHP failed on its way there.
   response.end_script(started ? "" : "PHP could not start a request");
