@@ -1,0 +1,28 @@
+"""Heads at and beyond what the server can send."""
+
+import pytest
+
+
+def test_a_head_may_be_large(serve, site):
+    site.php("large.php", "header('X-Large: ' . str_repeat('x', 60000));")
+    assert serve().get("/large.php").header("X-Large") == "x" * 60000
+
+
+@pytest.mark.parametrize(
+    "code, reason",
+    [
+        ("header('X-Large: ' . str_repeat('x', 65536));", "the limit is 65536"),
+        ("http_response_code(100);", "not from 200 to 999"),
+        ("http_response_code(1000);", "not from 200 to 999"),
+        ("header('Status: fine');", "not from 200 to 999"),
+    ],
+)
+def test_an_impossible_head_is_a_502_and_the_worker_lives(serve, site, code, reason):
+    site.php("bad.php", code + "echo 'the page';")
+    site.php("pid.php", "echo getmypid();")
+    server = serve("--workers=1", expected_errors=[reason])
+    pid = server.get("/pid.php").text
+    response = server.get("/bad.php")
+    assert (response.status, response.text) == (502, "502 Bad Gateway\n")
+    server.wait_for_log(f"bad.php .*{reason}")
+    assert server.get("/pid.php").text == pid
