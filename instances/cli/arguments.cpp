@@ -24,7 +24,7 @@ void add_flag(CLI::App& app, const Setting& setting, std::string_view group) {
   } else {
     option = app.add_option(names)
                  ->description(fmt::format("{} [{}]", setting.help, setting.default_text()))
-                 ->option_text(std::string{setting.placeholder});
+                 ->type_name(std::string{setting.placeholder});
   }
   option->take_all()->group(std::string{group});
 }
