@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 HERE = Path(__file__).parent
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+# Only one of the two has each.
+OWN_EXTENSIONS = {"cgi-fcgi", "pcntl", "velocity"}
 
 # These describe the server and the connection, not the answer.
 _OWN_HEADERS = {"server", "date", "connection", "keep-alive", "transfer-encoding"}

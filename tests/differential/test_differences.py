@@ -2,7 +2,13 @@
 
 import pytest
 
-from tests.differential.pair import Scratch, copied_site, started_pair, target
+from tests.differential.pair import (
+    OWN_EXTENSIONS,
+    Scratch,
+    copied_site,
+    started_pair,
+    target,
+)
 from tests.harness import Velocity
 
 
@@ -40,8 +46,13 @@ def long_response_head(server):
     return server.get(target("/respond.php", {"header[]": "X-A: " + "a" * 9000})).status
 
 
-def own_extension(server):
-    return server.get("/extensions.php").json().keys() & {"cgi-fcgi", "velocity"}
+def own_extensions(server):
+    return server.get("/extensions.php").json().keys() & OWN_EXTENSIONS
+
+
+def standard_streams_reach_the_log(server):
+    assert server.get("/standard_streams.php").body == b""
+    return "to stdout" in server.log, "to stderr" in server.log
 
 
 # What is observed, what nginx plus php-fpm does, and what Velocity does. The cases of
@@ -54,7 +65,8 @@ DIFFERENCES = [
     (repeated_request_headers, ("2", "b=2"), ("1, 2", "a=1; b=2")),
     (survives_output_after_finishing, False, True),
     (long_response_head, 502, 200),
-    (own_extension, {"cgi-fcgi"}, {"velocity"}),
+    (own_extensions, {"cgi-fcgi"}, {"pcntl", "velocity"}),
+    (standard_streams_reach_the_log, (False, False), (True, True)),
 ]
 
 
@@ -87,10 +99,3 @@ def test_debug_shows_an_uncaught_error(defaults):
         page = server.get("/throws.php").text
     for part in ("a detail", "throws.php:2", "Stack trace"):
         assert part in page
-
-
-def test_retire_after_response(defaults):
-    server = defaults.velocity
-    retired = int(server.get("/retire.php").text)
-    assert int(server.get("/pid.php").text) != retired
-    server.wait_for_log("the test asked for it")

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 import random
 import time
 import zlib
@@ -27,7 +28,10 @@ def variables(both, target, method="GET", body=None, headers=None):
         sent = {"Host": "example.test", **(headers or {})}
         found = server.request(method, target, body, sent).json()
         assert VARYING <= found.keys()
-        return {name: found[name] for name in found.keys() - VARYING - REFERENCE_ONLY}
+        # A failure must not print the developer's environment.
+        inherited = {name for name in os.environ if found.get(name) == os.environ[name]}
+        names = found.keys() - VARYING - REFERENCE_ONLY - inherited
+        return {name: found[name] for name in names}
 
     return both.same(observe)
 

@@ -6,28 +6,28 @@ import pytest
 @pytest.mark.parametrize(
     "path, script, path_info",
     [
-        ("/", "/index.php", None),
-        ("/route.php?a=/b.php", "/route.php", None),
+        ("/", "/index.php", ""),
+        ("/route.php?a=/b.php", "/route.php", ""),
         ("/route.php/a/b", "/route.php", "/a/b"),
         ("/route.php/a.php/b", "/route.php", "/a.php/b"),
         ("/route.php/.hidden", "/route.php", "/.hidden"),
         ("/route.php/a%2Fb%3Fc%2520", "/route.php", "/a/b?c%20"),
         ("/route.php//a//b/", "/route.php", "/a/b/"),
-        ("/rout%65%2ephp", "/route.php", None),
-        ("//application/.././route.php", "/route.php", None),
-        ("/application/%2e%2e/route.php", "/route.php", None),
-        ("/application/?a=1", "/application/index.php", None),
-        ("/application/two%20words.php", "/application/two words.php", None),
-        pytest.param("/blog/post?a=1", "/index.php", None, marks=pytest.mark.smoke),
-        ("/application/missing/", "/index.php", None),
-        ("/missing.css", "/index.php", None),
-        ("/route.phpx", "/index.php", None),
-        ("/pages/index.html/more", "/index.php", None),
+        ("/rout%65%2ephp", "/route.php", ""),
+        ("//application/.././route.php", "/route.php", ""),
+        ("/application/%2e%2e/route.php", "/route.php", ""),
+        ("/application/?a=1", "/application/index.php", ""),
+        ("/application/two%20words.php", "/application/two words.php", ""),
+        pytest.param("/blog/post?a=1", "/index.php", "", marks=pytest.mark.smoke),
+        ("/application/missing/", "/index.php", ""),
+        ("/missing.css", "/index.php", ""),
+        ("/route.phpx", "/index.php", ""),
+        ("/pages/index.html/more", "/index.php", ""),
     ],
 )
 def test_script_for_a_path(both, path, script, path_info):
     found = both.get(path).json()
-    assert (found["SCRIPT_NAME"], found.get("PATH_INFO")) == (script, path_info)
+    assert (found["SCRIPT_NAME"], found["PATH_INFO"]) == (script, path_info)
     assert found["REQUEST_URI"] == path
 
 

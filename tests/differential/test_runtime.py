@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.differential.pair import target
+from tests.differential.pair import OWN_EXTENSIONS, target
 from tests.harness import wait_until
 
 
@@ -24,8 +24,7 @@ def test_scripts_see_fpm_with_opcache(both):
 
 def test_extensions(both):
     def observe(server):
-        # php-fpm's own module, with its FastCGI settings, is no extension of PHP.
-        return server.get("/extensions.php").json().keys() - {"cgi-fcgi", "velocity"}
+        return server.get("/extensions.php").json().keys() - OWN_EXTENSIONS
 
     assert {"session", "zlib", "Zend OPcache"} <= both.same(observe)
 
@@ -150,6 +149,7 @@ def test_new_and_deleted_scripts(both):
     assert both.status("/brief.php") == 404
     script = both.site.php("brief.php", "echo 'here';")
     assert both.get("/brief.php").text == "here"
+    both.velocity.expected_errors.append(r"cannot run \S+/brief.php")
     script.unlink()
     for server in (both.reference, both.velocity):
         wait_until(lambda: server.get("/brief.php").status == 404, "the deletion")

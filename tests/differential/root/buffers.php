@@ -34,7 +34,6 @@ switch ($_GET['case']) {
         exit(' exit');
     case 'streams':
         file_put_contents('php://output', 'output');
-        file_put_contents('php://stdout', 'stdout');
         break;
     case 'ob_gzhandler':
         ob_start('ob_gzhandler');
