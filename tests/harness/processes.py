@@ -1,7 +1,8 @@
 """What /proc says about processes. A process may end at any moment."""
 
 import os
-from collections.abc import Iterable
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
 
@@ -71,7 +72,16 @@ def anonymous_kb(pid: int) -> int:
     return int(status(pid)["RssAnon"].split()[0])
 
 
-def cpu_seconds(pids: Iterable[int]) -> float:
+def _own_cpu_seconds(pid: int) -> float:
+    # The clock that clock_getcpuclockid(3) names. /proc rounds down to 10 ms ticks,
+    # which would lose most of the time of a large, lightly used pool.
+    try:
+        return time.clock_gettime((~pid << 3) | 2)
+    except OSError:
+        return 0
+
+
+def cpu_seconds(pids: Sequence[int]) -> float:
     """User and system time, with that of the children that they have reaped."""
-    ticks = sum(int(field) for pid in pids for field in _stat(pid)[11:15])
-    return ticks / os.sysconf("SC_CLK_TCK")
+    reaped_ticks = sum(int(field) for pid in pids for field in _stat(pid)[13:15])
+    return sum(map(_own_cpu_seconds, pids)) + reaped_ticks / os.sysconf("SC_CLK_TCK")
