@@ -20,11 +20,14 @@ $body = file_get_contents('php://input');
 echo json_encode($_SERVER + ['length' => strlen($body), 'md5' => md5($body)]);
 """
 
+# php.ini may start an output buffer, which flush() does not empty.
+UNBUFFER = "while (ob_get_level()) ob_end_flush();"
+
 _SCRIPTS = {
     "describe.php": DESCRIBE,
     "echo.php": "echo $_GET['say'] ?? '', file_get_contents('php://input');",
     "pid.php": "echo getmypid();",
-    "stream.php": "foreach (['one', 'two'] as $word) { echo $word; flush(); }",
+    "stream.php": UNBUFFER + "echo 'one'; flush(); echo 'two';",
     "record.php": """
 file_put_contents(__DIR__ . '/../scratch/record', "$_GET[say]\\n", FILE_APPEND);
 echo $_GET['say'];
@@ -36,7 +39,8 @@ for ($block = 0; $block < {FLOOD_MIB} * 256; ++$block) {{
 }}
 touch(__DIR__ . '/../scratch/flood.ended');
 """,
-    "hold.php": """
+    "hold.php": UNBUFFER
+    + """
 $gate = __DIR__ . "/../scratch/$_GET[gate]";
 ignore_user_abort(true);
 if (isset($_GET['flush'])) { echo 'held, '; flush(); }
@@ -84,11 +88,18 @@ class HeldRequest:
     """Keeps a worker, whose pid is `worker`, busy until `release`."""
 
     def __init__(
-        self, server: Server, site: Site, gate: str = "gate", flush: bool = False
+        self,
+        server: Server,
+        site: Site,
+        gate: str = "gate",
+        method: str = "GET",
+        flush: bool = False,
     ) -> None:
         self._gate = site.scratch / gate
         self.wire = server.wire()
-        self.wire.send(request_bytes(f"/hold.php?gate={gate}" + "&flush" * flush))
+        self.wire.send(
+            request_bytes(f"/hold.php?gate={gate}" + "&flush" * flush, method)
+        )
         pid_file = self._gate.with_suffix(".pid")
         self.worker = int(
             wait_until(

@@ -2,7 +2,13 @@
 
 import pytest
 
-from tests.e2e.application import HeldRequest, let_instance_catch_up, md5, noise
+from tests.e2e.application import (
+    UNBUFFER,
+    HeldRequest,
+    let_instance_catch_up,
+    md5,
+    noise,
+)
 from tests.harness import request_bytes
 
 both_sources = pytest.mark.parametrize("target", ["/hello.txt", "/echo.php?say=hello"])
@@ -158,7 +164,8 @@ def test_a_half_close_does_not_abort_a_running_script(serve, site):
 def test_a_client_that_leaves_aborts_its_script(serve, site, leave):
     site.php(
         "endless.php",
-        """
+        UNBUFFER
+        + """
         register_shutdown_function(fn() => file_put_contents(
             __DIR__ . '/../scratch/aborted', connection_aborted()));
         for (;;) { echo '.'; flush(); usleep(2000); }

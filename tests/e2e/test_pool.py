@@ -79,12 +79,18 @@ def test_an_idle_worker_that_dies_is_replaced(serve):
 
 def test_a_busy_worker_that_dies_costs_only_its_request(serve, site):
     server = serve("--workers=1", expected_errors=DEATHS)
-    held = HeldRequest(server, site)
+    held = HeldRequest(server, site, method="POST")
     waiting = queue(server, "/pid.php")
     kill(held.worker)
     assert held.wire.read_response().status == 502
     assert [int(waiting.read_response().text)] == server.workers
     server.wait_for_log(rf"\b{held.worker}\b")
+
+
+def test_a_get_whose_worker_dies_runs_again(serve, site):
+    held = HeldRequest(serve(expected_errors=DEATHS), site)
+    kill(held.worker)
+    assert held.finish().text == "released"
 
 
 def test_a_death_in_mid_response_does_not_look_like_its_end(serve, site):
@@ -105,7 +111,7 @@ def test_a_death_is_noticed_while_a_program_that_it_started_lives(serve, site):
         """,
     )
     server = serve("--workers=1", expected_errors=DEATHS)
-    assert server.get("/orphan.php").status == 502
+    assert server.post("/orphan.php", b"").status == 502
     assert server.get("/echo.php?say=alive").text == "alive"
     kill(int((site.scratch / "child").read_text()))
 
