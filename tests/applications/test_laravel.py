@@ -78,8 +78,8 @@ def test_a_form_needs_the_visitors_own_token(server, visitor):
     visitor.get("/")
     foreign_token = Browser(server.url()).get("/").field("_token")
 
-    for token in ({}, {"_token": foreign_token}):
-        assert visitor.submit("/entries", {"message": "Hi", **token}).status == 419
+    for form in ({"message": "Hi"}, {"message": "Hi", "_token": foreign_token}):
+        assert visitor.submit("/entries", form).status == 419
     assert entries(visitor.get("/")) == []
 
 
