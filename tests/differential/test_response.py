@@ -63,6 +63,7 @@ def test_repeated_headers(both, name):
     [
         ("Content-Type: text/plain", "Content-Type", "text/plain;charset=UTF-8"),
         ("Content-Type: image/png", "Content-Type", "image/png"),
+        ("Content-Type:", "Content-Type", None),
         ("X-Tight:value", "X-Tight", "value"),
         ("X-Loose:   a  b  ", "X-Loose", "a  b"),
         ("X-Empty:", "X-Empty", ""),
@@ -73,6 +74,16 @@ def test_repeated_headers(both, name):
 )
 def test_header_forms(both, line, name, value):
     assert respond(both, line, body="page").header(name) == value
+
+
+def test_the_last_content_type_counts(both):
+    response = respond(both, "Content-Type: image/png", "Content-Type: image/gif")
+    assert response.header("Content-Type") == "image/gif"
+
+
+def test_flush_before_any_output_has_left_keeps_the_headers_open(both):
+    both.site.php("early_flush.php", "echo 'buffered'; flush(); header('X-Late: 1');")
+    assert both.get("/early_flush.php").header("X-Late") == "1"
 
 
 def test_header_functions(both):

@@ -36,6 +36,10 @@ def test_the_front_controller_takes_any_method(both):
     assert found["SCRIPT_NAME"] == "/index.php"
 
 
+def test_trace_never_reaches_a_script(both):
+    assert both.status("/route.php", "TRACE") == 405
+
+
 def test_index_html(both):
     assert both.get("/pages/").text == "<h1>An index page</h1>\n"
 
