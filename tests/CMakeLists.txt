@@ -4,5 +4,6 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(velocity-tests ${sources})
 set_target_properties(velocity-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(velocity-tests PRIVATE velocity_instances GTest::gtest_main)
+target_compile_options(velocity-tests PRIVATE -O0)  # They take longer to compile than to run.
 
 add_test(NAME unit COMMAND velocity-tests --gtest_brief=1)
