@@ -22,7 +22,11 @@ Result<std::shared_ptr<ListenerGroup>> ListenerGroup::open(const ListenAddress& 
   group->address_ = address;
   group->bound_ = *resolved;
   // With SO_REUSEPORT, port 0 could pick one that another server has.
-  return group->add_socket(shared && address.port != 0).map([&] { return group; });
+  if (auto added = group->add_socket(shared && address.port != 0); !added) {
+    return fail(added.error());
+  }
+  if (shared) set_option(group->sockets_.front(), SOL_SOCKET, SO_REUSEPORT, 1);
+  return group;
 }
 
 Result<> ListenerGroup::add_socket(bool reuse_port) {
