@@ -76,9 +76,13 @@ void ban(std::string_view list_name, const std::string& list) {
 }  // namespace
 
 void set_ini_defaults(HashTable* configuration) {
-  zval off;
-  ZVAL_NEW_STR(&off, zend_string_init(ZEND_STRL("0"), true));
-  zend_hash_str_update(configuration, ZEND_STRL("display_errors"), &off);
+  const auto set = [&](std::string_view name, std::string_view text) {
+    zval value;
+    ZVAL_NEW_STR(&value, zend_string_init(text.data(), text.size(), true));
+    zend_hash_str_update(configuration, name.data(), name.size(), &value);
+  };
+  set("display_errors", "0");
+  set("log_errors", "1");
 }
 
 Result<std::string> format_ini_overrides(const ZygoteConfig& config) {

@@ -1,10 +1,13 @@
 """Ini values from the command line and the settings."""
 
+from textwrap import dedent
+
 import pytest
 
+AWKWARD = 'a "b" \\ ${HOME}\nprecision=3'
 VALUES = {
     "session.save_path": ("2;0600;/var/tmp", "2;0600;/var/tmp"),
-    "user_agent": ('a "b" \\ ${HOME}\nprecision=3', 'a "b" \\ ${HOME}\nprecision=3'),
+    "error_prepend_string": (AWKWARD, AWKWARD),
     "error_reporting": ("E_ERROR | E_WARNING", "3"),
     "short_open_tag": ("Off", ""),
     "expose_php": ("on", "1"),
@@ -52,7 +55,7 @@ def test_host_and_path_sections(serve, site):
         [PATH={site.root}/below]
         user_agent = path
     """
-    server = serve("--workers=1", php_ini=site.write("../php.ini", sections))
+    server = serve("--workers=1", php_ini=site.write("../php.ini", dedent(sections)))
     assert server.get("/ini.php", {"Host": "A.test:80"}).text == "host"
     assert server.get("/below/ini.php", {"Host": "a.test"}).text == "path"
     assert server.get("/ini.php", {"Host": "b.test"}).text == "plain"
