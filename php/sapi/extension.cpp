@@ -50,6 +50,7 @@ ZEND_FUNCTION(headers_send) {
   } else {
     if (ZEND_NUM_ARGS() > 0) SG(sapi_headers).http_response_code = static_cast<int>(status);
     status = SG(sapi_headers).http_response_code;
+    sapi_send_headers();
     sapi_flush();
   }
   RETURN_LONG(status);

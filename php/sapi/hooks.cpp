@@ -35,11 +35,10 @@ std::size_t write_output(const char* bytes, std::size_t count) {
   return 0;
 }
 
+// As under php-fpm, the headers stay open until some output has left PHP's buffers.
 void flush_output(void* /*server_context*/) {
   Request* request = current_request();
-  if (request == nullptr) return;
-  sapi_send_headers();
-  if (!request->response.flush()) php_handle_aborted_connection();
+  if (request != nullptr && !request->response.flush()) php_handle_aborted_connection();
 }
 
 int send_head(sapi_headers_struct* /*headers*/) {

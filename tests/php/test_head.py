@@ -26,3 +26,9 @@ def test_an_impossible_head_is_a_502_and_the_worker_lives(serve, site, code, rea
     assert (response.status, response.text) == (502, "502 Bad Gateway\n")
     server.wait_for_log(f"bad.php .*{reason}")
     assert server.get("/pid.php").text == pid
+
+
+def test_headers_send_ends_the_head_before_any_output(serve, site):
+    site.php("early.php", "$status = headers_send(202); @header('X: 1'); echo $status;")
+    response = serve().get("/early.php")
+    assert (response.status, response.header("X"), response.text) == (202, None, "202")

@@ -16,7 +16,8 @@ VALUES = {
 
 def test_values_stay_text_unless_they_are_switches_or_levels(serve, site):
     site.php("ini.php", "echo ini_get($_GET['name']);")
-    server = serve(*(f"-d{name}={given}" for name, (given, _) in VALUES.items()))
+    values = {name: given for name, (given, _) in VALUES.items()}
+    server = serve(settings={"php.values": values})
     for name, (_, expected) in VALUES.items():
         assert server.get(f"/ini.php?name={name}").text == expected
 
