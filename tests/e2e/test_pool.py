@@ -101,19 +101,11 @@ def test_a_death_in_mid_response_does_not_look_like_its_end(serve, site):
         held.wire.read_body(head)
 
 
-def test_a_death_is_noticed_while_a_program_that_it_started_lives(serve, site):
-    site.php(
-        "orphan.php",
-        """
-        exec('sleep 60 >/dev/null 2>&1 & echo $!', $lines);
-        file_put_contents(__DIR__ . '/../scratch/child', $lines[0]);
-        posix_kill(getmypid(), 9);
-        """,
-    )
+def test_a_death_is_noticed_though_a_forked_child_holds_the_channel(serve, site):
+    site.php("fork.php", "if (pcntl_fork() == 0) sleep(60); posix_kill(getmypid(), 9);")
     server = serve("--workers=1", expected_errors=DEATHS)
-    assert server.post("/orphan.php", b"").status == 502
+    assert server.post("/fork.php", b"").status == 502
     assert server.get("/echo.php?say=alive").text == "alive"
-    kill(int((site.scratch / "child").read_text()))
 
 
 def test_a_finished_response_outlives_its_worker(serve, site):
