@@ -139,7 +139,10 @@ std::optional<Http1Parser::Reject> Http1Parser::parse_fields(std::string_view li
   execute(kStandInRequestLine);
   execute(lines);
   if (llhttp_get_errno(&llhttp_) != HPE_PAUSED) return refusal_of(llhttp_get_errno(&llhttp_));
-  if (head_.fields.size() != field_count) return refusal_of(HPE_INVALID_HEADER_TOKEN);
+  if (head_.fields.size() != field_count ||
+      std::ranges::any_of(head_.fields, &std::string_view::empty, &Field::name)) {
+    return refusal_of(HPE_INVALID_HEADER_TOKEN);
+  }
   if (const auto refusal = interpret_fields(head_)) return refusal;
 
   // The body is framed by what `head_` says, so llhttp must have read the same.
@@ -179,7 +182,7 @@ Http1Parser::Step Http1Parser::feed_chunk_lines(std::string_view bytes) {
       if (line == Line::kEmpty) progress_.stage = Stage::kChunkSize;
     }
     progress_.allowance -= taken;
-    if (!execute(bytes.substr(used, taken))) return {used, kBadChunk};
+    if (!execute_chunk_line(bytes.substr(used, taken))) return {used, kBadChunk};
     used += taken;
 
     if (progress_.stage == Stage::kDone) return {used, End{}};
@@ -190,6 +193,17 @@ Http1Parser::Step Http1Parser::feed_chunk_lines(std::string_view bytes) {
     }
   }
   return {used, NeedMore{}};
+}
+
+// Extensions mean nothing here, and llhttp 8.1 refuses a second one, so it never sees them.
+bool Http1Parser::execute_chunk_line(std::string_view piece) {
+  if (progress_.stage != Stage::kChunkSize) return execute(piece);
+  const std::size_t line_end = std::min(piece.find_first_of(kLineEnd), piece.size());
+  const std::size_t size_end = progress_.in_extension ? 0 : std::min(piece.find(';'), line_end);
+  const std::string_view extension = piece.substr(size_end, line_end - size_end);
+  progress_.in_extension = !extension.empty() && line_end == piece.size();
+  return std::ranges::none_of(extension, [](char c) { return is_control(c) && c != '\t'; }) &&
+         execute(piece.substr(0, size_end)) && execute(piece.substr(line_end));
 }
 
 void Http1Parser::start_chunk(std::uint64_t bytes) {

@@ -59,6 +59,7 @@ class Http1Parser {
     std::size_t allowance = kRequestHeadBytesMax;  // Bytes that the lines of this stage may take.
     std::size_t head_lines = 0;                    // Finished ones that are not empty.
     bool request_line_checked = false;
+    bool in_extension = false;    // Of a chunk.
     std::uint64_t data_left = 0;  // Of the body, or of the chunk.
   };
 
@@ -70,6 +71,7 @@ class Http1Parser {
   Step feed_chunk_lines(std::string_view bytes);
   std::optional<Reject> parse_fields(std::string_view lines);
   [[nodiscard]] Reject over_allowance() const;
+  bool execute_chunk_line(std::string_view piece);
   void start_chunk(std::uint64_t bytes);
   bool execute(std::string_view bytes);
 

@@ -51,6 +51,11 @@ Result<ResponseHead> parse_script_head(std::string_view text, std::vector<Field>
     if (equals_ignoring_case(name, "Content-Length")) {
       // As in nginx 1.22, the last one counts, and one that is no number leaves the length open.
       head.content_length = parse_number<std::uint64_t>(value);
+    } else if (equals_ignoring_case(name, "Content-Type")) {
+      // Likewise, and an empty one is how a script sends none.
+      std::erase_if(fields,
+                    [&](const Field& field) { return equals_ignoring_case(field.name, name); });
+      if (!value.empty()) fields.push_back({name, value});
     } else if (!contains_ignoring_case(kHiddenFields, name)) {
       fields.push_back({name, value});
     }

@@ -26,6 +26,10 @@ void Site::handle(Exchange& exchange) {
     answer(exchange, 200, {}, {});
     return;
   }
+  if (exchange.request().method == "TRACE") {  // As nginx does: it could echo cookies.
+    answer_status(exchange, 405, {}, std::array{Field{"Allow", "GET, HEAD"}});
+    return;
+  }
   if (!normalise_path(target, path_)) {
     answer_status(exchange, 400, "the path has a bad escape or a NUL, or leads above the root");
     return;
