@@ -1,5 +1,7 @@
 """The deliberate differences, as docs/php.md lists them, and what php-fpm lacks."""
 
+import signal
+
 import pytest
 
 from tests.differential.pair import (
@@ -23,6 +25,15 @@ def binary_is_the_command_line(server):
 
 def programs_inherit_sockets(server):
     return server.get("/programs.php?case=sockets").json() > 0
+
+
+def programs_ignore_sigpipe(server):
+    ignored = int(server.get("/programs.php?case=ignored-signals").json()[8:], 16)
+    return bool(ignored >> (signal.SIGPIPE - 1) & 1)
+
+
+def value_in_get_cfg_var(server):
+    return server.get("/configured.php").json()
 
 
 def uncaught_error(server):
@@ -61,6 +72,8 @@ DIFFERENCES = [
     (software, "nginx", "velocity"),
     (binary_is_the_command_line, False, True),
     (programs_inherit_sockets, True, False),
+    (programs_ignore_sigpipe, True, False),
+    (value_in_get_cfg_var, False, "configured"),
     (uncaught_error, (200, True), (500, False)),
     (repeated_request_headers, ("2", "b=2"), ("1, 2", "a=1; b=2")),
     (survives_output_after_finishing, False, True),

@@ -33,6 +33,7 @@ reply(match ($_GET['case']) {
     'terminated' => killed(),
     'standard-input' => shell_exec('wc -c'),
     'blocked-signals' => through_pipes(['grep', 'SigBlk', '/proc/self/status'])[0],
+    'ignored-signals' => through_pipes(['grep', 'SigIgn', '/proc/self/status'])[0],
     'sockets' => substr_count(shell_exec('ls -l /proc/self/fd/'), 'socket:'),
     'php-binary' => through_pipes([PHP_BINARY, '-r', 'echo PHP_SAPI, " ", PHP_VERSION; exit(4);']),
 });
