@@ -15,9 +15,19 @@ const Variables::value_type* first_set(const Variables& variables,
                                        const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     const auto found = variables.find(name);
-    if (found != variables.end() && !trim(found->second, " \t\r").empty()) return &*found;
+    if (found != variables.end() && !trim(found->second, " \t\r\n").empty()) return &*found;
   }
   return nullptr;
+}
+
+// Several lines make a list. A variable that came from a file with CRLF line ends still has a CR.
+Value variable_value(std::string_view text) {
+  Value list{Value::Shape::kList};
+  while (!text.empty()) {
+    const std::string_view line = trim(take_until(text, '\n'), " \t\r");
+    if (!line.empty()) list.items.push_back(text_value(std::string{line}));
+  }
+  return list.items.size() == 1 ? list.items.front() : list;
 }
 
 const Setting* find_key(std::string_view key) {
@@ -97,7 +107,8 @@ Assignments from_environment(const Variables& environment, const std::string& di
     if (!setting->flag.empty()) names.insert(names.begin(), setting->variable());
     if (const auto* variable = first_set(environment, names)) {
       const auto& [name, text] = *variable;
-      assignments.push_back({setting, text_value(text), {Source::kEnvironment, name}, directory});
+      assignments.push_back(
+          {setting, variable_value(text), {Source::kEnvironment, name}, directory});
     }
   }
   return assignments;

@@ -14,7 +14,6 @@ namespace {
 
 using Shape = Value::Shape;
 
-// A variable that came from a file with CRLF line ends still has its CR.
 std::string_view word_of(const Value& value) { return trim(value.text, " \t\r\n"); }
 
 bool is_one_of(const Value& value, std::initializer_list<std::string_view> words) {
@@ -38,19 +37,13 @@ std::string make_absolute(std::string_view path, std::string_view base) {
   return clean.empty() ? "/" : clean;
 }
 
-// A bare name is switched on, as with php -d.
-Value map_of_lines(std::string_view lines) {
-  Value map{Shape::kMap};
-  while (!lines.empty()) {
-    std::string_view line = trim(take_until(lines, '\n'), " \t\r");
-    if (line.empty()) continue;
-    const bool bare = line.find('=') == std::string_view::npos;
-    const std::string name{trim(take_until(line, '='))};
-    Value item = bare ? Value{Shape::kBoolean, "true"} : text_value(std::string{trim(line)});
-    item.name = name;
-    map.items.push_back(std::move(item));
-  }
-  return map;
+// From NAME=VALUE to an item of a map. A bare name is switched on, as with php -d.
+Value split_pair(std::string_view text) {
+  const bool bare = text.find('=') == std::string_view::npos;
+  const std::string_view name = trim(take_until(text, '='));
+  Value item = bare ? Value{Shape::kBoolean, "true"} : text_value(std::string{trim(text)});
+  item.name = name;
+  return item;
 }
 
 void append_item(std::string& list, std::string_view item) {
@@ -130,7 +123,7 @@ std::string Path::allowed() const {
 
 Result<std::string> Path::read(const Value& value, const std::string& base) const {
   if (!is_text(value) || word_of(value).empty()) return refuse(value, allowed());
-  std::string path = make_absolute(trim(value.text, "\r\n"), base);
+  std::string path = make_absolute(value.text, base);
   if (must == Must::kNothing) return path;
 
   const std::string refusal = refuse(value, allowed()).value().message;
@@ -143,9 +136,12 @@ Result<std::string> Path::read(const Value& value, const std::string& base) cons
 }
 
 Result<Pairs::Type> Pairs::read(const Value& value, const std::string& base) const {
-  if (value.shape == Shape::kText) return read(map_of_lines(value.text), base);
-  // PHP's json_encode() writes an empty map as [].
-  if (value.shape == Shape::kList && value.items.empty()) return Type{};
+  if (value.shape == Shape::kText) return read({.shape = Shape::kList, .items = {value}}, base);
+  if (value.shape == Shape::kList && std::ranges::all_of(value.items, is_text)) {
+    Value map{Shape::kMap};
+    for (const Value& item : value.items) map.items.push_back(split_pair(item.text));
+    return read(map, base);
+  }
   if (value.shape != Shape::kMap) return refuse(value, allowed());
 
   Type pairs;

@@ -89,7 +89,7 @@ struct Path {
   static std::string show(const std::string& path) { return path; }
 };
 
-// Names with values: a map in a file, and lines of NAME=VALUE in a flag or a variable.
+// Names with values: a map, one NAME=VALUE, or a list of those.
 struct Pairs {
   using Type = std::map<std::string, std::string>;
   std::string_view true_text = "true";  // What JSON's booleans become.

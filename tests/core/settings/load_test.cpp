@@ -98,6 +98,14 @@ TEST_F(Load, MapsMergeNameByName) {
   EXPECT_EQ(settings.env, (Map{{"X", "true"}}));
 }
 
+TEST_F(Load, LinesSeparateItemsInAVariableButNotInAFlag) {
+  invocation.environment["VELOCITY_DEFINE"] = "a=1\r\n\r\nb = 2\r\n";
+  invocation.environment["VELOCITY_ROOT"] = "etc\r";
+  flag("--define", "c=3\nd=4");
+  EXPECT_EQ(loaded().php_values, (Map{{"a", "1"}, {"b", "2"}, {"c", "3\nd=4"}}));
+  EXPECT_EQ(loaded().root, home + "/etc");
+}
+
 TEST_F(Load, RelativePathsCountFromWhereTheyWereWritten) {
   config(R"({"W": {"root": "../public/", "followSymlinks": ["./shared", "/srv//x"]}})");
   EXPECT_EQ(loaded().root, home + "/etc/../public");
