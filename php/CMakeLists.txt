@@ -13,5 +13,6 @@ target_compile_definitions(velocity_php PRIVATE VELOCITY_PHP_BINARY="${php_php-b
 target_link_libraries(velocity_php PUBLIC velocity_core PRIVATE ${PHP_LIBRARY})
 
 add_executable(velocity-php main.cpp)
-target_link_libraries(velocity-php PRIVATE velocity_php)
+# Whole, because nothing here refers to the functions that stand in for those of libphp.
+target_link_libraries(velocity-php PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,velocity_php>)
 set_target_properties(velocity-php PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
