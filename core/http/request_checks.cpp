@@ -89,7 +89,7 @@ std::optional<Refusal> reduce_target(std::span<char> text, RequestHead& head) {
   if (!rest.substr(host_bytes).starts_with('/')) {
     // The slash before the authority moves behind it.
     const std::span<char> moved = text.subspan(rest.data() - text.data() - 1, host_bytes + 1);
-    std::ranges::rotate(moved, moved.begin() + 1);
+    std::rotate(moved.begin(), moved.begin() + 1, moved.end());
     rest = {moved.data(), rest.size() + 1};
   }
   head.host = rest.substr(0, host_bytes);

@@ -113,7 +113,7 @@ void PoolPolicy::refuse(PooledRequest& request, Refusal why) {
 
 // A FIN right behind a request is a half-close. An older one is a client that gave up.
 bool PoolPolicy::is_abandoned(const PooledRequest& request, Time now) const {
-  return actions_.half_closed_at(request) < now - kHalfClosedMax;
+  return std::max(actions_.half_closed_at(request), request.queued_at_) < now - kHalfClosedMax;
 }
 
 // Consequences

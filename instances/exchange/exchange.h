@@ -118,6 +118,15 @@ class Handler {
   ~Handler() = default;
 };
 
+// Answers for the paths below /Q/, which are the server's own.
+class OwnRoutes {
+ public:
+  virtual void answer_own(Exchange& exchange, std::string_view normalised_path) = 0;
+
+ protected:
+  ~OwnRoutes() = default;
+};
+
 // What to run for a request. The root lives as long as the instance, and the other views only
 // during ScriptRunner::run().
 struct Script {

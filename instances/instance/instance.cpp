@@ -12,7 +12,7 @@ namespace {
 
 constexpr Duration kHousekeepingInterval = std::chrono::seconds{5};
 
-class Instance final : private Handler {
+class Instance final : private OwnRoutes {
  public:
   Instance(uring::Loop& loop, const InstanceConfig& config, Scoreboard::Writer scoreboard,
            Fd channel)
@@ -24,8 +24,8 @@ class Instance final : private Handler {
                     [&loop](const Error&) { loop.stop(); }},
         pool_{loop, config.settings, supervisor_, scoreboard_,
               [this](const Result<>& filled) { report_start(filled); }},
-        site_{config.site, pool_, loop.now()},
-        server_{loop, config.settings, config.body_bytes_max, *this, scoreboard_},
+        site_{config.site, pool_, *this, loop.now()},
+        server_{loop, config.settings, config.body_bytes_max, site_, scoreboard_},
         housekeeping_{loop, [this] { keep_house(); }},
         drain_limit_{loop, [this] { give_up_draining(); }} {
     keep_house();
@@ -58,10 +58,7 @@ class Instance final : private Handler {
     loop_.stop();
   }
 
-  void handle(Exchange& exchange) override {
-    std::string_view target = exchange.request().target;
-    if (!target.starts_with("/Q/")) return site_.handle(exchange);
-    const std::string_view path = take_until(target, '?');
+  void answer_own(Exchange& exchange, std::string_view path) override {
     if (path == "/Q/health") return answer_health(exchange, pool_.can_serve());
     if (path == "/Q/live") return answer_health(exchange, true);
     answer_status(exchange, 404);

@@ -86,11 +86,10 @@ void Pool::attach(std::uint32_t generation, Fd zygote) {
 // The supervisor sees the death too, and attaches a new zygote.
 void Pool::on_zygote_end() {
   policy().set_can_spawn(can_spawn());
-  std::erase_if(ordered_, [](const auto& order) {
-    const bool lost = order.second->zygote_->ended();
-    if (lost) order.second->on_not_spawned();
-    return lost;
-  });
+  // From a copy, because each one that is given up leaves the map.
+  for (const auto& [order, worker] : std::unordered_map{ordered_}) {
+    if (worker->zygote_->ended()) worker->on_not_spawned();
+  }
 }
 
 void Pool::renew_generation(PoolPolicy::Renewal why) {

@@ -12,6 +12,9 @@ namespace {
 // repeated, since the parent that was asked may be stuck or dying.
 constexpr Duration kExitGrace = std::chrono::seconds{1};
 constexpr unsigned kKillsMax = 10;
+constexpr unsigned kInterimHeadsMax = 16;
+// A whole body this small is copied along with its head, which frees the worker a turn sooner.
+constexpr std::size_t kCopiedBodyBytesMax = 2 * kKiB;
 constexpr std::size_t kPacketBytesKept = 8 * kKiB;
 constexpr std::size_t kLoggedTargetBytesMax = 200;
 
@@ -138,8 +141,13 @@ Result<> WorkerLink::hear_report(std::string_view packet) {
     const auto body =
         ring_.borrow(std::uint64_t{report.offset} + report.head_bytes, report.body_bytes);
     if (!body) return fail("it named bytes outside its ring");
-    Loan loan{*this, *body};
-    if (job_ != nullptr) job_->exchange().write(std::move(loan));
+    if (report.head_bytes > 0 && ends_response && body->size() <= kCopiedBodyBytesMax) {
+      if (job_ != nullptr) job_->exchange().write(*body);
+      ring_.give_back(body->size());
+    } else {
+      Loan loan{*this, *body};
+      if (job_ != nullptr) job_->exchange().write(std::move(loan));
+    }
     if (progress_.is_event_stream) clock_.restart();
   }
   if (ends_response && !std::exchange(progress_.response_ended, true)) {
@@ -177,7 +185,8 @@ Result<> WorkerLink::pass_head(const Report& report) {
 
   Exchange& exchange = job_->exchange();
   if (!progress_.head_seen) {
-    exchange.send_interim(*head);
+    // They are copied, so no back-pressure bounds them.
+    if (++progress_.interim_heads <= kInterimHeadsMax) exchange.send_interim(*head);
     return {};
   }
   if (!head->content_length && (report.flags & Report::kResponseEnds) != 0 &&

@@ -39,6 +39,7 @@ class WorkerLink final : public PooledWorker, private Lender {
 
   // What is known about the current request.
   struct Progress {
+    unsigned interim_heads = 0;
     bool script_runs = false;
     bool head_seen = false;
     bool response_ended = false;

@@ -34,6 +34,7 @@ void Site::handle(Exchange& exchange) {
     answer_status(exchange, 400, "the path has a bad escape or a NUL, or leads above the root");
     return;
   }
+  if (path_.starts_with("/Q/")) return own_routes_.answer_own(exchange, path_);
 
   const Route found = find_route(path_, files_, scratch_);
   if (const auto* script = std::get_if<route::Script>(&found)) {

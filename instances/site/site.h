@@ -17,9 +17,9 @@ class Site final : public Handler {
   // file that has left the cache.
   static constexpr unsigned kOpenFilesMax = FileCache::kDescriptorsMax + 2;
 
-  // All three must outlive the site. `now` is the loop's clock.
-  Site(const SiteConfig& config, ScriptRunner& scripts, const Time& now)
-      : config_{config}, scripts_{scripts}, files_{config, now} {}
+  // All of these must outlive the site. `now` is the loop's clock.
+  Site(const SiteConfig& config, ScriptRunner& scripts, OwnRoutes& own_routes, const Time& now)
+      : config_{config}, scripts_{scripts}, own_routes_{own_routes}, files_{config, now} {}
 
   void handle(Exchange& exchange) override;
 
@@ -29,6 +29,7 @@ class Site final : public Handler {
  private:
   const SiteConfig& config_;
   ScriptRunner& scripts_;
+  OwnRoutes& own_routes_;
   FileCache files_;
   // Kept between requests only for their capacity.
   std::string path_;

@@ -6,10 +6,11 @@
 
 namespace velocity {
 
-Result<Plan> make_plan(Settings settings) {
+Result<Plan> make_plan(Settings settings, const Plan* serving) {
   auto site = resolve_site(settings);
   if (!site) return fail(site.error());
-  auto chosen = choose_worker_identity(settings);
+  auto chosen =
+      choose_worker_identity(settings, serving != nullptr ? &serving->instance.identity : nullptr);
   if (!chosen) return fail(chosen.error());
 
   ZygoteConfig zygote{.supervisor = ::getpid(),

@@ -12,6 +12,7 @@ struct Plan {
   std::string identity_origin;
 };
 
-Result<Plan> make_plan(Settings settings);
+// On a reload, `serving` is the plan in force.
+Result<Plan> make_plan(Settings settings, const Plan* serving);
 
 }  // namespace velocity

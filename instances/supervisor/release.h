@@ -23,6 +23,7 @@ class Release final : private ZygoteKeeper::Owner {
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] const Error& failure() const { return failure_; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Settings& settings() const { return plan_.instance.settings; }
 
   Result<> serve();

@@ -84,9 +84,11 @@ class Supervisor {
   void begin_start() {
     start_wanted_ = false;
     if (serving_) log::info("Reloading");
-    auto release = load_settings_().and_then(make_plan).and_then([&](Plan plan) {
-      return Release::start(loop_, children_, std::move(plan), serving_.get(), advance_);
+    auto plan = load_settings_().and_then([&](Settings settings) {
+      return make_plan(std::move(settings), serving_ ? &serving_->plan() : nullptr);
     });
+    if (!plan) return report_failure(plan.error());
+    auto release = Release::start(loop_, children_, std::move(*plan), serving_.get(), advance_);
     if (!release) return report_failure(release.error());
     starting_ = std::move(*release);
   }

@@ -96,7 +96,7 @@ Result<> check_root_is_allowed(const Settings& settings, const Configured& wante
 
 }  // namespace
 
-Result<WorkerIdentity> choose_worker_identity(const Settings& settings) {
+Result<WorkerIdentity> choose_worker_identity(const Settings& settings, const Identity* serving) {
   const Result<Configured> wanted = look_up(settings);
   if (!wanted) return fail(wanted.error());
   if (::geteuid() != 0) return stay_as_started(settings, *wanted);
@@ -107,6 +107,10 @@ Result<WorkerIdentity> choose_worker_identity(const Settings& settings) {
   struct stat root {};
   if (::stat(settings.root.c_str(), &root) != 0) {
     return fail_errno("cannot find the owner of {}", settings.root);
+  }
+  if (serving != nullptr && serving->uid != 0) {
+    root.st_uid = serving->uid;
+    root.st_gid = serving->gid;
   }
   const uid_t uid = wanted->uid.value_or(root.st_uid);
   const gid_t gid = wanted->gid.value_or(default_group(uid, wanted->uid.has_value(), root.st_gid));

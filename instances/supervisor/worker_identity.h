@@ -16,6 +16,8 @@ struct WorkerIdentity {
 
 // Started as root: the configured user and group, else the document root's. Started as anyone else:
 // that user, since no change is possible. Logs a warning where the outcome may surprise.
-Result<WorkerIdentity> choose_worker_identity(const Settings& settings);
+// On a reload, `serving` stands in for the root's owner: whoever can swap the root, PHP included,
+// must not thereby choose the user.
+Result<WorkerIdentity> choose_worker_identity(const Settings& settings, const Identity* serving);
 
 }  // namespace velocity

@@ -50,6 +50,7 @@ void describe_to_php(Request& request) {
   info.content_type = request.content_type.data();
   info.content_length = static_cast<zend_long>(request.message.body_bytes);
   SG(sapi_headers).http_response_code = 200;
+  EG(exit_status) = 0;
   // PHP would return to the directory that the last request left.
   SG(options) |= SAPI_OPTION_NO_CHDIR;
   SG(server_context) = &request;
