@@ -14,6 +14,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 
 option(VELOCITY_TESTS "Build the tests and the micro-benchmarks" ON)
 option(VELOCITY_SANITIZE "Build with AddressSanitizer and UBSan, and without mimalloc" OFF)
+option(CMAKE_UNITY_BUILD "Compile the sources of each directory as one unit" ON)
 
 include(cmake/folders.cmake)
 find_package(PkgConfig REQUIRED)
