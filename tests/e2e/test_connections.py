@@ -160,6 +160,15 @@ def test_a_half_close_does_not_abort_a_running_script(serve, site):
     assert held.finish().text == "held, released"
 
 
+def test_a_pipelined_request_behind_an_old_half_close_is_served(serve, site):
+    held = HeldRequest(serve(), site)
+    held.wire.send(request_bytes("/echo.php?say=second"))
+    held.wire.half_close()
+    assert not held.wire.readable(within_seconds=1.2)  # A FIN is old after a second.
+    assert held.finish().text == "released"
+    assert held.wire.read_response().text == "second"
+
+
 @pytest.mark.parametrize("leave", ["reset", "close"])
 def test_a_client_that_leaves_aborts_its_script(serve, site, leave):
     site.php(

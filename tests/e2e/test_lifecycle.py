@@ -43,6 +43,14 @@ def test_health_needs_no_idle_worker_and_no_file_can_shadow_it(serve, site):
     held.finish()
 
 
+@pytest.mark.parametrize("prefix", ["//Q/", "/%51/", "/Q//", "/elsewhere/../Q/"])
+def test_no_spelling_of_an_own_route_reaches_the_application(serve, site, prefix):
+    site.php("index.php", "echo 'the application';")
+    server = serve()
+    assert server.get(prefix + "health").json() == {"status": "ok"}
+    assert server.get(prefix + "unknown").status == 404
+
+
 def test_the_start_names_the_pool_the_ini_file_and_the_user(serve, site):
     ini = site.write("../custom.ini", "precision = 5\n")
     site.php("ini.php", "echo ini_get('precision');")

@@ -126,6 +126,20 @@ def test_a_dead_zygote_is_replaced_under_a_running_request(serve, site):
     )
 
 
+def test_an_instance_outlives_a_zygote_that_owes_it_workers(serve):
+    server = serve("--workers=3", expected_errors=DEATHS)
+    workers, instances = server.wait_for_workers(3), server.instances
+    zygote = server.zygote
+    os.kill(zygote, signal.SIGSTOP)
+    for worker in workers:
+        os.kill(worker, signal.SIGKILL)
+    wait_until(lambda: not server.workers, "the workers to end")
+    waiting = queue(server, "/echo.php?say=alive")
+    kill(zygote)
+    assert waiting.read_response().text == "alive"
+    assert server.instances == instances
+
+
 def test_a_dead_instance_is_replaced_on_the_same_listener(serve):
     server = serve(expected_errors=DEATHS)
     old_workers = server.wait_for_workers(2)

@@ -4,11 +4,12 @@ import grp
 import os
 import pwd
 import re
+import signal
 
 import pytest
 
 from tests.e2e.application import needs_root
-from tests.harness import WORKER_USER, processes
+from tests.harness import WORKER_USER, processes, wait_until
 
 pytestmark = needs_root
 
@@ -98,3 +99,15 @@ def test_a_root_owned_document_root_keeps_root_with_a_warning(serve, site):
     server = serve()
     assert_runs_as(server, 0, 0)
     server.wait_for_log(r"\[warning\].*\broot\b")
+
+
+def test_a_reload_keeps_the_user_though_root_owns_the_new_document_root(serve, site):
+    server = serve()
+    site.root.rename(site.directory / "previous")
+    site.php("uid.php", "echo posix_geteuid(), ':', posix_getegid();")
+    os.chown(site.root, 0, 0)
+    old = {*server.instances, server.zygote}
+    server.send_signal(signal.SIGHUP)
+    wait_until(lambda: not old & set(server.pids), "the old release to end")
+    assert server.get("/uid.php").text == f"{WORKER_USER.pw_uid}:{WORKER_USER.pw_gid}"
+    assert_runs_as(server, WORKER_USER.pw_uid, WORKER_USER.pw_gid)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.harness import request_bytes
+
 
 def test_a_head_may_be_large(serve, site):
     site.php("large.php", "header('X-Large: ' . str_repeat('x', 60000));")
@@ -32,3 +34,12 @@ def test_headers_send_ends_the_head_before_any_output(serve, site):
     site.php("early.php", "$status = headers_send(202); @header('X: 1'); echo $status;")
     response = serve().get("/early.php")
     assert (response.status, response.header("X"), response.text) == (202, None, "202")
+
+
+def test_a_request_gets_at_most_16_interim_heads(serve, site):
+    site.php("hints.php", "for ($i = 0; $i < 40; ++$i) headers_send(103); echo 'page';")
+    wire = serve("--workers=1").wire()
+    for _ in range(2):
+        wire.send(request_bytes("/hints.php"))
+        assert [wire.read_response().status for _ in range(16)] == [103] * 16
+        assert wire.read_response().text == "page"
