@@ -15,10 +15,11 @@ constexpr std::size_t kUnnoticedBytesMax = 8 * kKiB;
 
 }  // namespace
 
-void Response::begin(std::uint32_t sequence) {
-  ring_.begin(sequence);
+bool Response::begin(std::uint32_t sequence) {
+  if (!ring_.take_request(sequence)) return false;
   state_ = State::kAwaitsHead;
   unflushed_bytes_ = 0;
+  return true;
 }
 
 std::span<char> Response::claim_final_head(std::size_t bytes) {
@@ -78,8 +79,7 @@ void Response::end_script(std::string_view retirement_reason) {
 }
 
 void Response::report(std::uint32_t flags, std::string_view text) {
-  Report stretch = ring_.take_stretch();
-  stretch.flags = flags;
+  const Report stretch = ring_.take_stretch(flags);
   std::array<char, sizeof stretch + kReportTextBytesMax> packet;
   std::size_t bytes = bytes_of(stretch).copy(packet.data(), sizeof stretch);
   bytes += text.copy(packet.data() + bytes, kReportTextBytesMax);

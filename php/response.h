@@ -14,7 +14,8 @@ class Response {
  public:
   Response(int channel, SharedMapping ring) : channel_{channel}, ring_{std::move(ring)} {}
 
-  void begin(std::uint32_t sequence);
+  // False when the instance has recalled the request.
+  [[nodiscard]] bool begin(std::uint32_t sequence);
 
   [[nodiscard]] bool awaits_head() const { return state_ == State::kAwaitsHead; }
   [[nodiscard]] bool has_ended() const { return state_ >= State::kEnded; }

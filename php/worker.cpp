@@ -36,7 +36,7 @@ Result<> serve(int channel, Response& response) {
     const auto request = decode_script_request({packet.data(), static_cast<std::size_t>(got)});
     if (!request) return fail("a malformed request arrived");
 
-    response.begin(request->sequence);
+    if (!response.begin(request->sequence)) continue;
     if (!run_script(*request, fds[0].borrow(), response)) return {};
   }
 }

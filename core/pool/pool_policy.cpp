@@ -26,14 +26,38 @@ void PoolPolicy::retry(PooledRequest& request, bool may_have_run) {
   const bool allowed = may_have_run ? std::exchange(request.may_repeat_, false)
                                     : request.failed_handovers_++ < kRequeuesMax;
   if (!allowed) return actions_.refuse(request, Refusal::kWorkerLost);
+  put_back(request);
+}
+
+void PoolPolicy::put_back(PooledRequest& request) {
   queue_.push_front(request.link_);
   ++pending_;
+}
+
+PooledRequest* PoolPolicy::next_request(Time now) {
+  while (pending_ > 0 && is_abandoned(*queue_.front(), now)) {
+    refuse(*queue_.front(), Refusal::kAbandoned);
+  }
+  return queue_.front();
+}
+
+unsigned PoolPolicy::batch_share(const PooledWorker& worker) const {
+  if (worker.leaving_ || limits_.size == 0) return 0;
+  const std::uint64_t requests_left = limit_or_all(limits_.requests_max) - worker.requests_;
+  return static_cast<unsigned>(
+      std::min<std::uint64_t>({kBatchMax, pending_ / limits_.size, requests_left}));
 }
 
 void PoolPolicy::on_ready(PooledWorker& worker, Time now) {
   if (worker.state_ != State::kStarting) return;
   last_start_ = now;
   enter(worker, State::kIdle, now);
+}
+
+void PoolPolicy::on_continued(PooledWorker& worker) {
+  assert(worker.state_ == State::kBusy);
+  timeouts_in_a_row_ = 0;
+  count_request(worker);
 }
 
 void PoolPolicy::on_finished(PooledWorker& worker, Time now) {
@@ -139,19 +163,20 @@ void PoolPolicy::dismiss_spent() {
 
 // The worker that became idle last has warm caches, and the others can shrink.
 void PoolPolicy::assign_requests(Time now) {
-  while (pending_ > 0 && idle() > 0 && busy() < limits_.size) {
-    PooledRequest& request = *queue_.front();
-    if (is_abandoned(request, now)) {
-      refuse(request, Refusal::kAbandoned);
-      continue;
-    }
+  while (idle() > 0 && busy() < limits_.size) {
+    PooledRequest* request = next_request(now);
+    if (request == nullptr) return;
     PooledWorker& worker = *idle_.workers.front();
-    withdraw(request);
+    withdraw(*request);
     enter(worker, State::kBusy, now);
-    // Its successor is forked while it serves its last request.
-    if (++worker.requests_ >= limit_or_all(limits_.requests_max)) outdate(worker);
-    actions_.assign(worker, request);
+    count_request(worker);
+    actions_.assign(worker, *request);
   }
+}
+
+// Its successor is forked while it serves its last request.
+void PoolPolicy::count_request(PooledWorker& worker) {
+  if (++worker.requests_ >= limit_or_all(limits_.requests_max)) outdate(worker);
 }
 
 Time PoolPolicy::prune_queue(Time now) {

@@ -59,6 +59,7 @@ class PoolPolicy {
   // Descriptors in transit count against the user's limit.
   static constexpr unsigned kStartingMax = 16;
   static constexpr unsigned kRequeuesMax = 3;
+  static constexpr unsigned kBatchMax = 7;
   static constexpr Duration kSpawnRetryDelay = std::chrono::milliseconds{250};
   static constexpr Duration kHalfClosedMax = std::chrono::seconds{1};
   static constexpr Duration kRenewalIntervalMin = std::chrono::minutes{1};
@@ -88,7 +89,17 @@ class PoolPolicy {
   // Its worker was lost before it began to answer. Either requeues or refuses it.
   void retry(PooledRequest& request, bool may_have_run);
 
+  // How many more requests may be sent behind the one that a worker has just been assigned: its
+  // share of a queue that the whole pool cannot take at once.
+  [[nodiscard]] unsigned batch_share(const PooledWorker& worker) const;
+  // The front of the queue, once the abandoned have been refused. Null when it is empty.
+  PooledRequest* next_request(Time now);
+  // Returns a withdrawn request that has not run to the front.
+  void put_back(PooledRequest& request);
+
   void on_ready(PooledWorker& worker, Time now);
+  // It has gone on to the next request of its batch.
+  void on_continued(PooledWorker& worker);
   void on_finished(PooledWorker& worker, Time now);
   void on_timed_out(PooledWorker& worker);
   void on_lost(PooledWorker& worker, Time now);
@@ -123,6 +134,7 @@ class PoolPolicy {
   void refuse(PooledRequest& request, Refusal why);
   [[nodiscard]] bool is_abandoned(const PooledRequest& request, Time now) const;
 
+  void count_request(PooledWorker& worker);
   void dismiss_spent();
   void assign_requests(Time now);
   Time prune_queue(Time now);

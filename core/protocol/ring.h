@@ -1,8 +1,8 @@
 // The response ring: memory that one worker writes and its instance sends from.
 //
 // The worker alone decides where bytes go, and names each stretch in a Report. The instance gives
-// stretches back in the order of their reports. It sends a request only once it has given back
-// everything, so each response starts at offset 0, on the same page as the header.
+// stretches back in the order of their reports. It sends a request, or a batch of them, only once
+// it has given back everything, so most responses lie on the same page as the header.
 #pragma once
 
 #include <atomic>
@@ -16,9 +16,11 @@
 namespace velocity {
 
 struct RingHeader {
+  // The worker raises it by one to take a request, before that can have any effect. The instance
+  // raises it past those that it recalls.
+  std::atomic<std::uint32_t> taken_sequence;
   // Written by the worker.
-  std::atomic<std::uint32_t> taken_sequence;  // Set before a request can have any effect.
-  std::atomic<std::uint32_t> worker_waits;    // Set before it sleeps on `returned_bytes`.
+  std::atomic<std::uint32_t> worker_waits;  // Set before it sleeps on `returned_bytes`.
   // Written by the instance.
   std::atomic<std::uint32_t> returned_bytes;    // A futex. Heads and bodies, in all, modulo 2^32.
   std::atomic<std::uint32_t> aborted_sequence;  // The client of this request has gone.
@@ -41,8 +43,10 @@ class RingReader {
   [[nodiscard]] std::size_t borrowed_bytes() const { return borrowed_bytes_; }
 
   [[nodiscard]] bool was_taken(std::uint32_t sequence) const {
-    return header().taken_sequence == sequence;
+    return static_cast<std::int32_t>(header().taken_sequence - sequence) >= 0;
   }
+  // The worker takes no more of the requests up to `last`. Returns how many of them it has left.
+  std::uint32_t recall(std::uint32_t last) { return last - header().taken_sequence.exchange(last); }
   void abort(std::uint32_t sequence) { header().aborted_sequence = sequence; }
 
  private:

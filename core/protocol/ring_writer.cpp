@@ -8,9 +8,13 @@
 
 namespace velocity {
 
-void RingWriter::begin(std::uint32_t sequence) {
+bool RingWriter::take_request(std::uint32_t sequence) {
+  // Two sockets would give their stretches back in any order.
+  if (std::exchange(is_sent_from_, false) && lent_bytes() > 0) wait_until_lent_at_most(0);
+  std::uint32_t previous = sequence - 1;
+  if (!header().taken_sequence.compare_exchange_strong(previous, sequence)) return false;
   sequence_ = sequence;
-  header().taken_sequence = sequence;
+  return true;
 }
 
 std::span<char> RingWriter::claim_head(std::size_t bytes) {
@@ -33,7 +37,9 @@ std::size_t RingWriter::append(std::string_view body) {
   return copied;
 }
 
-Report RingWriter::take_stretch() {
+Report RingWriter::take_stretch(std::uint32_t flags) {
+  stretch_.flags = flags;
+  is_sent_from_ |= stretch_.body_bytes > 0 && !stretch_.is_copied();
   const std::size_t end = stretch_.offset + stretch_bytes();
   reported_bytes_ += static_cast<std::uint32_t>(stretch_bytes());
   return std::exchange(stretch_, {.offset = static_cast<std::uint32_t>(end % kRingDataBytes)});

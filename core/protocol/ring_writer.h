@@ -18,8 +18,9 @@ class RingWriter {
 
   explicit RingWriter(SharedMapping mapping) : mapping_{std::move(mapping)} {}
 
-  // Marks the request as taken.
-  void begin(std::uint32_t sequence);
+  // False when the instance has recalled the request. It may sleep until the last response has
+  // left the ring.
+  [[nodiscard]] bool take_request(std::uint32_t sequence);
   [[nodiscard]] bool is_aborted() const { return header().aborted_sequence == sequence_; }
 
   // Opens a stretch with room for a head, and may sleep for it. Heads come before any body.
@@ -30,7 +31,7 @@ class RingWriter {
   void wait_for_room() { wait_until_lent_at_most(kRingDataBytes - 1); }
 
   [[nodiscard]] bool has_stretch() const { return stretch_bytes() > 0; }
-  Report take_stretch();
+  Report take_stretch(std::uint32_t flags = 0);
 
  private:
   [[nodiscard]] RingHeader& header() const {
@@ -49,6 +50,7 @@ class RingWriter {
   Report stretch_;  // What is lent lies directly before it, around the ring's end if need be.
   std::uint32_t reported_bytes_ = 0;  // Modulo 2^32, like RingHeader::returned_bytes.
   std::uint32_t sequence_ = 0;
+  bool is_sent_from_ = false;  // A socket may be sending the last response from the ring.
 };
 
 }  // namespace velocity

@@ -63,6 +63,11 @@ struct Report {
   std::uint32_t offset = 0;
   std::uint32_t head_bytes = 0;
   std::uint32_t body_bytes = 0;
+
+  // A whole response this small is copied out at once, which frees the worker a turn sooner.
+  [[nodiscard]] bool is_copied() const {
+    return head_bytes > 0 && (flags & kResponseEnds) != 0 && body_bytes <= 2 * kKiB;
+  }
 };
 
 inline constexpr std::size_t kReportTextBytesMax = 512;

@@ -67,7 +67,7 @@ void Job::refuse(int status, std::string_view cause) {
 
 void Job::on_abort() {
   if (worker_ != nullptr) {
-    worker_->abort();
+    worker_->abort(*this);
   } else {
     pool_.policy().withdraw(*this);
   }

@@ -40,6 +40,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   [[nodiscard]] uring::Loop& loop() const { return loop_; }
   [[nodiscard]] Scoreboard::Writer& scoreboard() const { return scoreboard_; }
   HeadScratch& head_scratch() { return head_scratch_; }
+  Batch::Packets& batch_packets() { return batch_packets_; }
   // For reporting an event, whose consequences follow at the end of the turn.
   PoolPolicy& policy() {
     advance_.schedule();
@@ -81,6 +82,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   uring::Task advance_;
   uring::Timer wake_;
   HeadScratch head_scratch_;
+  Batch::Packets batch_packets_;
   OnFilled on_filled_;
   std::function<void()> on_stopped_;
 };

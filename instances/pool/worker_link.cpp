@@ -13,8 +13,6 @@ namespace {
 constexpr Duration kExitGrace = std::chrono::seconds{1};
 constexpr unsigned kKillsMax = 10;
 constexpr unsigned kInterimHeadsMax = 16;
-// A whole body this small is copied along with its head, which frees the worker a turn sooner.
-constexpr std::size_t kCopiedBodyBytesMax = 2 * kKiB;
 constexpr std::size_t kPacketBytesKept = 8 * kKiB;
 constexpr std::size_t kLoggedTargetBytesMax = 200;
 
@@ -38,7 +36,8 @@ WorkerLink::WorkerLink(Pool& pool, std::shared_ptr<uring::LoopChannel> zygote, F
                [this](int result, std::string_view bytes) { on_received(result, bytes); }},
       send_{pool.loop(), [this](int result, std::string_view) { on_sent(result); }},
       clock_{pool.loop(), [this] { on_timeout(); }},
-      ending_{pool.loop(), [this] { kill(); }} {
+      ending_{pool.loop(), [this] { kill(); }},
+      batch_limit_{pool.loop(), [this] { on_batch_late(); }} {
   receive_.receive(channel_.borrow());
 }
 
@@ -66,29 +65,68 @@ Result<> WorkerLink::hear_hello(std::string_view packet) {
 // Serving
 
 void WorkerLink::serve(Job& job, Duration time_limit) {
-  if (!job.encode(sequence_ + 1, packet_)) {
+  if (!job.encode(sent_sequence_ + 1, packet_)) {
     job.refuse(431, "the request is too large to hand to PHP");
     return settle();
   }
-  const RequestHead& head = job.exchange().request();
-  request_line_.assign(head.method.substr(0, kLoggedTargetBytesMax)).append(" ");
-  request_line_.append(head.target.substr(0, kLoggedTargetBytesMax));
-  ++sequence_;
-  job_ = &job;
+  sequence_ = ++sent_sequence_;
   job.set_worker(this);
-  progress_ = {.script_runs = true};
-  clock_.start(time_limit);
-  slot_.requests.set(requests());
-  slot_.busy_since_ns.set(pool_.loop().now().time_since_epoch().count());
+  begin(&job, time_limit);
 
   // A body's file closes with its exchange, so it cannot wait for the end of the turn.
   if (const int body = job.exchange().body().file; body >= 0) {
     const ssize_t sent = send_packet(channel_.borrow(), packet_, {&body, 1}, MSG_DONTWAIT);
     return on_sent(sent < 0 ? -errno : 0);
   }
+  if (is_quick_ && pool_.policy().batch_share(*this) > 0) {
+    const int result = batch_.send(channel_.borrow(), packet_, sequence_, *this, pool_);
+    sent_sequence_ += static_cast<std::uint32_t>(batch_.size());
+    batch_limit_.set_in(Batch::kRecallDelay);
+    return on_sent(result);
+  }
   piece_ = {packet_.data(), packet_.size()};
   message_ = {.msg_iov = &piece_, .msg_iovlen = 1};
   send_.send(channel_.borrow(), message_);
+}
+
+void WorkerLink::begin(Job* job, Duration time_limit) {
+  job_ = job;
+  if (job != nullptr) {
+    const RequestHead& head = job->exchange().request();
+    request_line_.assign(head.method.substr(0, kLoggedTargetBytesMax)).append(" ");
+    request_line_.append(head.target.substr(0, kLoggedTargetBytesMax));
+  } else {
+    request_line_ = "an abandoned request";
+    ring_.abort(sequence_);
+  }
+  progress_ = {.began_at = pool_.loop().now(), .script_runs = true};
+  clock_.start(time_limit);
+  slot_.requests.set(requests());
+  slot_.busy_since_ns.set(progress_.began_at.time_since_epoch().count());
+}
+
+void WorkerLink::continue_batch() {
+  ++sequence_;
+  pool_.policy().on_continued(*this);
+  begin(batch_.pop_front(), clock_.limit());
+}
+
+// A recall would take the current request with it, until the worker has had the CPU to take that.
+void WorkerLink::on_batch_late() {
+  if (batch_.empty()) return;
+  ring_.was_taken(sequence_) ? recall_batch() : batch_limit_.set_in(Batch::kRecallDelay);
+}
+
+// What the worker has taken already stays in the batch.
+void WorkerLink::recall_batch() {
+  batch_limit_.cancel();
+  if (batch_.empty()) return;
+  for (std::uint32_t left = ring_.recall(sent_sequence_); left > 0 && !batch_.empty(); --left) {
+    if (Job* job = batch_.pop_back()) {
+      job->set_worker(nullptr);
+      pool_.policy().put_back(*job);
+    }
+  }
 }
 
 void WorkerLink::on_sent(int result) {
@@ -102,7 +140,8 @@ void WorkerLink::on_sent(int result) {
   lose(false);
 }
 
-void WorkerLink::abort() {
+void WorkerLink::abort(const Job& job) {
+  if (&job != job_) return batch_.forget(job);
   job_ = nullptr;
   ring_.abort(sequence_);
 }
@@ -141,7 +180,7 @@ Result<> WorkerLink::hear_report(std::string_view packet) {
     const auto body =
         ring_.borrow(std::uint64_t{report.offset} + report.head_bytes, report.body_bytes);
     if (!body) return fail("it named bytes outside its ring");
-    if (report.head_bytes > 0 && ends_response && body->size() <= kCopiedBodyBytesMax) {
+    if (report.is_copied()) {
       if (job_ != nullptr) job_->exchange().write(*body);
       ring_.give_back(body->size());
     } else {
@@ -158,6 +197,7 @@ Result<> WorkerLink::hear_report(std::string_view packet) {
     if (!progress_.response_ended) return fail("its script ended before its response");
     progress_.script_runs = false;
     clock_.stop();
+    is_quick_ = report.is_copied() && pool_.loop().now() - progress_.began_at < Batch::kQuickScript;
   }
   if ((report.flags & Report::kRetires) != 0) note_retirement(packet.substr(sizeof report));
   return {};
@@ -202,6 +242,7 @@ void WorkerLink::note_retirement(std::string_view reason) {
   if (!std::exchange(end_is_explained_, true)) {
     pool_.log_replacement(*this, reason.substr(0, kReportTextBytesMax));
   }
+  if (!progress_.script_runs) recall_batch();  // Else its exit does, and spares the current one.
   pool_.policy().outdate(*this);
 }
 
@@ -221,6 +262,8 @@ void WorkerLink::settle() {
   } else if (state() == State::kStarting && greeted_ && pid_ != 0) {
     pool_.policy().on_ready(*this, now);
   } else if (state() == State::kBusy && !progress_.script_runs) {
+    if (!batch_.empty()) return continue_batch();
+    batch_limit_.cancel();
     slot_.busy_since_ns.set(0);
     pool_.policy().on_finished(*this, now);
   }
@@ -259,6 +302,13 @@ void WorkerLink::on_exited(int wait_status) {
 
 void WorkerLink::lose(bool may_have_run) {
   pool_.policy().on_lost(*this, pool_.loop().now());
+  recall_batch();
+  while (!batch_.empty()) {
+    if (Job* taken = batch_.pop_back()) {
+      taken->set_worker(nullptr);
+      pool_.policy().retry(*taken, true);
+    }
+  }
   if (Job* job = release_job()) {
     progress_.head_seen ? job->cut() : pool_.policy().retry(*job, may_have_run);
   }

@@ -8,6 +8,7 @@
 
 #include "core/protocol/ring.h"
 #include "core/protocol/worker_messages.h"
+#include "instances/pool/batch.h"
 #include "instances/pool/job.h"
 #include "instances/pool/request_clock.h"
 #include "instances/scoreboard/scoreboard.h"
@@ -30,7 +31,7 @@ class WorkerLink final : public PooledWorker, private Lender {
 
   void serve(Job& job, Duration time_limit);
   // The job has gone with its client. The script is told, and may run on.
-  void abort();
+  void abort(const Job& job);
   // Lets an idle worker exit.
   void dismiss();
 
@@ -39,6 +40,7 @@ class WorkerLink final : public PooledWorker, private Lender {
 
   // What is known about the current request.
   struct Progress {
+    Time began_at;
     unsigned interim_heads = 0;
     bool script_runs = false;
     bool head_seen = false;
@@ -49,6 +51,10 @@ class WorkerLink final : public PooledWorker, private Lender {
   void on_returned(std::size_t bytes) override;
   void on_held() override { clock_.pause(); }
 
+  void begin(Job* job, Duration time_limit);
+  void continue_batch();
+  void on_batch_late();
+  void recall_batch();
   void on_sent(int result);
   void on_received(int result, std::string_view packet);
   Result<> hear_hello(std::string_view packet);
@@ -73,16 +79,20 @@ class WorkerLink final : public PooledWorker, private Lender {
   uring::Operation send_;
   RequestClock clock_;
   uring::Timer ending_;
+  uring::Timer batch_limit_;
   std::string packet_;
   iovec piece_{};
   msghdr message_{};
   std::string request_line_;  // For the log, which may need it when the client has gone.
   Job* job_ = nullptr;
+  Batch batch_;
   Progress progress_;
-  std::uint32_t sequence_ = 0;
+  std::uint32_t sequence_ = 0;       // Of the current request.
+  std::uint32_t sent_sequence_ = 0;  // Of the last that was sent.
   pid_t pid_ = 0;
   std::optional<int> wait_status_;
   unsigned kills_ = 0;
+  bool is_quick_ = false;
   bool greeted_ = false;
   bool hung_up_ = false;
   bool end_is_explained_ = false;

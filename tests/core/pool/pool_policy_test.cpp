@@ -230,6 +230,21 @@ TEST(PoolPolicy, AZygoteThatDeliversNothingIsReported) {
   EXPECT_EQ(world.renewals, std::vector{Renewal::kZygoteStuck});
 }
 
+TEST(PoolPolicy, ABatchIsAShareOfTheQueueWithinTheWorkersLimit) {
+  World world{{.size = 2, .requests_max = 4}};
+  for (int i = 0; i < 3; ++i) world.submit();
+  Worker& worker = world.workers[0];
+  EXPECT_EQ(world.policy.batch_share(worker), 0U);
+  for (int i = 0; i < 3; ++i) world.submit();
+  EXPECT_EQ(world.policy.batch_share(worker), 2U);
+  for (int i = 0; i < 20; ++i) world.submit();
+  EXPECT_EQ(world.policy.batch_share(worker), 3U);
+
+  for (int i = 0; i < 3; ++i) world.policy.on_continued(worker);
+  world.finish(worker);
+  EXPECT_EQ(worker.dismissal, Dismissal::kServedEnough);
+}
+
 class RandomRun {
  public:
   explicit RandomRun(unsigned seed)

@@ -44,7 +44,7 @@ class RingTest : public testing::Test {
 
 TEST_F(RingTest, ASmallResponseIsOneStretchAtTheStart) {
   for (std::uint32_t sequence = 1; sequence <= 3; ++sequence) {
-    writer_.begin(sequence);
+    ASSERT_TRUE(writer_.take_request(sequence));
     std::ranges::fill(writer_.claim_head(4), 'h');
     EXPECT_EQ(writer_.append("bo") + writer_.append("dy"), 4U);
     const Report report = writer_.take_stretch();
@@ -57,15 +57,30 @@ TEST_F(RingTest, ASmallResponseIsOneStretchAtTheStart) {
 
 TEST_F(RingTest, TakingAndAbortingConcernOneRequest) {
   EXPECT_FALSE(reader_.was_taken(1));
-  writer_.begin(1);
+  EXPECT_TRUE(writer_.take_request(1));
   EXPECT_TRUE(reader_.was_taken(1));
   EXPECT_FALSE(writer_.is_aborted());
   reader_.abort(1);
   EXPECT_TRUE(writer_.is_aborted());
 
   EXPECT_FALSE(reader_.was_taken(2));
-  writer_.begin(2);
+  EXPECT_TRUE(writer_.take_request(2));
   EXPECT_FALSE(writer_.is_aborted());
+}
+
+TEST_F(RingTest, ARequestIsEitherTakenOrRecalled) {
+  EXPECT_TRUE(writer_.take_request(1));
+  EXPECT_TRUE(writer_.take_request(2));
+  EXPECT_EQ(reader_.recall(4), 2U);
+  EXPECT_FALSE(writer_.take_request(3));
+  EXPECT_FALSE(writer_.take_request(4));
+  EXPECT_TRUE(writer_.take_request(5));
+}
+
+TEST_F(RingTest, TheNextRequestWaitsForAResponseThatIsSentFromTheRing) {
+  EXPECT_EQ(writer_.append("body"), 4U);
+  borrow_stretch();
+  wake_with(4, [&] { EXPECT_TRUE(writer_.take_request(1)); });
 }
 
 TEST_F(RingTest, TheReaderRefusesWhatTheRingCannotHold) {

@@ -1,0 +1,41 @@
+// Requests that wait in a busy worker's channel, behind the one that it serves, so that it finds
+// its next without sleeping. Until the worker takes one, the instance can take it back.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+
+#include "instances/pool/job.h"
+
+namespace velocity {
+
+class Batch {
+ public:
+  // Only a worker whose last script took less than this is sent a batch.
+  static constexpr Duration kQuickScript = std::chrono::milliseconds{1};
+  // So a request never waits longer than this behind a script that turns out slow.
+  static constexpr Duration kRecallDelay = std::chrono::milliseconds{5};
+
+  // Kept only for their capacity.
+  using Packets = std::array<std::string, PoolPolicy::kBatchMax>;
+
+  // Sends `first` and then as many queued requests as the policy allows, numbered after
+  // `sequence`. Returns 0, or a negative errno when not even the first has left.
+  int send(int channel, std::string_view first, std::uint32_t sequence, WorkerLink& worker,
+           Pool& pool);
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+
+  // Null for a request whose client has gone.
+  Job* pop_front();
+  Job* pop_back() { return jobs_[--size_]; }
+  void forget(const Job& job);
+
+ private:
+  std::array<Job*, PoolPolicy::kBatchMax> jobs_{};
+  std::size_t size_ = 0;
+};
+
+}  // namespace velocity
