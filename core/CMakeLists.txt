@@ -2,6 +2,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tl-expected REQUIRED)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 
 # Debian ships llhttp as C sources, in node-llhttp.
 find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS /usr/share/llhttp REQUIRED)
@@ -16,4 +17,4 @@ velocity_folder(core)
 target_compile_definitions(velocity_core PUBLIC VELOCITY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(velocity_core
   PUBLIC fmt::fmt llhttp tl::expected
-  PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::PCRE2 spdlog::spdlog)

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "core/base/log.h"
+#include "core/system/process.h"
 #include "php/signals.h"
 #include "php/worker.h"
 
@@ -100,6 +101,7 @@ control::Spawned Zygote::spawn(InstanceId instance, control::Spawn order, Packet
   if (pid == 0) {
     close_own_descriptors();
     unblock_signals();
+    run_on(order.cpus);
     run_worker({std::move(fds[0]), std::move(fds[1]), std::move(fds[2])});
   }
   workers_.emplace(pid, instance);

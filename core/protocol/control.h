@@ -2,6 +2,7 @@
 // the receiver checks every field: the sender may be less trusted than it is.
 #pragma once
 
+#include <sched.h>
 #include <sys/types.h>
 
 #include <algorithm>
@@ -58,6 +59,7 @@ struct Attach {
 // Instance to zygote, with the worker's channel, its ring and the read end of its lifeline.
 struct Spawn {
   std::uint64_t worker;
+  cpu_set_t cpus{};  // Empty for the zygote's own.
 };
 
 // Zygote to instance, in answer to Spawn.

@@ -22,7 +22,8 @@ struct Prefix {
   std::uint16_t remote_port;
   std::uint16_t server_port;
   std::uint32_t has_body;
-  std::uint32_t secure;
+  std::uint16_t secure;
+  std::uint16_t by_cgi;
   std::array<std::uint32_t, kTexts.size()> text_bytes;
 };
 static_assert(std::has_unique_object_representations_v<Prefix>, "padding would leak memory");
@@ -37,8 +38,8 @@ char* put_terminated(char* out, std::string_view text) {
 
 bool encode_script_request(const ScriptRequest& request, std::span<const Field> fields,
                            std::string& packet) {
-  Prefix prefix{request.body_bytes,  request.sequence, request.remote_port,
-                request.server_port, request.has_body, request.secure};
+  Prefix prefix{request.body_bytes, request.sequence, request.remote_port, request.server_port,
+                request.has_body,   request.secure,   request.by_cgi};
   std::size_t bytes = sizeof prefix;
   for (std::size_t i = 0; i < kTexts.size(); ++i) {
     prefix.text_bytes[i] = static_cast<std::uint32_t>((request.*kTexts[i]).size());
@@ -66,6 +67,7 @@ std::optional<ScriptRequest> decode_script_request(std::string_view packet) {
                         .body_bytes = prefix.body_bytes,
                         .has_body = prefix.has_body != 0,
                         .secure = prefix.secure != 0,
+                        .by_cgi = prefix.by_cgi != 0,
                         .remote_port = prefix.remote_port,
                         .server_port = prefix.server_port};
   for (std::size_t i = 0; i < kTexts.size(); ++i) {

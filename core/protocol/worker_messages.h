@@ -24,6 +24,7 @@ struct ScriptRequest {
   std::uint64_t body_bytes = 0;
   bool has_body = false;  // The client framed one, even if it is empty.
   bool secure = false;
+  bool by_cgi = false;
   std::uint16_t remote_port = 0;
   std::uint16_t server_port = 0;
   std::string_view method;

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/result.h"
 #include "core/system/privileges.h"
@@ -22,6 +23,12 @@ struct ZygoteConfig {
   std::map<std::string, std::string> ini_values;
   std::map<std::string, std::string> ini_admin_values;
   std::map<std::string, std::string> environment;
+
+  std::int64_t memory_ceiling_mb = -1;  // Negative to derive it from memory_limit, 0 for none.
+  bool fork_per_request = false;
+  std::vector<std::string> keep_globals;
+  double stat_ttl_seconds = 0;
+  std::string cgi_binary;  // Empty when no path is run by it.
 };
 
 std::string encode_zygote_config(const ZygoteConfig& config);

@@ -1,11 +1,13 @@
 #include "core/settings/kinds.h"
 
 #include <arpa/inet.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <initializer_list>
+#include <set>
 
 #include "core/base/text.h"
 
@@ -54,6 +56,17 @@ void append_item(std::string& list, std::string_view item) {
 
 tl::unexpected<Error> refuse(const Value& value, std::string_view allowed) {
   return fail("{} is not {}", describe(value), allowed);
+}
+
+std::vector<Value> items_of(const Value& value, char separator) {
+  if (value.shape == Shape::kList) return value.items;
+  if (value.shape != Shape::kText || separator == '\0') return {value};
+  std::vector<Value> items;
+  for (std::string_view rest = word_of(value); !rest.empty();) {
+    const std::string_view item = trim(take_until(rest, separator));
+    if (!item.empty()) items.push_back(text_value(std::string{item}));
+  }
+  return items;
 }
 
 Result<bool> Switch::read(const Value& value, const std::string& /*base*/) {
@@ -165,6 +178,64 @@ std::string Pairs::show(const Type& pairs) {
   std::string list;
   for (const auto& [name, text] : pairs) append_item(list, fmt::format("{}={}", name, text));
   return list;
+}
+
+Result<Pattern> Expression::read(const Value& value, const std::string& /*base*/) {
+  if (!is_text(value)) return refuse(value, allowed());
+  auto pattern = Pattern::compile(value.text);
+  if (pattern) return pattern;
+  return fail("{}: {}", refuse(value, allowed()).value().message, pattern.error().message);
+}
+
+Result<std::string> UrlPath::read(const Value& value, const std::string& /*base*/) {
+  const std::string_view path = word_of(value);
+  const bool is_printable = std::ranges::all_of(path, [](char c) { return c > ' ' && c < 127; });
+  if (!is_text(value) || !path.starts_with('/') || !is_printable) return refuse(value, allowed());
+  return std::string{path};
+}
+
+Result<unsigned> FileMode::read(const Value& value, const std::string& /*base*/) {
+  const std::string_view digits = word_of(value);
+  unsigned mode = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), mode, 8);
+  if (error != std::errc{} || end != digits.end() || mode > 0777) return refuse(value, allowed());
+  return mode;
+}
+
+// A bare 0 or 1 is a CPU here, not a switch.
+Result<Pinning> Cpus::read(const Value& value, const std::string& base) {
+  if (const auto on = Switch::read(value, base); on && !is_one_of(value, {"0", "1"})) {
+    return Pinning{*on};
+  }
+  std::set<unsigned> cpus;
+  for (const Value& item : items_of(value, ',')) {
+    std::string_view rest = word_of(item);
+    const bool is_range = rest.find('-') != std::string_view::npos;
+    const auto first = parse_number<unsigned>(take_until(rest, '-'));
+    const auto last = is_range ? parse_number<unsigned>(rest) : first;
+    if (!first || !last || *first > *last || *last >= CPU_SETSIZE) return refuse(value, allowed());
+    for (unsigned cpu = *first; cpu <= *last; ++cpu) cpus.insert(cpu);
+  }
+  if (cpus.empty()) return refuse(value, allowed());
+  return Pinning{true, {cpus.begin(), cpus.end()}};
+}
+
+std::string Cpus::show(const Pinning& pinning) {
+  if (pinning.cpus.empty()) return Switch::show(pinning.enabled);
+  return fmt::format("{}", fmt::join(pinning.cpus, ","));
+}
+
+Result<EventLoop> LoopName::read(const Value& value, const std::string& /*base*/) {
+  if (is_one_of(value, {"io_uring"})) return EventLoop::kIoUring;
+  if (is_one_of(value, {"epoll"})) return EventLoop::kEpoll;
+  // The last three are loops of Exponential Velocity.
+  if (is_one_of(value, {"auto", "select", "revolt", "iopoll"})) return EventLoop::kAuto;
+  return refuse(value, allowed());
+}
+
+std::string LoopName::show(EventLoop loop) {
+  if (loop == EventLoop::kAuto) return "auto";
+  return loop == EventLoop::kIoUring ? "io_uring" : "epoll";
 }
 
 Result<SymlinkPolicy> Symlinks::read(const Value& value, const std::string& base) {

@@ -21,6 +21,8 @@ namespace velocity::settings {
 // Always "VALUE is not ALLOWED".
 tl::unexpected<Error> refuse(const Value& value, std::string_view allowed);
 
+std::vector<Value> items_of(const Value& value, char separator);
+
 struct Switch {
   using Type = bool;
   std::string_view placeholder;
@@ -99,6 +101,76 @@ struct Pairs {
   static std::string allowed() { return "a map of names to text, numbers or booleans"; }
   [[nodiscard]] Result<Type> read(const Value& value, const std::string& base) const;
   static std::string show(const Type& pairs);
+};
+
+// A list of another kind's values, or one of them alone. With a separator, text is split at it.
+template <class Kind>
+struct ListOf {
+  using Type = std::vector<typename Kind::Type>;
+  Kind kind;
+  char separator = '\0';
+  std::string_view placeholder = "A,B";
+
+  [[nodiscard]] std::string allowed() const { return "a list, each " + kind.allowed(); }
+  [[nodiscard]] Result<Type> read(const Value& value, const std::string& base) const {
+    if (value.shape == Value::Shape::kMap) return refuse(value, allowed());
+    Type list;
+    for (const Value& item : items_of(value, separator)) {
+      auto checked = kind.read(item, base);
+      if (!checked) return fail(checked.error());
+      list.push_back(std::move(*checked));
+    }
+    return list;
+  }
+  static std::string show(const Type& list) {
+    std::string text;
+    for (const auto& item : list) text.append(text.empty() ? "" : ", ").append(Kind::show(item));
+    return text;
+  }
+};
+
+struct Expression {
+  using Type = Pattern;
+
+  static std::string allowed() { return "a regular expression without delimiters"; }
+  static Result<Pattern> read(const Value& value, const std::string& base);
+  static std::string show(const Pattern& pattern) { return pattern.text(); }
+};
+
+struct UrlPath {
+  using Type = std::string;
+  std::string_view placeholder = "PATH";
+
+  static std::string allowed() { return "a path that starts with /, with any query"; }
+  static Result<std::string> read(const Value& value, const std::string& base);
+  static std::string show(const std::string& path) { return path; }
+};
+
+struct FileMode {
+  using Type = unsigned;
+  std::string_view placeholder = "MODE";
+
+  static std::string allowed() { return "an octal mode such as 0660"; }
+  static Result<unsigned> read(const Value& value, const std::string& base);
+  static std::string show(unsigned mode) { return fmt::format("{:04o}", mode); }
+};
+
+struct Cpus {
+  using Type = Pinning;
+  std::string_view placeholder;
+
+  static std::string allowed() { return "true, false or CPUs such as 0-3,8"; }
+  static Result<Pinning> read(const Value& value, const std::string& base);
+  static std::string show(const Pinning& pinning);
+};
+
+struct LoopName {
+  using Type = EventLoop;
+  std::string_view placeholder = "LOOP";
+
+  static std::string allowed() { return "auto, io_uring or epoll"; }
+  static Result<EventLoop> read(const Value& value, const std::string& base);
+  static std::string show(EventLoop loop);
 };
 
 struct Symlinks {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/pattern.h"
 #include "core/base/units.h"
 
 namespace velocity {
@@ -19,6 +20,13 @@ struct SymlinkPolicy {
   bool anywhere = false;
   std::vector<std::string> directories;  // Besides the root, where a link may lead.
 };
+
+struct Pinning {
+  bool enabled = false;
+  std::vector<unsigned> cpus;  // Ascending. Empty for all that the server may use.
+};
+
+enum class EventLoop { kAuto, kIoUring, kEpoll };
 
 // Where a setting's value came from.
 struct Origin {
@@ -35,17 +43,39 @@ struct Settings {
   std::string root;  // May still be a link.
   std::string host = "0.0.0.0";
   std::uint16_t port = 8080;
+  std::string socket;  // In place of the host and the port.
+  unsigned socket_mode = 0660;
   unsigned instances = 1;
+  Pinning pin;
+  EventLoop event_loop = EventLoop::kAuto;
   bool reuse_port = false;
   SymlinkPolicy follow_symlinks;
 
-  unsigned workers = 4;
+  std::string pid_file;
+  std::string health_path;
+
+  unsigned workers = 0;  // 0 until the automatic size is known.
+  unsigned spare_workers = 0;
+  Duration idle_worker_timeout = std::chrono::seconds{60};
+  std::uint64_t max_requests = 1000;
+  Duration request_timeout = std::chrono::seconds{30};
+  std::optional<std::uint64_t> worker_memory_ceiling_mb;  // Without it 256, or 3/4 of memory_limit.
+  std::optional<unsigned> max_pending;                    // Without it 4 times max_connections.
+  Duration queue_timeout{};
+  bool zygote = true;
+
+  bool fork_per_request = false;
+  std::vector<std::string> keep_globals;
+  Duration stat_ttl{};
+  std::vector<Pattern> cgi_patterns;
+  std::string cgi_binary = "php-cgi";
 
   unsigned max_connections = 1024;
   unsigned keep_alive_max = 1000;
   Duration keep_alive_timeout = std::chrono::seconds{15};
   Duration read_timeout = std::chrono::seconds{30};
   Duration write_timeout = std::chrono::seconds{60};
+  Duration stop_delay{};
   Duration stop_timeout = std::chrono::seconds{30};
   std::optional<std::uint64_t> max_body_mb;  // Without it 1024, or post_max_size if higher.
   std::string spool_dir = "/var/tmp";
@@ -55,6 +85,10 @@ struct Settings {
   std::string user;  // A name or a number; empty for the root's owner.
   std::string group;
   bool allow_root_workers = false;
+  std::vector<std::string> writable;
+  std::string cache_dir;
+  std::string app_cache_dir;
+  std::string precompress_dir;
 
   bool debug = false;
   std::string php_ini;

@@ -65,6 +65,12 @@ std::vector<Setting> serving() {
           {.key = "W.host", .flag = "--host", .help = "The address to listen on."}),
       row(&Settings::port, Number{.most = 65535},
           {.key = "W.port", .flag = "--port", .help = "The port; 0 picks a free one."}),
+      row(&Settings::socket, Path{},
+          {.key = "W.socket",
+           .flag = "--socket",
+           .help = "A Unix socket to listen on, in place of the address and port."}),
+      row(&Settings::socket_mode, FileMode{},
+          {.key = "W.socketMode", .flag = "--socket-mode", .help = "That socket's permissions."}),
       row(&Settings::reuse_port, Switch{},
           {.key = "W.reusePort",
            .flag = "--reuse-port",
@@ -81,8 +87,15 @@ std::vector<Setting> processes() {
           {.key = "W.instances",
            .flag = "--instances",
            .help = "Event loops; auto is one for each usable core."}),
-      row(&Settings::workers, Number{.least = 1, .most = kWorkersMax},
-          {.key = "W.workers", .flag = "--workers", .help = "PHP workers for each instance."}),
+      row(&Settings::pin, Cpus{},
+          {.key = "W.pin",
+           .flag = "--pin",
+           .help = "Give each instance and its workers their own CPUs; --pin=0-3,8 names them."}),
+      row(&Settings::event_loop, LoopName{},
+          {.key = "W.eventLoop",
+           .flag = "--event-loop",
+           .help = "auto takes io_uring where it is allowed, and else epoll.",
+           .other_variables = {"QBIX_EVENT_LOOP"}}),
       row(&Settings::user, kAccount,
           {.key = "W.user",
            .flag = "--user",
@@ -99,8 +112,78 @@ std::vector<Setting> processes() {
           {.key = "W.allowRootWorkers",
            .flag = "--allow-root-workers",
            .help = "Accept root as that user or group."}),
+      row(&Settings::writable, ListOf<Path>{},
+          {.key = "W.writable", .help = "Directories that are handed to that user at the start."}),
+      row(&Settings::cache_dir, Path{}, {.key = "Q.web.cache.dir", .help = "Likewise."}),
+      row(&Settings::app_cache_dir, Path{}, {.key = "Q.web.appCache.dir", .help = "Likewise."}),
+      row(&Settings::precompress_dir, Path{}, {.key = "W.precompress.dir", .help = "Likewise."}),
+  };
+}
+
+std::vector<Setting> operation() {
+  return {
+      row(&Settings::pid_file, Path{},
+          {.key = "W.pidFile",
+           .flag = "--pid",
+           .help = "The pid file, which names the server to start, stop, reload and status."}),
+      row(&Settings::health_path, UrlPath{},
+          {.key = "W.health.path",
+           .help = "What new code must answer with 2xx before a reload switches to it."}),
+      row(&Settings::stop_delay, Seconds{},
+          {.key = "W.stopDelay",
+           .help = "How long to go on serving after SIGTERM, with /Q/health at 503."}),
       row(&Settings::stop_timeout, Seconds{},
-          {.key = "W.stopTimeout", .help = "How long running requests may take after SIGTERM."}),
+          {.key = "W.stopTimeout",
+           .help = "How long running requests may take after that, or after a reload."}),
+  };
+}
+
+std::vector<Setting> pool() {
+  return {
+      row(&Settings::workers, Number{.least = 1, .most = kWorkersMax},
+          {.key = "W.workers",
+           .flag = "--workers",
+           .help = "PHP workers for each instance.",
+           .default_phrase = "by memory and cores"}),
+      row(&Settings::spare_workers, Number{.most = kWorkersMax},
+          {.key = "W.spareWorkers",
+           .help = "Above 0, only this many start, and the rest are forked on demand."}),
+      row(&Settings::idle_worker_timeout, Seconds{},
+          {.key = "W.idleWorkerTimeout", .help = "How long a worker beyond the spares may idle."}),
+      row(&Settings::max_requests, Number{},
+          {.key = "W.maxRequests", .help = "Requests after which a worker is replaced."}),
+      row(&Settings::request_timeout, Seconds{},
+          {.key = "W.requestTimeout",
+           .help = "How long a script may run on the wall clock; beyond it 504."}),
+      row(&Settings::worker_memory_ceiling_mb, Number{},
+          {.key = "W.workerMemoryCeiling",
+           .help = "A worker whose heap a request leaves above this many MB is replaced.",
+           .default_phrase = "256, or 3/4 of memory_limit if lower"}),
+      row(&Settings::max_pending, Number{},
+          {.key = "W.maxPending",
+           .help = "Requests that may wait for a worker in each instance; beyond it 503.",
+           .default_phrase = "4 times maxConnections"}),
+      row(&Settings::queue_timeout, Seconds{},
+          {.key = "W.queueTimeout", .help = "How long one may wait; beyond it 503."}),
+      row(&Settings::zygote, Switch{},
+          {.key = "W.zygote", .help = "If false, each worker starts a PHP of its own."}),
+  };
+}
+
+std::vector<Setting> modes() {
+  return {
+      row(&Settings::fork_per_request, Switch{},
+          {.key = "W.forkPerRequest", .help = "Give each request a new process."}),
+      row(&Settings::keep_globals, ListOf<Text>{{.phrase = "a variable's name"}, ','},
+          {.key = "W.keepGlobals",
+           .flag = "--keep-globals",
+           .help = "Globals that are copied to the same worker's next request."}),
+      row(&Settings::stat_ttl, Seconds{.most = 10},
+          {.key = "Q.compat.statTtl", .help = "How long a worker keeps facts about files."}),
+      row(&Settings::cgi_patterns, ListOf<Expression>{},
+          {.key = "W.cgi.patterns", .help = "Paths whose scripts run in a php-cgi process."}),
+      row(&Settings::cgi_binary, Text{.phrase = "a program's name or path"},
+          {.key = "W.cgi.binary", .help = "That program."}),
   };
 }
 
@@ -160,8 +243,14 @@ std::vector<Setting> php() {
 
 const std::vector<Section>& sections() {
   static const std::vector<Section> kSections{
-      {"Sources", sources()}, {"Serving", serving()}, {"Processes", processes()},
-      {"Limits", limits()},   {"PHP", php()},
+      {"Sources", sources()},
+      {"Serving", serving()},
+      {"Processes", processes()},
+      {"Operation", operation()},
+      {"Pool", pool()},
+      {"Limits", limits()},
+      {"PHP", php()},
+      {"Modes", modes()},
   };
   return kSections;
 }

@@ -11,6 +11,10 @@
 
 namespace velocity {
 
+void run_on(const cpu_set_t& cpus) {
+  if (CPU_COUNT(&cpus) > 0) ::sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
 std::string describe_exit(int wait_status) {
   if (WIFEXITED(wait_status)) return fmt::format("exited with code {}", WEXITSTATUS(wait_status));
   const char* name = ::sigabbrev_np(WTERMSIG(wait_status));

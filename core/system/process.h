@@ -1,12 +1,16 @@
 // Small facts about processes.
 #pragma once
 
+#include <sched.h>
 #include <sys/types.h>
 
 #include <string>
 #include <vector>
 
 namespace velocity {
+
+// For this process. An empty set changes nothing, and neither does one that a cpuset forbids.
+void run_on(const cpu_set_t& cpus);
 
 // "exited with code 3", or "was killed by SIGSEGV".
 std::string describe_exit(int wait_status);

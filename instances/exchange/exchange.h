@@ -133,6 +133,7 @@ struct Script {
   std::string_view document_root;
   std::string_view name;  // Below the root, with a leading slash.
   std::string_view path_info;
+  bool by_cgi = false;
 };
 
 class ScriptRunner {

@@ -14,16 +14,17 @@ constexpr Duration kHousekeepingInterval = std::chrono::seconds{5};
 
 class Instance final : private OwnRoutes {
  public:
-  Instance(uring::Loop& loop, const InstanceConfig& config, Scoreboard::Writer scoreboard,
-           Fd channel)
+  Instance(uring::Loop& loop, const InstanceConfig& config, const Placement& placement,
+           Scoreboard::Writer scoreboard, Fd channel)
       : loop_{loop},
         config_{config},
         scoreboard_{std::move(scoreboard)},
         supervisor_{loop, std::move(channel),
                     [this](const control::Message& message, PacketFds& fds) { hear(message, fds); },
                     [&loop](const Error&) { loop.stop(); }},
-        pool_{loop, config.settings, supervisor_, scoreboard_,
-              [this](const Result<>& filled) { report_start(filled); }},
+        pool_{
+            loop,        config.settings, placement.workers,
+            supervisor_, scoreboard_,     [this](const Result<>& filled) { report_start(filled); }},
         site_{config.site, pool_, *this, loop.now()},
         server_{loop, config.settings, config.body_bytes_max, site_, scoreboard_},
         housekeeping_{loop, [this] { keep_house(); }},
@@ -106,6 +107,8 @@ class Instance final : private OwnRoutes {
 void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned index,
                   pid_t supervisor, Fd channel) {
   close_all_except({channel.borrow()});
+  const Placement placement = config.placements.empty() ? Placement{} : config.placements[index];
+  run_on(placement.instance);
   auto backend = become(config.identity)
                      .and_then(renounce_capabilities)
                      .and_then([&] { return die_with_parent(supervisor); })
@@ -116,7 +119,7 @@ void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned
   }
 
   uring::Loop loop{std::move(*backend)};
-  Instance instance{loop, config, scoreboard.open_section(index), std::move(channel)};
+  Instance instance{loop, config, placement, scoreboard.open_section(index), std::move(channel)};
   if (index == 0) instance.check_spool();
   loop.run();
   // What it inherited belongs to the supervisor, and must not be destroyed here.

@@ -1,17 +1,26 @@
 // What the supervisor works out for a set of instances. It never changes while they run.
 #pragma once
 
+#include <sched.h>
+
 #include "core/settings/settings.h"
 #include "core/system/privileges.h"
 #include "instances/site/site_config.h"
 
 namespace velocity {
 
+// Where one instance and its workers may run. Empty sets leave that to the kernel.
+struct Placement {
+  cpu_set_t instance{};
+  cpu_set_t workers{};
+};
+
 struct InstanceConfig {
   Settings settings;
   Identity identity;
   SiteConfig site;
-  std::uint64_t body_bytes_max = 0;  // Known once PHP has started.
+  std::uint64_t body_bytes_max = 0;   // Known once PHP has started.
+  std::vector<Placement> placements;  // One for each instance, or none.
 };
 
 }  // namespace velocity

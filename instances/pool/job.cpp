@@ -23,7 +23,8 @@ Job::Job(Pool& pool, Exchange& exchange, const Script& script)
       exchange_{exchange},
       document_root_{script.document_root},
       script_name_{script.name},
-      path_info_{script.path_info} {
+      path_info_{script.path_info},
+      by_cgi_{script.by_cgi} {
   exchange_.set_responder(*this);
 }
 
@@ -35,6 +36,7 @@ bool Job::encode(std::uint32_t sequence, std::string& packet) const {
                                 .body_bytes = body.size,
                                 .has_body = head.has_body(),
                                 .secure = endpoints.secure,
+                                .by_cgi = by_cgi_,
                                 .remote_port = endpoints.remote.port,
                                 .server_port = endpoints.local.port,
                                 .method = head.method,

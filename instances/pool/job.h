@@ -38,6 +38,7 @@ class Job final : public PooledRequest, private Responder {
   std::string_view document_root_;
   std::string script_name_;
   std::string path_info_;
+  bool by_cgi_;
 };
 
 }  // namespace velocity

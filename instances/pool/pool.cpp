@@ -7,14 +7,22 @@
 namespace velocity {
 namespace {
 
-PoolLimits limits_from(const Settings& settings) { return {.size = settings.workers}; }
+PoolLimits limits_from(const Settings& settings) {
+  return {.size = settings.workers,
+          .spare = settings.spare_workers,
+          .idle_timeout = settings.idle_worker_timeout,
+          .requests_max = settings.fork_per_request ? 1 : settings.max_requests,
+          .pending_max = settings.max_pending.value_or(4 * settings.max_connections),
+          .queue_timeout = settings.queue_timeout};
+}
 
 }  // namespace
 
-Pool::Pool(uring::Loop& loop, const Settings& settings, uring::LoopChannel& supervisor,
-           Scoreboard::Writer& scoreboard, OnFilled on_filled)
+Pool::Pool(uring::Loop& loop, const Settings& settings, const cpu_set_t& cpus,
+           uring::LoopChannel& supervisor, Scoreboard::Writer& scoreboard, OnFilled on_filled)
     : loop_{loop},
       settings_{settings},
+      cpus_{cpus},
       supervisor_{supervisor},
       scoreboard_{scoreboard},
       policy_{limits_from(settings), *this},
@@ -47,7 +55,7 @@ void Pool::run(Exchange& exchange, const Script& script) {
 }
 
 void Pool::assign(PooledWorker& worker, PooledRequest& request) {
-  static_cast<WorkerLink&>(worker).serve(static_cast<Job&>(request), Duration::zero());
+  static_cast<WorkerLink&>(worker).serve(static_cast<Job&>(request), settings_.request_timeout);
 }
 
 void Pool::refuse(PooledRequest& request, PoolPolicy::Refusal why) {
@@ -138,7 +146,7 @@ Result<WorkerLink*> Pool::order_worker() {
       workers_.emplace(workers_.end(), *this, zygote_, std::move(channel->first), std::move(*ring));
   worker->position_ = worker;
   ordered_.emplace(++orders_, &*worker);
-  zygote_->send(control::Spawn{orders_},
+  zygote_->send(control::Spawn{orders_, cpus_},
                 {std::move(channel->second), std::move(*memory), std::move(*lifeline)});
   return &*worker;
 }
@@ -179,7 +187,8 @@ void Pool::report_start_failure(const Error& error) {
 
 void Pool::dismiss(PooledWorker& worker, PoolPolicy::Dismissal why) {
   auto& link = static_cast<WorkerLink&>(worker);
-  if (why == PoolPolicy::Dismissal::kServedEnough && !link.end_is_explained_) {
+  if (why == PoolPolicy::Dismissal::kServedEnough && !link.end_is_explained_ &&
+      !settings_.fork_per_request) {
     log_replacement(link,
                     fmt::format("Q.webserver.maxRequests is {}", policy_.limits().requests_max));
   }

@@ -16,8 +16,8 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   using OnFilled = std::function<void(const Result<>&)>;
 
   // `on_filled` is called once: when the first workers are ready, or when one fails to start.
-  Pool(uring::Loop& loop, const Settings& settings, uring::LoopChannel& supervisor,
-       Scoreboard::Writer& scoreboard, OnFilled on_filled);
+  Pool(uring::Loop& loop, const Settings& settings, const cpu_set_t& cpus,
+       uring::LoopChannel& supervisor, Scoreboard::Writer& scoreboard, OnFilled on_filled);
 
   void run(Exchange& exchange, const Script& script) override;
 
@@ -68,6 +68,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
 
   uring::Loop& loop_;
   const Settings& settings_;
+  cpu_set_t cpus_;
   uring::LoopChannel& supervisor_;
   Scoreboard::Writer& scoreboard_;
   PoolPolicy policy_;

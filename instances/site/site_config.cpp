@@ -38,7 +38,7 @@ Result<SiteConfig> resolve_site(const Settings& settings) {
 
   const auto types = read_file("/etc/mime.types");
   if (!types) return fail("{}; the package media-types provides it", types.error().message);
-  return SiteConfig{*root, std::move(links), MediaTypes{*types}};
+  return SiteConfig{*root, std::move(links), MediaTypes{*types}, settings.cgi_patterns};
 }
 
 }  // namespace velocity

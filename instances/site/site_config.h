@@ -13,6 +13,7 @@ struct SiteConfig {
   std::string root;               // A real path, with no trailing slash.
   SymlinkPolicy follow_symlinks;  // Likewise.
   MediaTypes media_types;
+  std::vector<Pattern> cgi_patterns;
 };
 
 Result<SiteConfig> resolve_site(const Settings& settings);

@@ -5,6 +5,20 @@
 #include "instances/supervisor/worker_identity.h"
 
 namespace velocity {
+namespace {
+
+constexpr std::uint64_t kBodyBytesUsual = 1024 * kMiB;
+
+std::uint64_t body_bytes_max(const Settings& settings, const control::ZygoteReady& php) {
+  if (settings.max_body_mb) return limit_or_all(*settings.max_body_mb * kMiB);
+  return std::max(kBodyBytesUsual, php.post_bytes_max);
+}
+
+std::string counted(unsigned count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace
 
 Result<Plan> make_plan(Settings settings, const Plan* serving) {
   auto site = resolve_site(settings);
@@ -13,16 +27,37 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       choose_worker_identity(settings, serving != nullptr ? &serving->instance.identity : nullptr);
   if (!chosen) return fail(chosen.error());
 
-  ZygoteConfig zygote{.supervisor = ::getpid(),
-                      .identity = chosen->identity,
-                      .debug = settings.debug,
-                      .ini_path = settings.php_ini,
-                      .ini_values = settings.php_values,
-                      .ini_admin_values = settings.php_admin_values,
-                      .environment = settings.env};
+  ZygoteConfig zygote{
+      .supervisor = ::getpid(),
+      .identity = chosen->identity,
+      .debug = settings.debug,
+      .ini_path = settings.php_ini,
+      .ini_values = settings.php_values,
+      .ini_admin_values = settings.php_admin_values,
+      .environment = settings.env,
+      .memory_ceiling_mb = settings.worker_memory_ceiling_mb
+                               ? static_cast<std::int64_t>(*settings.worker_memory_ceiling_mb)
+                               : -1,
+      .fork_per_request = settings.fork_per_request,
+      .keep_globals = settings.keep_globals,
+      .stat_ttl_seconds = in_seconds(settings.stat_ttl),
+      .cgi_binary = settings.cgi_patterns.empty() ? "" : settings.cgi_binary};
   return Plan{.instance = {std::move(settings), chosen->identity, std::move(*site)},
               .zygote = std::move(zygote),
               .identity_origin = chosen->origin};
+}
+
+Result<> complete_plan(Plan& plan, const control::ZygoteReady& php, pid_t /*zygote*/) {
+  Settings& settings = plan.instance.settings;
+  plan.instance.body_bytes_max = body_bytes_max(settings, php);
+  if (settings.workers == 0) settings.workers = 4;
+  return {};
+}
+
+std::string describe_pool(const Plan& plan) {
+  const Settings& settings = plan.instance.settings;
+  return fmt::format("{} with {}{}", counted(settings.instances, "instance"),
+                     counted(settings.workers, "worker"), settings.instances > 1 ? " each" : "");
 }
 
 }  // namespace velocity

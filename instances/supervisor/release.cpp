@@ -8,18 +8,8 @@
 namespace velocity {
 namespace {
 
-constexpr std::uint64_t kBodyBytesUsual = 1024 * kMiB;
 // An instance keeps to stopTimeout by itself. This is for one that cannot.
 constexpr Duration kDrainGrace = std::chrono::seconds{2};
-
-std::uint64_t body_bytes_max(const Settings& settings, const control::ZygoteReady& php) {
-  if (settings.max_body_mb) return limit_or_all(*settings.max_body_mb * kMiB);
-  return std::max(kBodyBytesUsual, php.post_bytes_max);
-}
-
-std::string counted(unsigned count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 }  // namespace
 
@@ -56,13 +46,14 @@ Release::Seat::Seat(Release& release, unsigned seat_index)
                                  release.start_instance(*this);
                                }} {}
 
-void Release::on_generation(const control::ZygoteReady& ready) {
+void Release::on_generation(const control::ZygoteReady& ready, pid_t zygote) {
   php_ = ready;
   for (Seat& seat : seats_) {
     if (seat.running()) introduce_to_zygote(seat);
   }
   if (!seats_.empty() || state_ != State::kStarting) return;
-  plan_.instance.body_bytes_max = body_bytes_max(settings(), ready);
+  if (auto completed = complete_plan(plan_, ready, zygote); !completed)
+    return fail_start(completed.error());
   for (unsigned index = 0; index < settings().instances; ++index) {
     seats_.emplace_back(*this, index).start.set_in(Duration::zero());
   }
@@ -134,13 +125,12 @@ void Release::announce() const {
   const std::string_view ini = php_.ini_path.view();
   log::info("Velocity {} serves {}", VELOCITY_VERSION, plan_.instance.site.root);
   log::info("PHP {}, php.ini: {}", php_.php_version.view(), ini.empty() ? "none" : ini);
-  log::info("Pool: {} with {}{}", counted(settings().instances, "instance"),
-            counted(settings().workers, "worker"), settings().instances > 1 ? " each" : "");
+  log::info("Pool: {}", describe_pool(plan_));
   log::info("Workers as: {}:{} ({})", identity.user, identity.group, plan_.identity_origin);
   log::info("Listening on http://{}", listeners_->authority());
 }
 
-void Release::drain() {
+void Release::drain(Successor /*successor*/) {
   state_ = State::kDraining;
   listeners_.reset();
   for (Seat& seat : seats_) seat.start.cancel();

@@ -23,11 +23,16 @@ class Release final : private ZygoteKeeper::Owner {
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] const Error& failure() const { return failure_; }
+  [[nodiscard]] const Scoreboard& scoreboard() const { return scoreboard_; }
+  // Such as "http://127.0.0.1:8080", until it drains.
+  [[nodiscard]] std::string address() const { return "http://" + listeners_->authority(); }
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Settings& settings() const { return plan_.instance.settings; }
 
   Result<> serve();
-  void drain();
+  // With none, it first goes on serving for stopDelay.
+  enum class Successor { kServes, kNone };
+  void drain(Successor successor);
   void broadcast(const control::Message& message);
 
  private:
@@ -44,7 +49,7 @@ class Release final : private ZygoteKeeper::Owner {
     [[nodiscard]] bool running() const { return process && process->running(); }
   };
 
-  void on_generation(const control::ZygoteReady& ready) override;
+  void on_generation(const control::ZygoteReady& ready, pid_t zygote) override;
   void on_zygote_failed(const Error& error) override { fail_start(error); }
 
   void start_instance(Seat& seat);

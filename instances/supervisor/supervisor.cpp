@@ -77,7 +77,8 @@ class Supervisor {
 
   void advance_stop() {
     starting_.reset();
-    if (serving_ && serving_->state() == State::kServing) serving_->drain();
+    if (serving_ && serving_->state() == State::kServing)
+      serving_->drain(Release::Successor::kNone);
     if (!draining_ && (!serving_ || serving_->state() == State::kEnded)) loop_.stop();
   }
 
@@ -98,7 +99,7 @@ class Supervisor {
     if (release->state() == State::kFailed) return report_failure(release->failure());
     if (auto served = release->serve(); !served) return report_failure(served.error());
     draining_ = std::exchange(serving_, std::move(release));
-    if (draining_) draining_->drain();
+    if (draining_) draining_->drain(Release::Successor::kServes);
   }
 
   void report_failure(const Error& error) {

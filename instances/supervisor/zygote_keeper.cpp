@@ -43,7 +43,7 @@ void ZygoteKeeper::on_ready(const control::ZygoteReady& ready) {
   current_ = std::move(starting_);
   generation_ = starts_;
   renewing_ = false;
-  owner_.on_generation(ready);
+  owner_.on_generation(ready, current_->pid());
 }
 
 void ZygoteKeeper::on_end(std::uint32_t start_number, const std::string& why) {

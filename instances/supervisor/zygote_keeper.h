@@ -15,7 +15,7 @@ class ZygoteKeeper {
 
   class Owner {
    public:
-    virtual void on_generation(const control::ZygoteReady& ready) = 0;
+    virtual void on_generation(const control::ZygoteReady& ready, pid_t zygote) = 0;
     // Only for the first; a later one is tried again.
     virtual void on_zygote_failed(const Error& error) = 0;
 
