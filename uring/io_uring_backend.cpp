@@ -99,6 +99,7 @@ class IoUringBackend final : public Backend {
   struct Slot {
     OperationState* operation;
     Kind kind;
+    bool more_was_waiting = false;
   };
 
   struct Completion {
@@ -190,9 +191,18 @@ class IoUringBackend final : public Backend {
     } else if (last) {
       report_last(*slot.operation, completion.result, bytes);
     } else {
+      if (slot.kind == Kind::kReceive) renew_after_burst(completion);
       slot.operation->callback(completion.result, bytes);
     }
     if (has_buffer) provide_buffer(id);
+  }
+
+  // A multishot receive stops reading once the socket is empty, and so can miss a reset that came
+  // behind a burst of data. A new one sees it.
+  void renew_after_burst(const Completion& completion) {
+    Slot& slot = slots_[completion.slot];
+    const bool more_waits = (completion.flags & IORING_CQE_F_SOCK_NONEMPTY) != 0;
+    if (std::exchange(slot.more_was_waiting, more_waits) && !more_waits) stop(*slot.operation);
   }
 
   // The kernel also ends a multishot operation for reasons of its own, such as running out of

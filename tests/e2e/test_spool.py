@@ -7,6 +7,7 @@ import pytest
 from tests.e2e.application import (
     MIB,
     flood,
+    let_instance_catch_up,
     md5,
     needs_root,
     noise,
@@ -94,3 +95,15 @@ def test_a_spooled_response_goes_with_its_client(serve, site, spool_dir):
     assert list(spool_dir.iterdir()) == []
     slow.reset()
     wait_until(lambda: not spool_files(server, spool_dir), "the file to be closed")
+
+
+@needs_root
+def test_a_reset_behind_a_burst_of_data_is_noticed(serve, spool_dir):
+    server = serve(settings={"spool.dir": spool_dir, "spool.memory": 1})
+    unfinished = request_bytes("/describe.php", "POST", body=bytes(3 * MIB))[:-1]
+    for _ in range(30):
+        wire = server.wire()
+        wire.send(unfinished)
+        wire.reset()
+    let_instance_catch_up(server)
+    wait_until(lambda: not spool_files(server, spool_dir), "the files to be closed")
