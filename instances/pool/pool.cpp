@@ -13,7 +13,9 @@ PoolLimits limits_from(const Settings& settings) {
           .idle_timeout = settings.idle_worker_timeout,
           .requests_max = settings.fork_per_request ? 1 : settings.max_requests,
           .pending_max = settings.max_pending.value_or(4 * settings.max_connections),
-          .queue_timeout = settings.queue_timeout};
+          .queue_timeout = settings.queue_timeout,
+          // Without a zygote, a worker's start includes PHP's.
+          .start_timeout = std::chrono::seconds{settings.zygote ? 5 : 60}};
 }
 
 }  // namespace

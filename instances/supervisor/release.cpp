@@ -38,7 +38,7 @@ Release::Release(uring::Loop& loop, Children& children, Plan plan,
       listeners_{std::move(listeners)},
       scoreboard_{std::move(scoreboard)},
       on_change_{on_change},
-      zygotes_{loop, children, plan_.zygote, *this},
+      zygotes_{loop, children, plan_, *this},
       drain_limit_{loop, [this] { enter(State::kEnded); }} {}
 
 Release::Seat::Seat(Release& release, unsigned seat_index)

@@ -4,10 +4,11 @@
 
 namespace velocity {
 
-ZygoteKeeper::ZygoteKeeper(uring::Loop& loop, Children& children, ZygoteConfig config, Owner& owner)
+ZygoteKeeper::ZygoteKeeper(uring::Loop& loop, Children& children, const Plan& plan, Owner& owner)
     : loop_{loop},
       children_{children},
-      config_{std::move(config)},
+      config_{plan.zygote},
+      is_single_use_{!plan.instance.settings.zygote},
       owner_{owner},
       start_{loop, [this] { start(); }},
       start_limit_{loop, [this] {
@@ -44,10 +45,12 @@ void ZygoteKeeper::on_ready(const control::ZygoteReady& ready) {
   generation_ = starts_;
   renewing_ = false;
   owner_.on_generation(ready, current_->pid());
+  if (is_single_use_) current_->kill();
 }
 
 void ZygoteKeeper::on_end(std::uint32_t start_number, const std::string& why) {
   if (start_number == generation_) {
+    if (is_single_use_) return;
     log::error("zygote {} has gone, and a new one starts: {}", current_->pid(), why);
     if (!std::exchange(renewing_, true)) start_.set_in(backoff_.next(loop_.now()));
   } else if (start_number == starts_) {
@@ -73,10 +76,15 @@ void ZygoteKeeper::renew(const control::Renew& request) {
 }
 
 Result<> ZygoteKeeper::introduce(Subordinate& instance) {
-  if (!current_ || !current_->running()) return {};
+  if (!current_ || (!current_->running() && !is_single_use_)) return {};
   auto ends = make_packet_pair();
   if (!ends) return fail(ends.error());
-  current_->send(control::Attach{generation_}, {std::move(ends->first)});
+  if (is_single_use_) {
+    single_use_.remove_if(std::mem_fn(&SingleUseZygotes::has_ended));
+    single_use_.emplace_back(loop_, children_, config_, std::move(ends->first));
+  } else {
+    current_->send(control::Attach{generation_}, {std::move(ends->first)});
+  }
   instance.send(control::Attach{generation_}, {std::move(ends->second)});
   return {};
 }

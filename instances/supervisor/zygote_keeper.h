@@ -1,10 +1,13 @@
 // Keeps one release supplied with a zygote. A new one takes over only when it is ready, and the
-// one before it exits with its last worker.
+// one before it exits with its last worker. With single-use zygotes, it only proves that PHP
+// starts.
 #pragma once
 
 #include <list>
 
 #include "instances/supervisor/backoff.h"
+#include "instances/supervisor/plan.h"
+#include "instances/supervisor/single_use_zygotes.h"
 #include "instances/supervisor/subordinate.h"
 
 namespace velocity {
@@ -23,7 +26,7 @@ class ZygoteKeeper {
     ~Owner() = default;
   };
 
-  ZygoteKeeper(uring::Loop& loop, Children& children, ZygoteConfig config, Owner& owner);
+  ZygoteKeeper(uring::Loop& loop, Children& children, const Plan& plan, Owner& owner);
 
   // Joins an instance to the current zygote, if there is one.
   Result<> introduce(Subordinate& instance);
@@ -38,11 +41,13 @@ class ZygoteKeeper {
   uring::Loop& loop_;
   Children& children_;
   ZygoteConfig config_;
+  bool is_single_use_;
   Owner& owner_;
   std::unique_ptr<Subordinate> current_;
   std::unique_ptr<Subordinate> starting_;
   std::list<std::unique_ptr<Subordinate>> earlier_;
-  std::uint32_t generation_ = 0;  // The number of the start that gave `current_`.
+  std::list<SingleUseZygotes> single_use_;  // One for each instance and generation.
+  std::uint32_t generation_ = 0;            // The number of the start that gave `current_`.
   std::uint32_t starts_ = 0;
   bool renewing_ = true;
   bool start_is_late_ = false;
