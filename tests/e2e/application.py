@@ -1,12 +1,14 @@
 """The small application that the server's tests talk to."""
 
 import hashlib
+import os
 import random
+import signal
 
 import pytest
 
 from tests.harness import IS_ROOT, Response, Server, Site, Wire
-from tests.harness import request_bytes, wait_until
+from tests.harness import processes, request_bytes, wait_until
 
 MIB = 1 << 20
 # More than the kernel's socket buffers and a worker's ring can hold between them.
@@ -23,15 +25,19 @@ echo json_encode($_SERVER + ['length' => strlen($body), 'md5' => md5($body)]);
 # php.ini may start an output buffer, which flush() does not empty.
 UNBUFFER = "while (ob_get_level()) ob_end_flush();"
 
+RECORD = """
+file_put_contents(__DIR__ . '/../scratch/record', "$_GET[say]\\n", FILE_APPEND);
+"""
+
+# What the log says of a worker that a test kills.
+DEATHS = [r"(?i)signal|killed"]
+
 _SCRIPTS = {
     "describe.php": DESCRIBE,
     "echo.php": "echo $_GET['say'] ?? '', file_get_contents('php://input');",
     "pid.php": "echo getmypid();",
     "stream.php": UNBUFFER + "echo 'one'; flush(); echo 'two';",
-    "record.php": """
-file_put_contents(__DIR__ . '/../scratch/record', "$_GET[say]\\n", FILE_APPEND);
-echo $_GET['say'];
-""",
+    "record.php": RECORD + "echo $_GET['say'];",
     "flood.php": f"""
 touch(__DIR__ . '/../scratch/flood.started');
 for ($block = 0; $block < {FLOOD_MIB} * 256; ++$block) {{
@@ -82,6 +88,18 @@ def start_flood(server: Server, site: Site) -> Wire:
 def let_instance_catch_up(server: Server) -> None:
     """An only instance has read what was sent before, once it answers a newcomer."""
     assert server.get("/hello.txt").status == 200
+
+
+def queue(server: Server, target: str) -> Wire:
+    wire = server.wire()
+    wire.send(request_bytes(target))
+    let_instance_catch_up(server)
+    return wire
+
+
+def kill(pid: int) -> None:
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not processes.exists(pid), f"{pid} to be reaped")
 
 
 class HeldRequest:

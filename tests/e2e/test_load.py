@@ -36,6 +36,7 @@ def test_load_leaves_memory_and_descriptors_flat(serve, flags):
     server = serve(
         "--instances=2",
         "--reuse-port",
+        settings={"maxRequests": 0},
         # AddressSanitizer holds freed memory back, which would look like a leak.
         environment={"ASAN_OPTIONS": "quarantine_size_mb=0"},
     )

@@ -1,33 +1,26 @@
 """Requests wait for a worker in order, and whatever dies is replaced."""
 
 import os
+import re
 import signal
+import subprocess
 
 import pytest
 
 from tests.e2e.application import (
+    DEATHS,
+    RECORD,
     HeldRequest,
     flood,
+    kill,
     let_instance_catch_up,
     md5,
     needs_root,
+    queue,
     start_flood,
 )
 from tests.harness import processes, request_bytes, wait_until
-
-DEATHS = [r"(?i)signal|killed"]
-
-
-def queue(server, target):
-    wire = server.wire()
-    wire.send(request_bytes(target))
-    let_instance_catch_up(server)
-    return wire
-
-
-def kill(pid):
-    os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: not processes.exists(pid), f"{pid} to be reaped")
+from tests.harness.waiting import PATIENCE_SECONDS
 
 
 @pytest.mark.smoke
@@ -176,3 +169,94 @@ def test_php_holds_no_tcp_socket_and_no_ring(serve, site):
         forbidden = tcp_sockets | {"anon_inode:[io_uring]"}
         assert not forbidden & set(processes.descriptors(pid))
     held.finish()
+
+
+def test_a_get_that_loses_two_workers_gets_502(serve, site):
+    site.php("die.php", f"{RECORD} posix_kill(getmypid(), 9);")
+    server = serve(expected_errors=DEATHS)
+    for method in ["GET", "HEAD", "OPTIONS", "PUT", "DELETE"]:
+        assert server.request(method, f"/die.php?say={method}").status == 502
+    runs = (site.scratch / "record").read_text().split()
+    assert runs == ["GET", "GET", "HEAD", "HEAD", "OPTIONS", "OPTIONS", "PUT", "DELETE"]
+
+
+@needs_root
+@pytest.mark.parametrize("lost, status", [(3, 200), (4, 502)])
+def test_a_request_that_no_worker_took_is_requeued_three_times(serve, lost, status):
+    server = serve("--workers=5", expected_errors=DEATHS)
+    workers = server.wait_for_workers(5)
+    for pid in workers:
+        os.kill(pid, signal.SIGSTOP)
+    os.kill(server.zygote, signal.SIGSTOP)  # So that no newcomer is preferred.
+    wire = server.wire()
+    wire.send(request_bytes("/echo.php", "POST", body=b"once"))
+    for _ in range(lost):
+        holder = wait_until(lambda: holder_of_a_request(workers), "the hand-over")
+        workers.remove(holder)
+        os.kill(holder, signal.SIGKILL)
+    for pid in [server.zygote, *workers]:
+        os.kill(pid, signal.SIGCONT)
+    assert wire.read_response().status == status
+
+
+def holder_of_a_request(workers):
+    """The one whose channel holds unread bytes."""
+    table = subprocess.check_output(["ss", "-xpH"], text=True)
+    unread = re.findall(r"(?m)^u_seq +\S+ +[1-9]\d* .*pid=(\d+)", table)
+    return next((pid for pid in map(int, unread) if pid in workers), None)
+
+
+def test_a_queued_request_is_dropped_a_second_after_its_fin(serve, site):
+    server = serve("--workers=1")
+    held = HeldRequest(server, site)
+    gone = queue(server, "/record.php?say=gone")
+    gone.half_close()
+    assert gone.readable(within_seconds=PATIENCE_SECONDS)
+    held.finish()
+    server.get("/record.php?say=next")
+    assert (site.scratch / "record").read_text() == "next\n"
+
+
+def test_a_request_beyond_max_pending_gets_503(serve, site):
+    server = serve("--workers=1", settings={"maxPending": 2})
+    held = HeldRequest(server, site)
+    first, second, third = (queue(server, "/pid.php") for _ in range(3))
+    refusal = third.read_response()
+    assert (refusal.status, "maxPending" in refusal.text) == (503, True)
+    held.release()
+    assert [first.read_response().status, second.read_response().status] == [200, 200]
+
+
+def test_a_request_that_waits_beyond_queue_timeout_gets_503(serve, site):
+    server = serve("--workers=1", settings={"queueTimeout": 0.2})
+    held = HeldRequest(server, site)
+    refusal = server.get("/record.php?say=late")
+    assert (refusal.status, "queueTimeout" in refusal.text) == (503, True)
+    assert held.finish().status == 200
+    assert not (site.scratch / "record").exists()
+
+
+def test_a_stuck_zygote_is_replaced_and_blocks_nobody(serve):
+    server = serve("--workers=1", expected_errors=[*DEATHS, "zygote"])
+    zygote, [worker] = server.zygote, server.wait_for_workers(1)
+    os.kill(zygote, signal.SIGSTOP)
+    os.kill(worker, signal.SIGKILL)
+    waiting = queue(server, "/echo.php?say=alive")
+    assert waiting.read_response().text == "alive"
+    server.wait_for_log("delivered no worker within 5 s")
+    assert not processes.exists(zygote)
+
+
+def test_without_a_zygote_each_worker_has_a_php_of_its_own(serve, site):
+    site.php("parent.php", "echo posix_getppid();")
+    site.php("hang.php", "sleep(60);")
+    server = serve(
+        settings={"zygote": False, "maxRequests": 1, "requestTimeout": 1},
+        expected_errors=["requestTimeout"],
+    )
+    parents = {int(server.get("/parent.php").text) for _ in range(4)}
+    assert len(parents) == 4
+    assert server.get("/hang.php").status == 504
+    # The supervisor, the instance, and two workers with a parent each.
+    wait_until(lambda: len(server.pids) == 6, "the used ones to end")
+    assert not any(map(processes.exists, parents))

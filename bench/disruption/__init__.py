@@ -1,0 +1,1 @@
+"""Reloads and kills under load; bench/chaos runs it."""
