@@ -1,7 +1,10 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 velocity_folder(instances)
-target_link_libraries(velocity_instances PUBLIC velocity_core velocity_uring PRIVATE CLI11::CLI11)
+target_link_libraries(velocity_instances
+  PUBLIC velocity_core velocity_uring
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(velocity main.cpp)
 set_target_properties(velocity PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
