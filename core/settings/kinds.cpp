@@ -86,11 +86,7 @@ Result<Number::Type> Number::read(const Value& value, const std::string& /*base*
 }
 
 Result<Number::Type> NumberOrCores::read(const Value& value, const std::string& base) const {
-  if (is_one_of(value, {"auto"})) {
-    cpu_set_t cores;
-    if (::sched_getaffinity(0, sizeof cores, &cores) != 0) return fail_errno("cannot count cores");
-    return std::clamp<Type>(CPU_COUNT(&cores), least, most);
-  }
+  if (is_one_of(value, {"auto"})) return 0;
   if (auto number = Number::read(value, base)) return number;
   return refuse(value, allowed());
 }

@@ -43,10 +43,11 @@ struct Number {
   static std::string show(Type number) { return std::to_string(number); }
 };
 
-// A count, or "auto" for one for each core that this process may run on.
+// A count, or "auto" for one for each usable core, which is 0 until the server is planned.
 struct NumberOrCores : Number {
   [[nodiscard]] std::string allowed() const { return Number::allowed() + ", or auto"; }
   [[nodiscard]] Result<Type> read(const Value& value, const std::string& base) const;
+  static std::string show(Type number) { return number == 0 ? "auto" : Number::show(number); }
 };
 
 struct Seconds {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "instances/sizing/sizing.h"
 #include "instances/supervisor/worker_identity.h"
 
 namespace velocity {
@@ -42,22 +43,36 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       .keep_globals = settings.keep_globals,
       .stat_ttl_seconds = in_seconds(settings.stat_ttl),
       .cgi_binary = settings.cgi_patterns.empty() ? "" : settings.cgi_binary};
-  return Plan{.instance = {std::move(settings), chosen->identity, std::move(*site)},
-              .zygote = std::move(zygote),
-              .identity_origin = chosen->origin};
+  Plan plan{.instance = {std::move(settings), chosen->identity, std::move(*site)},
+            .zygote = std::move(zygote),
+            .identity_origin = chosen->origin,
+            .is_reload = serving != nullptr};
+  if (auto placed = place_instances(plan.instance, read_machine(chosen->identity.uid)); !placed) {
+    return fail(placed.error());
+  }
+  return plan;
 }
 
-Result<> complete_plan(Plan& plan, const control::ZygoteReady& php, pid_t /*zygote*/) {
+Result<> complete_plan(Plan& plan, const control::ZygoteReady& php, pid_t zygote) {
   Settings& settings = plan.instance.settings;
   plan.instance.body_bytes_max = body_bytes_max(settings, php);
-  if (settings.workers == 0) settings.workers = 4;
+  auto reason = size_pool(settings, read_machine(plan.instance.identity.uid),
+                          resident_bytes(zygote), !plan.is_reload);
+  if (!reason) return fail(reason.error());
+  plan.size_reason = std::move(*reason);
   return {};
 }
 
 std::string describe_pool(const Plan& plan) {
   const Settings& settings = plan.instance.settings;
-  return fmt::format("{} with {}{}", counted(settings.instances, "instance"),
-                     counted(settings.workers, "worker"), settings.instances > 1 ? " each" : "");
+  const bool dynamic = settings.spare_workers > 0 && settings.spare_workers < settings.workers;
+  std::string text = fmt::format("{} with {}{}", counted(settings.instances, "instance"),
+                                 dynamic ? fmt::format("{} to ", settings.spare_workers) : "",
+                                 counted(settings.workers, "worker"));
+  if (settings.instances > 1) text += " each";
+  if (settings.pin.enabled) text += ", pinned";
+  if (!plan.size_reason.empty()) text += fmt::format(" (automatic: {})", plan.size_reason);
+  return text;
 }
 
 }  // namespace velocity

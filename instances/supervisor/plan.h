@@ -11,12 +11,15 @@ struct Plan {
   InstanceConfig instance;
   ZygoteConfig zygote;
   std::string identity_origin;
+  bool is_reload = false;
+  std::string size_reason;  // Empty unless the size is automatic.
 };
 
-// On a reload, `serving` is the plan in force.
+// On a reload, `serving` is the plan in force. Changes nothing, and asks nobody.
 Result<Plan> make_plan(Settings settings, const Plan* serving);
 
-// Adds what depends on the loaded PHP, such as the pool's automatic size.
+// Adds what depends on the loaded PHP, such as the pool's automatic size. At the first start it
+// may wait for an answer from the terminal.
 Result<> complete_plan(Plan& plan, const control::ZygoteReady& php, pid_t zygote);
 
 std::string describe_pool(const Plan& plan);

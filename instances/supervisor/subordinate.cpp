@@ -6,11 +6,16 @@
 #include <csignal>
 #include <filesystem>
 
+#include "core/settings/settings.h"
 #include "core/system/files.h"
 #include "core/system/process.h"
+#include "core/system/resource_limits.h"
 
 namespace velocity {
 namespace {
+
+// A channel to each instance, and what PHP opens as it starts.
+constexpr std::uint64_t kZygoteDescriptorsMin = kInstancesMax + 64;
 
 // Looked up once, because an upgrade can replace the running executable.
 const std::string& zygote_executable() {
@@ -30,6 +35,8 @@ const std::string& zygote_executable() {
   ::dup2(high_channel, kZygoteChannelFd);
   ::dup2(high_config, kZygoteConfigFd);
   ::closefrom(kZygoteConfigFd + 1);
+  // PHP and the programs that it runs use select(), which fails from descriptor 1024 on.
+  restore_descriptor_limit(kZygoteDescriptorsMin);
 
   const char* path = zygote_executable().c_str();
   ::execl(path, path, nullptr);
@@ -43,6 +50,7 @@ const std::string& zygote_executable() {
 Result<std::unique_ptr<Subordinate>> Subordinate::fork(uring::Loop& loop, Children& children,
                                                        const std::function<void(Fd)>& main,
                                                        Events events) {
+  raise_soft_limits();
   auto ends = make_packet_pair();
   if (!ends) return fail(ends.error());
   const pid_t pid = ::fork();

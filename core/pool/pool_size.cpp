@@ -1,0 +1,56 @@
+#include "core/pool/pool_size.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/units.h"
+
+namespace velocity {
+namespace {
+
+constexpr std::uint64_t kWorkerBytesMin = 8 * kMiB;
+constexpr std::uint64_t kSetAsideBytesMax = 1024 * kMiB;
+constexpr std::uint64_t kWorkersPerCore = 8;
+constexpr std::uint64_t kAutomaticWorkersMax = 64;
+constexpr unsigned kAutomaticWorkersEachMin = 4;
+
+}  // namespace
+
+std::uint64_t PoolMemory::worker_bytes() const { return std::max(kWorkerBytesMin, zygote_bytes); }
+
+std::uint64_t PoolMemory::pool_bytes() const {
+  return total_bytes - std::min(kSetAsideBytesMax, total_bytes / 4);
+}
+
+AutomaticSize automatic_size(const PoolMemory& memory, unsigned cores, unsigned instances) {
+  const std::uint64_t by_cores = kWorkersPerCore * cores;
+  const std::uint64_t total = std::min({memory.workers_that_fit(), by_cores, kAutomaticWorkersMax});
+  const auto each = static_cast<unsigned>(total / instances);
+  if (each < kAutomaticWorkersEachMin) {
+    return {kAutomaticWorkersEachMin,
+            fmt::format("never fewer than {} an instance", kAutomaticWorkersEachMin)};
+  }
+  if (total == by_cores) {
+    return {each, fmt::format("{} a core, with {} usable", kWorkersPerCore, cores)};
+  }
+  if (total == kAutomaticWorkersMax) return {each, fmt::format("at most {} in all", total)};
+  return {each,
+          fmt::format("what fits in {} MB of {} MB, at {} MB a worker", memory.pool_bytes() / kMiB,
+                      memory.total_bytes / kMiB, memory.worker_bytes() / kMiB)};
+}
+
+std::vector<std::vector<unsigned>> split_cpus(const std::vector<unsigned>& cpus,
+                                              unsigned instances) {
+  std::vector<std::vector<unsigned>> groups(instances);
+  if (instances > cpus.size()) {
+    for (unsigned i = 0; i < instances; ++i) groups[i] = {cpus[i % cpus.size()]};
+  } else {
+    for (std::size_t i = 0; i < cpus.size(); ++i) {
+      groups[i * instances / cpus.size()].push_back(cpus[i]);
+    }
+  }
+  return groups;
+}
+
+}  // namespace velocity

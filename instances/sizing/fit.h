@@ -1,0 +1,18 @@
+// Whether a pool fits the system's limits, and if not, which limit to raise and how.
+#pragma once
+
+#include "core/base/result.h"
+#include "core/settings/settings.h"
+#include "instances/sizing/machine.h"
+
+namespace velocity {
+
+struct Fit {
+  unsigned max_connections = 0;  // The setting, or fewer where descriptors are short.
+  std::vector<std::string> warnings;
+};
+
+// A dynamic pool counts at its full size.
+Result<Fit> fit_pool(const Settings& settings, const Machine& machine);
+
+}  // namespace velocity

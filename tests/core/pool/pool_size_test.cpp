@@ -1,0 +1,43 @@
+#include "core/pool/pool_size.h"
+
+#include <gtest/gtest.h>
+
+#include "core/base/units.h"
+
+namespace velocity {
+namespace {
+
+TEST(AutomaticSize, TakesTheTightestRuleAndNamesIt) {
+  struct Example {
+    std::uint64_t memory_mb, zygote_mb;
+    unsigned cores, instances, workers;
+    std::string_view reason;
+  };
+  for (const Example& example : std::initializer_list<Example>{
+           {16384, 30, 2, 1, 16, "8 a core, with 2 usable"},
+           {16384, 30, 2, 3, 5, "8 a core, with 2 usable"},
+           {16384, 30, 32, 1, 64, "at most 64 in all"},
+           {16384, 30, 32, 4, 16, "at most 64 in all"},
+           {16384, 30, 32, 32, 4, "never fewer than 4 an instance"},
+           {64, 30, 8, 1, 4, "never fewer than 4 an instance"},
+           {8192, 200, 8, 1, 35, "what fits in 7168 MB of 8192 MB, at 200 MB a worker"},
+           {512, 30, 8, 1, 12, "what fits in 384 MB of 512 MB, at 30 MB a worker"},
+           {512, 3, 8, 2, 24, "what fits in 384 MB of 512 MB, at 8 MB a worker"},
+       }) {
+    const AutomaticSize size = automatic_size({example.memory_mb * kMiB, example.zygote_mb * kMiB},
+                                              example.cores, example.instances);
+    EXPECT_EQ(size.workers, example.workers) << example.reason;
+    EXPECT_EQ(size.reason, example.reason);
+  }
+}
+
+TEST(SplitCpus, GivesEachInstanceAGroup) {
+  using Groups = std::vector<std::vector<unsigned>>;
+  EXPECT_EQ(split_cpus({2, 3, 8}, 1), (Groups{{2, 3, 8}}));
+  EXPECT_EQ(split_cpus({0, 1, 4, 5, 9}, 2), (Groups{{0, 1, 4}, {5, 9}}));
+  EXPECT_EQ(split_cpus({0, 1, 2, 3}, 3), (Groups{{0, 1}, {2}, {3}}));
+  EXPECT_EQ(split_cpus({4, 6}, 5), (Groups{{4}, {6}, {4}, {6}, {4}}));
+}
+
+}  // namespace
+}  // namespace velocity
