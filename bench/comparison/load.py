@@ -4,7 +4,7 @@ import json
 import statistics
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,12 +51,19 @@ def summarise(rounds: Sequence[Figures]) -> Figures:
     )
 
 
-def run_wrk(server: Server, load: Load, expected_body: Path | None = None) -> Figures:
+def run_wrk(
+    server: Server,
+    load: Load,
+    expected_body: Path | None = None,
+    cpu_seconds: Callable[[], float] | None = None,
+) -> Figures:
     """Socket errors, timeouts and statuses from 400 up are failures.
 
     With `expected_body`, so is any answer but a 2xx with that file's bytes. Checking
     slows wrk, so the other figures of such a round are not the server's.
+    `cpu_seconds` counts in place of the whole server's time.
     """
+    cpu_seconds = cpu_seconds or server.cpu_seconds
     command = [
         "wrk",
         "--threads=1",
@@ -68,9 +75,9 @@ def run_wrk(server: Server, load: Load, expected_body: Path | None = None) -> Fi
         server.url(load.path),
         *([str(expected_body)] if expected_body else []),
     ]
-    cpu_before = server.cpu_seconds()
+    cpu_before = cpu_seconds()
     done = subprocess.run(command, capture_output=True, text=True)
-    cpu_seconds = server.cpu_seconds() - cpu_before
+    cpu_used = cpu_seconds() - cpu_before
     if done.returncode != 0 or done.stderr:
         raise BenchmarkError(f"wrk failed: {done.stderr.strip()}")
     report = json.loads(done.stdout.splitlines()[-1])
@@ -81,7 +88,7 @@ def run_wrk(server: Server, load: Load, expected_body: Path | None = None) -> Fi
         requests_a_second=report["requests"] / report["duration_us"] * 1e6,
         p50_ms=report["p50_us"] / 1e3,
         p99_ms=report["p99_us"] / 1e3,
-        cpu_us_a_request=cpu_seconds / report["requests"] * 1e6,
+        cpu_us_a_request=cpu_used / report["requests"] * 1e6,
         failures=report["failures"],
     )
 

@@ -72,6 +72,12 @@ def anonymous_kb(pid: int) -> int:
     return int(status(pid)["RssAnon"].split()[0])
 
 
+def memory_kb(pid: int) -> dict[str, int]:
+    """Exact figures, such as "Pss"; none when it is gone."""
+    lines = (line.split() for line in _read(pid, "smaps_rollup").splitlines()[1:])
+    return {words[0].rstrip(":"): int(words[1]) for words in lines}
+
+
 def _own_cpu_seconds(pid: int) -> float:
     # The clock that clock_getcpuclockid(3) names. /proc rounds down to 10 ms ticks,
     # which would lose most of the time of a large, lightly used pool.

@@ -1,0 +1,91 @@
+"""A worker's share of memory, and its growth."""
+
+import os
+import statistics
+
+from bench.checks import Outcome
+from bench.comparison.load import BenchmarkError, Load, run_wrk
+from bench.footprint.cases import Case
+from bench.gate import Gate
+from tests.harness import NginxFpm, Server, Site, Velocity, processes
+
+# Under a byte for every ten of 100,000 requests, where the least leak is eight for each.
+_GROWTH_KB_MAX = 8
+
+
+def _age_files(site: Site) -> None:
+    """OPcache does not keep a file until it is two seconds old."""
+    for path in site.directory.rglob("*.php"):
+        if not path.is_symlink():
+            past = path.stat().st_mtime - 60
+            os.utime(path, (past, past))
+
+
+def _serve(server: Server, load: Load, at_least: int) -> int:
+    served = 0
+    while served < at_least:
+        figures = run_wrk(server, load)
+        if figures.failures:
+            raise BenchmarkError(f"{figures.failures} requests failed")
+        served += int(figures.requests_a_second * load.seconds)
+    return served
+
+
+def _mean_kb(server: Server, gate: Gate, case: Case) -> tuple[float, float]:
+    """PSS and private memory, once every worker has run the page."""
+    with server:
+        server.get(
+            case.path
+        )  # So that no worker is measured with the compiler's pages.
+        clients = [server.wire() for _ in range(case.workers)]
+        pids = gate.hold(clients, case.workers)
+        with gate.opened():
+            if any(client.read_response().status != 200 for client in clients):
+                raise BenchmarkError(f"{type(server).__name__} failed a request")
+        _serve(server, Load(case.path, case.workers, seconds=1), case.workers)
+        memory = [processes.memory_kb(pid) for pid in pids]
+    if not all(memory):
+        raise BenchmarkError("a worker ended, or its memory cannot be read")
+    return (
+        statistics.mean(each["Pss"] for each in memory),
+        statistics.mean(each["Private_Dirty"] for each in memory),
+    )
+
+
+def check_share(case: Case) -> Outcome:
+    """One server runs at a time, so that neither pays for part of the other's pages."""
+    settings = {"workers": case.workers, "maxRequests": 0, **case.settings}
+    with Site() as site, case.deploy(site):
+        gate = Gate(site, then=case.script)
+        _age_files(site)
+        ours, our_private = _mean_kb(Velocity(site.root, settings=settings), gate, case)
+        theirs, their_private = _mean_kb(
+            NginxFpm(site.root, workers=case.workers), gate, case
+        )
+    return Outcome(
+        f"{ours:,.0f} kB ({our_private:,.0f} private), "
+        f"php-fpm {theirs:,.0f} kB ({their_private:,.0f}): {ours / theirs:.2f}",
+        f"at most {case.target_ratio:g}",
+        ours <= theirs * case.target_ratio,
+    )
+
+
+def check_growth(case: Case) -> Outcome:
+    """Of one worker's resident memory: its PSS would move with other processes."""
+    settings = {**case.settings, "workers": 1, "maxRequests": 0}
+    load = Load(case.path, connections=16, seconds=1)
+    with Site() as site, case.deploy(site):
+        _age_files(site)
+        with Velocity(site.root, settings=settings) as server:
+            [worker] = server.wait_for_workers(1)
+            _serve(server, load, case.growth_requests // 10)
+            before = processes.memory_kb(worker)["Rss"]
+            served = _serve(server, load, case.growth_requests)
+            if server.workers != [worker]:
+                raise BenchmarkError("the worker was replaced")
+            growth = processes.memory_kb(worker)["Rss"] - before
+    return Outcome(
+        f"{growth:+,} kB over {served:,} requests",
+        f"at most {_GROWTH_KB_MAX} kB",
+        growth <= _GROWTH_KB_MAX,
+    )

@@ -1,0 +1,1 @@
+"""Measures pools of thousands of workers. bench/scale runs it."""

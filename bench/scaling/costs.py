@@ -1,0 +1,86 @@
+"""What a large pool costs: in its instance's CPU, and in time to start."""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable, Mapping
+
+from bench.checks import Outcome
+from bench.comparison.cases import small_files
+from bench.comparison.load import BenchmarkError, Load, run_wrk
+from tests.harness import NginxFpm, Server, Site, Velocity, processes
+
+# Two servers of the same size differ by nearly this much.
+_CPU_RATIO_MAX = 1.1
+
+
+def _medians(trials: Mapping[str, Callable[[], float]], rounds: int) -> list[float]:
+    """The order turns round each time, so that a drifting machine favours neither."""
+    figures: dict[str, list[float]] = {name: [] for name in trials}
+    for number in range(1, rounds + 1):
+        for name in trials if number % 2 else reversed(list(trials)):
+            figures[name].append(trials[name]())
+            print(f"  round {number}, {name}: {figures[name][-1]:.3g}", file=sys.stderr)
+    return [statistics.median(each) for each in figures.values()]
+
+
+def _instance_cpu_us(server: Velocity, load: Load) -> float:
+    instances = server.instances
+    figures = run_wrk(
+        server, load, cpu_seconds=lambda: processes.cpu_seconds(instances)
+    )
+    if figures.failures:
+        raise BenchmarkError(f"{figures.failures} requests failed")
+    return figures.cpu_us_a_request
+
+
+def check_instance_cpu(small: int, large: int, rounds: int, seconds: int) -> Outcome:
+    """Both pools get the same load, in which neither has a queue."""
+    load = Load("/hello.php", connections=small, seconds=seconds)
+    with (
+        Site() as site,
+        small_files(site),
+        Velocity(site.root, settings={"workers": small}) as few,
+        Velocity(site.root, settings={"workers": large}) as many,
+    ):
+        trials = {
+            f"{large} workers": lambda: _instance_cpu_us(many, load),
+            f"{small} workers": lambda: _instance_cpu_us(few, load),
+        }
+        for warm_up in trials.values():
+            warm_up()
+        large_us, small_us = _medians(trials, rounds)
+    return Outcome(
+        f"{large_us:.1f} µs with {large:,} workers, {small_us:.1f} µs with {small}: "
+        f"{large_us / small_us:.2f}",
+        f"at most {_CPU_RATIO_MAX}",
+        large_us <= small_us * _CPU_RATIO_MAX,
+    )
+
+
+def _seconds_to_start(server: Server, workers: int) -> float:
+    began = time.monotonic()
+    with server:
+        status = server.get("/hello.php").status
+        seconds = time.monotonic() - began
+        if status != 200 or len(server.pids) < workers:
+            raise BenchmarkError(f"{type(server).__name__} was not ready when it said")
+    return seconds
+
+
+def check_start(workers: int, rounds: int) -> Outcome:
+    with Site() as site, small_files(site):
+        trials = {
+            "Velocity": lambda: _seconds_to_start(
+                Velocity(site.root, settings={"workers": workers}), workers
+            ),
+            "php-fpm": lambda: _seconds_to_start(
+                NginxFpm(site.root, workers=workers), workers
+            ),
+        }
+        ours, theirs = _medians(trials, rounds)
+    return Outcome(
+        f"{workers:,} ready in {ours:.2f} s, php-fpm {theirs:.2f} s: {ours / theirs:.2f}",
+        "at most 1",
+        ours <= theirs,
+    )
