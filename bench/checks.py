@@ -3,6 +3,7 @@
 import argparse
 import resource
 import shutil
+import signal
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -34,6 +35,8 @@ def run_checks(program: str, checks: Mapping[str, Callable[[], Outcome]]) -> int
             sys.exit(f"{program}: {needed} is missing; scripts/test provides it")
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))  # A socket a client.
+    # As an exception, so that thousands of processes are not left behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     outcomes = {}
     for name in names:

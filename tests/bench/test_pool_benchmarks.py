@@ -47,11 +47,12 @@ def test_instance_cpu_is_measured_for_both_pools():
 def test_a_fat_worker_misses_the_memory_target():
     @contextlib.contextmanager
     def fat_under_velocity(site):
-        fat = "(int) str_starts_with($_SERVER['SERVER_SOFTWARE'], 'velocity') << 20"
+        fat = "(int) str_starts_with($_SERVER['SERVER_SOFTWARE'], 'velocity') * 1900000"
         site.php("hello.php", f"$kept = str_repeat('x', {fat});")
         yield
 
-    assert not check_share(dataclasses.replace(SMALL, deploy=fat_under_velocity)).met
+    case = dataclasses.replace(SMALL, deploy=fat_under_velocity, workers=20)
+    assert not check_share(case).met
 
 
 @pytest.mark.full
