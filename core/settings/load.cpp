@@ -94,4 +94,26 @@ Result<Settings> load(const Invocation& invocation, std::vector<std::string>& wa
   return settings;
 }
 
+Result<std::string> find_pid_file(const Invocation& invocation) {
+  const auto settle_only = [](Assignments assignments, std::string_view flag) {
+    std::erase_if(assignments, [&](const Assignment& each) { return each.setting->flag != flag; });
+    return settle(assignments);
+  };
+  const Assignments flags = from_flags(invocation.flags, invocation.directory);
+  const Assignments environment = from_environment(invocation.environment, invocation.directory);
+
+  Result<Settings> found = settle_only(flags, "--pid");
+  if (found && found->pid_file.empty()) {
+    std::vector<std::string> ignored;
+    const Result<Assignments> config =
+        settle_only(concatenate({&environment, &flags}), "--config")
+            .and_then([&](const Settings& sources) { return read_config(sources, ignored); });
+    if (!config) return fail(config.error());
+    found = settle_only(concatenate({&environment, &*config}), "--pid");
+  }
+  if (!found) return fail(found.error());
+  if (found->pid_file.empty()) return fail("name the server's pid file with --pid=FILE");
+  return found->pid_file;
+}
+
 }  // namespace velocity::settings

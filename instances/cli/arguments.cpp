@@ -1,5 +1,7 @@
 #include "instances/cli/arguments.h"
 
+#include <fmt/format.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -29,12 +31,38 @@ void add_flag(CLI::App& app, const Setting& setting, std::string_view group) {
   option->take_all()->group(std::string{group});
 }
 
-void declare(CLI::App& app) {
+void add_command_flags(CLI::App& app, const Command& command) {
+  for (const std::string_view name : command.names) {
+    if (name.starts_with('-')) app.add_flag(std::string{name})->group("");
+  }
+  for (const auto& [flag, placeholder, help] : command.options) {
+    CLI::Option* option =
+        placeholder.empty()
+            ? app.add_flag(std::string{flag})
+            : app.add_option(std::string{flag})->type_name(std::string{placeholder});
+    option->description(fmt::format("With {}: {}", command.names.front(), help));
+  }
+}
+
+std::string introduction(std::span<const Command> commands) {
+  std::string text =
+      "Velocity serves PHP applications and their static files.\n"
+      "Without a command it runs in the foreground.\n\nCommands:\n";
+  for (const Command& command : commands) {
+    text += fmt::format("  {:<{}}{}", command.names.front(), kHelpColumn - 2, command.help);
+    const auto synonyms = std::span{command.names}.subspan(1);
+    text += synonyms.empty() ? "\n" : fmt::format(" Also: {}\n", fmt::join(synonyms, ", "));
+  }
+  return text;
+}
+
+void declare(CLI::App& app, std::span<const Command> commands) {
   app.allow_extras();  // To answer them with the nearest flag.
   app.get_formatter()->column_width(kHelpColumn);
   app.set_help_flag("-h,--help", "Show this help.");
   app.add_flag("--help-settings")->description("Show every setting, with those that have no flag.");
   app.add_flag("--version")->description("Show the version.");
+  for (const Command& command : commands) add_command_flags(app, command);
   app.footer(
       "A flag wins over the --config file, then its variable (VELOCITY_PORT for --port),\n"
       "then the default in brackets.");
@@ -47,7 +75,10 @@ void declare(CLI::App& app) {
 
 tl::unexpected<Error> refuse_extra(const CLI::App& app, const std::string& word) {
   if (!word.starts_with('-')) {
-    return fail("unexpected argument \"{}\"; a value follows its flag, as in --root=DIR", word);
+    return fail(
+        "unexpected argument \"{}\": it is no command, and a value follows its flag, as in "
+        "--root=DIR",
+        word);
   }
   std::vector<std::string> known;
   for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
@@ -66,11 +97,44 @@ std::vector<settings::Flag> given_flags(const CLI::App& app) {
   return flags;
 }
 
-Arguments print(std::string text) { return {.command = Command::kPrint, .text = std::move(text)}; }
+Result<const Command*> given_command(const CLI::App& app, std::span<const Command> commands) {
+  std::vector<std::string> rest = app.remaining();
+  const Command* given = nullptr;
+  for (const Command& command : commands) {
+    for (const std::string_view name : command.names) {
+      const bool named =
+          name.starts_with('-') ? app.count(std::string{name}) > 0 : std::erase(rest, name) > 0;
+      if (!named) continue;
+      if (given != nullptr && given != &command) {
+        return fail("{} and {} are two commands; give one", given->names.front(), name);
+      }
+      given = &command;
+    }
+  }
+  if (!rest.empty()) return refuse_extra(app, rest.front());
+  return given;
+}
+
+Result<CommandOptions> given_options(const CLI::App& app, std::span<const Command> commands,
+                                     const Command* given) {
+  CommandOptions options;
+  for (const Command& command : commands) {
+    for (const CommandOption& option : command.options) {
+      const auto& values = app.get_option(std::string{option.flag})->results();
+      if (values.empty()) continue;
+      if (&command != given) return fail("{} goes with {}", option.flag, command.names.front());
+      options[option.flag] = values.back();
+    }
+  }
+  return options;
+}
+
+Arguments print(std::string text) { return {.text = std::move(text)}; }
 
 }  // namespace
 
-Result<Arguments> parse_arguments(const std::vector<std::string>& words) {
+Result<Arguments> parse_arguments(const std::vector<std::string>& words,
+                                  std::span<const Command> commands) {
   // After --user=$UNSET, CLI11 would take the next word for the value.
   for (const std::string& word : words) {
     if (word.starts_with("--") && word.find('=') == word.size() - 1) {
@@ -78,8 +142,8 @@ Result<Arguments> parse_arguments(const std::vector<std::string>& words) {
     }
   }
 
-  CLI::App app{"Velocity serves PHP applications and their static files.", "velocity"};
-  declare(app);
+  CLI::App app{introduction(commands), "velocity"};
+  declare(app, commands);
   try {
     app.parse(std::vector<std::string>{words.rbegin(), words.rend()});
   } catch (const CLI::CallForHelp&) {
@@ -88,10 +152,13 @@ Result<Arguments> parse_arguments(const std::vector<std::string>& words) {
     return fail("{}", error.what());
   }
 
-  if (app.remaining_size() > 0) return refuse_extra(app, app.remaining().front());
+  const auto command = given_command(app, commands);
+  if (!command) return fail(command.error());
+  auto options = given_options(app, commands, *command);
+  if (!options) return fail(options.error());
   if (app.count("--version") > 0) return print("velocity " VELOCITY_VERSION "\n");
   if (app.count("--help-settings") > 0) return print(settings::reference_page());
-  return Arguments{.flags = given_flags(app)};
+  return Arguments{*command, given_flags(app), std::move(*options)};
 }
 
 }  // namespace velocity

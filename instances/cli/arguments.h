@@ -1,23 +1,42 @@
 // The command line's grammar. Its flags come from the settings table.
 #pragma once
 
+#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/base/result.h"
-#include "core/settings/assignments.h"
+#include "core/settings/load.h"
 
 namespace velocity {
 
-enum class Command { kServe, kPrint };
+// A flag of one command, which is no setting.
+struct CommandOption {
+  std::string_view flag;
+  std::string_view placeholder;  // Empty if it takes no value.
+  std::string_view help;
+};
+
+using CommandOptions = std::map<std::string_view, std::string>;  // Those given, by flag.
+
+struct Command {
+  std::vector<std::string_view> names;  // Words, and flags such as -t. The first is the usual one.
+  std::string_view help;
+  // Returns the exit status.
+  Result<int> (*run)(const settings::Invocation& invocation, const CommandOptions& options);
+  std::vector<CommandOption> options;
+};
 
 struct Arguments {
-  Command command = Command::kServe;
+  const Command* command = nullptr;   // Without one, the server runs in the foreground.
   std::vector<settings::Flag> flags;  // Their values are checked when the settings are loaded.
-  std::string text;                   // For kPrint: the help or the version.
+  CommandOptions options;
+  std::string text;  // The help or the version, if that is all that is wanted.
 };
 
 // `words` excludes the program's name.
-Result<Arguments> parse_arguments(const std::vector<std::string>& words);
+Result<Arguments> parse_arguments(const std::vector<std::string>& words,
+                                  std::span<const Command> commands);
 
 }  // namespace velocity

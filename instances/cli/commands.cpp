@@ -1,5 +1,7 @@
 #include "instances/cli/commands.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -7,9 +9,9 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/settings/load.h"
-#include "core/system/files.h"
-#include "instances/cli/arguments.h"
+#include "instances/cli/check.h"
+#include "instances/cli/output.h"
+#include "instances/cli/service.h"
 #include "instances/supervisor/supervisor.h"
 
 namespace velocity {
@@ -17,9 +19,31 @@ namespace {
 
 constexpr int kExitUsage = 2;
 
-int exit_status(const Result<>& result) {
-  if (!result) log::error("{}", result.error().message);
-  return result ? EXIT_SUCCESS : EXIT_FAILURE;
+const std::vector<Command>& commands() {
+  static const std::vector<Command> kCommands{
+      {{"start"}, "Start the server that --pid names, in the background.", run_start},
+      {{"stop", "--stop"}, "Let its requests finish, and end it.", run_stop},
+      {{"reload", "graceful", "server:reload", "--reload"},
+       "Switch it to new code and settings.",
+       run_reload},
+      {{"restart"}, "Stop it, and start it as it was started.", run_restart},
+      {{"status"},
+       "Report on it; exits with 3 if it is not running.",
+       run_status,
+       {{"--json", "", "answer in JSON."}}},
+      {{"check", "-t"},
+       "Validate the settings, and show each with its origin.",
+       run_check,
+       {{"--route", "URL", "show what would answer this URL."}}},
+  };
+  return kCommands;
+}
+
+// Otherwise the next file that is opened would take the number, and with it the log's lines.
+void fill_standard_descriptors() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
 }
 
 Result<settings::Invocation> capture_invocation(const Arguments& arguments) {
@@ -27,7 +51,9 @@ Result<settings::Invocation> capture_invocation(const Arguments& arguments) {
   const std::unique_ptr<char, decltype(&std::free)> directory{::get_current_dir_name(), &std::free};
   if (!directory) return fail_errno("cannot find the working directory");
 
-  settings::Invocation invocation{.flags = arguments.flags, .directory = directory.get()};
+  settings::Invocation invocation{
+      .flags = arguments.flags, .directory = directory.get(), .file_mask = ::umask(0)};
+  ::umask(invocation.file_mask);
   for (char** entry = environ; *entry != nullptr; ++entry) {
     std::string_view text = *entry;
     const std::string_view name = take_until(text, '=');
@@ -36,32 +62,26 @@ Result<settings::Invocation> capture_invocation(const Arguments& arguments) {
   return invocation;
 }
 
-Result<Settings> load_and_warn(const settings::Invocation& invocation) {
-  std::vector<std::string> warnings;
-  Result<Settings> loaded = settings::load(invocation, warnings);
-  for (const std::string& warning : warnings) log::warning("{}", warning);
-  return loaded;
-}
-
-int serve(const Arguments& arguments) {
+Result<int> carry_out(const Arguments& arguments) {
+  if (!arguments.text.empty()) return print_and_exit(arguments.text);
   const Result<settings::Invocation> invocation = capture_invocation(arguments);
-  if (!invocation) return exit_status(fail(invocation.error()));
-  return supervise([&] { return load_and_warn(*invocation); });
+  if (!invocation) return fail(invocation.error());
+  if (arguments.command == nullptr) return supervise(*invocation);
+  return arguments.command->run(*invocation, arguments.options);
 }
 
 }  // namespace
 
 int run_command_line(const std::vector<std::string>& words) {
-  const Result<Arguments> arguments = parse_arguments(words);
+  fill_standard_descriptors();
+  const Result<Arguments> arguments = parse_arguments(words, commands());
   if (!arguments) {
     log::error("{} (see velocity --help)", arguments.error().message);
     return kExitUsage;
   }
-  switch (arguments->command) {
-    case Command::kServe: return serve(*arguments);
-    case Command::kPrint: return exit_status(write_all(STDOUT_FILENO, arguments->text));
-  }
-  return EXIT_FAILURE;
+  const Result<int> status = carry_out(*arguments);
+  if (!status) log::error("{}", status.error().message);
+  return status.value_or(EXIT_FAILURE);
 }
 
 }  // namespace velocity

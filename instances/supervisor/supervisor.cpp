@@ -4,12 +4,21 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "core/base/log.h"
+#include "instances/control/control_protocol.h"
+#include "instances/control/control_socket.h"
+#include "instances/control/pid_file.h"
+#include "instances/control/start_record.h"
+#include "instances/control/status.h"
 #include "instances/supervisor/release.h"
 
 namespace velocity {
 namespace {
+
+// How long a command waits for a drain that stopTimeout does not limit.
+constexpr Duration kEndlessDrainPatience = std::chrono::hours{1};
 
 // Instances inherit the mask, so a signal to the whole process group reaches them only as an order.
 Fd take_signals() {
@@ -23,11 +32,34 @@ Fd take_signals() {
   return Fd{::signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC)};
 }
 
+Duration longest_drain(const Release* release) {
+  if (release == nullptr) return {};
+  const Duration limit = release->settings().stop_timeout;
+  return (limit == Duration::zero() ? kEndlessDrainPatience : limit) + kControlPatience;
+}
+
+void describe_release(const Release& release, ServerStatus& status) {
+  status.root = release.plan().instance.site.root;
+  status.instances = release.settings().instances;
+  if (release.state() == Release::State::kServing) status.address = release.address();
+  for (unsigned instance = 0; instance < status.instances; ++instance) {
+    const Gauges& gauges = release.scoreboard().gauges(instance);
+    status.busy_workers += gauges.busy_workers.get();
+    status.idle_workers += gauges.idle_workers.get();
+    status.pending_requests += gauges.pending_requests.get();
+    status.connections += gauges.connections.get();
+  }
+}
+
 class Supervisor {
  public:
-  Supervisor(uring::Loop& loop, const SettingsLoader& load_settings)
+  // `pid_file` is filled if the settings name one. It must be held until every process has ended.
+  Supervisor(uring::Loop& loop, const settings::Invocation& invocation,
+             std::unique_ptr<PidFile>& pid_file, const std::function<void()>& on_serving)
       : loop_{loop},
-        load_settings_{load_settings},
+        invocation_{invocation},
+        pid_file_{pid_file},
+        on_serving_{on_serving},
         children_{[this](pid_t pid, int wait_status) {
           report_orphan({pid, wait_status});
         }},
@@ -43,6 +75,51 @@ class Supervisor {
  private:
   using State = Release::State;
 
+  ControlSocket::Handlers requests() {
+    return {{"reload", std::bind_front(&Supervisor::on_reload_request, this)},
+            {"status", std::bind_front(&Supervisor::on_status_request, this)},
+            {"stop", std::bind_front(&Supervisor::on_stop_request, this)}};
+  }
+
+  // A start that is under way may have read the files too early, so the caller awaits the next.
+  void on_reload_request(Caller caller, std::string_view /*argument*/) {
+    if (next_callers_.size() >= ControlSocket::kCallersMax) {
+      return caller.answer(fail("{} reloads are waiting already", next_callers_.size()));
+    }
+    caller.ask_to_wait(2 * kReleasePatience + longest_drain(draining_.get()) +
+                       longest_drain(serving_.get()));
+    next_callers_.push_back(std::move(caller));
+    start_wanted_ = true;
+    advance_.schedule();
+  }
+
+  void on_status_request(const Caller& caller, std::string_view argument) const {
+    std::error_code ignored;
+    ServerStatus status{.state = state_name(),
+                        .pid = ::getpid(),
+                        .uptime_seconds = (loop_.now() - began_) / std::chrono::seconds{1},
+                        .reloads = reloads_,
+                        .log = std::filesystem::read_symlink("/proc/self/fd/2", ignored),
+                        .last_reload_error = last_reload_error_};
+    if (serving_) describe_release(*serving_, status);
+    const StatusFormat format = argument == "json" ? StatusFormat::kJson : StatusFormat::kText;
+    caller.answer(format_status(status, format));
+  }
+
+  // Answers with the most seconds that the stop can take.
+  void on_stop_request(const Caller& caller, std::string_view /*argument*/) {
+    const Duration delay = serving_ ? serving_->settings().stop_delay : Duration{};
+    const Duration drain = std::max(longest_drain(serving_.get()), longest_drain(draining_.get()));
+    caller.answer(std::to_string((delay + drain + kControlPatience) / std::chrono::seconds{1}));
+    begin_stop();
+  }
+
+  [[nodiscard]] const char* state_name() const {
+    if (stopping_) return "stopping";
+    if (!serving_) return "starting";
+    return starting_ || start_wanted_ ? "reloading" : "serving";
+  }
+
   void read_signals() {
     signalfd_siginfo signal{};
     while (::read(signals_.borrow(), &signal, sizeof signal) > 0) {
@@ -50,11 +127,11 @@ class Supervisor {
         children_.reap();
       } else if (signal.ssi_signo == SIGHUP) {
         start_wanted_ = true;
-      } else if (std::exchange(stopping_, true)) {
+      } else if (stopping_) {
         log::warning("stopping at once");
         loop_.stop();
       } else {
-        log::info("Stopping");
+        begin_stop();
       }
     }
     advance_.schedule();
@@ -71,54 +148,126 @@ class Supervisor {
     if (draining_ && draining_->state() == State::kEnded) draining_.reset();
     if (stopping_) return advance_stop();
     if (starting_ && starting_->state() != State::kStarting) conclude_start();
+    if (!starting_) answer_callers(warnings_);
     // One old release drains at a time, and the reloads asked for meanwhile become one.
-    if (start_wanted_ && !starting_ && !draining_) begin_start();
+    if (start_wanted_ && !starting_ && !draining_ && !stopping_) begin_start();
+  }
+
+  void begin_stop() {
+    if (!std::exchange(stopping_, true)) log::info("Stopping");
+    advance_.schedule();
   }
 
   void advance_stop() {
     starting_.reset();
-    if (serving_ && serving_->state() == State::kServing)
+    std::ranges::move(std::exchange(next_callers_, {}), std::back_inserter(callers_));
+    answer_callers(fail("the server is stopping"));
+    if (serving_ && serving_->state() == State::kServing) {
       serving_->drain(Release::Successor::kNone);
+    }
     if (!draining_ && (!serving_ || serving_->state() == State::kEnded)) loop_.stop();
   }
 
   void begin_start() {
     start_wanted_ = false;
+    callers_ = std::exchange(next_callers_, {});
     if (serving_) log::info("Reloading");
-    auto plan = load_settings_().and_then([&](Settings settings) {
-      return make_plan(std::move(settings), serving_ ? &serving_->plan() : nullptr);
-    });
+    auto settings = load_settings();
+    if (!settings) return report_failure(settings.error());
+    if (!serving_ && !settings->pid_file.empty()) {
+      if (auto taken = take_pid_file(*settings); !taken) return report_failure(taken.error());
+    }
+    auto plan = make_plan(std::move(*settings), serving_ ? &serving_->plan() : nullptr);
     if (!plan) return report_failure(plan.error());
     auto release = Release::start(loop_, children_, std::move(*plan), serving_.get(), advance_);
     if (!release) return report_failure(release.error());
     starting_ = std::move(*release);
   }
 
+  Result<Settings> load_settings() {
+    std::vector<std::string> warnings;
+    Result<Settings> loaded = settings::load(invocation_, warnings);
+    const std::string held = pid_file_ ? pid_file_->files().path(RunFile::kPid) : "";
+    if (serving_ && loaded && loaded->pid_file != held) {
+      warnings.emplace_back("a reload does not change the pid file");
+    }
+    warnings_.clear();
+    for (const std::string& warning : warnings) {
+      log::warning("{}", warning);
+      warnings_ += warning + '\n';
+    }
+    return loaded;
+  }
+
+  Result<> take_pid_file(const Settings& settings) {
+    std::error_code ignored;
+    for (const std::string& path : {settings.pid_file, settings.pid_file + ".json"}) {
+      if (std::filesystem::equivalent(path, settings.config_file, ignored)) {
+        return fail("this pid file would overwrite the settings in {}; name another", path);
+      }
+    }
+    auto claimed = PidFile::claim(settings.pid_file);
+    if (!claimed) return fail(claimed.error());
+    pid_file_ = std::move(*claimed);
+    return ControlSocket::listen(pid_file_->files()).map([&](Fd listener) {
+      control_.emplace(loop_, std::move(listener), requests());
+    });
+  }
+
   void conclude_start() {
     std::unique_ptr<Release> release = std::move(starting_);
     if (release->state() == State::kFailed) return report_failure(release->failure());
+    // Only now, so that a start that fails leaves the last good record.
+    if (!serving_ && pid_file_) {
+      const auto written = write_start_record(pid_file_->files(), invocation_);
+      if (!written) return report_failure(written.error());
+    }
     if (auto served = release->serve(); !served) return report_failure(served.error());
     draining_ = std::exchange(serving_, std::move(release));
-    if (draining_) draining_->drain(Release::Successor::kServes);
+    if (draining_) {
+      draining_->drain(Release::Successor::kServes);
+      ++reloads_;
+      last_reload_error_.clear();
+    } else if (on_serving_) {
+      on_serving_();
+    }
   }
 
   void report_failure(const Error& error) {
-    if (serving_)
-      return log::error("the reload failed, and the old server goes on: {}", error.message);
+    if (serving_) {
+      const auto failure = fail("the reload failed, and the old server goes on: {}", error.message);
+      log::error("{}", failure.value().message);
+      last_reload_error_ = error.message;
+      return answer_callers(failure);
+    }
     log::error("{}", error.message);
     exit_status_ = EXIT_FAILURE;
-    loop_.stop();
+    stopping_ = true;
+    advance_.schedule();
+  }
+
+  void answer_callers(const Result<std::string>& outcome) {
+    for (const Caller& caller : std::exchange(callers_, {})) caller.answer(outcome);
   }
 
   uring::Loop& loop_;
-  const SettingsLoader& load_settings_;
+  const settings::Invocation& invocation_;
+  std::unique_ptr<PidFile>& pid_file_;
+  const std::function<void()>& on_serving_;
   Children children_;
   uring::Descriptor signals_;
   uring::Operation signals_readable_;
   uring::Task advance_;
+  std::optional<ControlSocket> control_;
   std::unique_ptr<Release> starting_;
   std::unique_ptr<Release> serving_;
   std::unique_ptr<Release> draining_;
+  std::vector<Caller> callers_;       // They wait for the reload that is under way,
+  std::vector<Caller> next_callers_;  // and these for the one after it.
+  std::string warnings_;              // About the settings last loaded, one a line.
+  std::string last_reload_error_;
+  std::uint64_t reloads_ = 0;
+  Time began_ = Clock::now();
   bool start_wanted_ = true;
   bool stopping_ = false;
   int exit_status_ = EXIT_SUCCESS;
@@ -126,7 +275,7 @@ class Supervisor {
 
 }  // namespace
 
-int supervise(const SettingsLoader& load_settings) {
+int supervise(const settings::Invocation& invocation, const std::function<void()>& on_serving) {
   // It forks, which a ring does not survive, and its traffic is slight.
   auto backend = uring::make_epoll_backend();
   if (!backend) {
@@ -135,8 +284,9 @@ int supervise(const SettingsLoader& load_settings) {
   }
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   uring::Loop loop{std::move(*backend)};
+  std::unique_ptr<PidFile> pid_file;
   const int status = [&] {
-    Supervisor supervisor{loop, load_settings};
+    Supervisor supervisor{loop, invocation, pid_file, on_serving};
     loop.run();
     return supervisor.exit_status();
   }();

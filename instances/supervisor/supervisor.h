@@ -3,15 +3,12 @@
 
 #include <functional>
 
-#include "core/base/result.h"
-#include "core/settings/settings.h"
+#include "core/settings/load.h"
 
 namespace velocity {
 
-// Called at the start and for each reload.
-using SettingsLoader = std::function<Result<Settings>()>;
-
-// Serves until it is told to stop, and returns the exit status.
-int supervise(const SettingsLoader& load_settings);
+// Serves until it is told to stop, and returns the exit status. `on_serving` is called once, when
+// the first release serves.
+int supervise(const settings::Invocation& invocation, const std::function<void()>& on_serving = {});
 
 }  // namespace velocity

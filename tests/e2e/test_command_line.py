@@ -52,6 +52,9 @@ def test_the_reference_page_is_current():
         (["--reusePort"], "unknown flag --reusePort; the nearest is --reuse-port"),
         (["public"], 'unexpected argument "public"'),
         (["--port", "80", "81"], 'unexpected argument "81"'),
+        (["start", "--stop"], "start and --stop are two commands"),
+        (["stop", "--json"], "--json goes with status"),
+        (["--route=/"], "--route goes with check"),
         (["--port"], "--port: 1 required N missing"),
         (["--user=", "--debug"], "--user= lacks its value"),
     ],
@@ -71,6 +74,9 @@ def test_a_wrong_command_line_ends_with_2(words, complaint):
         (["--config=gone"], {}, '--config: "gone" is not an existing file'),
         ([], {"VELOCITY_WORKERS": "0"}, 'VELOCITY_WORKERS: "0" is not a whole number'),
         (["--config=v.json"], {}, 'Q.webserver.port in {}/v.json: "-1" is not a whole'),
+        (["check", "--port=http"], {}, '--port: "http" is not a whole number'),
+        (["-t", "--root=.", "--user=no-one"], {}, '--user: unknown user "no-one"'),
+        (["status"], {}, "name the server's pid file with --pid=FILE"),
         ([], {}, "no document root: {} has no public or web directory"),
     ],
 )
@@ -90,6 +96,93 @@ def test_each_source_reaches_php_and_the_flag_wins(serve, site):
         environment={"VELOCITY_DEFINE": "memory_limit=70M\ndate.timezone=Asia/Tokyo"},
     )
     assert server.get("/ini.php").json() == ["5", "60M", "Asia/Tokyo"]
+
+
+@pytest.mark.parametrize("name", ["check", "-t"])
+def test_check_shows_each_value_with_its_origin(site, name):
+    config = site.directory / "v.json"
+    settings = {"workers": 3, "port": 1, "env": {"KEY": "secret"}, "writable": ["new"]}
+    config.write_text(json.dumps({"W": settings}))
+    before = sorted(site.directory.rglob("*"))
+    run = velocity(
+        *(name, "--config=v.json", "--port=81", "--pid=v.pid"),
+        cwd=site.directory,
+        VELOCITY_WORKERS="9",
+        VELOCITY_HOST="::1",
+    )
+    assert run.returncode == 0
+    assert {
+        "Q.webserver.port = 81 (--port)",
+        f"Q.webserver.workers = 3 (Q.webserver.workers in {config})",
+        "Q.webserver.host = ::1 (VELOCITY_HOST)",
+        "Q.webserver.maxRequests = 1000 (default)",
+        f"Q.webserver.root = {site.root} (default)",
+    } <= set(run.stdout.splitlines())
+    assert "KEY" in run.stdout and "secret" not in run.stdout + run.stderr
+    assert sorted(site.directory.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    "url, route",
+    [
+        ("/a.css", "file {}/a.css"),
+        ("https://example.com/a.css?v=1#top", "file {}/a.css"),
+        ("http://example.com", "script {}/index.php"),
+        ("/index.php/b", "script {}/index.php with PATH_INFO /b"),
+        ("/docs?a", "redirect to /docs/?a"),
+        ("/.env", "status 403"),
+        ("/gone.php", "status 404"),
+        ("/../a", "status 400"),
+        ("/Q/health", "the server's own route"),
+        pytest.param("/roots.txt", "status 403", marks=needs_root),
+    ],
+)
+def test_check_shows_a_route(site, url, route):
+    for name in ("a.css", "index.php", "docs/index.html"):
+        site.write(name, "")
+    (site.root / "roots.txt").touch(0o600)
+    run = velocity("check", f"--route={url}", cwd=site.directory)
+    assert run.stdout.endswith(f": {route.format(site.root)}\n")
+
+
+def test_the_environment_alone_configures_a_server(serve, site):
+    site.php("throw.php", "throw new Exception('shown');")
+    environment = {"VELOCITY_INSTANCES": "2", "VELOCITY_DEBUG": "on\r"}
+    server = serve(environment=environment, expected_errors=["shown"])
+    assert len(server.instances) == 2
+    assert "shown" in server.get("/throw.php").text
+
+
+@needs_root
+def test_the_envvars_file_names_the_user_and_is_never_run(serve, site):
+    lines = [
+        "\ufeff# Who",
+        f"touch {site.scratch}/ran",
+        "export VC_RUN_USER='daemon' # a",
+    ]
+    envvars = site.write("../envvars", "\r\n".join(lines))
+    site.php("uid.php", "echo posix_getpwuid(posix_geteuid())['name'];")
+    server = serve(f"--conf-dir={site.directory}")
+    server.wait_for_log(re.escape(f"(VC_RUN_USER in {envvars})"))
+    assert server.get("/uid.php").text == "daemon"
+    assert not (site.scratch / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "flags, settings, environment, user",
+    [
+        (["--user=1001"], {"user": 1002}, {}, "1001 (--user)"),
+        ([], {"user": 1002}, {"VC_RUN_USER": "1003"}, "1002 (Q.webserver.user in"),
+        ([], {}, {"VC_RUN_USER": "1003", "QBIX_RUN_USER": "1"}, "1003 (VC_RUN_USER)"),
+        ([], {}, {"QBIX_RUN_USER": "1004"}, "1004 (QBIX_RUN_USER)"),
+        ([], {}, {}, "1005 (VC_RUN_USER in"),
+    ],
+)
+def test_the_order_of_the_users_sources(site, flags, settings, environment, user):
+    site.write("../envvars", "QBIX_RUN_USER=1006\nVC_RUN_USER=1005\n")
+    site.write("../v.json", json.dumps({"W": settings}))
+    run = velocity("-t", "--config=v.json", *flags, cwd=site.directory, **environment)
+    assert f"Q.webserver.user = {user}" in run.stdout
 
 
 def test_an_unknown_key_is_only_a_warning(serve):

@@ -1,0 +1,14 @@
+// Judges the settings as a start would, without changing anything.
+#pragma once
+
+#include "instances/cli/arguments.h"
+#include "instances/supervisor/plan.h"
+
+namespace velocity {
+
+// Logs the warnings.
+Result<Plan> check_settings(const settings::Invocation& invocation);
+
+Result<int> run_check(const settings::Invocation& invocation, const CommandOptions& options);
+
+}  // namespace velocity

@@ -1,0 +1,84 @@
+#include "instances/cli/detach.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "core/system/files.h"
+#include "core/system/packets.h"
+#include "core/system/process.h"
+#include "instances/control/control_protocol.h"
+#include "instances/control/pid_file.h"
+#include "instances/supervisor/supervisor.h"
+
+namespace velocity {
+namespace {
+
+constexpr int kEchoIntervalMs = 50;
+
+// `notice` gets a packet when the server serves, and otherwise ends with the process.
+[[noreturn]] void become_supervisor(const settings::Invocation& invocation, const Fd& log,
+                                    Fd notice) {
+  ::setsid();
+  ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO);
+  ::dup2(log.borrow(), STDOUT_FILENO);
+  ::dup2(log.borrow(), STDERR_FILENO);
+  close_all_except({notice.borrow()});
+  std::exit(supervise(invocation, [&] {
+    send_packet(notice.borrow(), "serving", {});
+    notice = {};
+  }));
+}
+
+Result<> await_serving(pid_t supervisor, const Fd& notice, const Fd& log) {
+  const Time deadline = Clock::now() + kReleasePatience;
+  pollfd watched{notice.borrow(), POLLIN};
+  for (bool has_news = false; !has_news;) {
+    if (Clock::now() > deadline) {
+      ::kill(supervisor, SIGKILL);  // Not reaped yet, so still ours.
+      return fail("the server was not ready within {} s", in_seconds(kReleasePatience));
+    }
+    has_news = ::poll(&watched, 1, kEchoIntervalMs) > 0;
+    write_all(STDERR_FILENO, read_all(log.borrow()).value_or(""));
+  }
+  if (char first = 0; ::read(notice.borrow(), &first, 1) == 1) return {};
+  int status = 0;
+  ::waitpid(supervisor, &status, 0);
+  return fail("the server did not start: it {}", describe_exit(status));
+}
+
+}  // namespace
+
+Result<> adopt(const settings::Invocation& invocation) {
+  if (::chdir(invocation.directory.c_str()) != 0) {
+    return fail_errno("cannot enter {}, where the server was started", invocation.directory);
+  }
+  ::umask(invocation.file_mask);
+  ::clearenv();
+  for (const auto& [name, value] : invocation.environment) ::setenv(name.c_str(), value.c_str(), 1);
+  return {};
+}
+
+Result<> start_detached(const settings::Invocation& invocation, const RunFiles& files) {
+  if (auto alone = check_none_runs(files); !alone) return alone;
+  if (auto stale = describe_stale_pid_file(files); !stale) return fail(stale.error());
+  const auto log = files.open_own(RunFile::kLog, O_WRONLY | O_APPEND | O_CREAT, 0640);
+  if (!log) return fail(log.error());
+  const auto new_lines = files.open_own(RunFile::kLog, O_RDONLY);
+  if (!new_lines) return fail(new_lines.error());
+  ::lseek(new_lines->borrow(), 0, SEEK_END);
+
+  auto notice = make_packet_pair();
+  if (!notice) return fail(notice.error());
+  std::signal(SIGCHLD, SIG_DFL);
+  const pid_t pid = ::fork();
+  if (pid < 0) return fail_errno("cannot fork");
+  if (pid == 0) become_supervisor(invocation, *log, std::move(notice->second));
+  notice->second = {};
+  return await_serving(pid, notice->first, *new_lines);
+}
+
+}  // namespace velocity

@@ -1,0 +1,50 @@
+#include "instances/control/status.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace velocity {
+namespace {
+
+std::string format_facts(const nlohmann::ordered_json& facts, StatusFormat format) {
+  const auto dump = [](const nlohmann::ordered_json& value) {
+    return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  };
+  if (format == StatusFormat::kJson) return dump(facts) + '\n';
+
+  std::string lines;
+  for (const auto& fact : facts.items()) {
+    std::string value = dump(fact.value());  // Which escapes control characters.
+    if (fact.value().is_string()) value = value.substr(1, value.size() - 2);
+    if (!value.empty()) lines += fmt::format("{:<17}{}\n", fact.key() + ':', value);
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string format_status(const ServerStatus& status, StatusFormat format) {
+  return format_facts({{"running", true},
+                       {"state", status.state},
+                       {"pid", status.pid},
+                       {"version", VELOCITY_VERSION},
+                       {"uptimeSeconds", status.uptime_seconds},
+                       {"address", status.address},
+                       {"root", status.root},
+                       {"log", status.log},
+                       {"instances", status.instances},
+                       {"busyWorkers", status.busy_workers},
+                       {"idleWorkers", status.idle_workers},
+                       {"pendingRequests", status.pending_requests},
+                       {"connections", status.connections},
+                       {"reloads", status.reloads},
+                       {"lastReloadError", status.last_reload_error}},
+                      format);
+}
+
+std::string format_stopped_status(const std::string& note, StatusFormat format) {
+  return format_facts({{"running", false}, {"state", "stopped"}, {"note", note}}, format);
+}
+
+}  // namespace velocity
