@@ -81,8 +81,10 @@ struct Exited {
   int wait_status;
 };
 
-// Instance to supervisor: its first workers are ready.
-struct InstanceReady {};
+// Instance to supervisor: its first workers are ready, and it has passed any health check.
+struct InstanceReady {
+  Text<256> why_epoll;  // Empty unless it wanted io_uring and could not have it.
+};
 
 // Instance to supervisor: start a new generation, unless that one has been replaced already.
 struct Renew {
@@ -92,14 +94,22 @@ struct Renew {
 };
 
 // Supervisor to instance, with a listener to accept on.
-struct Serve {};
+struct Serve {
+  std::uint32_t shared;  // Other instances accept on the same one.
+};
+
+// Supervisor to instance: the server will stop, so /Q/health must fail from now on.
+struct StopAhead {};
 
 // Supervisor to instance: stop accepting, finish what has begun, and exit.
 struct Drain {};
 
+// Instance to supervisor, in answer to Drain: it holds no listener any more.
+struct AcceptingEnded {};
+
 // Hello stays first, so that any two versions can tell that they differ.
 using Message = std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited,
-                             InstanceReady, Renew, Serve, Drain>;
+                             InstanceReady, Renew, Serve, StopAhead, Drain, AcceptingEnded>;
 
 }  // namespace control
 }  // namespace velocity

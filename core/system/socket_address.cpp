@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <netdb.h>
+#include <sys/un.h>
 
 #include <array>
 
@@ -22,12 +23,26 @@ Result<SocketAddress> SocketAddress::resolve(const std::string& host, std::uint1
   return address;
 }
 
+Result<SocketAddress> SocketAddress::of_path(const std::string& path) {
+  SocketAddress address{.size = sizeof(sockaddr_un)};
+  auto& local = reinterpret_cast<sockaddr_un&>(address.storage);
+  if (path.size() >= sizeof local.sun_path) {
+    return fail("cannot listen on unix:{}: the path has {} bytes, and a socket's may have {}", path,
+                path.size(), sizeof local.sun_path - 1);
+  }
+  local.sun_family = AF_UNIX;
+  path.copy(local.sun_path, path.size());
+  return address;
+}
+
 std::string SocketAddress::host() const {
   std::array<char, INET6_ADDRSTRLEN> text{};
   const auto print = [&](int family, const void* bytes) {
     return ::inet_ntop(family, bytes, text.data(), text.size());
   };
-  if (storage.ss_family == AF_UNIX) return "unix:";
+  // The storage is zeroed and longer than any path, so the path is terminated.
+  if (is_unix())
+    return std::string{"unix:"} + reinterpret_cast<const sockaddr_un&>(storage).sun_path;
   if (storage.ss_family == AF_INET) {
     return print(AF_INET, &reinterpret_cast<const sockaddr_in&>(storage).sin_addr);
   }
@@ -37,12 +52,13 @@ std::string SocketAddress::host() const {
 }
 
 std::uint16_t SocketAddress::port() const {
-  if (storage.ss_family == AF_UNIX) return 0;
+  if (is_unix()) return 0;
   // The port lies at the same offset in both families.
   return ntohs(reinterpret_cast<const sockaddr_in&>(storage).sin_port);
 }
 
 std::string SocketAddress::authority() const {
+  if (is_unix()) return host();
   return storage.ss_family == AF_INET6 ? fmt::format("[{}]:{}", host(), port())
                                        : fmt::format("{}:{}", host(), port());
 }

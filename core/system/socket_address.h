@@ -13,14 +13,16 @@ namespace velocity {
 struct SocketAddress {
   // `host` is an address, with or without brackets, or a name.
   static Result<SocketAddress> resolve(const std::string& host, std::uint16_t port);
+  static Result<SocketAddress> of_path(const std::string& path);
 
   [[nodiscard]] sockaddr* data() { return reinterpret_cast<sockaddr*>(&storage); }
   [[nodiscard]] const sockaddr* data() const { return reinterpret_cast<const sockaddr*>(&storage); }
 
-  // An IPv4 client of an IPv6 listener shows as IPv4, and any Unix socket as "unix:".
+  // An IPv4 client of an IPv6 listener shows as IPv4, and a Unix socket as "unix:" and its path.
   [[nodiscard]] std::string host() const;
   [[nodiscard]] std::uint16_t port() const;
   [[nodiscard]] std::string authority() const;  // "[::1]:8080"
+  [[nodiscard]] bool is_unix() const { return storage.ss_family == AF_UNIX; }
 
   sockaddr_storage storage{};
   socklen_t size = sizeof storage;

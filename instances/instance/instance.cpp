@@ -3,6 +3,7 @@
 #include "core/base/log.h"
 #include "core/system/process.h"
 #include "instances/exchange/answers.h"
+#include "instances/instance/health_check.h"
 #include "instances/pool/pool.h"
 #include "instances/site/site.h"
 #include "instances/transport/http_server.h"
@@ -12,19 +13,43 @@ namespace {
 
 constexpr Duration kHousekeepingInterval = std::chrono::seconds{5};
 
+struct ChosenBackend {
+  std::unique_ptr<uring::Backend> backend;
+  std::string why_epoll;
+};
+
+// After the change of user, because a kernel may keep io_uring to root or to one group.
+Result<ChosenBackend> choose_backend(const Settings& settings) {
+  std::string why_epoll;
+  if (settings.event_loop != EventLoop::kEpoll) {
+    auto ring = uring::make_io_uring_backend();
+    if (ring) return ChosenBackend{std::move(*ring)};
+    why_epoll = ring.error().message;
+    if (settings.event_loop == EventLoop::kIoUring) {
+      return fail("{}; set {} to auto or epoll", why_epoll,
+                  settings.origin_of("Q.webserver.eventLoop").place);
+    }
+  }
+  auto epoll = uring::make_epoll_backend();
+  if (!epoll) return fail(epoll.error());
+  return ChosenBackend{std::move(*epoll), std::move(why_epoll)};
+}
+
 class Instance final : private OwnRoutes {
  public:
   Instance(uring::Loop& loop, const InstanceConfig& config, const Placement& placement,
-           Scoreboard::Writer scoreboard, Fd channel)
+           Probation probation, const control::InstanceReady& ready, Scoreboard::Writer scoreboard,
+           Fd channel)
       : loop_{loop},
         config_{config},
+        probation_{probation},
+        ready_{ready},
         scoreboard_{std::move(scoreboard)},
         supervisor_{loop, std::move(channel),
                     [this](const control::Message& message, PacketFds& fds) { hear(message, fds); },
                     [&loop](const Error&) { loop.stop(); }},
-        pool_{
-            loop,        config.settings, placement.workers,
-            supervisor_, scoreboard_,     [this](const Result<>& filled) { report_start(filled); }},
+        pool_{loop,        config.settings, placement.workers,
+              supervisor_, scoreboard_,     [this](const Result<>& filled) { on_filled(filled); }},
         site_{config.site, pool_, *this, loop.now()},
         server_{loop, config.settings, config.body_bytes_max, site_, scoreboard_},
         housekeeping_{loop, [this] { keep_house(); }},
@@ -44,8 +69,13 @@ class Instance final : private OwnRoutes {
       if (fds[0]) return pool_.attach(attach->generation, std::move(fds[0]));
       log::error("an instance has no descriptor left for a new zygote, and restarts");
       drain();
-    } else if (std::holds_alternative<control::Serve>(message)) {
-      server_.accept_on(std::move(fds[0]));
+    } else if (const auto* serve = std::get_if<control::Serve>(&message)) {
+      if (server_.draining()) return;
+      if (fds[0]) return server_.accept_on(std::move(fds[0]), serve->shared != 0);
+      log::error("an instance has no descriptor left for a listener, and restarts");
+      drain();
+    } else if (std::holds_alternative<control::StopAhead>(message)) {
+      stop_is_ahead_ = true;
     } else if (std::holds_alternative<control::Drain>(message)) {
       drain();
     } else {
@@ -53,14 +83,20 @@ class Instance final : private OwnRoutes {
     }
   }
 
+  void on_filled(const Result<>& filled) {
+    if (!filled || probation_ == Probation::kNone) return report_start(filled);
+    health_check_.emplace(loop_, config_.settings, site_,
+                          [this](const Result<>& passed) { report_start(passed); });
+  }
+
   void report_start(const Result<>& started) {
-    if (started) return supervisor_.send(control::InstanceReady{});
+    if (started) return supervisor_.send(ready_);
     supervisor_.send(control::Failed{control::Text<2048>{started.error().message}});
     loop_.stop();
   }
 
   void answer_own(Exchange& exchange, std::string_view path) override {
-    if (path == "/Q/health") return answer_health(exchange, pool_.can_serve());
+    if (path == "/Q/health") return answer_health(exchange, !stop_is_ahead_ && pool_.can_serve());
     if (path == "/Q/live") return answer_health(exchange, true);
     answer_status(exchange, 404);
   }
@@ -80,7 +116,8 @@ class Instance final : private OwnRoutes {
   void drain() {
     if (server_.draining()) return;
     drain_limit_.set(deadline_after(loop_.now(), config_.settings.stop_timeout));
-    server_.drain([this] { pool_.stop([this] { loop_.stop(); }); });
+    server_.drain([this] { supervisor_.send(control::AcceptingEnded{}); },
+                  [this] { pool_.stop([this] { loop_.stop(); }); });
   }
 
   void give_up_draining() {
@@ -93,6 +130,8 @@ class Instance final : private OwnRoutes {
 
   uring::Loop& loop_;
   const InstanceConfig& config_;
+  Probation probation_;
+  control::InstanceReady ready_;
   Scoreboard::Writer scoreboard_;
   uring::LoopChannel supervisor_;
   Pool pool_;
@@ -100,26 +139,35 @@ class Instance final : private OwnRoutes {
   HttpServer server_;
   uring::Timer housekeeping_;
   uring::Timer drain_limit_;
+  std::optional<HealthCheck> health_check_;
+  bool stop_is_ahead_ = false;
 };
 
 }  // namespace
 
 void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned index,
-                  pid_t supervisor, Fd channel) {
+                  Probation probation, pid_t supervisor, Fd channel) {
   close_all_except({channel.borrow()});
   const Placement placement = config.placements.empty() ? Placement{} : config.placements[index];
   run_on(placement.instance);
-  auto backend = become(config.identity)
-                     .and_then(renounce_capabilities)
-                     .and_then([&] { return die_with_parent(supervisor); })
-                     .and_then(uring::make_io_uring_backend);
-  if (!backend) {
-    Channel{std::move(channel)}.send(control::Failed{control::Text<2048>{backend.error().message}});
+  auto chosen = become(config.identity)
+                    .and_then(renounce_capabilities)
+                    .and_then([&] { return die_with_parent(supervisor); })
+                    .and_then([&] { return choose_backend(config.settings); });
+  if (!chosen) {
+    Channel{std::move(channel)}.send(control::Failed{control::Text<2048>{chosen.error().message}});
     ::_exit(EXIT_FAILURE);
   }
 
-  uring::Loop loop{std::move(*backend)};
-  Instance instance{loop, config, placement, scoreboard.open_section(index), std::move(channel)};
+  uring::Loop loop{std::move(chosen->backend)};
+  const control::InstanceReady ready{control::Text<256>{chosen->why_epoll}};
+  Instance instance{loop,
+                    config,
+                    placement,
+                    probation,
+                    ready,
+                    scoreboard.open_section(index),
+                    std::move(channel)};
   if (index == 0) instance.check_spool();
   loop.run();
   // What it inherited belongs to the supervisor, and must not be destroyed here.

@@ -7,8 +7,11 @@
 
 namespace velocity {
 
+// Whether it must pass health.path before it reports that it is ready.
+enum class Probation { kNone, kHealthCheck };
+
 // For a fresh fork of the supervisor. It gives up all else that it inherited.
 [[noreturn]] void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned index,
-                               pid_t supervisor, Fd channel);
+                               Probation probation, pid_t supervisor, Fd channel);
 
 }  // namespace velocity

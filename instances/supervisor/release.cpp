@@ -4,6 +4,7 @@
 
 #include "core/base/log.h"
 #include "instances/instance/instance.h"
+#include "instances/supervisor/writable.h"
 
 namespace velocity {
 namespace {
@@ -11,35 +12,45 @@ namespace {
 // An instance keeps to stopTimeout by itself. This is for one that cannot.
 constexpr Duration kDrainGrace = std::chrono::seconds{2};
 
+ListenAddress plain_address(const Settings& settings) {
+  if (!settings.socket.empty()) return {.path = settings.socket};
+  return {.host = settings.host, .port = settings.port, .reuse_port = settings.reuse_port};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Release>> Release::start(uring::Loop& loop, Children& children, Plan plan,
                                                 const Release* predecessor,
                                                 uring::Task& on_change) {
   const Settings& settings = plan.instance.settings;
-  const ListenAddress address{settings.host, settings.port};
-  auto listeners = predecessor != nullptr && predecessor->listeners_->address() == address
-                       ? predecessor->listeners_
-                       : ListenerGroup::open(address, settings.reuse_port);
+  auto listeners = ListenerGroup::open(plain_address(settings),
+                                       predecessor != nullptr ? predecessor->listeners_ : nullptr);
   if (!listeners) return fail(listeners.error());
+  if (auto handed = hand_over_writable(settings, plan.instance.identity); !handed) {
+    return fail(handed.error());
+  }
   auto scoreboard = Scoreboard::create(
       settings.instances, predecessor != nullptr ? &predecessor->scoreboard_ : nullptr);
   if (!scoreboard) return fail(scoreboard.error());
   return std::make_unique<Release>(loop, children, std::move(plan), std::move(*listeners),
-                                   std::move(*scoreboard), on_change);
+                                   std::move(*scoreboard), predecessor, on_change);
 }
 
 Release::Release(uring::Loop& loop, Children& children, Plan plan,
                  std::shared_ptr<ListenerGroup> listeners, Scoreboard scoreboard,
-                 uring::Task& on_change)
+                 const Release* predecessor, uring::Task& on_change)
     : loop_{loop},
       children_{children},
       plan_{std::move(plan)},
       listeners_{std::move(listeners)},
+      address_{listeners_->url()},
       scoreboard_{std::move(scoreboard)},
       on_change_{on_change},
       zygotes_{loop, children, plan_, *this},
-      drain_limit_{loop, [this] { enter(State::kEnded); }} {}
+      stop_delay_{loop, [this] { begin_drain(); }},
+      drain_limit_{loop, [this] { enter(State::kEnded); }},
+      is_reload_{predecessor != nullptr},
+      epoll_was_reported_{is_reload_ && predecessor->epoll_was_reported_} {}
 
 Release::Seat::Seat(Release& release, unsigned seat_index)
     : index{seat_index}, start{release.loop_, [this, &release] {
@@ -61,11 +72,14 @@ void Release::on_generation(const control::ZygoteReady& ready, pid_t zygote) {
 
 void Release::start_instance(Seat& seat) {
   seat.ready = false;
+  // At the first start, or in place of a dead instance, there is nothing better to go on with.
+  const bool is_on_probation = is_reload_ && !in_service() && !settings().health_path.empty();
   auto forked = Subordinate::fork(
       loop_, children_,
       [&](Fd channel) {
-        run_instance(plan_.instance, scoreboard_, seat.index, plan_.zygote.supervisor,
-                     std::move(channel));
+        run_instance(plan_.instance, scoreboard_, seat.index,
+                     is_on_probation ? Probation::kHealthCheck : Probation::kNone,
+                     plan_.zygote.supervisor, std::move(channel));
       },
       {.on_message = [this, &seat](const control::Message& message,
                                    PacketFds&) { hear(seat, message); },
@@ -83,8 +97,11 @@ void Release::introduce_to_zygote(Seat& seat) {
 }
 
 void Release::hear(Seat& seat, const control::Message& message) {
-  if (std::holds_alternative<control::InstanceReady>(message)) {
-    on_instance_ready(seat);
+  if (const auto* ready = std::get_if<control::InstanceReady>(&message)) {
+    on_instance_ready(seat, *ready);
+  } else if (std::holds_alternative<control::AcceptingEnded>(message)) {
+    seat.accepts = false;
+    on_change_.schedule();
   } else if (const auto* kill = std::get_if<control::Kill>(&message)) {
     children_.kill_orphan(kill->pid);
   } else if (const auto* renew = std::get_if<control::Renew>(&message)) {
@@ -92,21 +109,29 @@ void Release::hear(Seat& seat, const control::Message& message) {
   }
 }
 
-void Release::on_instance_ready(Seat& seat) {
+void Release::on_instance_ready(Seat& seat, const control::InstanceReady& ready) {
   if (std::exchange(seat.ready, true)) return;
-  if (state_ == State::kServing) hand_listeners(seat);
+  if (!ready.why_epoll.view().empty() && !std::exchange(epoll_was_reported_, true)) {
+    log::warning("running on epoll, because {}", ready.why_epoll.view());
+  }
+  if (state_ == State::kStopping) seat.process->send(control::StopAhead{});
+  if (in_service()) hand_listeners(seat);
   if (state_ == State::kStarting && std::ranges::all_of(seats_, &Seat::ready)) enter(State::kReady);
 }
 
 void Release::on_instance_end(Seat& seat, const std::string& why) {
+  if (std::exchange(seat.accepts, false)) on_change_.schedule();
   if (state_ == State::kDraining) return end_if_drained();
-  if (state_ != State::kServing) return fail_start({"an instance did not start: " + why});
+  if (!in_service()) return fail_start({"an instance did not start: " + why});
   log::error("instance {} has gone, and a new one starts: {}", seat.index, why);
   seat.start.set_in(seat.backoff.next(loop_.now()));
 }
 
 Result<> Release::serve() {
-  if (auto grown = listeners_->grow_to(settings().instances); !grown) return grown;
+  auto opened = listeners_->grant(plan_.instance.identity, settings().socket_mode).and_then([&] {
+    return listeners_->grow_to(settings().instances);
+  });
+  if (!opened) return opened;
   state_ = State::kServing;
   for (Seat& seat : seats_) hand_listeners(seat);
   announce();
@@ -114,8 +139,10 @@ Result<> Release::serve() {
 }
 
 void Release::hand_listeners(Seat& seat) {
+  seat.accepts = true;
+  const control::Serve order{.shared = listeners_->size() < settings().instances ? 1U : 0U};
   for (const int socket : listeners_->sockets_of(seat.index, settings().instances)) {
-    seat.process->send(control::Serve{}, {Fd{::fcntl(socket, F_DUPFD_CLOEXEC, 0)}});
+    seat.process->send(order, {Fd{::fcntl(socket, F_DUPFD_CLOEXEC, 0)}});
   }
 }
 
@@ -127,10 +154,19 @@ void Release::announce() const {
   log::info("PHP {}, php.ini: {}", php_.php_version.view(), ini.empty() ? "none" : ini);
   log::info("Pool: {}", describe_pool(plan_));
   log::info("Workers as: {}:{} ({})", identity.user, identity.group, plan_.identity_origin);
-  log::info("Listening on http://{}", listeners_->authority());
+  log::info("Listening on {}", address_);
 }
 
-void Release::drain(Successor /*successor*/) {
+bool Release::accepts() const { return std::ranges::any_of(seats_, &Seat::accepts); }
+
+void Release::drain(Successor successor) {
+  if (successor == Successor::kServes) return begin_drain();
+  state_ = State::kStopping;
+  broadcast(control::StopAhead{});
+  stop_delay_.set_in(settings().stop_delay);
+}
+
+void Release::begin_drain() {
   state_ = State::kDraining;
   listeners_.reset();
   for (Seat& seat : seats_) seat.start.cancel();

@@ -13,19 +13,23 @@ namespace velocity {
 
 class Release final : private ZygoteKeeper::Owner {
  public:
-  enum class State { kStarting, kReady, kFailed, kServing, kDraining, kEnded };
+  // kStopping lasts for stopDelay.
+  enum class State { kStarting, kReady, kFailed, kServing, kStopping, kDraining, kEnded };
 
-  // `on_change` is scheduled when it becomes ready, fails or ends.
+  // `on_change` is scheduled when it becomes ready, fails, stops accepting or ends.
   static Result<std::unique_ptr<Release>> start(uring::Loop& loop, Children& children, Plan plan,
                                                 const Release* predecessor, uring::Task& on_change);
   Release(uring::Loop& loop, Children& children, Plan plan,
-          std::shared_ptr<ListenerGroup> listeners, Scoreboard scoreboard, uring::Task& on_change);
+          std::shared_ptr<ListenerGroup> listeners, Scoreboard scoreboard,
+          const Release* predecessor, uring::Task& on_change);
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] const Error& failure() const { return failure_; }
   [[nodiscard]] const Scoreboard& scoreboard() const { return scoreboard_; }
-  // Such as "http://127.0.0.1:8080", until it drains.
-  [[nodiscard]] std::string address() const { return "http://" + listeners_->authority(); }
+  // Such as "http://127.0.0.1:8080" or "unix:/run/site.sock".
+  [[nodiscard]] const std::string& address() const { return address_; }
+  // Whether a new connection can reach it, which is so for a moment after drain().
+  [[nodiscard]] bool accepts() const;
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Settings& settings() const { return plan_.instance.settings; }
 
@@ -43,6 +47,7 @@ class Release final : private ZygoteKeeper::Owner {
     unsigned index;
     std::unique_ptr<Subordinate> process;
     bool ready = false;
+    bool accepts = false;
     uring::Timer start;
     Backoff backoff;
 
@@ -52,14 +57,18 @@ class Release final : private ZygoteKeeper::Owner {
   void on_generation(const control::ZygoteReady& ready, pid_t zygote) override;
   void on_zygote_failed(const Error& error) override { fail_start(error); }
 
+  [[nodiscard]] bool in_service() const {
+    return state_ == State::kServing || state_ == State::kStopping;
+  }
   void start_instance(Seat& seat);
   void introduce_to_zygote(Seat& seat);
   void hear(Seat& seat, const control::Message& message);
-  void on_instance_ready(Seat& seat);
+  void on_instance_ready(Seat& seat, const control::InstanceReady& ready);
   void on_instance_end(Seat& seat, const std::string& why);
   void hand_listeners(Seat& seat);
   void announce() const;
   void fail_start(const Error& error);
+  void begin_drain();
   void end_if_drained();
   void enter(State state);
 
@@ -67,12 +76,16 @@ class Release final : private ZygoteKeeper::Owner {
   Children& children_;
   Plan plan_;
   std::shared_ptr<ListenerGroup> listeners_;
+  std::string address_;
   Scoreboard scoreboard_;
   uring::Task& on_change_;
   ZygoteKeeper zygotes_;
   control::ZygoteReady php_{};
   std::deque<Seat> seats_;
+  uring::Timer stop_delay_;
   uring::Timer drain_limit_;
+  bool is_reload_;
+  bool epoll_was_reported_;
   State state_ = State::kStarting;
   Error failure_;
 };

@@ -14,12 +14,17 @@ constexpr Duration kEvictableAfter = 1s;
 
 }  // namespace
 
-HttpServer::Listener::Listener(HttpServer& server, Fd listening)
+HttpServer::Listener::Listener(HttpServer& server, Fd listening, bool shared)
     : socket{server.loop_, std::move(listening)},
       accept{server.loop_,
-             [this, &server](int result, std::string_view) {
-               result >= 0 ? server.on_accepted(Fd{result})
-                           : server.on_accept_ended(*this, -result);
+             [this, &server, shared](int result, std::string_view) {
+               if (result < 0) return server.on_accept_ended(*this, -result);
+               server.on_accepted(Fd{result});
+               // io_uring wakes only the first in line, so this goes to the back.
+               if (shared && !server.draining_) {
+                 accept.stop();
+                 accept.accept(socket.borrow());
+               }
              }},
       retry{server.loop_, [this] { accept.accept(socket.borrow()); }} {
   accept.accept(socket.borrow());
@@ -35,7 +40,9 @@ HttpServer::HttpServer(uring::Loop& loop, const Settings& settings, std::uint64_
       spool_{settings},
       tidy_{loop, [this] { tidy(); }} {}
 
-void HttpServer::accept_on(Fd listener) { listeners_.emplace_back(*this, std::move(listener)); }
+void HttpServer::accept_on(Fd listener, bool shared) {
+  listeners_.emplace_back(*this, std::move(listener), shared);
+}
 
 void HttpServer::on_accept_ended(Listener& listener, int error) {
   if (draining_) return tidy_.schedule();
@@ -46,6 +53,17 @@ void HttpServer::on_accept_ended(Listener& listener, int error) {
   if (throttle.allows(now())) log::error("cannot accept a connection: {}", std::strerror(error));
   make_room();
   listener.retry.set_in(kAcceptRetryDelay);
+}
+
+// Closing the last copy of a listener resets its queue. And a successor is not told of a
+// connection for which io_uring has woken this instance.
+void HttpServer::accept_queued(const Listener& listener) {
+  const auto has_room = [this] { return admitted_ < limit_or_all(settings_.max_connections); };
+  for (int taken = 0; taken < SOMAXCONN && has_room(); ++taken) {
+    Fd socket{::accept4(listener.socket.borrow(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+    if (!socket) return;
+    on_accepted(std::move(socket));
+  }
 }
 
 void HttpServer::on_accepted(Fd socket) {
@@ -89,8 +107,9 @@ void HttpServer::note_closed(Http1Connection& connection) {
   tidy_.schedule();
 }
 
-void HttpServer::drain(std::function<void()> on_drained) {
+void HttpServer::drain(std::function<void()> on_accepting_ended, std::function<void()> on_drained) {
   draining_ = true;
+  on_accepting_ended_ = std::move(on_accepting_ended);
   on_drained_ = std::move(on_drained);
   for (Listener& listener : listeners_) {
     listener.accept.stop();
@@ -103,10 +122,12 @@ void HttpServer::drain(std::function<void()> on_drained) {
 void HttpServer::tidy() {
   closed_.clear();
   if (!draining_) return;
-  listeners_.remove_if([](const Listener& listener) { return !listener.accept.active(); });
-  if (on_drained_ && listeners_.empty() && connections_.empty()) {
-    std::exchange(on_drained_, nullptr)();
-  }
+  if (std::ranges::any_of(listeners_, [](const Listener& one) { return one.accept.active(); }))
+    return;
+  for (const Listener& listener : listeners_) accept_queued(listener);
+  listeners_.clear();
+  if (on_accepting_ended_) std::exchange(on_accepting_ended_, nullptr)();
+  if (on_drained_ && connections_.empty()) std::exchange(on_drained_, nullptr)();
 }
 
 std::string_view HttpServer::date() {

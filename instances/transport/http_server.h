@@ -18,9 +18,10 @@ class HttpServer {
   HttpServer(uring::Loop& loop, const Settings& settings, std::uint64_t body_bytes_max,
              Handler& handler, Scoreboard::Writer& scoreboard);
 
-  void accept_on(Fd listener);
-  // Stops accepting, and calls `on_drained` once the last connection has closed.
-  void drain(std::function<void()> on_drained);
+  // Other instances accept on a `shared` listener too.
+  void accept_on(Fd listener, bool shared);
+  // Calls back once it has let go of its listeners, and once the last connection has closed.
+  void drain(std::function<void()> on_accepting_ended, std::function<void()> on_drained);
 
   // For connections.
   [[nodiscard]] uring::Loop& loop() const { return loop_; }
@@ -38,7 +39,7 @@ class HttpServer {
 
  private:
   struct Listener {
-    Listener(HttpServer& server, Fd listening);
+    Listener(HttpServer& server, Fd listening, bool shared);
 
     uring::Descriptor socket;
     uring::Operation accept;
@@ -46,6 +47,7 @@ class HttpServer {
   };
 
   void on_accept_ended(Listener& listener, int error);
+  void accept_queued(const Listener& listener);
   void on_accepted(Fd socket);
   bool make_room();
   void tidy();
@@ -63,6 +65,7 @@ class HttpServer {
   unsigned admitted_ = 0;
   unsigned refused_ = 0;
   uring::Task tidy_;
+  std::function<void()> on_accepting_ended_;
   std::function<void()> on_drained_;
   bool draining_ = false;
   std::time_t date_time_ = 0;

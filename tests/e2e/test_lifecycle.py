@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 
 import pytest
 
@@ -187,3 +188,26 @@ def test_nothing_outlives_a_killed_supervisor(serve, site):
     HeldRequest(server, site)
     server.send_signal(signal.SIGKILL)
     assert wait_until(lambda: not server.pids, "every process to end")
+
+
+def test_during_stop_delay_only_health_fails(serve):
+    server = serve(settings={"stopDelay": 600}, expected_errors=["has gone"])
+    server.send_signal(signal.SIGTERM)
+    wait_until(lambda: server.get("/Q/health").status == 503, "health to fail")
+    assert server.get("/Q/live").status == 200
+    assert server.get("/echo.php?say=served").text == "served"
+
+    os.kill(*server.instances, signal.SIGKILL)
+    server.wait_for_log("instance 0 has gone")
+    assert server.get("/Q/health").status == 503
+    assert server.get("/echo.php?say=again").text == "again"
+    server.send_signal(signal.SIGTERM)
+    assert server.wait_for_exit() == 0
+
+
+def test_the_stop_follows_its_delay(serve):
+    server = serve(settings={"stopDelay": 0.3})
+    before = time.monotonic()
+    server.send_signal(signal.SIGTERM)
+    assert server.wait_for_exit() == 0
+    assert time.monotonic() - before >= 0.3

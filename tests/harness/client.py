@@ -2,14 +2,17 @@
 
 import http.client
 import json
+import socket
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from tests.harness.waiting import PATIENCE_SECONDS
 
 HOST = "127.0.0.1"
 
+Address = int | Path  # A port on HOST, or a Unix socket.
 Headers = Mapping[str, str] | Iterable[tuple[str, str]]
 Body = bytes | str | Iterable[bytes] | None
 
@@ -42,11 +45,26 @@ class Response:
         return json.loads(self.body)
 
 
+class _UnixConnection(http.client.HTTPConnection):
+    def __init__(self, path: Path, timeout: float) -> None:
+        super().__init__("localhost", timeout=timeout)
+        self._path = path
+
+    def connect(self) -> None:
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.settimeout(self.timeout)
+        self.sock.connect(str(self._path))
+
+
 class Client:
     """One keep-alive connection. It sends targets as given and follows no redirect."""
 
-    def __init__(self, port: int, timeout: float = PATIENCE_SECONDS) -> None:
-        self._connection = http.client.HTTPConnection(HOST, port, timeout=timeout)
+    def __init__(self, address: Address, timeout: float = PATIENCE_SECONDS) -> None:
+        self._connection = (
+            _UnixConnection(address, timeout)
+            if isinstance(address, Path)
+            else http.client.HTTPConnection(HOST, address, timeout=timeout)
+        )
 
     def __enter__(self) -> "Client":
         return self

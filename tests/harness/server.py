@@ -25,6 +25,7 @@ class Server(ABC):
     """A context manager: serves on loopback inside, and leaves nothing behind."""
 
     port: int
+    socket_path: Path | None = None  # In place of the port; a wire cannot use it.
     directory: Path  # For its configuration and its log.
 
     def __init__(self, root: Path, environment: Mapping[str, str] | None) -> None:
@@ -71,7 +72,7 @@ class Server(ABC):
         return f"http://{HOST}:{self.port}{target}"
 
     def client(self) -> Client:
-        return Client(self.port)
+        return Client(self.socket_path or self.port)
 
     def wire(self, receive_buffer_bytes: int | None = None) -> Wire:
         """A raw connection, closed before the server stops at the latest."""

@@ -1,4 +1,8 @@
-"""The ways to run the same tests, chosen by VELOCITY_TEST_VARIANT."""
+"""The ways to run the same tests, chosen by VELOCITY_TEST_VARIANT.
+
+Run as a program, it prints a line for each variant but the default: its name, then its
+folders. scripts/test runs what those lines say.
+"""
 
 import os
 from collections.abc import Mapping
@@ -10,9 +14,14 @@ class Variant:
     name: str
     # Every server starts from these; a test's own settings win.
     settings: Mapping[str, object] = field(default_factory=dict)
+    # The tests that it applies to.
+    folders: tuple[str, ...] = ("tests/e2e", "tests/differential", "tests/applications")
 
 
-VARIANTS = [Variant("default")]
+VARIANTS = [
+    Variant("default"),
+    Variant("epoll", {"eventLoop": "epoll"}),
+]
 
 
 def current() -> Variant:
@@ -22,3 +31,8 @@ def current() -> Variant:
             return variant
     known = ", ".join(variant.name for variant in VARIANTS)
     raise ValueError(f"VELOCITY_TEST_VARIANT is {name!r}; it may be one of: {known}")
+
+
+if __name__ == "__main__":
+    for other in VARIANTS[1:]:
+        print(other.name, *other.folders)

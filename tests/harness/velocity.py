@@ -4,7 +4,7 @@ import json
 import os
 import re
 import signal
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from tests.harness.waiting import PATIENCE_SECONDS, wait_until
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD_DIR = REPOSITORY / os.environ.get("VELOCITY_BUILD_DIR", "build")
 
+_LISTENING = r"Listening on (?:http://\S+:(\d+)|unix:(.+))\n"
 _SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
 
 
@@ -38,6 +39,7 @@ class Velocity(Server):
     "Q.". There are two workers unless a flag or a setting says otherwise. Leaving the
     block fails unless the server stops cleanly, leaves no process, and has logged no
     sanitizer report and no error but those that match `expected_errors`.
+    A `launcher` is a command that ends by executing its arguments.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class Velocity(Server):
         php_ini: Path | None = None,
         environment: Mapping[str, str] | None = None,
         expected_errors: Iterable[str] = (),
+        launcher: Sequence[str | Path] = (),
     ) -> None:
         super().__init__(root, environment)
         self._flags = [*flags, *([f"--php-ini={php_ini}"] if php_ini else [])]
@@ -60,6 +63,7 @@ class Velocity(Server):
         }
         self.expected_errors = list(expected_errors)
         self._expected_status = 0
+        self._launcher = launcher
 
     @property
     def supervisor(self) -> int:
@@ -100,12 +104,46 @@ class Velocity(Server):
     def wait_for_exit(self) -> int:
         return self._process.wait(PATIENCE_SECONDS)
 
-    def _start(self) -> None:
+    def reload(self, settings: Mapping[str, object] | None = None) -> str | None:
+        """Changes these settings and reloads. Returns the reason if that fails.
+
+        Otherwise the old instances have been told to drain, and may still be there.
+        """
+        self._settings.update(settings or {})
+        self._write_config()
+        outcome = re.compile(f"{_LISTENING}|the reload failed[^:]*: (?P<reason>.*)\n")
+        seen = len(self.log)
+        self.send_signal(signal.SIGHUP)
+        found = self._wait_while_running(
+            lambda: outcome.search(self.log, seen), "the reload"
+        )
+        if found["reason"]:
+            self.expected_errors.append(re.escape(found["reason"]))
+            return found["reason"]
+        self._note_address(found)
+        return None
+
+    def replace(self, settings: Mapping[str, object] | None = None) -> None:
+        """A reload that must succeed. Returns when the old instances have gone."""
+        old = set(self.instances)
+        reason = self.reload(settings)
+        assert reason is None, reason
+        wait_until(lambda: not old & set(self.pids), "the old instances to end")
+
+    def _write_config(self) -> Path:
         config = self.directory / "velocity.json"
         config.write_text(json.dumps(_nest(self._settings), default=os.fspath))
+        return config
+
+    def _note_address(self, listening: re.Match[str]) -> None:
+        self.port = int(listening[1] or 0)
+        self.socket_path = Path(listening[2]) if listening[2] else None
+
+    def _start(self) -> None:
+        config = self._write_config()
         flags = [f"--root={self.root}", f"--config={config}", *self._flags]
-        self._process = self._spawn([BUILD_DIR / "velocity", *flags])
-        self.port = int(self.wait_for_log(r"Listening on http://\S+:(\d+)\D")[1])
+        self._process = self._spawn([*self._launcher, BUILD_DIR / "velocity", *flags])
+        self._note_address(self.wait_for_log(_LISTENING))
 
     def _finish(self) -> None:
         self.send_signal(signal.SIGTERM)

@@ -1,0 +1,14 @@
+// The directories that PHP and the instances write to: `writable`, and those of the caches.
+#pragma once
+
+#include "core/base/result.h"
+#include "core/settings/settings.h"
+#include "core/system/privileges.h"
+
+namespace velocity {
+
+// Creates the missing ones and, as root, gives them with their content to `worker`. What must be
+// left alone only gets a warning, so that PHP cannot block the next start by planting a link.
+Result<> hand_over_writable(const Settings& settings, const Identity& worker);
+
+}  // namespace velocity

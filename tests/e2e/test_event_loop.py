@@ -1,0 +1,58 @@
+"""io_uring where it is allowed, and epoll where it is not."""
+
+import re
+import sys
+
+import pytest
+
+from tests.e2e.application import needs_root
+from tests.harness import REPOSITORY, processes
+
+
+def denying(error):
+    return [sys.executable, "-I", REPOSITORY / "tests/harness/deny_io_uring.py", error]
+
+
+def lines_on_epoll(server):
+    return re.findall(r"running on epoll.*", server.log)
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize(
+    "error, cause", [("EPERM", "not permitted"), ("EINVAL", "Linux 6.1")]
+)
+def test_without_io_uring_it_serves_and_says_so_once(serve, error, cause):
+    server = serve("--event-loop=auto", "--instances=3", launcher=denying(error))
+    assert processes.status(server.instances[0])["Seccomp"] == "2"
+    assert server.post("/echo.php", "from PHP").text == "from PHP"
+    server.replace()
+    assert server.get("/hello.txt").text == "hello"
+    (line,) = lines_on_epoll(server)
+    assert cause in line
+
+
+def test_asking_for_io_uring_without_it_stops_the_start(serve):
+    with pytest.raises(ChildProcessError, match="(?s)with 1.*io_uring.*--event-loop"):
+        serve("--event-loop=io_uring", launcher=denying("EPERM"))
+
+
+def test_asking_for_epoll_needs_no_remark(serve):
+    server = serve("--event-loop=epoll", launcher=denying("EPERM"))
+    assert server.get("/hello.txt").text == "hello"
+    assert lines_on_epoll(server) == []
+
+
+@needs_root
+def test_a_reload_changes_the_loop(serve):
+    def has_ring():
+        return any(
+            "io_uring" in name for name in processes.descriptors(*server.instances)
+        )
+
+    server = serve(settings={"eventLoop": "auto"})
+    if lines_on_epoll(server):
+        pytest.skip("this machine denies io_uring")
+    assert has_ring()
+    server.replace({"eventLoop": "epoll"})
+    assert not has_ring()
+    assert server.get("/hello.txt").text == "hello"
