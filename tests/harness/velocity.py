@@ -16,7 +16,7 @@ from tests.harness.waiting import PATIENCE_SECONDS, wait_until
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD_DIR = REPOSITORY / os.environ.get("VELOCITY_BUILD_DIR", "build")
 
-_LISTENING = r"Listening on (?:http://\S+:(\d+)|unix:(.+))\n"
+_LISTENING = r"Listening on (?:http://\S+:(\d+)|unix:(.+?))\r?\n"
 _SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
 
 
