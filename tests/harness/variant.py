@@ -15,7 +15,12 @@ class Variant:
     # Every server starts from these; a test's own settings win.
     settings: Mapping[str, object] = field(default_factory=dict)
     # The tests that it applies to.
-    folders: tuple[str, ...] = ("tests/e2e", "tests/differential", "tests/applications")
+    folders: tuple[str, ...] = (
+        "tests/e2e",
+        "tests/php",
+        "tests/differential",
+        "tests/applications",
+    )
 
 
 VARIANTS = [
