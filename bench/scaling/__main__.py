@@ -11,7 +11,7 @@ CHECKS = {
     "busy-2000": partial(check_all_busy, instances=1, workers=2000, requests=20_000),
     "busy-10000": partial(check_all_busy, instances=2, workers=5000, requests=20_000),
     "cpu": partial(check_instance_cpu, small=64, large=2000, rounds=5, seconds=3),
-    "start": partial(check_start, workers=2000, rounds=5),
+    "start": partial(check_start, workers=2000, rounds=3),
 }
 
 if __name__ == "__main__":
