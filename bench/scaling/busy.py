@@ -1,7 +1,9 @@
 """Every worker busy at once, and then a mixed suite in which every body is checked."""
 
+import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from bench.checks import Outcome
 from bench.gate import Gate
@@ -10,6 +12,23 @@ from tests.harness import Site, Velocity, Wire, request_bytes
 _GREETING = b"Hello, world\n"
 _STYLE = b"p { margin: 0 }\n" * 256
 _REPEATS = 5000
+_PATIENCE_SECONDS = 180
+
+T = TypeVar("T")
+
+
+class _LargeVelocity(Velocity):
+    """Thousands of workers take longer to start and stop than a test would wait."""
+
+    def _wait_while_running(self, condition: Callable[[], T | None], what: str) -> T:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            with contextlib.suppress(TimeoutError):
+                return super()._wait_while_running(condition, what)
+        raise BenchmarkError(f"gave up waiting for {what}")
+
+    def wait_for_exit(self) -> int:
+        return self._process.wait(_PATIENCE_SECONDS)
 
 
 def install_suite(site: Site) -> None:
@@ -66,7 +85,7 @@ def check_all_busy(instances: int, workers: int, requests: int) -> Outcome:
     with Site() as site:
         install_suite(site)
         gate = Gate(site, then="/hello.php")
-        with Velocity(site.root, settings=settings) as server:
+        with _LargeVelocity(site.root, settings=settings) as server:
             clients = [server.wire() for _ in range(client_count)]
             busy = gate.hold(clients, total)
             with gate.opened():
