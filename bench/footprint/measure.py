@@ -9,7 +9,7 @@ from bench.footprint.cases import Case
 from bench.gate import Gate
 from tests.harness import NginxFpm, Server, Site, Velocity, processes
 
-# Under a byte for every ten of 100,000 requests, where the least leak is eight for each.
+# Two pages. The least leak, of 8 bytes a request, would show as a hundred times that.
 _GROWTH_KB_MAX = 8
 
 
@@ -54,7 +54,11 @@ def _mean_kb(server: Server, gate: Gate, case: Case) -> tuple[float, float]:
 
 def check_share(case: Case) -> Outcome:
     """One server runs at a time, so that neither pays for part of the other's pages."""
-    settings = {"workers": case.workers, "maxRequests": 0, **case.settings}
+    settings: dict[str, object] = {
+        "workers": case.workers,
+        "maxRequests": 0,
+        **case.settings,
+    }
     with Site() as site, case.deploy(site):
         gate = Gate(site, then=case.script)
         _age_files(site)
@@ -72,7 +76,7 @@ def check_share(case: Case) -> Outcome:
 
 def check_growth(case: Case) -> Outcome:
     """Of one worker's resident memory: its PSS would move with other processes."""
-    settings = {**case.settings, "workers": 1, "maxRequests": 0}
+    settings: dict[str, object] = {**case.settings, "workers": 1, "maxRequests": 0}
     load = Load(case.path, connections=16, seconds=1)
     with Site() as site, case.deploy(site):
         _age_files(site)

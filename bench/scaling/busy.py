@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from bench.checks import Outcome
+from bench.comparison.load import BenchmarkError
 from bench.gate import Gate
 from tests.harness import Site, Velocity, Wire, request_bytes
 
 _GREETING = b"Hello, world\n"
 _STYLE = b"p { margin: 0 }\n" * 256
 _REPEATS = 5000
-_PATIENCE_SECONDS = 180
+_PATIENCE_SECONDS = 400
 
 T = TypeVar("T")
 

@@ -43,7 +43,7 @@ def check_instance_cpu(small: int, large: int, rounds: int, seconds: int) -> Out
         Velocity(site.root, settings={"workers": small}) as few,
         Velocity(site.root, settings={"workers": large}) as many,
     ):
-        trials = {
+        trials: dict[str, Callable[[], float]] = {
             f"{large} workers": lambda: _instance_cpu_us(many, load),
             f"{small} workers": lambda: _instance_cpu_us(few, load),
         }
@@ -70,7 +70,7 @@ def _seconds_to_start(server: Server, workers: int) -> float:
 
 def check_start(workers: int, rounds: int) -> Outcome:
     with Site() as site, small_files(site):
-        trials = {
+        trials: dict[str, Callable[[], float]] = {
             "Velocity": lambda: _seconds_to_start(
                 Velocity(site.root, settings={"workers": workers}), workers
             ),
@@ -80,7 +80,8 @@ def check_start(workers: int, rounds: int) -> Outcome:
         }
         ours, theirs = _medians(trials, rounds)
     return Outcome(
-        f"{workers:,} ready in {ours:.2f} s, php-fpm {theirs:.2f} s: {ours / theirs:.2f}",
+        f"{workers:,} ready in {ours:.2f} s, "
+        f"php-fpm {theirs:.2f} s: {ours / theirs:.2f}",
         "at most 1",
         ours <= theirs,
     )
