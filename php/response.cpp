@@ -69,12 +69,17 @@ void Response::end() {
 }
 
 void Response::end_script(std::string_view retirement_reason) {
-  if (state_ >= State::kScriptEnded) return;
+  if (has_script_ended()) return;
   if (awaits_head()) refuse("a script ended without a response head");
   std::uint32_t flags = Report::kScriptEnds;
   if (!has_ended()) flags |= Report::kResponseEnds;
   if (!retirement_reason.empty()) flags |= Report::kRetires;
   report(flags, retirement_reason);
+  state_ = State::kScriptEnded;
+}
+
+void Response::break_off(std::string_view retirement_reason) {
+  report(Report::kRetires, retirement_reason);
   state_ = State::kScriptEnded;
 }
 

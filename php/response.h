@@ -19,6 +19,7 @@ class Response {
 
   [[nodiscard]] bool awaits_head() const { return state_ == State::kAwaitsHead; }
   [[nodiscard]] bool has_ended() const { return state_ >= State::kEnded; }
+  [[nodiscard]] bool has_script_ended() const { return state_ >= State::kScriptEnded; }
   [[nodiscard]] bool is_disowned() const { return state_ == State::kDisowned; }
 
   // Room for a head, while one is awaited. The caller fills it, and flushes an interim one.
@@ -36,6 +37,8 @@ class Response {
   void end();
   // Ends the response too. With a reason, this worker takes no further request.
   void end_script(std::string_view retirement_reason = {});
+  // Sends what there is, and leaves the response unfinished. The worker must exit next.
+  void break_off(std::string_view retirement_reason);
 
   // For a process that a script forked: the ring and the channel are its parent's.
   void disown() { state_ = State::kDisowned; }

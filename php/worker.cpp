@@ -25,7 +25,7 @@ Result<> die_with_instance(int lifeline) {
   return {};
 }
 
-Result<> serve(int channel, Response& response) {
+Result<> serve(int channel, Response& response, WorkerState& state) {
   // Left uninitialised, so that only the pages that requests fill become resident.
   std::array<char, kRequestPacketBytesMax> packet;
   for (;;) {
@@ -37,7 +37,7 @@ Result<> serve(int channel, Response& response) {
     if (!request) return fail("a malformed request arrived");
 
     if (!response.begin(request->sequence)) continue;
-    if (!run_script(*request, fds[0].borrow(), response)) return {};
+    if (!run_script(*request, fds[0].borrow(), response, state) || serves_one_request()) return {};
   }
 }
 
@@ -47,11 +47,14 @@ Result<> work(WorkerFds& fds) {
   if (!ring) return fail(ring.error());
   fds.ring = Fd{};
 
+  auto state = make_worker_state();
+  if (!state) return fail(state.error());
+
   const int channel = fds.channel.borrow();
   Response response{channel, std::move(*ring)};
   // A failure means that the instance has gone, which the first read shows.
   send_packet(channel, bytes_of(control::Hello{}), {});
-  return serve(channel, response);
+  return serve(channel, response, *state);
 }
 
 }  // namespace

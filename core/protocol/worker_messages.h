@@ -54,7 +54,7 @@ struct Report {
   enum Flag : std::uint32_t {
     kResponseEnds = 1U << 0,  // No output follows.
     kScriptEnds = 1U << 1,    // The next request may be sent. Never before kResponseEnds.
-    kRetires = 1U << 2,       // With or after kScriptEnds: the worker takes no further request.
+    kRetires = 1U << 2,       // The worker takes no further request, and exits.
   };
 
   std::uint32_t flags = 0;

@@ -21,6 +21,9 @@ zend_string* joined(std::string_view first, std::string_view second) {
 
 zend_string* number(std::uint64_t value) { return zend_ulong_to_str(value); }
 
+// A Unix socket has none.
+zend_string* port(std::uint16_t value) { return value == 0 ? text("") : number(value); }
+
 zend_string* lower_case(std::string_view value) {
   zend_string* lower = zend_string_alloc(value.size(), false);
   zend_str_tolower_copy(ZSTR_VAL(lower), value.data(), value.size());
@@ -52,7 +55,7 @@ constexpr std::array kVariables = std::to_array<Variable>({
     {"QUERY_STRING", [](R r) { return text(r.query); }},
     {"REDIRECT_STATUS", [](R) { return text("200"); }},
     {"REMOTE_ADDR", [](R r) { return text(r.message.remote_address); }},
-    {"REMOTE_PORT", [](R r) { return number(r.message.remote_port); }},
+    {"REMOTE_PORT", [](R r) { return port(r.message.remote_port); }},
     {"REMOTE_USER", [](R) { return basic_auth_user(); }},
     {"REQUEST_METHOD", [](R r) { return text(r.message.method); }},
     {"REQUEST_SCHEME", [](R r) { return text(r.message.secure ? "https" : "http"); }},
@@ -61,7 +64,7 @@ constexpr std::array kVariables = std::to_array<Variable>({
     {"SCRIPT_NAME", [](R r) { return text(r.message.script_name); }},
     {"SERVER_ADDR", [](R r) { return text(r.message.server_address); }},
     {"SERVER_NAME", [](R r) { return lower_case(server_name(r.message)); }},
-    {"SERVER_PORT", [](R r) { return number(r.message.server_port); }},
+    {"SERVER_PORT", [](R r) { return port(r.message.server_port); }},
     {"SERVER_PROTOCOL", [](R r) { return text(r.message.protocol); }},
     {"SERVER_SOFTWARE", [](R) { return text("velocity/" VELOCITY_VERSION); }},
 });

@@ -2,10 +2,12 @@
 
 #include "core/base/log.h"
 #include "php/sapi/api.h"
+#include "php/sapi/cgi_launch.h"
 #include "php/sapi/extension.h"
 #include "php/sapi/hooks.h"
 #include "php/sapi/ini_overrides.h"
 #include "php/sapi/process_control.h"
+#include "php/sapi/stat_cache.h"
 #include "php/sapi/variables.h"
 
 namespace velocity {
@@ -17,6 +19,12 @@ struct StartupTexts {
   std::string ini_path;
   std::string ini_entries;
 };
+
+// Set once, in the zygote.
+struct Modes {
+  bool fork_per_request = false;
+  Duration stat_ttl{};
+} modes;
 
 // Empty when PHP found no php.ini.
 std::string_view opened_ini_path() {
@@ -70,6 +78,16 @@ void warn_without_opcache() {
   }
 }
 
+Result<> prepare_modes(const ZygoteConfig& config) {
+  modes = {config.fork_per_request, std::chrono::duration_cast<Duration>(
+                                        std::chrono::duration<double>{config.stat_ttl_seconds})};
+  if (modes.stat_ttl > Duration::zero()) install_stat_cache();
+  if (auto kept = prepare_kept_globals(config); !kept) return kept;
+  if (auto cgi = prepare_cgi_launch(config); !cgi) return cgi;
+  prepare_heap_watch(config);
+  return {};
+}
+
 }  // namespace
 
 Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
@@ -79,6 +97,7 @@ Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
   if (auto set = set_environment(config); !set) return fail(set.error());
   prepare_variables();
   contain_process_control();
+  if (auto set = prepare_modes(config); !set) return fail(set.error());
 
   using Ready = control::ZygoteReady;
   const Ready ready{decltype(Ready::php_version){PHP_VERSION},
@@ -87,6 +106,16 @@ Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
   if (::chdir("/") != 0) return fail_errno("cannot enter /");
   return ready;
 }
+
+Result<WorkerState> make_worker_state() {
+  auto globals = KeptGlobals::make();
+  if (!globals) return fail(globals.error());
+  auto file_facts = FileFacts::make(modes.stat_ttl);
+  if (!file_facts) return fail(file_facts.error());
+  return WorkerState{std::move(*globals), std::move(*file_facts), {}};
+}
+
+bool serves_one_request() { return modes.fork_per_request; }
 
 void close_persistent_connections() {
   zend_try { zend_hash_graceful_reverse_destroy(&EG(persistent_list)); }

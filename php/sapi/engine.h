@@ -4,11 +4,18 @@
 #include "core/base/result.h"
 #include "core/protocol/control.h"
 #include "core/protocol/zygote_config.h"
+#include "php/sapi/worker_state.h"
 
 namespace velocity {
 
 // Once, in the zygote.
 Result<control::ZygoteReady> start_engine(const ZygoteConfig& config);
+
+// Once, in each worker.
+Result<WorkerState> make_worker_state();
+
+// Q.webserver.forkPerRequest.
+bool serves_one_request();
 
 // Before a worker exits, so that databases do not log its connections as aborted.
 void close_persistent_connections();

@@ -19,6 +19,10 @@ ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(kTakesStatus, 0, 0, IS_LONG, 0)
 ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, status, IS_LONG, 0, "200")
 ZEND_END_ARG_INFO()
 
+ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(kTakesReason, 0, 1, IS_VOID, 0)
+ZEND_ARG_TYPE_INFO(0, reason, IS_STRING, 0)
+ZEND_END_ARG_INFO()
+
 ZEND_FUNCTION(fastcgi_finish_request) {
   ZEND_PARSE_PARAMETERS_NONE();
   Request* request = current_request();
@@ -56,6 +60,21 @@ ZEND_FUNCTION(headers_send) {
   RETURN_LONG(status);
 }
 
+ZEND_METHOD(Q_WebServer_Pool, retireAfterResponse) {
+  zend_string* reason = nullptr;
+  if (zend_parse_parameters(ZEND_NUM_ARGS(), "S", &reason) != SUCCESS) RETURN_THROWS();
+  Request* request = current_request();
+  if (request == nullptr || !request->retirement_reason.empty()) return;
+  request->retirement_reason = ZSTR_LEN(reason) == 0
+                                   ? "the script asked for it"
+                                   : view_of(reason).substr(0, kReportTextBytesMax);
+}
+
+zend_result save_kept_globals(int /*type*/, int /*module_number*/) {
+  if (Request* request = current_request()) request->worker.globals.save();
+  return SUCCESS;
+}
+
 // PHP would go on to read the rest of the body, as if to clear a socket.
 zend_result skip_unread_body() {
   SG(post_read) = 1;
@@ -70,7 +89,19 @@ const std::array<zend_function_entry, 5> kFunctions{{
     ZEND_FE(headers_send, kTakesStatus)
     ZEND_FE_END
 }};
+
+const std::array<zend_function_entry, 2> kPoolMethods{{
+    ZEND_ME(Q_WebServer_Pool, retireAfterResponse, kTakesReason, ZEND_ACC_PUBLIC | ZEND_ACC_STATIC)
+    ZEND_FE_END
+}};
 // clang-format on
+
+zend_result register_classes(int /*type*/, int /*module_number*/) {
+  zend_class_entry pool;
+  INIT_CLASS_ENTRY(pool, "Q_WebServer_Pool", kPoolMethods.data());
+  zend_register_internal_class(&pool)->ce_flags |= ZEND_ACC_FINAL;
+  return SUCCESS;
+}
 
 }  // namespace
 
@@ -78,10 +109,10 @@ zend_module_entry& extension() {
   static zend_module_entry entry{STANDARD_MODULE_HEADER,
                                  "velocity",
                                  kFunctions.data(),
-                                 /*module_startup_func=*/nullptr,
+                                 register_classes,
                                  /*module_shutdown_func=*/nullptr,
                                  /*request_startup_func=*/nullptr,
-                                 /*request_shutdown_func=*/nullptr,
+                                 save_kept_globals,
                                  /*info_func=*/nullptr,
                                  VELOCITY_VERSION,
                                  NO_MODULE_GLOBALS,

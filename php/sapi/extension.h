@@ -1,4 +1,4 @@
-// The PHP extension "velocity": the functions that a script finds under this server.
+// The PHP extension "velocity": the functions and the class that a script finds under this server.
 #pragma once
 
 #include "php/sapi/api.h"

@@ -8,6 +8,7 @@
 #include "php/sapi/head.h"
 #include "php/sapi/local_ini.h"
 #include "php/sapi/request.h"
+#include "php/sapi/retirement.h"
 #include "php/sapi/variables.h"
 
 namespace velocity {
@@ -22,7 +23,7 @@ int activate() {
 // one did. The rest of PHP's reset is off the client's clock.
 int deactivate() {
   if (Request* request = current_request()) {
-    request->response.end_script();
+    report_script_end(*request);
     release_variables(*request);
   }
   return SUCCESS;

@@ -12,6 +12,9 @@ namespace {
 constexpr std::string_view kDisableFunctions = "disable_functions";
 constexpr std::string_view kDisableClasses = "disable_classes";
 
+constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kIniDefaults{
+    {{"display_errors", "0"}, {"log_errors", "1"}}};
+
 // As admin values these add to php.ini's lists, as in a php-fpm pool.
 bool is_ban_list(std::string_view name) {
   return name == kDisableFunctions || name == kDisableClasses;
@@ -38,12 +41,7 @@ std::string format_value(std::string_view value) {
   if (value.size() >= 2 && value.front() == '"' && value.back() == '"') {
     value = value.substr(1, value.size() - 2);
   }
-  std::string quoted;
-  for (const char c : value) {
-    if (c == '"' || c == '\\' || c == '$') quoted += '\\';
-    quoted += c;
-  }
-  return '"' + quoted + '"';
+  return quote_ini_text(value);
 }
 
 void warn_if_ineffective(const std::string& name, std::string_view value) {
@@ -76,13 +74,11 @@ void ban(std::string_view list_name, const std::string& list) {
 }  // namespace
 
 void set_ini_defaults(HashTable* configuration) {
-  const auto set = [&](std::string_view name, std::string_view text) {
+  for (const auto& [name, text] : kIniDefaults) {
     zval value;
     ZVAL_NEW_STR(&value, zend_string_init(text.data(), text.size(), true));
     zend_hash_str_update(configuration, name.data(), name.size(), &value);
-  };
-  set("display_errors", "0");
-  set("log_errors", "1");
+  }
 }
 
 Result<std::string> format_ini_overrides(const ZygoteConfig& config) {
@@ -112,6 +108,41 @@ void settle_ini_overrides(const ZygoteConfig& config) {
     }
     if (zend_ini_entry* entry = find_ini_entry(name)) entry->modifiable = ZEND_INI_SYSTEM;
   }
+}
+
+std::string format_ini_defaults() {
+  std::string text;
+  for (const auto& [name, value] : kIniDefaults) text += fmt::format("{}={}\n", name, value);
+  return text;
+}
+
+std::string format_admin_values(const ZygoteConfig& config) {
+  std::string text;
+  for (const auto& [name, value] : config.ini_admin_values) {
+    if (!is_ban_list(name)) text += fmt::format("{}={}\n", name, format_value(value));
+  }
+  return text;
+}
+
+std::string format_ban_lists(const ZygoteConfig& config) {
+  std::string text;
+  for (const auto& [name, added] : config.ini_admin_values) {
+    if (!is_ban_list(name)) continue;
+    const zval* listed = cfg_get_entry(name.data(), name.size());
+    const bool has_list = listed != nullptr && Z_TYPE_P(listed) == IS_STRING;
+    const std::string list = fmt::format("{},{}", has_list ? Z_STRVAL_P(listed) : "", added);
+    text += fmt::format("{}={}\n", name, quote_ini_text(list));
+  }
+  return text;
+}
+
+std::string quote_ini_text(std::string_view text) {
+  std::string quoted;
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || c == '$') quoted += '\\';
+    quoted += c;
+  }
+  return '"' + quoted + '"';
 }
 
 zend_ini_entry* find_ini_entry(std::string_view name) {

@@ -19,6 +19,13 @@ Result<std::string> format_ini_overrides(const ZygoteConfig& config);
 // Once PHP has started: locks the admin values, and warns of any value that had no effect.
 void settle_ini_overrides(const ZygoteConfig& config);
 
+// For a PHP in another process, in php.ini's syntax. The last needs this one to have started.
+std::string format_ini_defaults();
+std::string format_admin_values(const ZygoteConfig& config);
+std::string format_ban_lists(const ZygoteConfig& config);
+
+std::string quote_ini_text(std::string_view text);
+
 zend_ini_entry* find_ini_entry(std::string_view name);
 
 }  // namespace velocity

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "php/sapi/intercept.h"
 #include "php/sapi/request.h"
 
 namespace velocity {
@@ -11,30 +12,25 @@ void disown_response() {
   if (Request* request = current_request()) request->response.disown();
 }
 
-// Has the function save the signals first, so that only the requests that call it pay for their
-// restoring. `Tag` gives each function a wrapper of its own.
-template <class Tag>
-void save_signals_before(std::string_view name) {
-  auto* function = static_cast<zend_internal_function*>(
-      zend_hash_str_find_ptr(CG(function_table), name.data(), name.size()));
-  if (function == nullptr) return;
-  static const zif_handler original = function->handler;
-  function->handler = [](INTERNAL_FUNCTION_PARAMETERS) {
-    Request* request = current_request();
-    if (request != nullptr && !request->signals) {
-      request->signals = std::make_unique<SavedSignals>();
-    }
-    original(execute_data, return_value);
-  };
+// Notes the state before its first change, so that only the requests that change it pay.
+template <class State, std::unique_ptr<State> Request::*kNote>
+void note_first(INTERNAL_FUNCTION_PARAMETERS) {
+  Request* request = current_request();
+  if (request != nullptr && !(request->*kNote)) request->*kNote = std::make_unique<State>();
+  call_intercepted(execute_data, return_value);
 }
 
 }  // namespace
 
 void contain_process_control() {
   ::pthread_atfork(nullptr, nullptr, disown_response);
-  save_signals_before<struct Alarm>("pcntl_alarm");
-  save_signals_before<struct Signal>("pcntl_signal");
-  save_signals_before<struct Mask>("pcntl_sigprocmask");
+  for (const char* name : {"pcntl_alarm", "pcntl_signal", "pcntl_sigprocmask"}) {
+    intercept(name, note_first<SavedSignals, &Request::signals>);
+  }
+  for (const char* name :
+       {"posix_set*", "posix_initgroups", "proc_nice", "pcntl_setpriority", "pcntl_unshare"}) {
+    intercept(name, note_first<ProcessTraits, &Request::traits>);
+  }
   zend_disable_functions("chroot");  // It could not be undone.
 }
 

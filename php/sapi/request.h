@@ -4,11 +4,14 @@
 
 #include <array>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "core/protocol/worker_messages.h"
+#include "php/process_traits.h"
 #include "php/response.h"
 #include "php/sapi/api.h"
+#include "php/sapi/worker_state.h"
 #include "php/signals.h"
 
 namespace velocity {
@@ -19,6 +22,7 @@ using PathBuffer = std::array<char, MAXPATHLEN>;
 struct Request {
   const ScriptRequest& message;
   Response& response;
+  WorkerState& worker;
   int body_file = -1;
   std::string_view script_path;
   std::string_view query;
@@ -28,6 +32,10 @@ struct Request {
   std::uint64_t body_bytes_read = 0;
   zend_array* variables = nullptr;        // See variables.h.
   std::unique_ptr<SavedSignals> signals;  // Null unless the script changes them.
+  std::unique_ptr<ProcessTraits> traits;  // Likewise.
+  std::string retirement_reason;          // Empty unless the worker is to retire.
+  bool awaits_heap_count = false;         // Then the script's end is reported after the shutdown.
+  bool may_write_files = false;           // See stat_cache.h.
 };
 
 // Null between requests and in the zygote.

@@ -4,7 +4,9 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "php/sapi/cgi_launch.h"
 #include "php/sapi/request.h"
+#include "php/sapi/retirement.h"
 
 namespace velocity {
 namespace {
@@ -64,6 +66,7 @@ void answer(int status, std::string_view body) {
 // The script is not opened here: for one that OPcache holds, that would be most of the work.
 // The answers for one that cannot run are php-fpm's.
 void execute(const Request& request, zend_file_handle& script) {
+  request.worker.globals.restore();
   const char* path = request.script_path.data();
   PathBuffer directory;
   if (::access(path, R_OK) != 0 ||
@@ -88,9 +91,51 @@ void execute_to_any_end(const Request& request) {
   std::ignore = ::chdir("/");
 }
 
+// False when PHP bailed out of it.
+bool shut_down() {
+  volatile bool finished = false;
+  zend_first_try {
+    php_request_shutdown(nullptr);
+    finished = true;
+  }
+  zend_end_try();
+  return finished;
+}
+
+bool run_embedded(Request& request) {
+  describe_to_php(request);
+  if (php_request_startup() != SUCCESS) {
+    SG(server_context) = nullptr;
+    request.response.end_script("PHP could not start a request");
+    return false;
+  }
+  // PHP's signal handlers are in place now. Checking them anew costs seven system calls.
+  SIGG(reset) = false;
+  execute_to_any_end(request);
+  request.worker.globals.warn_of_objects();
+  const bool has_shut_down = shut_down();
+  SG(server_context) = nullptr;
+  if (request.response.is_disowned()) ::_exit(EG(exit_status));
+  if (request.signals) request.signals->restore();
+  return settle_retirement(request, has_shut_down);
+}
+
+bool run_by_cgi(Request& request) {
+  zend_unset_timeout();  // The last script's timer may still run.
+  request.worker.file_facts.forget();
+  php_handle_auth_data(read_fields(request));
+  CgiLaunch launch = describe_cgi_launch(request);
+  sapi_request_info& info = SG(request_info);
+  for (char** text : {&info.auth_user, &info.auth_password, &info.auth_digest}) {
+    if (*text != nullptr) efree(std::exchange(*text, nullptr));
+  }
+  return run_cgi_program(std::move(launch), request.message, request.body_file, request.response);
+}
+
 }  // namespace
 
-bool run_script(const ScriptRequest& message, int body_file, Response& response) {
+bool run_script(const ScriptRequest& message, int body_file, Response& response,
+                WorkerState& worker) {
   if (body_file < 0 && message.inline_body.size() != message.body_bytes) {
     response.refuse("a request's body did not reach the worker, which is out of descriptors");
     response.end_script("it is out of descriptors");
@@ -100,24 +145,11 @@ bool run_script(const ScriptRequest& message, int body_file, Response& response)
   PathBuffer path;
   Request request{.message = message,
                   .response = response,
+                  .worker = worker,
                   .body_file = body_file,
                   .script_path = join_script_path(message, path),
                   .query = query_of(message.target)};
-  describe_to_php(request);
-  const bool started = php_request_startup() == SUCCESS;
-  if (started) {
-    // PHP's signal handlers are in place now. Checking them anew costs seven system calls.
-    SIGG(reset) = false;
-    execute_to_any_end(request);
-    php_request_shutdown(nullptr);
-  }
-  SG(server_context) = nullptr;
-  if (response.is_disowned()) ::_exit(EG(exit_status));
-  if (request.signals) request.signals->restore();
-
-  // The deactivate hook has done this already, unless PHP failed on its way there.
-  response.end_script(started ? "" : "PHP could not start a request");
-  return started;
+  return message.by_cgi ? run_by_cgi(request) : run_embedded(request);
 }
 
 }  // namespace velocity

@@ -3,11 +3,13 @@
 
 #include "core/protocol/worker_messages.h"
 #include "php/response.h"
+#include "php/sapi/worker_state.h"
 
 namespace velocity {
 
 // Runs a request to the end of `response` and resets PHP. `body_file` is -1 unless the body came
 // as a descriptor. False when this worker has had to retire.
-[[nodiscard]] bool run_script(const ScriptRequest& message, int body_file, Response& response);
+[[nodiscard]] bool run_script(const ScriptRequest& message, int body_file, Response& response,
+                              WorkerState& worker);
 
 }  // namespace velocity

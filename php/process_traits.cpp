@@ -1,0 +1,64 @@
+#include "php/process_traits.h"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+namespace velocity {
+namespace {
+
+// In the order of Linux's numbers for them.
+constexpr std::array kLimitNames{"CPU",      "FSIZE",  "DATA",    "STACK", "CORE",  "RSS",
+                                 "NPROC",    "NOFILE", "MEMLOCK", "AS",    "LOCKS", "SIGPENDING",
+                                 "MSGQUEUE", "NICE",   "RTPRIO",  "RTTIME"};
+constexpr std::array kNamespaceNames{"cgroup",           "ipc",  "mnt", "net",
+                                     "pid_for_children", "user", "uts"};
+
+std::string format_limit(rlim_t limit) {
+  return limit == RLIM_INFINITY ? "unlimited" : std::to_string(limit);
+}
+
+std::string format_groups() {
+  std::vector<gid_t> groups(std::max(::getgroups(0, nullptr), 0));
+  groups.resize(std::max(::getgroups(static_cast<int>(groups.size()), groups.data()), 0));
+  return fmt::format("[{}]", fmt::join(groups, " "));
+}
+
+}  // namespace
+
+ProcessTraits::ProcessTraits()
+    : values_{{"user ids", fmt::format("{}/{}", ::getuid(), ::geteuid())},
+              {"group ids", fmt::format("{}/{}", ::getgid(), ::getegid())},
+              {"groups", format_groups()},
+              {"session", std::to_string(::getsid(0))},
+              {"process group", std::to_string(::getpgrp())},
+              {"priority", std::to_string(::getpriority(PRIO_PROCESS, 0))}} {
+  for (int resource = 0; const char* name : kLimitNames) {
+    rlimit limit{};
+    ::getrlimit(resource++, &limit);
+    values_.emplace_back(fmt::format("RLIMIT_{}", name),
+                         format_limit(limit.rlim_cur) + '/' + format_limit(limit.rlim_max));
+  }
+  for (const char* name : kNamespaceNames) {
+    std::error_code ignored;
+    values_.emplace_back(
+        fmt::format("{} namespace", name),
+        std::filesystem::read_symlink(fmt::format("/proc/self/ns/{}", name), ignored));
+  }
+}
+
+std::string ProcessTraits::describe_changes() const {
+  const ProcessTraits now;
+  std::vector<std::string> changes;
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    const auto& [name, before] = values_[i];
+    const std::string& after = now.values_[i].second;
+    if (after != before) changes.push_back(fmt::format("{} from {} to {}", name, before, after));
+  }
+  return fmt::format("{}", fmt::join(changes, ", "));
+}
+
+}  // namespace velocity

@@ -1,0 +1,16 @@
+// Q.webserver.cgi: what makes a php-cgi process behave like the PHP in this one.
+#pragma once
+
+#include "core/protocol/zygote_config.h"
+#include "php/cgi/program.h"
+#include "php/sapi/request.h"
+
+namespace velocity {
+
+// Once PHP has started and the environment is final. Fails if the program is missing.
+Result<> prepare_cgi_launch(const ZygoteConfig& config);
+
+// Outside PHP's request startup and shutdown.
+CgiLaunch describe_cgi_launch(const Request& request);
+
+}  // namespace velocity
