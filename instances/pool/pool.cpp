@@ -190,7 +190,7 @@ void Pool::report_start_failure(const Error& error) {
 void Pool::dismiss(PooledWorker& worker, PoolPolicy::Dismissal why) {
   auto& link = static_cast<WorkerLink&>(worker);
   if (why == PoolPolicy::Dismissal::kServedEnough && !link.end_is_explained_ &&
-      !settings_.fork_per_request) {
+      !forks_per_request()) {
     log_replacement(link,
                     fmt::format("Q.webserver.maxRequests is {}", policy_.limits().requests_max));
   }

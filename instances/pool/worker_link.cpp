@@ -200,6 +200,7 @@ Result<> WorkerLink::hear_report(std::string_view packet) {
     is_quick_ = report.is_copied() && pool_.loop().now() - progress_.began_at < Batch::kQuickScript;
   }
   if ((report.flags & Report::kRetires) != 0) note_retirement(packet.substr(sizeof report));
+  if (ends_script && pool_.forks_per_request()) end_is_explained_ = true;
   return {};
 }
 
