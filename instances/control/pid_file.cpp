@@ -51,7 +51,7 @@ Result<std::unique_ptr<PidFile>> PidFile::claim(const std::string& path) {
 }
 
 PidFile::~PidFile() {
-  files_.remove(RunFile::kSocket);
+  if (files_.open(RunFile::kSocket, O_PATH)) files_.remove(RunFile::kSocket);
   files_.remove(RunFile::kPid);
 }
 

@@ -40,13 +40,14 @@ class Service:
 
     def run(self, *words: str, **options: Any) -> Run:
         """Its output goes to pipes, so this returns only if no server keeps them."""
+        options = {"cwd": self.site.directory, "env": {}, **options}
         run = subprocess.run(
             self.command(*words),
             capture_output=True,
             text=True,
             errors="replace",
             timeout=PATIENCE_SECONDS,
-            **{"cwd": self.site.directory, "env": {}, **options},
+            **options,
         )
         if words[0] in ("start", "restart") and run.returncode == 0:
             self._sessions.add(self.pid)

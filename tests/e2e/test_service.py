@@ -311,6 +311,11 @@ def test_no_other_file_is_taken_for_the_pid_file(service):
     os.mkfifo(service.pid_file)
     assert "not a regular file" in service.refusal("start")
 
+    service.pid_file.unlink()
+    service.beside(".sock").write_text("precious")
+    assert "cannot listen on" in service.refusal("start")
+    assert service.beside(".sock").read_text() == "precious"
+
     service.pid_file = service.config.with_suffix("")
     refusal = service.refusal("start", f"--config={service.config}")
     assert "would overwrite the settings" in refusal
