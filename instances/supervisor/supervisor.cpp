@@ -41,7 +41,7 @@ Duration longest_drain(const Release* release) {
 void describe_release(const Release& release, ServerStatus& status) {
   status.root = release.plan().instance.site.root;
   status.instances = release.settings().instances;
-  if (release.state() == Release::State::kServing) status.address = release.address();
+  status.address = release.address();
   for (unsigned instance = 0; instance < status.instances; ++instance) {
     const Gauges& gauges = release.scoreboard().gauges(instance);
     status.busy_workers += gauges.busy_workers.get();
@@ -117,7 +117,7 @@ class Supervisor {
   [[nodiscard]] const char* state_name() const {
     if (stopping_) return "stopping";
     if (!serving_) return "starting";
-    return starting_ || start_wanted_ ? "reloading" : "serving";
+    return starting_ || start_wanted_ || !callers_.empty() ? "reloading" : "serving";
   }
 
   void read_signals() {
@@ -148,7 +148,8 @@ class Supervisor {
     if (draining_ && draining_->state() == State::kEnded) draining_.reset();
     if (stopping_) return advance_stop();
     if (starting_ && starting_->state() != State::kStarting) conclude_start();
-    if (!starting_) answer_callers(warnings_);
+    // While an old instance accepts, the caller's next request could still meet the old code.
+    if (!starting_ && !(draining_ && draining_->accepts())) answer_callers(warnings_);
     // One old release drains at a time, and the reloads asked for meanwhile become one.
     if (start_wanted_ && !starting_ && !draining_ && !stopping_) begin_start();
   }

@@ -6,6 +6,7 @@ import signal
 import socket
 import stat
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -142,6 +143,35 @@ def test_reload_returns_when_the_new_settings_serve(service, name):
         assert "wokers" in service.must(name).stderr
         assert client.request("GET", "/report.php").json()[1] == "7"
     assert service.status()["reloads"] == 1
+
+
+def test_reload_waits_until_no_old_instance_accepts(service, threads):
+    service.start()
+    children = processes.children(service.pid)
+    (old,) = [pid for pid in children if processes.name(pid) == "velocity"]
+    os.kill(old, signal.SIGSTOP)
+    reload = threads.submit(service.must, "reload")
+    wait_until(lambda: service.status()["reloads"], "the switch")
+    assert service.status()["state"] == "reloading" and not reload.done()
+    os.kill(old, signal.SIGCONT)
+    reload.result()
+
+
+def test_reload_fails_with_the_health_path(service):
+    service.start()
+    service.site.php("health.php", "http_response_code(500);")
+    service.configure({"health.path": "/health.php"})
+    refusal = service.refusal("reload")
+    assert "/health.php" in refusal and "500" in refusal
+
+
+def test_stop_waits_out_the_delay(service):
+    service.configure({"stopDelay": 0.2})
+    service.start()
+    began = time.monotonic()
+    service.must("stop")
+    assert time.monotonic() - began >= 0.2
+    assert not service.pid_file.exists()
 
 
 def test_a_failed_reload_gives_the_reason(service):
