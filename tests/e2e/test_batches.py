@@ -71,3 +71,30 @@ def test_each_client_gets_its_own_answer(serve, site):
                     wire.reset()
                 else:
                     assert wire.read_response().text == f"{number}," * times[number]
+
+
+def test_each_post_runs_once_whatever_ends_the_scripts_beside_it(serve, site):
+    endings = {
+        "": "",
+        "retire": "Q_WebServer_Pool::retireAfterResponse('asked');",
+        "finish": "fastcgi_finish_request(); usleep(8000);",
+        "large": "echo str_repeat(' ', 100000);",
+        "die": "posix_kill(getmypid(), 9);",
+    }
+    for name, code in endings.items():
+        site.php(f"end{name}.php", f"require 'record.php'; {code}")
+    server = serve(settings={"maxRequests": 25}, expected_errors=["signal|killed"])
+    choice = random.Random(2)
+    sent = []
+    for _ in range(5):
+        names = choice.choices(list(endings), [20, 1, 1, 1, 1], k=40)
+        words = [str(len(sent) + number) for number in range(len(names))]
+        sent += words
+        targets = [f"/end{name}.php?say={word}" for name, word in zip(names, words)]
+        wires = send_together(server, [request_bytes(t, "POST") for t in targets])
+        for name, word, wire in zip(names, words, wires):
+            with wire:
+                answer = wire.read_response()
+            assert answer.status == (502 if name == "die" else 200)
+            assert name == "die" or answer.text.strip() == word
+    assert sorted((site.scratch / "record").read_text().split()) == sorted(sent)
