@@ -62,10 +62,14 @@ Result<> adopt(const settings::Invocation& invocation) {
   return {};
 }
 
+Result<Fd> open_log(const RunFiles& files) {
+  return files.open_own(RunFile::kLog, O_WRONLY | O_APPEND | O_CREAT, 0640);
+}
+
 Result<> start_detached(const settings::Invocation& invocation, const RunFiles& files) {
   if (auto alone = check_none_runs(files); !alone) return alone;
   if (auto stale = describe_stale_pid_file(files); !stale) return fail(stale.error());
-  const auto log = files.open_own(RunFile::kLog, O_WRONLY | O_APPEND | O_CREAT, 0640);
+  const auto log = open_log(files);
   if (!log) return fail(log.error());
   const auto new_lines = files.open_own(RunFile::kLog, O_RDONLY);
   if (!new_lines) return fail(new_lines.error());

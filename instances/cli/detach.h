@@ -12,4 +12,6 @@ Result<> adopt(const settings::Invocation& invocation);
 // Returns once it serves. It logs beside the pid file; until then those lines show here too.
 Result<> start_detached(const settings::Invocation& invocation, const RunFiles& files);
 
+Result<Fd> open_log(const RunFiles& files);
+
 }  // namespace velocity

@@ -8,6 +8,7 @@
 #include "instances/control/control_client.h"
 #include "instances/control/start_record.h"
 #include "instances/control/status.h"
+#include "instances/supervisor/php_trial.h"
 
 namespace velocity {
 namespace {
@@ -82,9 +83,12 @@ Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*op
   // The settings may name another pid file by now.
   const auto files = adopt(*record)
                          .and_then([&] { return check_settings(*record); })
-                         .and_then([&](const Plan&) { return settings::find_pid_file(*record); })
+                         .and_then([](const Plan& plan) { return try_starting_php(plan.zygote); })
+                         .and_then([&] { return settings::find_pid_file(*record); })
                          .and_then(RunFiles::beside);
-  if (!files) return fail("nothing was stopped or started: {}", files.error().message);
+  if (const auto log = files.and_then(open_log); !log) {
+    return fail("nothing was stopped or started: {}", log.error().message);
+  }
 
   const Result<> stopped = stop_server(*pid_file);
   if (!stopped && !means_not_running(stopped.error())) return fail(stopped.error());

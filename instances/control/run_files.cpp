@@ -74,6 +74,18 @@ std::string RunFiles::short_path(RunFile file) const {
   return fmt::format("/proc/self/fd/{}/{}", directory_.borrow(), name(file));
 }
 
+bool RunFiles::include(const struct stat& found) const {
+  for (std::size_t kind = 0; kind < kSuffixes.size(); ++kind) {
+    struct stat own {};
+    const std::string file = name(static_cast<RunFile>(kind));
+    if (::fstatat(directory_.borrow(), file.c_str(), &own, AT_SYMLINK_NOFOLLOW) == 0 &&
+        own.st_dev == found.st_dev && own.st_ino == found.st_ino) {
+      return true;
+    }
+  }
+  return false;
+}
+
 Result<Fd> RunFiles::open(RunFile file, int flags, mode_t mode) const {
   constexpr int kWary = O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
   Fd opened{::openat(directory_.borrow(), name(file).c_str(), flags | kWary, mode)};

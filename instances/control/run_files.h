@@ -3,6 +3,7 @@
 // is opened once, and no name in it is followed if it is a link.
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include <string>
@@ -21,6 +22,9 @@ class RunFiles {
   static Result<RunFiles> beside(const std::string& pid_file);
 
   [[nodiscard]] std::string path(RunFile file) const;
+
+  // Whether `found` is one of these files, under whatever name it was reached.
+  [[nodiscard]] bool include(const struct stat& found) const;
 
   // Only a regular file, or with O_PATH a socket.
   [[nodiscard]] Result<Fd> open(RunFile file, int flags, mode_t mode = 0) const;

@@ -13,6 +13,7 @@
 #include "instances/control/start_record.h"
 #include "instances/control/status.h"
 #include "instances/supervisor/release.h"
+#include "instances/supervisor/writable.h"
 
 namespace velocity {
 namespace {
@@ -36,6 +37,10 @@ Duration longest_drain(const Release* release) {
   if (release == nullptr) return {};
   const Duration limit = release->settings().stop_timeout;
   return (limit == Duration::zero() ? kEndlessDrainPatience : limit) + kControlPatience;
+}
+
+bool same_owner(const Identity& one, const Identity& other) {
+  return one.uid == other.uid && one.gid == other.gid;
 }
 
 void describe_release(const Release& release, ServerStatus& status) {
@@ -171,6 +176,7 @@ class Supervisor {
 
   void begin_start() {
     start_wanted_ = false;
+    changes_user_ = false;
     callers_ = std::exchange(next_callers_, {});
     if (serving_) log::info("Reloading");
     auto settings = load_settings();
@@ -180,6 +186,8 @@ class Supervisor {
     }
     auto plan = make_plan(std::move(*settings), serving_ ? &serving_->plan() : nullptr);
     if (!plan) return report_failure(plan.error());
+    changes_user_ =
+        serving_ && !same_owner(plan->instance.identity, serving_->plan().instance.identity);
     auto release = Release::start(loop_, children_, std::move(*plan), serving_.get(), advance_);
     if (!release) return report_failure(release.error());
     starting_ = std::move(*release);
@@ -191,6 +199,7 @@ class Supervisor {
     const std::string held = pid_file_ ? pid_file_->files().path(RunFile::kPid) : "";
     if (serving_ && loaded && loaded->pid_file != held) {
       warnings.emplace_back("a reload does not change the pid file");
+      loaded->pid_file = held;
     }
     warnings_.clear();
     for (const std::string& warning : warnings) {
@@ -236,6 +245,7 @@ class Supervisor {
 
   void report_failure(const Error& error) {
     if (serving_) {
+      if (changes_user_) hand_writable_back();
       const auto failure = fail("the reload failed, and the old server goes on: {}", error.message);
       log::error("{}", failure.value().message);
       last_reload_error_ = error.message;
@@ -245,6 +255,13 @@ class Supervisor {
     exit_status_ = EXIT_FAILURE;
     stopping_ = true;
     advance_.schedule();
+  }
+
+  void hand_writable_back() const {
+    const InstanceConfig& old = serving_->plan().instance;
+    if (auto handed = hand_over_writable(old.settings, old.identity); !handed) {
+      log::error("{}", handed.error().message);
+    }
   }
 
   void answer_callers(const Result<std::string>& outcome) {
@@ -270,6 +287,7 @@ class Supervisor {
   std::uint64_t reloads_ = 0;
   Time began_ = Clock::now();
   bool start_wanted_ = true;
+  bool changes_user_ = false;  // The reload under way has given the writable directories away.
   bool stopping_ = false;
   int exit_status_ = EXIT_SUCCESS;
 };

@@ -1,6 +1,7 @@
 #include "instances/supervisor/writable.h"
 
 #include "core/base/log.h"
+#include "instances/control/run_files.h"
 #include "instances/supervisor/guarded_path.h"
 
 namespace velocity {
@@ -11,7 +12,8 @@ constexpr unsigned kTreeDepthMax = 128;  // Each level holds two descriptors.
 // Gives one tree away, and keeps count of what it had to leave.
 class TreeHandover {
  public:
-  explicit TreeHandover(const Identity& worker) : worker_{worker} {}
+  TreeHandover(const Identity& worker, const RunFiles* run_files)
+      : worker_{worker}, run_files_{run_files} {}
 
   // NOLINTNEXTLINE(misc-no-recursion): kTreeDepthMax bounds it.
   void give(const PinnedFile& file, const std::filesystem::path& path, unsigned depth) {
@@ -43,6 +45,8 @@ class TreeHandover {
  private:
   [[nodiscard]] Result<> give_one(const PinnedFile& file) const {
     if (file.status.st_uid == worker_.uid && file.status.st_gid == worker_.gid) return {};
+    // The commands refuse these once another user owns them.
+    if (run_files_ != nullptr && run_files_->include(file.status)) return {};
     if (file.may_have_other_name()) return fail("it has another hard link");
     return file.give_to(worker_.uid, worker_.gid);
   }
@@ -52,6 +56,7 @@ class TreeHandover {
   }
 
   const Identity& worker_;
+  const RunFiles* run_files_;  // Null without a pid file.
   std::uint64_t left_ = 0;
   std::string first_left_;
 };
@@ -67,7 +72,8 @@ Result<PinnedFile> open_writable(const std::filesystem::path& path) {
   return fail(Error{"it is a link; name the real path", ELOOP});
 }
 
-Result<> hand_over_directory(std::filesystem::path path, const Identity& worker) {
+Result<> hand_over_directory(std::filesystem::path path, const Identity& worker,
+                             const RunFiles* run_files) {
   path = path.lexically_normal();
   if (!path.has_filename()) path = path.parent_path();
   if (!path.has_relative_path()) return fail("it is the whole file system");
@@ -80,7 +86,7 @@ Result<> hand_over_directory(std::filesystem::path path, const Identity& worker)
     log::warning("not handed to {}: {}: {}", worker.user, path.native(), directory.error().message);
     return {};
   }
-  TreeHandover handover{worker};
+  TreeHandover handover{worker, run_files};
   handover.give(*directory, path, 0);
   handover.report();
   return {};
@@ -96,9 +102,13 @@ Result<> hand_over_writable(const Settings& settings, const Identity& worker) {
   for (const std::string& path : settings.writable) {
     directories.emplace_back("Q.webserver.writable", path);
   }
+  const Result<RunFiles> run_files = settings.pid_file.empty()
+                                         ? fail("there is no pid file")
+                                         : RunFiles::beside(settings.pid_file);
   for (const auto& [key, path] : directories) {
     if (path.empty()) continue;
-    if (auto handed = hand_over_directory(path, worker); !handed) {
+    if (auto handed = hand_over_directory(path, worker, run_files ? &*run_files : nullptr);
+        !handed) {
       return fail("cannot use {} for {}: {}", path, key, handed.error().message);
     }
   }
