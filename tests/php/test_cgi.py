@@ -109,7 +109,7 @@ def stream(server, site, ending):
     wire = server.wire()
     wire.send(request_bytes("/cgi/stream.php"))
     assert wire.read_head().status == 200
-    return wire, int(next(wire.read_chunks()))
+    return wire, int(next(wire.read_chunks()).rstrip(b"x"))
 
 
 def test_a_program_ends_when_its_client_has_gone(start, site):
