@@ -14,7 +14,7 @@ class Batch {
  public:
   // Only a worker whose last script took less than this is sent a batch.
   static constexpr Duration kQuickScript = std::chrono::milliseconds{1};
-  // So a request never waits longer than this behind a script that turns out slow.
+  // How long a batch may wait behind a script that turns out slow, once that has begun.
   static constexpr Duration kRecallDelay = std::chrono::milliseconds{5};
 
   // Kept only for their capacity.
