@@ -1,0 +1,15 @@
+// Who else may write to this process's memory. Nothing here allocates.
+#pragma once
+
+namespace velocity {
+
+// `threads` is /proc/self/task. It waits a moment, since one that was just joined is still counted.
+bool has_other_threads(int threads);
+
+// Running, or not yet reaped.
+bool has_child();
+
+// Its own and those of its reaped children: one of vfork() or posix_spawn() writes to this memory.
+long count_faults();
+
+}  // namespace velocity
