@@ -6,7 +6,18 @@ endforeach()
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" php_series ${php_version})
 find_library(PHP_LIBRARY NAMES php${php_series} php REQUIRED)
 
+# The ready warm-ups, as entries of a C++ map.
+file(GLOB ready_scripts CONFIGURE_DEPENDS warmup/ready/*.php)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ready_scripts})
+foreach(script ${ready_scripts})
+  cmake_path(GET script STEM name)
+  file(READ ${script} source)
+  string(APPEND entries "{\"${name}\", R\"php(${source})php\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT ready_scripts.inc CONTENT "@entries@" @ONLY)
+
 velocity_folder(php)
+target_include_directories(velocity_php PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(velocity_php SYSTEM PRIVATE
   ${php_include-dir} ${php_include-dir}/main ${php_include-dir}/TSRM ${php_include-dir}/Zend)
 target_compile_definitions(velocity_php PRIVATE VELOCITY_PHP_BINARY="${php_php-binary}")

@@ -4,6 +4,7 @@
 #include <cassert>
 
 #include "core/base/log.h"
+#include "core/protocol/notes.h"
 #include "core/system/packets.h"
 
 namespace velocity {
@@ -83,11 +84,18 @@ void Response::break_off(std::string_view retirement_reason) {
   state_ = State::kScriptEnded;
 }
 
+void Response::send_notes(std::string_view list) const {
+  if (!is_disowned()) send({.flags = Report::kNotes}, list);
+}
+
 void Response::report(std::uint32_t flags, std::string_view text) {
-  const Report stretch = ring_.take_stretch(flags);
-  std::array<char, sizeof stretch + kReportTextBytesMax> packet;
-  std::size_t bytes = bytes_of(stretch).copy(packet.data(), sizeof stretch);
-  bytes += text.copy(packet.data() + bytes, kReportTextBytesMax);
+  send(ring_.take_stretch(flags), text.substr(0, kReportTextBytesMax));
+}
+
+void Response::send(const Report& report, std::string_view text) const {
+  std::array<char, sizeof report + std::max(kReportTextBytesMax, kNotesBytesMax)> packet;
+  std::size_t bytes = bytes_of(report).copy(packet.data(), sizeof report);
+  bytes += text.copy(packet.data() + bytes, packet.size() - bytes);
   if (send_packet(channel_, {packet.data(), bytes}, {}) >= 0) return;
   // The instance has gone, or would wait for this report for ever. It does notice an exit.
   if (errno != EPIPE && errno != ECONNRESET) {

@@ -40,6 +40,9 @@ class Response {
   // Sends what there is, and leaves the response unfinished. The worker must exit next.
   void break_off(std::string_view retirement_reason);
 
+  void send_notes(std::string_view list) const;
+  RingWriter& ring() { return ring_; }
+
   // For a process that a script forked: the ring and the channel are its parent's.
   void disown() { state_ = State::kDisowned; }
 
@@ -54,6 +57,7 @@ class Response {
   };
 
   void report(std::uint32_t flags, std::string_view text = {});
+  void send(const Report& report, std::string_view text) const;
 
   int channel_;
   RingWriter ring_;

@@ -3,13 +3,24 @@
 #include <sys/signalfd.h>
 
 namespace velocity {
+namespace {
+
+sigset_t zygote_signals() {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGTERM}) ::sigaddset(&signals, number);
+  return signals;
+}
+
+}  // namespace
+
+void block_zygote_signals() {
+  const sigset_t blocked = zygote_signals();
+  ::sigprocmask(SIG_SETMASK, &blocked, nullptr);
+}
 
 Result<Fd> take_over_signals() {
-  sigset_t blocked;
-  ::sigemptyset(&blocked);
-  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGTERM}) ::sigaddset(&blocked, number);
-  ::sigprocmask(SIG_SETMASK, &blocked, nullptr);
-
+  block_zygote_signals();
   struct sigaction action {};
   action.sa_handler = SIG_DFL;
   for (int number = 1; number < NSIG; ++number) ::sigaction(number, &action, nullptr);
@@ -18,6 +29,7 @@ Result<Fd> take_over_signals() {
   action.sa_flags = SA_RESTART;
   ::sigaction(SIGPIPE, &action, nullptr);
 
+  const sigset_t blocked = zygote_signals();
   Fd signals{::signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK)};
   if (!signals) return fail_errno("cannot watch for signals");
   return signals;

@@ -14,6 +14,9 @@ namespace velocity {
 // service manager sends to all processes, and that only the supervisor acts on.
 Result<Fd> take_over_signals();
 
+// Blocks those again.
+void block_zygote_signals();
+
 void discard_signals(int signal_fd);
 
 // For a new worker.

@@ -1,6 +1,8 @@
 #include "php/worker.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
 
 #include <array>
 #include <csignal>
@@ -9,8 +11,10 @@
 #include "core/protocol/control.h"
 #include "core/system/packets.h"
 #include "php/response.h"
+#include "php/rewind/rewinder.h"
 #include "php/sapi/engine.h"
 #include "php/sapi/script.h"
+#include "php/warmup/warmup.h"
 
 namespace velocity {
 namespace {
@@ -25,21 +29,85 @@ Result<> die_with_instance(int lifeline) {
   return {};
 }
 
-Result<> serve(int channel, Response& response, WorkerState& state) {
-  // Left uninitialised, so that only the pages that requests fill become resident.
-  std::array<char, kRequestPacketBytesMax> packet;
-  for (;;) {
+// A rewinding worker that has waited this long gives its private memory back.
+constexpr timeval kIdleTime{.tv_sec = 2};
+
+class Worker {
+ public:
+  Worker(int channel, SharedMapping ring, WorkerState state)
+      : channel_{channel}, response_{channel, std::move(ring)}, state_{std::move(state)} {}
+
+  // PHP's own shutdown, or an exit, is all that lies between requests.
+  Result<> serve() {
+    Descriptors descriptors;  // The warm-up's files must not be the zygote's own.
+    if (const auto files = Warmup::open_files(); !files.empty()) {
+      if (auto recorded = descriptors.record(files); !recorded) return recorded;
+      if (!descriptors.restore()) return fail_errno("cannot reopen a file of the warm-up");
+    }
+    greet();
+    Result<Turn> turn = take_turn();
+    while (turn && turn != Turn::kEnded) turn = take_turn();
+    return turn.map([](Turn) {});
+  }
+
+  [[gnu::noinline]] Result<> serve_and_rewind(const Snapshot& snapshot) {
+    Rewinder rewinder{snapshot};
+    if (auto started = rewinder.start(Warmup::open_files()); !started) return started;
+    ::setsockopt(channel_, SOL_SOCKET, SO_RCVTIMEO, &kIdleTime, sizeof kIdleTime);
+    greet();
+    for (;;) {
+      const Result<Turn> turn = take_turn();
+      if (!turn || turn == Turn::kEnded) return turn.map([](Turn) {});
+      if (turn == Turn::kIdled) sleep_shrunk(rewinder);
+      if (turn == Turn::kServed) rewind(rewinder);
+    }
+  }
+
+ private:
+  enum class Turn { kServed, kRecalled, kIdled, kEnded };
+
+  // A failure means that the instance has gone, which the first read shows.
+  void greet() const { send_packet(channel_, bytes_of(control::Hello{}), {}); }
+
+  // Not inlined, so that its packet lies in the part of the stack that can be given back.
+  [[gnu::noinline]] Result<Turn> take_turn() {
+    // Left uninitialised, so that only the pages that requests fill become resident.
+    std::array<char, kRequestPacketBytesMax> packet;
     PacketFds fds;
-    const ssize_t got = receive_packet(channel, packet, fds);
-    if (got == 0 || (got < 0 && errno == ECONNRESET)) return {};
+    const ssize_t got = receive_packet(channel_, packet, fds);
+    if (got == 0 || (got < 0 && errno == ECONNRESET)) return Turn::kEnded;
+    if (got < 0 && errno == EAGAIN) return Turn::kIdled;
     if (got < 0) return fail_errno("cannot read a request");
     const auto request = decode_script_request({packet.data(), static_cast<std::size_t>(got)});
     if (!request) return fail("a malformed request arrived");
 
-    if (!response.begin(request->sequence)) continue;
-    if (!run_script(*request, fds[0].borrow(), response, state) || serves_one_request()) return {};
+    if (!response_.begin(request->sequence)) return Turn::kRecalled;
+    const bool stays = run_script(*request, fds[0].borrow(), response_, state_);
+    return stays && !serves_one_request() ? Turn::kServed : Turn::kEnded;
   }
-}
+
+  // After a rewind that failed, nothing in memory can be trusted, not even for a tidy exit.
+  void rewind(Rewinder& rewinder) {
+    close_persistent_connections();
+    const Time began_at = Clock::now();
+    if (const std::string_view reason = rewinder.rewind(); !reason.empty()) {
+      response_.break_off(reason);
+      ::_exit(EXIT_SUCCESS);
+    }
+    response_.ring().publish({Clock::now() - began_at, rewinder.restored_pages()});
+  }
+
+  void sleep_shrunk(Rewinder& rewinder) {
+    rewinder.shrink();
+    response_.ring().shrink();
+    pollfd readable{channel_, POLLIN, 0};
+    ::poll(&readable, 1, -1);
+  }
+
+  int channel_;
+  Response response_;
+  WorkerState state_;
+};
 
 Result<> work(WorkerFds& fds) {
   if (auto watching = die_with_instance(fds.lifeline.borrow()); !watching) return watching;
@@ -50,11 +118,9 @@ Result<> work(WorkerFds& fds) {
   auto state = make_worker_state();
   if (!state) return fail(state.error());
 
-  const int channel = fds.channel.borrow();
-  Response response{channel, std::move(*ring)};
-  // A failure means that the instance has gone, which the first read shows.
-  send_packet(channel, bytes_of(control::Hello{}), {});
-  return serve(channel, response, *state);
+  Worker worker{fds.channel.borrow(), std::move(*ring), std::move(*state)};
+  const Snapshot* snapshot = Snapshot::taken();
+  return snapshot != nullptr ? worker.serve_and_rewind(*snapshot) : worker.serve();
 }
 
 }  // namespace

@@ -12,10 +12,12 @@
 #include <string_view>
 #include <variant>
 
+#include "core/protocol/notes.h"
+
 namespace velocity {
 
 // Covers this file, zygote_config.h, worker_messages.h and ring.h.
-inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kProtocolVersion = 2;
 
 namespace control {
 
@@ -43,11 +45,30 @@ struct Failed {
   Text<2048> reason;
 };
 
-// Zygote to supervisor: PHP has started.
+struct WarmState {
+  std::uint32_t milliseconds = 0;
+  std::uint32_t files = 0;
+  std::uint32_t classes = 0;
+};
+
+// Zygote to supervisor: PHP has started, and any warm-up has run.
 struct ZygoteReady {
   Text<32> php_version;
   Text<1024> ini_path;  // Empty when PHP found no php.ini.
   std::uint64_t post_bytes_max;
+  WarmState warm;
+};
+
+// Zygote to supervisor, before Failed: a class that was learned does not load.
+struct Unlearn {
+  Text<1024> class_name;
+  Text<1024> reason;  // Completes a sentence about the class.
+};
+
+// Instance to supervisor: what a worker of that generation has noted.
+struct Notes {
+  std::uint32_t generation;
+  Text<kNotesBytesMax> list;
 };
 
 // Supervisor to zygote and to instance, each with one end of a new channel between the two.
@@ -108,8 +129,9 @@ struct Drain {};
 struct AcceptingEnded {};
 
 // Hello stays first, so that any two versions can tell that they differ.
-using Message = std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited,
-                             InstanceReady, Renew, Serve, StopAhead, Drain, AcceptingEnded>;
+using Message =
+    std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited, InstanceReady,
+                 Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn, Notes>;
 
 }  // namespace control
 }  // namespace velocity

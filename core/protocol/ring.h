@@ -20,7 +20,10 @@ struct RingHeader {
   // raises it past those that it recalls.
   std::atomic<std::uint32_t> taken_sequence;
   // Written by the worker.
-  std::atomic<std::uint32_t> worker_waits;  // Set before it sleeps on `returned_bytes`.
+  std::atomic<std::uint32_t> worker_waits;      // Set before it sleeps on `returned_bytes`.
+  std::atomic<std::uint32_t> rewound_sequence;  // Set after the two figures of that rewind.
+  std::atomic<std::uint32_t> rewind_nanoseconds;
+  std::atomic<std::uint32_t> rewind_pages;
   // Written by the instance.
   std::atomic<std::uint32_t> returned_bytes;    // A futex. Heads and bodies, in all, modulo 2^32.
   std::atomic<std::uint32_t> aborted_sequence;  // The client of this request has gone.
@@ -30,6 +33,11 @@ inline constexpr std::size_t kRingMappingBytes = 512 * kKiB;
 inline constexpr std::size_t kRingDataOffset = 64;
 inline constexpr std::size_t kRingDataBytes = kRingMappingBytes - kRingDataOffset;
 static_assert(sizeof(RingHeader) <= kRingDataOffset);
+
+struct RewindCost {
+  Duration time;
+  std::size_t pages;
+};
 
 // The instance's side. It trusts nothing that the worker wrote.
 class RingReader {
@@ -47,6 +55,11 @@ class RingReader {
   }
   // The worker takes no more of the requests up to `last`. Returns how many of them it has left.
   std::uint32_t recall(std::uint32_t last) { return last - header().taken_sequence.exchange(last); }
+  // Nothing until the worker has rewound after that request.
+  [[nodiscard]] std::optional<RewindCost> rewind_cost(std::uint32_t sequence) const {
+    if (header().rewound_sequence != sequence) return std::nullopt;
+    return RewindCost{std::chrono::nanoseconds{header().rewind_nanoseconds}, header().rewind_pages};
+  }
   void abort(std::uint32_t sequence) { header().aborted_sequence = sequence; }
 
  private:

@@ -1,6 +1,7 @@
 #include "core/protocol/ring_writer.h"
 
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -43,6 +44,18 @@ Report RingWriter::take_stretch(std::uint32_t flags) {
   const std::size_t end = stretch_.offset + stretch_bytes();
   reported_bytes_ += static_cast<std::uint32_t>(stretch_bytes());
   return std::exchange(stretch_, {.offset = static_cast<std::uint32_t>(end % kRingDataBytes)});
+}
+
+void RingWriter::publish(const RewindCost& cost) {
+  constexpr auto kUnordered = std::memory_order_relaxed;
+  header().rewind_nanoseconds.store(static_cast<std::uint32_t>(cost.time.count()), kUnordered);
+  header().rewind_pages.store(static_cast<std::uint32_t>(cost.pages), kUnordered);
+  header().rewound_sequence.store(sequence_, std::memory_order_release);
+}
+
+void RingWriter::shrink() {
+  const std::size_t kept = ::getpagesize();
+  if (lent_bytes() == 0) ::madvise(mapping_.data() + kept, kRingMappingBytes - kept, MADV_REMOVE);
 }
 
 void RingWriter::wait_until_lent_at_most(std::size_t bytes) {

@@ -33,6 +33,10 @@ class RingWriter {
   [[nodiscard]] bool has_stretch() const { return stretch_bytes() > 0; }
   Report take_stretch(std::uint32_t flags = 0);
 
+  void publish(const RewindCost& cost);
+  // Gives the pages that large responses have touched back to the kernel, unless they are in use.
+  void shrink();
+
  private:
   [[nodiscard]] RingHeader& header() const {
     return *reinterpret_cast<RingHeader*>(mapping_.data());

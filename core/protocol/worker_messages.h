@@ -55,6 +55,7 @@ struct Report {
     kResponseEnds = 1U << 0,  // No output follows.
     kScriptEnds = 1U << 1,    // The next request may be sent. Never before kResponseEnds.
     kRetires = 1U << 2,       // The worker takes no further request, and exits.
+    kNotes = 1U << 3,         // Alone, and followed by a list of notes.h.
   };
 
   std::uint32_t flags = 0;

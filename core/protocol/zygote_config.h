@@ -15,6 +15,23 @@ namespace velocity {
 inline constexpr int kZygoteChannelFd = 3;
 inline constexpr int kZygoteConfigFd = 4;
 
+struct WarmupConfig {
+  enum class Notes { kNone, kSampled, kAll };  // See notes.h. Only kAll names files.
+
+  std::string script;  // An absolute path, or the name of a ready one.
+  std::string preload;
+  std::string document_root;
+  bool as_user = true;
+  double timeout_seconds = 0;
+  Notes notes = Notes::kNone;
+  std::vector<std::string> learned_classes;
+  std::vector<std::string> learned_patterns;
+
+  // Empty without a warm-up.
+  [[nodiscard]] const std::string& name() const { return script.empty() ? preload : script; }
+  explicit operator bool() const { return !name().empty(); }
+};
+
 struct ZygoteConfig {
   pid_t supervisor = 0;
   Identity identity;
@@ -29,6 +46,7 @@ struct ZygoteConfig {
   std::vector<std::string> keep_globals;
   double stat_ttl_seconds = 0;
   std::string cgi_binary;  // Empty when no path is run by it.
+  WarmupConfig warmup;
 };
 
 std::string encode_zygote_config(const ZygoteConfig& config);

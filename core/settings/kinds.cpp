@@ -190,6 +190,15 @@ Result<std::string> UrlPath::read(const Value& value, const std::string& /*base*
   return std::string{path};
 }
 
+Result<std::string> WarmupScript::read(const Value& value, const std::string& base) {
+  for (const char* name : {"laravel", "symfony", "composer", "wordpress"}) {
+    if (is_one_of(value, {name})) return name;
+  }
+  auto path = Path{Path::Must::kExist}.read(value, base);
+  if (path || value.text.find_first_of("./") != std::string::npos) return path;
+  return refuse(value, allowed());
+}
+
 Result<unsigned> FileMode::read(const Value& value, const std::string& /*base*/) {
   const std::string_view digits = word_of(value);
   unsigned mode = 0;

@@ -147,6 +147,18 @@ struct UrlPath {
   static std::string show(const std::string& path) { return path; }
 };
 
+// The name of a ready warm-up, or else a path.
+struct WarmupScript {
+  using Type = std::string;
+  std::string_view placeholder = "SCRIPT";
+
+  static std::string allowed() {
+    return "laravel, symfony, composer, wordpress or an existing file";
+  }
+  static Result<std::string> read(const Value& value, const std::string& base);
+  static std::string show(const std::string& script) { return script; }
+};
+
 struct FileMode {
   using Type = unsigned;
   std::string_view placeholder = "MODE";

@@ -64,6 +64,12 @@ struct Settings {
   Duration queue_timeout{};
   bool zygote = true;
 
+  std::string warmup;  // A path, or the name of a ready one.
+  std::string preload;
+  bool warmup_as_user = true;
+  std::optional<bool> warmup_learn;  // Without it, only a ready warm-up learns.
+  Duration warmup_timeout = std::chrono::seconds{60};
+
   bool fork_per_request = false;
   std::vector<std::string> keep_globals;
   Duration stat_ttl{};

@@ -172,6 +172,21 @@ std::vector<Setting> pool() {
 
 std::vector<Setting> modes() {
   return {
+      row(&Settings::warmup, WarmupScript{},
+          {.key = "W.warmup",
+           .flag = "--warmup",
+           .help = "Runs once, and leaves the state in which every request begins: a script, or "
+                   "laravel, symfony, composer or wordpress."}),
+      row(&Settings::preload, kFile,
+          {.key = "W.preload", .help = "A script that runs just before it."}),
+      row(&Settings::warmup_as_user, Switch{},
+          {.key = "W.warmupAsUser", .help = "If false, both run as root."}),
+      row(&Settings::warmup_timeout, Seconds{},
+          {.key = "W.warmupTimeout", .help = "How long they may take."}),
+      row(&Settings::warmup_learn, Switch{},
+          {.key = "W.warmupLearn",
+           .help = "Also warm the classes and regular expressions that requests load.",
+           .default_phrase = "true for a ready warm-up"}),
       row(&Settings::fork_per_request, Switch{},
           {.key = "W.forkPerRequest", .help = "Give each request a new process."}),
       row(&Settings::keep_globals, ListOf<Text>{{.phrase = "a variable's name"}, ','},

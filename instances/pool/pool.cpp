@@ -201,6 +201,15 @@ void Pool::log_replacement(const WorkerLink& worker, std::string_view reason) co
   log::info("worker {} replaced after {} requests: {}", worker.pid(), worker.requests(), reason);
 }
 
+// A sample is all that the supervisor needs, and a worker must not be able to flood it.
+void Pool::pass_notes(const WorkerLink& worker, std::string_view list) {
+  constexpr Duration kInterval = std::chrono::milliseconds{10};
+  constexpr Duration kBurst = 200 * kInterval;
+  if (worker.zygote_ != zygote_ || notes_due_at_ > loop_.now() + kBurst) return;
+  notes_due_at_ = std::max(notes_due_at_, loop_.now()) + kInterval;
+  supervisor_.send(control::Notes{generation_, control::Text<kNotesBytesMax>{list}});
+}
+
 void Pool::discard(WorkerLink& worker) {
   if (worker.position_ == workers_.end()) return;
   worker.log_unexplained_end();

@@ -49,6 +49,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   }
   uring::LoopChannel& parent_of(const WorkerLink& worker);
   void log_replacement(const WorkerLink& worker, std::string_view reason) const;
+  void pass_notes(const WorkerLink& worker, std::string_view list);
   void discard(WorkerLink& worker);
 
  private:
@@ -80,7 +81,8 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   std::unordered_map<std::uint64_t, WorkerLink*> ordered_;  // Until Spawned arrives.
   std::unordered_map<pid_t, WorkerLink*> running_;
   std::uint64_t orders_ = 0;
-  Fd lifeline_;  // The only write end of a pipe that every worker watches.
+  Time notes_due_at_;  // When the notes passed so far would have left at the allowed rate.
+  Fd lifeline_;        // The only write end of a pipe that every worker watches.
   uring::Task advance_;
   uring::Timer wake_;
   HeadScratch head_scratch_;

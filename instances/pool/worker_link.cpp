@@ -162,6 +162,10 @@ Result<> WorkerLink::hear_report(std::string_view packet) {
   Report report;
   if (packet.size() < sizeof report) return fail("it sent a malformed report");
   packet.copy(reinterpret_cast<char*>(&report), sizeof report);
+  if (report.flags == Report::kNotes) {
+    pool_.pass_notes(*this, packet.substr(sizeof report));
+    return {};
+  }
   const bool ends_response = (report.flags & Report::kResponseEnds) != 0;
   const bool ends_script = (report.flags & Report::kScriptEnds) != 0;
   const bool has_output = report.head_bytes > 0 || report.body_bytes > 0;

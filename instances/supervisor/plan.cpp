@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "instances/sizing/sizing.h"
 #include "instances/supervisor/worker_identity.h"
 
@@ -13,6 +15,25 @@ constexpr std::uint64_t kBodyBytesUsual = 1024 * kMiB;
 std::uint64_t body_bytes_max(const Settings& settings, const control::ZygoteReady& php) {
   if (settings.max_body_mb) return limit_or_all(*settings.max_body_mb * kMiB);
   return std::max(kBodyBytesUsual, php.post_bytes_max);
+}
+
+// Once for each reload, so that a new generation does not take its code from another release.
+std::string resolve_script(const std::string& script) {
+  if (!script.starts_with('/')) return script;
+  std::error_code error;
+  const std::string real = std::filesystem::canonical(script, error);
+  return error ? script : real;
+}
+
+WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site) {
+  const bool is_ready = !settings.warmup.empty() && !settings.warmup.starts_with('/');
+  return {.script = resolve_script(settings.warmup),
+          .preload = resolve_script(settings.preload),
+          .document_root = site.root,
+          .as_user = settings.warmup_as_user,
+          .timeout_seconds = in_seconds(settings.warmup_timeout),
+          .notes = settings.warmup_learn.value_or(is_ready) ? WarmupConfig::Notes::kSampled
+                                                            : WarmupConfig::Notes::kNone};
 }
 
 std::string counted(unsigned count, std::string_view noun) {
@@ -42,7 +63,8 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       .fork_per_request = settings.fork_per_request,
       .keep_globals = settings.keep_globals,
       .stat_ttl_seconds = in_seconds(settings.stat_ttl),
-      .cgi_binary = settings.cgi_patterns.empty() ? "" : settings.cgi_binary};
+      .cgi_binary = settings.cgi_patterns.empty() ? "" : settings.cgi_binary,
+      .warmup = plan_warmup(settings, *site)};
   Plan plan{.instance = {std::move(settings), chosen->identity, std::move(*site)},
             .zygote = std::move(zygote),
             .identity_origin = chosen->origin,

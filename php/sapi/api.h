@@ -4,6 +4,7 @@
 // such a call and PHP's own catch may hold an object with a destructor.
 #pragma once
 
+extern "C" {
 // php.h comes first: the others depend on it.
 #include <php.h>
 // The rest.
@@ -11,6 +12,7 @@
 #include <php_ini.h>
 #include <php_main.h>
 #include <php_variables.h>
+}
 
 #include <string_view>
 
@@ -30,6 +32,18 @@ inline zend_string* make_permanent_string(std::string_view text) {
   zend_string_hash_val(made);
   GC_ADD_FLAGS(made, IS_STR_INTERNED | IS_STR_PERMANENT);
   return made;
+}
+
+// False when `step` bailed out.
+template <class Step>
+bool finishes(Step step) {
+  volatile bool finished = false;
+  zend_first_try {
+    step();
+    finished = true;
+  }
+  zend_end_try();
+  return finished;
 }
 
 }  // namespace velocity

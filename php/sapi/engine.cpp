@@ -118,6 +118,7 @@ Result<WorkerState> make_worker_state() {
 bool serves_one_request() { return modes.fork_per_request; }
 
 void close_persistent_connections() {
+  if (zend_hash_num_elements(&EG(persistent_list)) == 0) return;
   zend_try { zend_hash_graceful_reverse_destroy(&EG(persistent_list)); }
   zend_end_try();
 }

@@ -17,7 +17,7 @@ Result<WorkerState> make_worker_state();
 // Q.webserver.forkPerRequest.
 bool serves_one_request();
 
-// Before a worker exits, so that databases do not log its connections as aborted.
+// Before a worker exits or rewinds, so that databases do not log its connections as aborted.
 void close_persistent_connections();
 
 }  // namespace velocity

@@ -5,6 +5,7 @@
 #include "php/sapi/head.h"
 #include "php/sapi/request.h"
 #include "php/sapi/variables.h"
+#include "php/warmup/note_taking.h"
 
 namespace velocity {
 namespace {
@@ -70,8 +71,11 @@ ZEND_METHOD(Q_WebServer_Pool, retireAfterResponse) {
                                    : view_of(reason).substr(0, kReportTextBytesMax);
 }
 
-zend_result save_kept_globals(int /*type*/, int /*module_number*/) {
-  if (Request* request = current_request()) request->worker.globals.save();
+zend_result end_request(int /*type*/, int /*module_number*/) {
+  if (Request* request = current_request()) {
+    request->worker.globals.save();
+    send_notes(*request);
+  }
   return SUCCESS;
 }
 
@@ -112,7 +116,7 @@ zend_module_entry& extension() {
                                  register_classes,
                                  /*module_shutdown_func=*/nullptr,
                                  /*request_startup_func=*/nullptr,
-                                 save_kept_globals,
+                                 end_request,
                                  /*info_func=*/nullptr,
                                  VELOCITY_VERSION,
                                  NO_MODULE_GLOBALS,

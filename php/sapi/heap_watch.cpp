@@ -42,7 +42,7 @@ double in_mb(std::size_t bytes) { return static_cast<double>(bytes) / kMiB; }
 }  // namespace
 
 void prepare_heap_watch(const ZygoteConfig& config) {
-  if (config.fork_per_request) return;
+  if (config.fork_per_request || config.warmup) return;  // Neither keeps a heap.
   // Without a limit it is -1, which becomes the largest size.
   const auto memory_limit = static_cast<std::size_t>(PG(memory_limit));
   heap_limits = {config.memory_ceiling_mb < 0 ? std::min(kDefaultCeilingBytes, memory_limit / 4 * 3)

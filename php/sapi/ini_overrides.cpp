@@ -87,6 +87,8 @@ Result<std::string> format_ini_overrides(const ZygoteConfig& config) {
   for (const auto& [name, value] : config.ini_admin_values) {
     if (!is_ban_list(name)) values[name] = value;
   }
+  // After this time OPcache would kill whoever keeps it from restarting, as a warm state must.
+  if (config.warmup) values["opcache.force_restart_timeout"] = "0";
   std::string text;
   for (const auto& [name, value] : values) {
     if (!consists_of_words_and(name, ".-"))

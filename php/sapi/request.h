@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/protocol/worker_messages.h"
 #include "php/process_traits.h"
@@ -36,6 +37,8 @@ struct Request {
   std::string retirement_reason;          // Empty unless the worker is to retire.
   bool awaits_heap_count = false;         // Then the script's end is reported after the shutdown.
   bool may_write_files = false;           // See stat_cache.h.
+  std::vector<std::string> notes;         // Encoded; see note_taking.h.
+  Duration autoload_time{};               // Of the classes among them.
 };
 
 // Null between requests and in the zygote.

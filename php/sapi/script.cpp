@@ -7,6 +7,7 @@
 #include "php/sapi/cgi_launch.h"
 #include "php/sapi/request.h"
 #include "php/sapi/retirement.h"
+#include "php/warmup/warm_state.h"
 
 namespace velocity {
 namespace {
@@ -77,6 +78,7 @@ void execute(const Request& request, zend_file_handle& script) {
   }
   if (php_check_open_basedir(path) != 0) return answer(404, "No input file specified.\n");
 
+  if (is_for_warm_callable(request)) return run_warm_callable();
   zend_stream_init_filename(&script, path);
   script.primary_script = true;
   php_execute_script(&script);
@@ -84,27 +86,15 @@ void execute(const Request& request, zend_file_handle& script) {
 
 void execute_to_any_end(const Request& request) {
   zend_file_handle script{};
-  zend_first_try { execute(request, script); }
-  zend_end_try();
+  finishes([&] { execute(request, script); });
   if (script.filename != nullptr) zend_destroy_file_handle(&script);
   // Where shutdown functions and destructors run, as under a php-fpm that the system started.
   std::ignore = ::chdir("/");
 }
 
-// False when PHP bailed out of it.
-bool shut_down() {
-  volatile bool finished = false;
-  zend_first_try {
-    php_request_shutdown(nullptr);
-    finished = true;
-  }
-  zend_end_try();
-  return finished;
-}
-
 bool run_embedded(Request& request) {
   describe_to_php(request);
-  if (php_request_startup() != SUCCESS) {
+  if (has_warm_state() ? !resume_warm_state(request) : php_request_startup() != SUCCESS) {
     SG(server_context) = nullptr;
     request.response.end_script("PHP could not start a request");
     return false;
@@ -113,7 +103,7 @@ bool run_embedded(Request& request) {
   SIGG(reset) = false;
   execute_to_any_end(request);
   request.worker.globals.warn_of_objects();
-  const bool has_shut_down = shut_down();
+  const bool has_shut_down = finishes([] { php_request_shutdown(nullptr); });
   SG(server_context) = nullptr;
   if (request.response.is_disowned()) ::_exit(EG(exit_status));
   if (request.signals) request.signals->restore();
@@ -121,7 +111,7 @@ bool run_embedded(Request& request) {
 }
 
 bool run_by_cgi(Request& request) {
-  zend_unset_timeout();  // The last script's timer may still run.
+  request.worker.cpu_timer.stop();  // The last script's may still run.
   request.worker.file_facts.forget();
   php_handle_auth_data(read_fields(request));
   CgiLaunch launch = describe_cgi_launch(request);

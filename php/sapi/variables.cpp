@@ -99,6 +99,10 @@ char* find_variable(Request& request, std::string_view name) {
   return value == nullptr ? nullptr : Z_STRVAL_P(value);
 }
 
+bool is_request_variable(Request& request, zend_string* name) {
+  return zend_hash_exists(variables_of(request), name);
+}
+
 void fill_server_array(Request& request, zval* server) {
   zend_array* variables = variables_of(request);
   zend_hash_extend(Z_ARRVAL_P(server),

@@ -15,6 +15,8 @@ void prepare_variables();
 // Null when there is none of that name.
 char* find_variable(Request& request, std::string_view name);
 
+bool is_request_variable(Request& request, zend_string* name);
+
 void fill_server_array(Request& request, zval* server);
 void add_request_headers(Request& request, zval* headers);
 void release_variables(Request& request);

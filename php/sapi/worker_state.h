@@ -5,6 +5,7 @@
 #include "php/file_facts.h"
 #include "php/sapi/heap_watch.h"
 #include "php/sapi/kept_globals.h"
+#include "php/sapi/time_limit.h"
 
 namespace velocity {
 
@@ -12,6 +13,7 @@ struct WorkerState {
   KeptGlobals globals;
   FileFacts file_facts;
   HeapWatch heap;
+  CpuTimer cpu_timer;
 };
 
 }  // namespace velocity

@@ -3,6 +3,13 @@
 import pytest
 
 from tests.differential.pair import comparable, copied_site, started_pair
+from tests.harness import Velocity, variant
+
+
+def assert_one_worker(server, *pids):
+    """Or, where each request is to have a new one, that it had."""
+    forks = isinstance(server, Velocity) and variant.current().name == "fork"
+    assert len(set(pids)) == (len(pids) if forks else 1)
 
 
 @pytest.mark.parametrize(
@@ -22,7 +29,7 @@ def test_nothing_reaches_the_next_request(both, ending):
         server.get(scratch.target("/state.php", spoil=ending))
         spoiled = scratch.note("spoiled")
         after = server.get("/state.php").json()
-        assert before["pid"] == spoiled["pid"] == after["pid"]
+        assert_one_worker(server, before["pid"], spoiled["pid"], after["pid"])
         return before["state"], spoiled["state"], after["state"]
 
     before, spoiled, after = both.same(observe)
@@ -54,7 +61,7 @@ def test_the_request_ends_but_not_the_worker(both, cause, status, body, error):
         scratch = both.scratch()
         response = server.get(scratch.target("/ending.php", by=cause))
         ended = scratch.note("ended")
-        assert int(server.get("/pid.php").text) == ended.pop("pid")
+        assert_one_worker(server, int(server.get("/pid.php").text), ended.pop("pid"))
         server.wait_for_log(error)
         return comparable(response), ended
 

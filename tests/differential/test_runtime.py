@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tests.differential.pair import OWN_EXTENSIONS, target
-from tests.harness import wait_until
+from tests.harness import variant, wait_until
 
 
 def ini(both, directory, names, changes=None):
@@ -32,6 +32,9 @@ def test_extensions(both):
 def test_every_ini_value(both):
     def observe(server):
         values = server.get("/all_ini.php").json()
+        if variant.current().warms_up:
+            timeout = values.pop("opcache.force_restart_timeout")
+            assert timeout == ("0" if server is both.velocity else "180")
         of_fpm = ("cgi.", "fastcgi.", "fpm.")
         return {k: v for k, v in values.items() if not k.startswith(of_fpm)}
 

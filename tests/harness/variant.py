@@ -21,11 +21,15 @@ class Variant:
         "tests/differential",
         "tests/applications",
     )
+    # Whether servers run warmup.php, unless a test names a warm-up of its own.
+    warms_up: bool = False
 
 
 VARIANTS = [
     Variant("default"),
     Variant("epoll", {"eventLoop": "epoll"}),
+    Variant("rewind", warms_up=True),
+    Variant("fork", {"forkPerRequest": True}, ("tests/differential",), warms_up=True),
 ]
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -140,6 +141,10 @@ class Velocity(Server):
         self.socket_path = Path(listening[2]) if listening[2] else None
 
     def _start(self) -> None:
+        if variant.current().warms_up:
+            # The worker user may not be able to read the repository.
+            script = shutil.copy(Path(__file__).with_name("warmup.php"), self.directory)
+            self._settings.setdefault("warmup", script)
         config = self._write_config()
         flags = [f"--root={self.root}", f"--config={config}", *self._flags]
         self._process = self._spawn([*self._launcher, BUILD_DIR / "velocity", *flags])

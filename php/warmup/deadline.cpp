@@ -1,0 +1,43 @@
+#include "php/warmup/deadline.h"
+
+#include "core/base/units.h"
+#include "php/sapi/api.h"
+
+namespace velocity {
+
+// On a signal that neither PHP nor a script's alarm uses.
+WarmupDeadline::WarmupDeadline(double seconds, Channel& supervisor)
+    : seconds_{seconds}, supervisor_{supervisor} {
+  struct sigaction action {};
+  action.sa_sigaction = expire;
+  action.sa_flags = SA_SIGINFO;
+  ::sigaction(SIGRTMAX, &action, nullptr);
+
+  sigevent event{
+      .sigev_value = {.sival_ptr = this}, .sigev_signo = SIGRTMAX, .sigev_notify = SIGEV_SIGNAL};
+  ::timer_create(CLOCK_MONOTONIC, &event, &timer_);
+  const auto whole = static_cast<time_t>(seconds);
+  const itimerspec when{
+      .it_value = {whole, static_cast<long>((seconds - static_cast<double>(whole)) * 1e9)}};
+  ::timer_settime(timer_, 0, &when, nullptr);
+}
+
+WarmupDeadline::~WarmupDeadline() {
+  ::timer_delete(timer_);
+  std::signal(SIGRTMAX, SIG_DFL);
+}
+
+// It never returns to the code that it interrupts. If it hangs itself, the supervisor kills it.
+void WarmupDeadline::expire(int /*number*/, siginfo_t* info, void* /*context*/) {
+  const auto& self = *static_cast<WarmupDeadline*>(info->si_value.sival_ptr);
+  const char* function = get_active_function_name();
+  const bool is_in_internal =
+      function != nullptr && !ZEND_USER_CODE(EG(current_execute_data)->func->type);
+  self.supervisor_.send(control::Failed{control::Text<2048>{fmt::format(
+      "the warm-up was still running after {} s (Q.webserver.warmupTimeout), {}in {}:{}",
+      self.seconds_, is_in_internal ? fmt::format("in {}() ", function) : "",
+      zend_get_executed_filename(), zend_get_executed_lineno())}});
+  ::_exit(EXIT_FAILURE);
+}
+
+}  // namespace velocity

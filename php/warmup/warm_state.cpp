@@ -1,0 +1,234 @@
+#include "php/warmup/warm_state.h"
+
+#include <Zend/zend_exceptions.h>
+#include <dlfcn.h>
+
+#include "core/base/log.h"
+#include "php/sapi/variables.h"
+#include "php/warmup/attempt.h"
+#include "php/warmup/php_extensions.h"
+#include "php/warmup/visitor_state.h"
+
+namespace velocity {
+namespace {
+
+constexpr std::string_view kFrontController = "/index.php";
+// Room in PHP's tables, so that a request that adds to one does not have to copy it.
+constexpr std::uint32_t kSpareEntries = 256;
+
+// Set once, in the zygote.
+struct WarmState {
+  bool exists = false;
+  zval callable{};
+  // Dotenv libraries keep settings in $_SERVER and $_ENV, which each request builds again. During
+  // the warm-up these hold what it was given, and then what it has added or changed.
+  zend_array* server = nullptr;
+  zend_array* environment = nullptr;
+  mode_t umask = 0;
+  zend_module_entry* opcache = nullptr;
+  zend_module_entry* zlib = nullptr;
+  void (*draw_from_sqlite)(int bytes, void* into) = nullptr;
+} warm;
+
+zend_module_entry* find_module(std::string_view name) {
+  return static_cast<zend_module_entry*>(
+      zend_hash_str_find_ptr(&module_registry, name.data(), name.size()));
+}
+
+void start_module(const zend_module_entry* module) {
+  if (module != nullptr) module->request_startup_func(module->type, module->module_number);
+}
+
+// PHP builds one when it compiles a use of it, and the warm-up's code is compiled already.
+zend_array* superglobal(std::string_view name) {
+  zend_is_auto_global_str(name.data(), name.size());
+  zval* value = zend_hash_str_find_deref(&EG(symbol_table), name.data(), name.size());
+  return value != nullptr && Z_TYPE_P(value) == IS_ARRAY ? Z_ARR_P(value) : zend_new_array(0);
+}
+
+zend_array* additions_to(zend_array* given, zend_array* now) {
+  zend_array* additions = zend_new_array(0);
+  zend_string* name = nullptr;
+  zval* value = nullptr;
+  ZEND_HASH_FOREACH_STR_KEY_VAL(now, name, value) {
+    if (name == nullptr || view_of(name).starts_with("REQUEST_TIME")) continue;
+    ZVAL_DEREF(value);
+    zval* before = zend_hash_find(given, name);
+    if (before == nullptr || !zend_is_identical(before, value)) {
+      zval_add_ref(zend_hash_add_new(additions, name, value));
+    }
+  }
+  ZEND_HASH_FOREACH_END();
+  return additions;
+}
+
+// What the request itself says wins.
+void add_to(zend_array* array, zend_array* additions, Request& request) {
+  zend_string* name = nullptr;
+  zval* value = nullptr;
+  ZEND_HASH_FOREACH_STR_KEY_VAL(additions, name, value) {
+    if (!zend_hash_exists(array, name) || !is_request_variable(request, name)) {
+      zval_add_ref(zend_hash_update(array, name, value));
+    }
+  }
+  ZEND_HASH_FOREACH_END();
+}
+
+void keep_callable(zval* returned) {
+  if (zend_is_callable(returned, 0, nullptr)) {
+    ZVAL_COPY(&warm.callable, returned);
+  } else if (Z_TYPE_P(returned) >= IS_STRING) {
+    log::warning("the warm-up returned {} that is not callable, so the front controller runs",
+                 Z_TYPE_P(returned) == IS_STRING ? "a string" : "an array or object");
+  }
+}
+
+void end_output_and_sapi() {
+  php_output_discard_all();
+  SG(request_info).no_headers = true;
+  php_output_deactivate();
+  sapi_deactivate();
+  if (warm.zlib != nullptr)
+    warm.zlib->request_shutdown_func(warm.zlib->type, warm.zlib->module_number);
+  if (warm.opcache != nullptr) warm.opcache->post_deactivate_func();
+}
+
+// What is left undone here, each request would do again.
+void tidy_up() {
+  zend_gc_collect_cycles();
+  for (HashTable* table :
+       {EG(class_table), EG(function_table), EG(zend_constants), &EG(included_files)}) {
+    zend_hash_extend(table, table->nNumUsed + kSpareEntries, false);
+  }
+  php_clear_stat_cache(false, nullptr, 0);  // Or the last stat() would answer for ever.
+  zend_unset_timeout();
+  zend_memory_reset_peak_usage();
+}
+
+void start_output() {
+  if (PG(expose_php))
+    sapi_add_header(SAPI_PHP_VERSION_HEADER, sizeof SAPI_PHP_VERSION_HEADER - 1, true);
+  if (PG(output_handler) != nullptr && *PG(output_handler) != '\0') {
+    zval handler;
+    ZVAL_STRING(&handler, PG(output_handler));
+    php_output_start_user(&handler, 0, PHP_OUTPUT_HANDLER_STDFLAGS);
+  } else if (PG(output_buffering) != 0) {
+    php_output_start_user(nullptr, PG(output_buffering) > 1 ? PG(output_buffering) : 0,
+                          PHP_OUTPUT_HANDLER_STDFLAGS);
+  } else if (PG(implicit_flush)) {
+    php_output_set_implicit_flush(1);
+  }
+}
+
+// OpenSSL needs nothing: it finds the zygote's pid in its state, and reseeds.
+void reseed() {
+  RANDOM_G(mt19937_seeded) = false;
+  RANDOM_G(combined_lcg_seeded) = false;
+  if (warm.draw_from_sqlite != nullptr) warm.draw_from_sqlite(0, nullptr);
+  ::srandom(::arc4random());
+}
+
+void resume(Request& request) {
+  reseed();
+  if (BG(umask) != -1) ::umask(warm.umask);  // The last shutdown put the first one back.
+  PG(during_request_startup) = true;
+  php_output_activate();
+  sapi_activate();
+  zend_set_timeout(PG(max_input_time) == -1 ? EG(timeout_seconds) : PG(max_input_time), true);
+  start_output();
+
+  php_hash_environment();
+  add_to(superglobal("_SERVER"), warm.server, request);
+  add_to(superglobal("_ENV"), warm.environment, request);
+  superglobal("_REQUEST");
+
+  start_module(warm.zlib);
+  start_module(warm.opcache);  // This moves its clock, by which it checks files.
+  if (PS(auto_start)) php_session_start();
+  SG(sapi_started) = true;
+}
+
+// False when the request is to end.
+bool run_included(const char* path) {
+  if (path == nullptr || *path == '\0') return true;
+  zend_file_handle file;
+  zend_stream_init_filename(&file, path);
+  const bool ran = zend_execute_scripts(ZEND_REQUIRE, nullptr, 1, &file) == SUCCESS;
+  zend_destroy_file_handle(&file);
+  return ran;
+}
+
+}  // namespace
+
+Result<> begin_warm_state(const std::string& document_root) {
+  const bool starts_sessions = std::exchange(PS(auto_start), false);
+  const bool started = php_request_startup() == SUCCESS;
+  PS(auto_start) = starts_sessions;
+  const bool prepared = started && finishes([&] {
+                          PG(during_request_startup) = false;
+                          zend_unset_timeout();  // It has a deadline of its own.
+                          php_output_discard_all();
+                          php_output_start_default();
+                          zval server;
+                          ZVAL_ARR(&server, superglobal("_SERVER"));
+                          php_import_environment_variables(&server);
+                          add_assoc_string(&server, "DOCUMENT_ROOT", document_root.c_str());
+                          warm.server = zend_array_dup(Z_ARR(server));
+                          warm.environment = zend_array_dup(superglobal("_ENV"));
+                        });
+  if (!prepared) return fail("PHP could not start a request for the warm-up");
+  return {};
+}
+
+Result<> suspend_warm_state(zval* returned) {
+  warm.opcache = find_module("zend opcache");
+  warm.zlib = find_module("zlib");
+  if (void* sqlite = ::dlopen("libsqlite3.so.0", RTLD_LAZY | RTLD_NOLOAD)) {
+    warm.draw_from_sqlite =
+        reinterpret_cast<decltype(warm.draw_from_sqlite)>(::dlsym(sqlite, "sqlite3_randomness"));
+  }
+  warm.umask = ::umask(0);
+  ::umask(warm.umask);
+  const bool suspended = finishes([&] {
+    keep_callable(returned);
+    drop_visitor_state();
+    warm.server = additions_to(warm.server, superglobal("_SERVER"));
+    warm.environment = additions_to(warm.environment, superglobal("_ENV"));
+    end_output_and_sapi();
+    tidy_up();
+  });
+  if (!suspended || EG(exception) != nullptr)
+    return fail("the warm-up failed in a destructor or an output handler");
+  warm.exists = true;
+  return {};
+}
+
+bool has_warm_state() { return warm.exists; }
+
+bool resume_warm_state(Request& request) {
+  return finishes([&] { resume(request); });
+}
+
+bool is_for_warm_callable(const Request& request) {
+  return !Z_ISUNDEF(warm.callable) && request.message.script_name == kFrontController;
+}
+
+void run_warm_callable() {
+  PG(during_request_startup) = false;
+  if (PG(max_input_time) != -1) zend_set_timeout(INI_INT("max_execution_time"), false);
+  if (!run_included(PG(auto_prepend_file))) return;
+
+  zval result;
+  call_with_frame(
+      [&] { call_user_function(nullptr, nullptr, &warm.callable, &result, 0, nullptr); });
+  zval_ptr_dtor(&result);
+  if (EG(exception) != nullptr && !Z_ISUNDEF(EG(user_exception_handler)))
+    zend_user_exception_handler();
+  if (EG(exception) != nullptr) {
+    zend_exception_error(EG(exception), E_ERROR);
+  } else {
+    run_included(PG(auto_append_file));
+  }
+}
+
+}  // namespace velocity

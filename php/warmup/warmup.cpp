@@ -1,0 +1,98 @@
+#include "php/warmup/warmup.h"
+
+#include "php/rewind/chunks.h"
+#include "php/rewind/snapshot.h"
+#include "php/signals.h"
+#include "php/warmup/attempt.h"
+#include "php/warmup/deadline.h"
+#include "php/warmup/note_taking.h"
+#include "php/warmup/opcache_hold.h"
+#include "php/warmup/php_extensions.h"
+#include "php/warmup/warm_state.h"
+
+namespace velocity {
+namespace {
+
+// Set once, in the zygote.
+std::vector<WarmFile> warm_files;
+
+Result<> run_scripts(const WarmupConfig& config, zval* returned) {
+  const bool is_ready = !config.script.empty() && !config.script.starts_with('/');
+  for (const std::string& script :
+       {config.preload, std::string{is_ready ? "common" : ""}, config.script}) {
+    if (script.empty()) continue;
+    ZVAL_UNDEF(returned);
+    if (auto ran = attempt_script(script, returned); !ran) {
+      return fail("the warm-up {} {}", script, ran.error().message);
+    }
+  }
+  return {};
+}
+
+// A class that fails may leave half of itself behind, so the start fails, and the next goes
+// without it.
+Result<> load_lessons(const WarmupConfig& config, Channel& supervisor) {
+  Result<> outcome;
+  for (const std::string& name : config.learned_classes) {
+    const Result<> loaded = attempt_autoload(name);
+    if (loaded) continue;
+    supervisor.send(
+        control::Unlearn{control::Text<1024>{name}, control::Text<1024>{loaded.error().message}});
+    outcome = fail("the learned class {} {}", name, loaded.error().message);
+    if (loaded.error().code == kBailedOut) break;
+  }
+  if (!outcome) return outcome;
+
+  const bool compiled = finishes([&] {
+    zend_error_handling handling;  // Keeps the application's handler out of it.
+    zend_replace_error_handling(EH_THROW, nullptr, &handling);
+    for (const std::string& pattern : config.learned_patterns) {
+      pcre_get_compiled_regex_cache(zend_string_init(pattern.data(), pattern.size(), false));
+    }
+    zend_restore_error_handling(&handling);
+  });
+  if (!compiled) return fail("a learned regular expression does not compile");
+  return {};
+}
+
+}  // namespace
+
+Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
+  const Time began_at = Clock::now();
+  auto leftovers = hold_opcache().and_then(Leftovers::note_start);
+  if (!leftovers) return fail(leftovers.error());
+  const std::string& root = config.warmup.document_root;
+  if (::chdir((root + "/").c_str()) != 0) return fail_errno("the warm-up cannot enter {}", root);
+  if (!config.fork_per_request) chunks::install();
+
+  const WarmupDeadline deadline{config.warmup.timeout_seconds, supervisor};
+  zval returned{};
+  const Result<> ran = begin_warm_state(root)
+                           .and_then([&] { return run_scripts(config.warmup, &returned); })
+                           .and_then([&] { return load_lessons(config.warmup, supervisor); })
+                           .and_then([&] { return suspend_warm_state(&returned); });
+  if (!ran) return fail(ran.error());
+  block_zygote_signals();  // PHP unblocks any that a script handles.
+  if (::chdir("/") != 0) return fail_errno("cannot enter /");
+  return Warmup{std::move(*leftovers), Clock::now() - began_at};
+}
+
+Result<control::WarmState> Warmup::settle(const ZygoteConfig& config) const {
+  auto files = leftovers_.inspect();
+  if (!files) return fail("the warm-up {} {}", config.warmup.name(), files.error().message);
+  warm_files = std::move(*files);
+  prepare_note_taking(config.warmup.notes);
+
+  const control::WarmState state{
+      .milliseconds = static_cast<std::uint32_t>(took_ / std::chrono::milliseconds{1}),
+      .files = zend_hash_num_elements(&EG(included_files)),
+      .classes = EG(class_table)->nNumUsed - EG(persistent_classes_count)};
+  if (config.fork_per_request) return state;
+  return chunks::reserve_scratch().and_then(Snapshot::take).and_then(chunks::open_scratch).map([&] {
+    return state;
+  });
+}
+
+std::span<const WarmFile> Warmup::open_files() { return warm_files; }
+
+}  // namespace velocity

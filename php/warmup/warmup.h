@@ -1,0 +1,30 @@
+// The zygote's warm-up, from its scripts to the snapshot. After a failure the process must end.
+#pragma once
+
+#include <span>
+
+#include "core/protocol/channel.h"
+#include "core/protocol/zygote_config.h"
+#include "php/warmup/leftovers.h"
+
+namespace velocity {
+
+class Warmup {
+ public:
+  // Once PHP has started. Runs the scripts, and loads what has been learned.
+  static Result<Warmup> run(const ZygoteConfig& config, Channel& supervisor);
+
+  // As the worker user. Makes what they left the state in which every request begins.
+  Result<control::WarmState> settle(const ZygoteConfig& config) const;
+
+  // Empty without a warm-up.
+  static std::span<const WarmFile> open_files();
+
+ private:
+  Warmup(Leftovers leftovers, Duration took) : leftovers_{std::move(leftovers)}, took_{took} {}
+
+  Leftovers leftovers_;
+  Duration took_;
+};
+
+}  // namespace velocity
