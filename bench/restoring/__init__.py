@@ -1,0 +1,1 @@
+"""What restoring a worker costs, as a share of a fork, request and exit."""
