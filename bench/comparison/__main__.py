@@ -56,7 +56,7 @@ def main() -> int:
                 f"bench/compare: no figures for {case.name}: {error}", file=sys.stderr
             )
     print(comparison_table(comparisons))
-    met = [each for each in comparisons if each.verdict == "met"]
+    met = [each for each in comparisons if each.verdict in ("met", "reported")]
     return 0 if len(met) == len(cases) else 1
 
 

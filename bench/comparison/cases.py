@@ -1,10 +1,13 @@
 """What is compared. To add a case, add it to CASES."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from tests.harness import NginxFpm, Site
+from tests.harness.laravel import Laravel
+from tests.harness.symfony import deploy_symfony
 from tests.harness.wordpress import deployed_wordpress, install_wordpress
 
 
@@ -15,11 +18,23 @@ class Case:
     deploy: Callable[[Site], contextlib.AbstractContextManager[object]]
     path: str
     # Velocity's requests a second over the reference's must be at least this.
-    target_ratio: float
+    target_ratio: float | None
     workers: int = 4
     connections: int = 64
     # Velocity's, named as in tests.harness.Velocity.
     settings: Mapping[str, object] = field(default_factory=dict)
+    # Matches the one part of the body that must differ for each visitor.
+    token: bytes | None = None
+    # Measures bench/resident.php in Velocity's place.
+    resident: bool = False
+
+
+def age_files(site: Site) -> None:
+    """OPcache does not keep a file until it is two seconds old."""
+    for path in site.directory.rglob("*.php"):
+        if not path.is_symlink():
+            past = path.stat().st_mtime - 60
+            os.utime(path, (past, past))
 
 
 @contextlib.contextmanager
@@ -37,8 +52,36 @@ def wordpress(site: Site) -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def laravel(site: Site) -> Iterator[None]:
+    application = Laravel(site)
+    # Each request is a new visitor, so sweeping their files would be all that is timed.
+    with (site.directory / ".env").open("a") as dotenv:
+        dotenv.write("SESSION_SWEEPS=0\n")
+    for cache in ("config", "route", "view"):
+        application.artisan(f"{cache}:cache")
+    yield
+
+
+@contextlib.contextmanager
+def symfony(site: Site) -> Iterator[None]:
+    deploy_symfony(site)
+    with NginxFpm(site.root) as first:
+        first.get("/")  # Compiles the container, the routes and the template.
+    yield
+
+
+GREETING = "/api/greetings/world"
+LARAVEL = {"warmup": "laravel"}
+_TOKEN = rb'(?<=name="_token" value=")[^"]+'
+
 CASES = [
     Case("php", small_files, "/hello.php", target_ratio=2.5),
     Case("static", small_files, "/site.css", target_ratio=1.0),
     Case("wordpress", wordpress, "/", target_ratio=1.0),
+    Case("wordpress-warm", wordpress, "/", 1.0, settings={"warmup": "wordpress"}),
+    Case("laravel-json", laravel, GREETING, 8.0, settings=LARAVEL),
+    Case("laravel-limit", laravel, GREETING, None, resident=True),
+    Case("laravel-page", laravel, "/", 4.0, settings=LARAVEL, token=_TOKEN),
+    Case("symfony", symfony, GREETING, 3.0, settings={"warmup": "symfony"}),
 ]

@@ -1,10 +1,11 @@
 """Runs one case on both servers."""
 
 import dataclasses
+import re
 import sys
 from collections.abc import Sequence
 
-from bench.comparison.cases import Case
+from bench.comparison.cases import Case, age_files
 from bench.comparison.load import (
     HOST_HEADER,
     BenchmarkError,
@@ -13,10 +14,14 @@ from bench.comparison.load import (
     run_wrk,
     summarise,
 )
+from bench.comparison.resident import Resident
 from tests.harness import NginxFpm, Server, Site, Velocity
 
 # OPcache does not keep a file until it is two seconds old.
 _WARM_UP_SECONDS = 3
+# For the server to learn from traffic, and to start the generations that follow.
+_LEARNING_SECONDS = 10
+_TOKEN_MARK = b"<token>"  # As in report.lua.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,45 +38,58 @@ class Comparison:
     def verdict(self) -> str:
         if self.velocity.failures or self.reference.failures:
             return "failed"
+        if self.case.target_ratio is None:
+            return "reported"
         return "met" if self.ratio >= self.case.target_ratio else "missed"
 
 
 def compare(case: Case, rounds: int, seconds: int) -> Comparison:
     settings: dict[str, object] = {"workers": case.workers, **case.settings}
     load = Load(case.path, case.connections, seconds)
-    with (
-        Site() as site,
-        case.deploy(site),
-        Velocity(site.root, settings=settings) as velocity,
-        NginxFpm(site.root, workers=case.workers, tuned=True) as reference,
-    ):
-        servers = [velocity, reference]
-        _warm_up_and_check(servers, load)
-        return Comparison(case, *_alternate(servers, load, rounds))
+    with Site() as site, case.deploy(site):
+        age_files(site)
+        with (
+            Resident(site.root, case.workers)
+            if case.resident
+            else Velocity(site.root, settings=settings) as ours,
+            NginxFpm(site.root, workers=case.workers, tuned=True) as reference,
+        ):
+            body = common_body([ours, reference], case.path, case.token)
+            learns = "warmup" in settings
+            _check(ours, load, body, _LEARNING_SECONDS if learns else _WARM_UP_SECONDS)
+            _check(reference, load, body, _WARM_UP_SECONDS)
+            return Comparison(case, *_alternate([ours, reference], load, rounds))
 
 
-def common_body(servers: Sequence[Server], path: str) -> bytes:
+def common_body(
+    servers: Sequence[Server], path: str, token: bytes | None = None
+) -> bytes:
+    """With a mark in the place of what `token` matches."""
     bodies = set()
     for server in servers:
         server.get(path, HOST_HEADER)  # A first visit may fill an application's caches.
         answer = server.get(path, HOST_HEADER)
         if answer.status != 200:
             raise BenchmarkError(f"{type(server).__name__} answered {answer.status}")
-        bodies.add(answer.body)
+        body, tokens = (
+            re.subn(token, _TOKEN_MARK, answer.body) if token else (answer.body, 1)
+        )
+        if tokens != 1:
+            raise BenchmarkError(f"the body has {tokens} tokens, not one")
+        bodies.add(body)
     if len(bodies) > 1:
         raise BenchmarkError("the servers' bodies differ")
     return bodies.pop()
 
 
-def _warm_up_and_check(servers: Sequence[Server], load: Load) -> None:
-    body = common_body(servers, load.path)
-    warm_up = dataclasses.replace(load, seconds=_WARM_UP_SECONDS)
-    for server in servers:
-        expected = server.directory / "expected-body"
-        expected.write_bytes(body)
-        if failures := run_wrk(server, warm_up, expected).failures:
-            name = type(server).__name__
-            raise BenchmarkError(f"{name} failed {failures} requests while warming up")
+def _check(server: Server, load: Load, body: bytes, seconds: int) -> None:
+    """Untimed load, which also warms the server up."""
+    expected = server.directory / "expected-body"
+    expected.write_bytes(body)
+    untimed = dataclasses.replace(load, seconds=seconds)
+    if failures := run_wrk(server, untimed, expected).failures:
+        name = type(server).__name__
+        raise BenchmarkError(f"{name} failed {failures} requests while warming up")
 
 
 def _alternate(servers: Sequence[Server], load: Load, rounds: int) -> list[Figures]:

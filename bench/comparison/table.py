@@ -32,13 +32,14 @@ def comparison_table(comparisons: Iterable[Comparison]) -> str:
 def _rows(comparison: Comparison) -> Iterator[list[str]]:
     case, ours, theirs = comparison.case, comparison.velocity, comparison.reference
     for name, server, figures in (
-        (case.name, "Velocity", ours),
+        (case.name, "resident PHP" if case.resident else "Velocity", ours),
         ("", "nginx + php-fpm", theirs),
     ):
         yield [name, server, *map(_number, _values(figures)), f"{figures.failures}", ""]
     pairs = zip(_values(ours), _values(theirs))
     ratios = [f"{above / below:.2f}" if below else "" for above, below in pairs]
-    yield ["", "ratio", *ratios, "", f"{case.target_ratio:.1f}: {comparison.verdict}"]
+    target = "none" if case.target_ratio is None else f"{case.target_ratio:.1f}"
+    yield ["", "ratio", *ratios, "", f"{target}: {comparison.verdict}"]
 
 
 def _values(of: Figures) -> list[float]:

@@ -4,13 +4,17 @@ import sys
 from functools import partial
 
 from bench.checks import run_checks
-from bench.footprint.cases import CASES
-from bench.footprint.measure import check_growth, check_share
+from bench.footprint.cases import CASES, WARM_CASES
+from bench.footprint.measure import check_growth, check_private, check_share
 
 CHECKS = {
     f"{case.name}-{name}": partial(check, case)
-    for case in CASES
-    for name, check in (("pss", check_share), ("growth", check_growth))
+    for cases, size in (
+        (CASES, ("pss", check_share)),
+        (WARM_CASES, ("private", check_private)),
+    )
+    for case in cases
+    for name, check in (size, ("growth", check_growth))
 }
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from bench.comparison.cases import small_files
+from bench.comparison.cases import GREETING, LARAVEL, laravel, small_files
 from tests.harness import Site
 
 
@@ -24,3 +24,5 @@ class Case:
 
 
 CASES = [Case("php", small_files, "/hello.php", "/hello.php")]
+# Judged by its private memory, since the warm state is shared.
+WARM_CASES = [Case("laravel", laravel, GREETING, "/index.php", settings=LARAVEL)]

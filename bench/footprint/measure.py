@@ -1,9 +1,11 @@
 """A worker's share of memory, and its growth."""
 
-import os
 import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from bench.checks import Outcome
+from bench.comparison.cases import age_files
 from bench.comparison.load import BenchmarkError, Load, run_wrk
 from bench.footprint.cases import Case
 from bench.gate import Gate
@@ -11,14 +13,10 @@ from tests.harness import NginxFpm, Server, Site, Velocity, processes
 
 # Two pages. The least leak, of 8 bytes a request, would show as a hundred times that.
 _GROWTH_KB_MAX = 8
-
-
-def _age_files(site: Site) -> None:
-    """OPcache does not keep a file until it is two seconds old."""
-    for path in site.directory.rglob("*.php"):
-        if not path.is_symlink():
-            past = path.stat().st_mtime - 60
-            os.utime(path, (past, past))
+_BUSY_KB_MAX = 1500
+_IDLE_KB_MAX = 200
+_IDLE_SECONDS = 3
+_LEARNING_SECONDS = 10
 
 
 def _serve(server: Server, load: Load, at_least: int) -> int:
@@ -61,7 +59,7 @@ def check_share(case: Case) -> Outcome:
     }
     with Site() as site, case.deploy(site):
         gate = Gate(site, then=case.script)
-        _age_files(site)
+        age_files(site)
         ours, our_private = _mean_kb(Velocity(site.root, settings=settings), gate, case)
         theirs, their_private = _mean_kb(
             NginxFpm(site.root, workers=case.workers), gate, case
@@ -74,20 +72,65 @@ def check_share(case: Case) -> Outcome:
     )
 
 
+def _settled_worker(server: Velocity, case: Case) -> int:
+    """The only worker, once learning has stopped replacing it."""
+    if "warmup" in case.settings:
+        _serve(server, Load(case.path, 16, _LEARNING_SECONDS), 1)
+    [worker] = server.wait_for_workers(1)
+    return worker
+
+
+def _kb(worker: int, figure: str) -> int:
+    memory = processes.memory_kb(worker)
+    if not memory:
+        raise BenchmarkError("the worker ended, or its memory cannot be read")
+    return memory[figure]
+
+
+def _busy_kb(server: Server, load: Load, worker: int, figure: str) -> int:
+    """The most that is seen under load, since an idle worker gives memory back."""
+    samples = []
+    with ThreadPoolExecutor(1) as pool:
+        serving = pool.submit(_serve, server, load, 1)
+        while not samples or not serving.done():
+            samples.append(_kb(worker, figure))
+            time.sleep(0.1)
+        serving.result()
+    return max(samples)
+
+
+def check_private(case: Case) -> Outcome:
+    """Anonymous pages: a page of the snapshot is shared, though one worker maps it."""
+    settings: dict[str, object] = {**case.settings, "workers": 1, "maxRequests": 0}
+    with Site() as site, case.deploy(site):
+        age_files(site)
+        with Velocity(site.root, settings=settings) as server:
+            worker = _settled_worker(server, case)
+            busy = _busy_kb(server, Load(case.path, 16, seconds=2), worker, "Anonymous")
+            time.sleep(_IDLE_SECONDS)
+            idle = _kb(worker, "Anonymous")
+    return Outcome(
+        f"{busy:,} kB when busy, {idle:,} kB when idle",
+        f"at most {_BUSY_KB_MAX:,} and {_IDLE_KB_MAX} kB",
+        busy <= _BUSY_KB_MAX and idle <= _IDLE_KB_MAX,
+    )
+
+
 def check_growth(case: Case) -> Outcome:
     """Of one worker's resident memory: its PSS would move with other processes."""
     settings: dict[str, object] = {**case.settings, "workers": 1, "maxRequests": 0}
     load = Load(case.path, connections=16, seconds=1)
     with Site() as site, case.deploy(site):
-        _age_files(site)
+        age_files(site)
         with Velocity(site.root, settings=settings) as server:
-            [worker] = server.wait_for_workers(1)
+            worker = _settled_worker(server, case)
             _serve(server, load, case.growth_requests // 10)
-            before = processes.memory_kb(worker)["Rss"]
+            before = _busy_kb(server, load, worker, "Rss")
             served = _serve(server, load, case.growth_requests)
+            after = _busy_kb(server, load, worker, "Rss")
             if server.workers != [worker]:
                 raise BenchmarkError("the worker was replaced")
-            growth = processes.memory_kb(worker)["Rss"] - before
+            growth = after - before
     return Outcome(
         f"{growth:+,} kB over {served:,} requests",
         f"at most {_GROWTH_KB_MAX} kB",

@@ -18,9 +18,9 @@ def laravel(site):
     assert not application.log_path.exists(), application.log_path.read_text()
 
 
-@pytest.fixture
-def server(laravel, serve):
-    return serve(settings={"followSymlinks": [laravel.public_storage]})
+@pytest.fixture(params=[[], ["--warmup=laravel"]], ids=["plain", "warm"])
+def server(laravel, serve, request):
+    return serve(*request.param, settings={"followSymlinks": [laravel.public_storage]})
 
 
 @pytest.fixture
@@ -92,6 +92,7 @@ def test_visitors_at_the_same_time_keep_their_own_sessions(server):
         assert "Visit 6<" in pages[-1].text
         return pages[-1].field("_token")
 
+    server.get("/")  # Blade writes a compiled view in place, while others may read it.
     with ThreadPoolExecutor(6) as pool:
         assert len(set(pool.map(visit, range(6)))) == 6
 

@@ -13,9 +13,13 @@ from tests.harness.wordpress import deployed_wordpress, install_wordpress
 pytestmark = pytest.mark.xdist_group("wordpress")
 
 
-@pytest.fixture(scope="module")
-def server():
-    with Site() as site, deployed_wordpress(site), Velocity(site.root) as running:
+@pytest.fixture(
+    scope="module", params=[[], ["--warmup=wordpress"]], ids=["plain", "warm"]
+)
+def server(request):
+    with Site() as site, deployed_wordpress(site), Velocity(
+        site.root, *request.param
+    ) as running:
         yield running
         assert "PHP Fatal error" not in running.log
 
@@ -120,6 +124,21 @@ def test_a_login_belongs_to_one_visitor_until_logout(server, editor, reader):
     editor.get(next(link for link in links if "action=logout" in link))
 
     assert editor.get("/wp-admin/").url.startswith(server.url("/wp-login.php?"))
+
+
+def test_a_plugin_replaces_a_pluggable_function(server, editor):
+    plugin = server.root / "wp-content/plugins/faces.php"
+    plugin.write_text(
+        "<?php\n// Plugin Name: Faces\nif (!function_exists('get_avatar')) {"
+        " function get_avatar() { return 'A plain face'; } }"
+    )
+    links = [
+        a.get("href", "") for a in editor.get("/wp-admin/plugins.php").elements("a")
+    ]
+
+    editor.get("/wp-admin/" + next(a for a in links if "=activate&plugin=faces" in a))
+
+    assert "A plain face" in editor.get("/wp-admin/").text
 
 
 def test_a_wrong_password_is_refused(server, account, reader):

@@ -4,9 +4,10 @@ import dataclasses
 
 import pytest
 
-from bench.comparison.cases import CASES
+from bench.comparison.cases import CASES, GREETING, laravel
 from bench.comparison.load import BenchmarkError, Figures, Load, run_wrk, summarise
 from bench.comparison.measure import Comparison, common_body
+from bench.comparison.resident import Resident
 from bench.comparison.table import comparison_table
 from tests.harness import NginxFpm
 
@@ -29,6 +30,20 @@ def test_wrong_answers_are_failures(site, serve, code, checked, fails):
     figures = run_wrk(serve(), LOAD, expected)
 
     assert (figures.failures > 0) == fails
+
+
+@pytest.mark.parametrize("token, fails", [("hrtime(true)", False), ("'shared'", True)])
+def test_a_token_must_differ_for_each_visitor(site, serve, token, fails):
+    site.php("index.php", f"echo '[', {token}, ']';")
+    server = serve()
+    expected = site.write("../expected", common_body([server], "/", rb"\w+"))
+
+    assert (run_wrk(server, LOAD, expected).failures > 0) == fails
+
+
+def test_the_resident_server_answers_as_velocity(site, serve):
+    with laravel(site), Resident(site.root, workers=2) as resident:
+        assert b"Hello, world" in common_body([resident, serve()], GREETING)
 
 
 def test_servers_must_give_the_same_body(site, serve):

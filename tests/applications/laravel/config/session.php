@@ -6,7 +6,7 @@ return [
     'lifetime' => 120,
     'expire_on_close' => false,
     'encrypt' => false,
-    'lottery' => [2, 100],
+    'lottery' => [(int) env('SESSION_SWEEPS', 2), 100],
     'cookie' => 'guestbook_session',
     'path' => '/',
     'domain' => null,

@@ -1,0 +1,128 @@
+"""What the ready warm-ups do about the things that real projects contain."""
+
+import json
+
+import pytest
+
+from tests.applications.browser import Browser
+from tests.harness.laravel import Laravel
+from tests.harness.mariadb import running_mariadb
+from tests.harness.symfony import composer_install
+
+
+@pytest.mark.parametrize("name", ["laravel", "symfony", "composer", "wordpress"])
+def test_a_root_without_the_application_stops_the_start(site, serve, name):
+    with pytest.raises(ChildProcessError, match=f"(?i)found no {name}.*{site.root}"):
+        serve(f"--warmup={name}")
+
+
+def test_composer_loads_what_it_safely_can(site, serve):
+    classes = {
+        "Base": "class Base { function run(int $times) {} }",
+        "Clashing": "class Clashing extends Base { function run(array $a, $b) {} }",
+        "NoParent": "class NoParent extends Absent {}",
+        "NoTrait": "class NoTrait { use Absent; }",
+        "Noisy": "class Noisy {} define('NOISE', 1);",
+        "Sound": "/** Last. */ #[Marked] final class Sound extends Base {}",
+    }
+    for name, code in classes.items():
+        site.php(f"../src/{name}.php", code)
+    site.write("../composer.json", json.dumps({"autoload": {"classmap": ["src"]}}))
+    composer_install(site)
+    site.php(
+        "index.php",
+        f"""$loader = require_once __DIR__ . '/../vendor/autoload.php';
+        $warm = array_filter({list(classes)}, fn ($name) => class_exists($name, false));
+        echo json_encode([get_class($loader), ...$warm]);""",
+    )
+
+    answer = serve("--warmup=composer").get("/")
+
+    assert answer.json() == ["Composer\\Autoload\\ClassLoader", "Base", "Sound"]
+
+
+@pytest.fixture
+def laravel(site):
+    return Laravel(site)
+
+
+def at_boot(site, code):
+    """Route files are read while providers boot."""
+    with (site.directory / "routes/web.php").open("a") as routes:
+        routes.write(code)
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_laravel_answers_as_when_cold(laravel, serve, cached):
+    if cached:
+        laravel.artisan("optimize")
+    warm, cold = serve("--warmup=laravel", "--workers=1"), serve()
+
+    for host in ("one.test", "two.test:8080"):
+        for target in ("/", "/api/greetings/you?word=Hi", "/missing", "/entries"):
+            answers = [each.get(target, {"Host": host}) for each in (warm, cold)]
+            kept = [
+                (
+                    a.status,
+                    [line for line in a.text.split("\n") if "_token" not in line],
+                )
+                for a in answers
+            ]
+            assert kept[0] == kept[1]
+
+
+def test_a_request_kept_or_changed_at_boot_is_the_real_one(site, laravel, serve):
+    at_boot(
+        site,
+        """$kept = request();
+        $kept->server->set('HTTPS', 'on');
+        $url = url();
+        Route::get('/kept', fn () => [$kept->input('a'), $url->to('/b')]);
+        Route::get('/late', fn () => [LARAVEL_START >= $_SERVER['REQUEST_TIME']]);""",
+    )
+    server = serve("--warmup=laravel", "--workers=1")
+
+    for name in ("one", "two"):
+        answer = server.get(f"/kept?a={name}", {"Host": f"{name}.test"})
+        assert answer.json() == [name, f"https://{name}.test/b"]
+    assert server.get("/late").json() == [True]
+
+
+def test_a_session_started_at_boot_shares_no_token(site, laravel, serve):
+    at_boot(site, "session()->start();")
+    server = serve("--warmup=laravel", "--workers=1")
+
+    assert len({Browser(server.url()).get("/").field("_token") for _ in range(3)}) == 3
+
+
+def test_a_database_used_at_boot_is_connected_anew(site, laravel, serve):
+    with running_mariadb(site.directory / "mariadb") as mariadb:
+        database = mariadb.create_database()
+        site.php(
+            "../config/database.php",
+            f"""return ['default' => 'main', 'connections' => ['main' => [
+                'driver' => 'mysql', 'unix_socket' => '{database.socket}',
+                'database' => '{database.name}', 'username' => '{database.user}',
+                'password' => '{database.password}']]];""",
+        )
+        at_boot(
+            site,
+            """$db = app('db')->connection();
+            $db->select('select 1');
+            Route::get('/id', fn () => $db->getPdo()->query('select connection_id()')
+                ->fetch(PDO::FETCH_NUM));""",
+        )
+        server = serve("--warmup=laravel", "--workers=1")
+
+        assert len({server.get("/id").json()[0] for _ in range(3)}) == 3
+
+
+def test_laravel_goes_down_and_up_while_warm(site, laravel, serve):
+    site.write("../resources/views/closed.blade.php", "Back soon")
+    server = serve("--warmup=laravel")
+
+    laravel.artisan("down", "--render=closed")
+    answer = server.get("/")
+    assert (answer.status, answer.text) == (503, "Back soon")
+    laravel.artisan("up")
+    assert server.get("/").status == 200
