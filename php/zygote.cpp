@@ -8,6 +8,7 @@
 #include "core/base/log.h"
 #include "core/system/process.h"
 #include "php/signals.h"
+#include "php/warmup/warm_state.h"
 #include "php/worker.h"
 
 namespace velocity {
@@ -46,7 +47,9 @@ void kill_with_group(pid_t worker) {
 }  // namespace
 
 Zygote::Zygote(Channel supervisor, Fd signals)
-    : supervisor_{std::move(supervisor)}, signals_{std::move(signals)} {}
+    : supervisor_{std::move(supervisor)}, signals_{std::move(signals)} {
+  if (has_warm_state()) lookout_.emplace();
+}
 
 void Zygote::run() {
   while (supervisor_ || !instances_.empty() || !workers_.empty()) {
@@ -65,10 +68,14 @@ void Zygote::run() {
 }
 
 void Zygote::wait_for_events() {
+  std::chrono::milliseconds timeout{-1};
+  if (lookout_ && supervisor_) {
+    timeout = std::chrono::ceil<std::chrono::milliseconds>(lookout_->look(*supervisor_));
+  }
   watched_.assign(1, {signals_.borrow(), POLLIN, 0});
   if (supervisor_) watched_.push_back(events_of(*supervisor_));
   for (const auto& [instance, channel] : instances_) watched_.push_back(events_of(channel));
-  ::poll(watched_.data(), watched_.size(), -1);
+  ::poll(watched_.data(), watched_.size(), static_cast<int>(timeout.count()));
 }
 
 void Zygote::hear_supervisor() {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/protocol/channel.h"
+#include "php/warmup/lookout.h"
 
 namespace velocity {
 
@@ -36,6 +37,7 @@ class Zygote {
 
   std::optional<Channel> supervisor_;
   Fd signals_;
+  std::optional<Lookout> lookout_;  // With a warm state.
   std::map<InstanceId, Channel> instances_;
   InstanceId next_instance_ = 0;
   std::unordered_map<pid_t, InstanceId> workers_;  // Until reaped, so that no pid here is reused.

@@ -59,6 +59,18 @@ struct ZygoteReady {
   WarmState warm;
 };
 
+// Zygote to supervisor: the warm-up's own scripts have run, so a failure may now be a lesson's.
+struct LoadingLessons {};
+
+// Zygote to supervisor: its warm state is no longer what a new warm-up would give.
+struct Outdated {
+  // kRewrite is a change that a request or a warm-up made.
+  enum class Kind : std::uint32_t { kChange, kRewrite, kOpcache };
+
+  Kind kind;
+  Text<1024> cause;
+};
+
 // Zygote to supervisor, before Failed: a class that was learned does not load.
 struct Unlearn {
   Text<1024> class_name;
@@ -129,9 +141,9 @@ struct Drain {};
 struct AcceptingEnded {};
 
 // Hello stays first, so that any two versions can tell that they differ.
-using Message =
-    std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited, InstanceReady,
-                 Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn, Notes>;
+using Message = std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited,
+                             InstanceReady, Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn,
+                             Notes, LoadingLessons, Outdated>;
 
 }  // namespace control
 }  // namespace velocity

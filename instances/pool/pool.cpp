@@ -7,6 +7,15 @@
 namespace velocity {
 namespace {
 
+// Without a zygote, a worker's start includes PHP's and the warm-up.
+Duration worker_start_limit(const Settings& settings) {
+  using namespace std::chrono_literals;
+  if (settings.zygote) return 5s;
+  if (settings.warmup.empty() && settings.preload.empty()) return 60s;
+  if (settings.warmup_timeout == Duration::zero()) return std::chrono::years{1};
+  return 60s + settings.warmup_timeout;
+}
+
 PoolLimits limits_from(const Settings& settings) {
   return {.size = settings.workers,
           .spare = settings.spare_workers,
@@ -14,8 +23,7 @@ PoolLimits limits_from(const Settings& settings) {
           .requests_max = settings.fork_per_request ? 1 : settings.max_requests,
           .pending_max = settings.max_pending.value_or(4 * settings.max_connections),
           .queue_timeout = settings.queue_timeout,
-          // Without a zygote, a worker's start includes PHP's.
-          .start_timeout = std::chrono::seconds{settings.zygote ? 5 : 60}};
+          .start_timeout = worker_start_limit(settings)};
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 namespace velocity {
 namespace {
 
-constexpr Duration kTrialPatience = std::chrono::seconds{60};
 constexpr Duration kTrialReapInterval = std::chrono::milliseconds{10};
 
 }  // namespace
@@ -19,7 +18,7 @@ Result<> try_starting_php(const ZygoteConfig& config) {
   std::signal(SIGCHLD, SIG_DFL);
   Children children{[](pid_t, int) {}};
 
-  Result<> outcome = fail("PHP did not start within {} s", in_seconds(kTrialPatience));
+  Result<> outcome = fail("PHP did not start within {} s", in_seconds(start_limit(config)));
   const auto conclude = [&](Result<> result) {
     outcome = std::move(result);
     loop.stop();
@@ -30,11 +29,12 @@ Result<> try_starting_php(const ZygoteConfig& config) {
            [&](const control::Message& message, PacketFds&) {
              if (std::holds_alternative<control::ZygoteReady>(message)) conclude({});
            },
-       .on_end = [&](const std::string& why) { conclude(fail("cannot start PHP: {}", why)); }});
+       .on_end =
+           [&](const std::string& why) { conclude(fail(explain_failed_start(config, why))); }});
   if (!zygote) return fail(zygote.error());
 
   // Polled, since a blocked SIGCHLD would pass to the server that starts next.
-  const Time deadline = Clock::now() + kTrialPatience;
+  const Time deadline = deadline_after(Clock::now(), start_limit(config));
   uring::Timer reaping{loop, [&] {
                          children.reap();
                          if (loop.now() > deadline) loop.stop();

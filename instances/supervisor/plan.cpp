@@ -85,6 +85,17 @@ Result<> complete_plan(Plan& plan, const control::ZygoteReady& php, pid_t zygote
   return {};
 }
 
+std::string describe_mode(const Plan& plan, const control::WarmState& warm) {
+  const WarmupConfig& warmup = plan.zygote.warmup;
+  const char* mode = warmup ? "rewind" : "classic";
+  if (plan.zygote.fork_per_request) mode = "fork";
+  if (!warmup) return mode;
+  return fmt::format("{}, warm-up {} ({}, {} class{}, {} ms){}", mode, warmup.name(),
+                     counted(warm.files, "file"), warm.classes, warm.classes == 1 ? "" : "es",
+                     warm.milliseconds,
+                     warmup.notes == WarmupConfig::Notes::kSampled ? ", learning" : "");
+}
+
 std::string describe_pool(const Plan& plan) {
   const Settings& settings = plan.instance.settings;
   const bool dynamic = settings.spare_workers > 0 && settings.spare_workers < settings.workers;

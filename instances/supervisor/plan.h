@@ -22,6 +22,7 @@ Result<Plan> make_plan(Settings settings, const Plan* serving);
 // may wait for an answer from the terminal.
 Result<> complete_plan(Plan& plan, const control::ZygoteReady& php, pid_t zygote);
 
+std::string describe_mode(const Plan& plan, const control::WarmState& warm);
 std::string describe_pool(const Plan& plan);
 
 }  // namespace velocity

@@ -50,7 +50,11 @@ Release::Release(uring::Loop& loop, Children& children, Plan plan,
       stop_delay_{loop, [this] { begin_drain(); }},
       drain_limit_{loop, [this] { enter(State::kEnded); }},
       is_reload_{predecessor != nullptr},
-      epoll_was_reported_{is_reload_ && predecessor->epoll_was_reported_} {}
+      epoll_was_reported_{is_reload_ && predecessor->epoll_was_reported_} {
+  if (is_reload_ && predecessor->settings().warmup == settings().warmup) {
+    zygotes_.inherit_lessons(predecessor->zygotes_);
+  }
+}
 
 Release::Seat::Seat(Release& release, unsigned seat_index)
     : index{seat_index}, start{release.loop_, [this, &release] {
@@ -106,6 +110,8 @@ void Release::hear(Seat& seat, const control::Message& message) {
     children_.kill_orphan(kill->pid);
   } else if (const auto* renew = std::get_if<control::Renew>(&message)) {
     zygotes_.renew(*renew);
+  } else if (const auto* notes = std::get_if<control::Notes>(&message)) {
+    zygotes_.learn(*notes);
   }
 }
 
@@ -152,6 +158,7 @@ void Release::announce() const {
   const std::string_view ini = php_.ini_path.view();
   log::info("Velocity {} serves {}", VELOCITY_VERSION, plan_.instance.site.root);
   log::info("PHP {}, php.ini: {}", php_.php_version.view(), ini.empty() ? "none" : ini);
+  log::info("Mode: {}", describe_mode(plan_, php_.warm));
   log::info("Pool: {}", describe_pool(plan_));
   log::info("Workers as: {}:{} ({})", identity.user, identity.group, plan_.identity_origin);
   log::info("Listening on {}", address_);
@@ -169,6 +176,7 @@ void Release::drain(Successor successor) {
 void Release::begin_drain() {
   state_ = State::kDraining;
   listeners_.reset();
+  zygotes_.wind_down();
   for (Seat& seat : seats_) seat.start.cancel();
   broadcast(control::Drain{});
   drain_limit_.set(deadline_after(loop_.now() + kDrainGrace, settings().stop_timeout));

@@ -5,10 +5,11 @@
 namespace velocity {
 
 SingleUseZygotes::SingleUseZygotes(uring::Loop& loop, Children& children,
-                                   const ZygoteConfig& config, Fd instance)
+                                   const ZygoteConfig& config, Fd instance, OnOutdated on_outdated)
     : loop_{loop},
       children_{children},
       config_{config},
+      on_outdated_{std::move(on_outdated)},
       instance_{
           loop, std::move(instance),
           [this](const control::Message& message, PacketFds& fds) { hear_instance(message, fds); },
@@ -36,6 +37,8 @@ void SingleUseZygotes::start(const control::Spawn& order, PacketFds& fds) {
       {.on_message =
            [this, &zygote](const control::Message& message, PacketFds&) {
              if (std::holds_alternative<control::ZygoteReady>(message)) place_order(zygote);
+             if (const auto* report = std::get_if<control::Outdated>(&message))
+               on_outdated_(*report);
            },
        .on_end = [this, &zygote](const std::string& why) { finish(zygote, why); }});
   if (!process) return finish(zygote, process.error().message);

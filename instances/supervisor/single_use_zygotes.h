@@ -11,7 +11,10 @@ namespace velocity {
 
 class SingleUseZygotes {
  public:
-  SingleUseZygotes(uring::Loop& loop, Children& children, const ZygoteConfig& config, Fd instance);
+  using OnOutdated = std::function<void(const control::Outdated&)>;
+
+  SingleUseZygotes(uring::Loop& loop, Children& children, const ZygoteConfig& config, Fd instance,
+                   OnOutdated on_outdated);
 
   [[nodiscard]] bool has_ended() const { return instance_.ended(); }
 
@@ -34,6 +37,7 @@ class SingleUseZygotes {
   uring::Loop& loop_;
   Children& children_;
   const ZygoteConfig& config_;
+  OnOutdated on_outdated_;
   uring::LoopChannel instance_;
   std::list<Zygote> zygotes_;
   uring::Task sweep_;

@@ -17,6 +17,8 @@ namespace {
 // A channel to each instance, and what PHP opens as it starts.
 constexpr std::uint64_t kZygoteDescriptorsMin = kInstancesMax + 64;
 
+constexpr Duration kPhpStartLimit = std::chrono::seconds{60};
+
 // Looked up once, because an upgrade can replace the running executable.
 const std::string& zygote_executable() {
   static const std::string path = [] {
@@ -105,6 +107,19 @@ void Subordinate::hear(const control::Message& message, PacketFds& fds) {
 void Subordinate::on_exit(int wait_status) {
   if (channel_) channel_->read();
   events_.on_end(failure_.empty() ? "it " + describe_exit(wait_status) : failure_);
+}
+
+Duration start_limit(const ZygoteConfig& config) {
+  if (!config.warmup) return kPhpStartLimit;
+  const std::chrono::duration<double> warmup{config.warmup.timeout_seconds};
+  return warmup.count() == 0 ? Duration::zero()
+                             : kPhpStartLimit + std::chrono::ceil<Duration>(warmup);
+}
+
+Error explain_failed_start(const ZygoteConfig& config, const std::string& why) {
+  if (why.starts_with("the warm-up ")) return {why};
+  if (!config.warmup) return {"cannot start PHP: " + why};
+  return {fmt::format("cannot start PHP with the warm-up {}: {}", config.warmup.name(), why)};
 }
 
 }  // namespace velocity

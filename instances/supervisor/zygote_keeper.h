@@ -4,7 +4,10 @@
 #pragma once
 
 #include <list>
+#include <set>
 
+#include "core/generations/learner.h"
+#include "core/generations/renewal_pace.h"
 #include "instances/supervisor/backoff.h"
 #include "instances/supervisor/plan.h"
 #include "instances/supervisor/single_use_zygotes.h"
@@ -14,8 +17,6 @@ namespace velocity {
 
 class ZygoteKeeper {
  public:
-  static constexpr Duration kStartTimeout = std::chrono::seconds{60};
-
   class Owner {
    public:
     virtual void on_generation(const control::ZygoteReady& ready, pid_t zygote) = 0;
@@ -28,20 +29,40 @@ class ZygoteKeeper {
 
   ZygoteKeeper(uring::Loop& loop, Children& children, const Plan& plan, Owner& owner);
 
+  // Before the loop runs again.
+  void inherit_lessons(const ZygoteKeeper& predecessor);
   // Joins an instance to the current zygote, if there is one.
   Result<> introduce(Subordinate& instance);
+  // For an instance whose workers are in trouble.
   void renew(const control::Renew& request);
+  void learn(const control::Notes& notes);
+  // From now on, only trouble starts a generation.
+  void wind_down() { is_winding_down_ = true; }
 
  private:
+  // The start that is under way, or was the last.
+  struct Attempt {
+    ZygoteConfig config;
+    bool is_late = false;
+    bool reached_lessons = false;
+    std::optional<control::Outdated> missed;  // It may have read the files before this.
+  };
+
   void start();
+  void start_within(Duration delay);
+  void hear(std::uint32_t start_number, const control::Message& message);
   void on_ready(const control::ZygoteReady& ready);
   void on_end(std::uint32_t start_number, const std::string& why);
   void on_start_failed(const std::string& why);
+  void retry_later(const std::string& why);
+  void on_outdated(std::uint32_t generation, const control::Outdated& report);
+  void begin_round();
 
   uring::Loop& loop_;
   Children& children_;
-  ZygoteConfig config_;
+  ZygoteConfig config_;  // With the lessons of the current generation.
   bool is_single_use_;
+  bool learns_;
   Owner& owner_;
   std::unique_ptr<Subordinate> current_;
   std::unique_ptr<Subordinate> starting_;
@@ -49,10 +70,18 @@ class ZygoteKeeper {
   std::list<SingleUseZygotes> single_use_;  // One for each instance and generation.
   std::uint32_t generation_ = 0;            // The number of the start that gave `current_`.
   std::uint32_t starts_ = 0;
-  bool renewing_ = true;
-  bool start_is_late_ = false;
+  Attempt attempt_;
+  Learner learner_;
+  RenewalPace pace_;
+  std::set<std::string> causes_;  // Heard since the last start began.
+  Duration retry_delay_{};        // Zero unless the last start failed.
+  std::string logged_failure_;
+  Time failure_logged_at_;
+  bool is_winding_down_ = false;
+  Time start_at_ = kNever;
   uring::Timer start_;
   uring::Timer start_limit_;
+  uring::Timer round_;
   Backoff backoff_;
 };
 

@@ -5,6 +5,7 @@
 #include "php/signals.h"
 #include "php/warmup/attempt.h"
 #include "php/warmup/deadline.h"
+#include "php/warmup/file_watch.h"
 #include "php/warmup/note_taking.h"
 #include "php/warmup/opcache_hold.h"
 #include "php/warmup/php_extensions.h"
@@ -26,12 +27,14 @@ Result<> run_scripts(const WarmupConfig& config, zval* returned) {
       return fail("the warm-up {} {}", script, ran.error().message);
     }
   }
+  if (config.script.empty()) ZVAL_UNDEF(returned);  // Only a warm-up replaces the front controller.
   return {};
 }
 
 // A class that fails may leave half of itself behind, so the start fails, and the next goes
 // without it.
 Result<> load_lessons(const WarmupConfig& config, Channel& supervisor) {
+  supervisor.send(control::LoadingLessons{});
   Result<> outcome;
   for (const std::string& name : config.learned_classes) {
     const Result<> loaded = attempt_autoload(name);
@@ -64,6 +67,7 @@ Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
   const std::string& root = config.warmup.document_root;
   if (::chdir((root + "/").c_str()) != 0) return fail_errno("the warm-up cannot enter {}", root);
   if (!config.fork_per_request) chunks::install();
+  file_watch::begin_recording();
 
   const WarmupDeadline deadline{config.warmup.timeout_seconds, supervisor};
   zval returned{};
@@ -81,6 +85,7 @@ Result<control::WarmState> Warmup::settle(const ZygoteConfig& config) const {
   auto files = leftovers_.inspect();
   if (!files) return fail("the warm-up {} {}", config.warmup.name(), files.error().message);
   warm_files = std::move(*files);
+  if (auto watching = file_watch::end_recording(); !watching) return fail(watching.error());
   prepare_note_taking(config.warmup.notes);
 
   const control::WarmState state{

@@ -1,0 +1,78 @@
+#include "php/warmup/lookout.h"
+
+#include "core/base/log.h"
+#include "php/warmup/file_watch.h"
+
+namespace velocity {
+namespace {
+
+constexpr Duration kLookInterval = std::chrono::milliseconds{200};
+// With many files, the zygote rests this many times as long as it took to look at them.
+constexpr int kRestPerLook = 100;
+constexpr Duration kRestMax = std::chrono::seconds{2};
+constexpr zend_long kRevalidateSecondsMax = 1'000'000'000;
+
+constexpr std::string_view kOpcacheIsFull =
+    "OPcache ran out of room (opcache.memory_consumption, opcache.max_accelerated_files)";
+
+bool is_ini_on(std::string_view name) {
+  zend_string* value = nullptr;
+  if (const auto* entry = static_cast<zend_ini_entry*>(
+          zend_hash_str_find_ptr(EG(ini_directives), name.data(), name.size()))) {
+    value = entry->value;
+  }
+  return value != nullptr && zend_ini_parse_bool(value);
+}
+
+}  // namespace
+
+// Without OPcache, PHP sees every change at once.
+Lookout::Lookout() {
+  if (is_ini_on("opcache.enable")) {
+    files_interval_ = std::chrono::seconds{
+        std::clamp<zend_long>(INI_INT("opcache.revalidate_freq"), 0, kRevalidateSecondsMax)};
+    files_due_at_ =
+        is_ini_on("opcache.validate_timestamps") ? Clock::now() + files_interval_ : kNever;
+  }
+  // Another generation would fare no better.
+  const OpcacheStatus::Restart restart = opcache_.pending_restart();
+  restart_is_known_ = restart != OpcacheStatus::Restart::kNone;
+  if (restart_is_known_) {
+    log::warning("scripts are not cached, because during the warm-up {}",
+                 restart == OpcacheStatus::Restart::kOutOfRoom ? kOpcacheIsFull
+                                                               : "opcache_reset() was called");
+  }
+}
+
+Duration Lookout::look(Channel& supervisor) {
+  const Time now = Clock::now();
+  if (now >= due_at_) {
+    due_at_ = now + kLookInterval;
+    look_at_opcache(supervisor);
+    look_at_files(supervisor, now);
+  }
+  return due_at_ - now;
+}
+
+void Lookout::look_at_opcache(Channel& supervisor) {
+  if (restart_is_known_) return;
+  const OpcacheStatus::Restart restart = opcache_.pending_restart();
+  if (restart == OpcacheStatus::Restart::kNone) return;
+  restart_is_known_ = true;
+  supervisor.send(control::Outdated{
+      control::Outdated::Kind::kOpcache,
+      control::Text<1024>{restart == OpcacheStatus::Restart::kOutOfRoom ? kOpcacheIsFull
+                                                                        : "OPcache was reset"}});
+}
+
+void Lookout::look_at_files(Channel& supervisor, Time now) {
+  using file_watch::Scope;
+  const Scope scope = now >= files_due_at_ ? Scope::kAll : Scope::kInvalidated;
+  for (const control::Outdated& change : file_watch::find_changes(scope)) supervisor.send(change);
+  if (scope == Scope::kAll) {
+    const Duration rest = std::min(kRestPerLook * (Clock::now() - now), kRestMax);
+    files_due_at_ = now + std::max(files_interval_, rest);
+  }
+}
+
+}  // namespace velocity

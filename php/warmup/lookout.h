@@ -1,0 +1,30 @@
+// Tells the supervisor when a warm state has become outdated: by a change to one of its files, or
+// by a restart that OPcache waits for. It runs in the zygote's loop.
+#pragma once
+
+#include "core/base/units.h"
+#include "core/protocol/channel.h"
+#include "php/warmup/opcache_status.h"
+
+namespace velocity {
+
+class Lookout {
+ public:
+  // Once the warm state is final.
+  Lookout();
+
+  // Does what is due, and returns the time until more is.
+  Duration look(Channel& supervisor);
+
+ private:
+  void look_at_opcache(Channel& supervisor);
+  void look_at_files(Channel& supervisor, Time now);
+
+  OpcacheStatus opcache_;
+  bool restart_is_known_ = false;
+  Duration files_interval_{};
+  Time files_due_at_;
+  Time due_at_;
+};
+
+}  // namespace velocity

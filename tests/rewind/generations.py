@@ -1,0 +1,81 @@
+"""A small application that tells which warm-up it runs on, and what that loaded."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from tests.harness import Serve, Site, Velocity, wait_until
+
+RENEWAL = "starting a new generation"
+
+_WARMUP = """
+spl_autoload_register(function ($name) {
+    usleep(1000);  // So that a few requests pay for a round of learning.
+    if (is_file($path = __DIR__ . "/classes/$name.php")) require $path;
+});
+$id = hrtime(true);
+$version = require __DIR__ . '/version.php';
+$env = file_get_contents(__DIR__ . '/.env');
+"""
+_INDEX = """
+$warm = class_exists($_GET['class'] ?? 'None', false);
+if (isset($_GET['class'])) class_exists($_GET['class']);
+preg_match('/^a pattern$/', '');
+echo json_encode(compact('id', 'version', 'env', 'warm'));
+"""
+
+
+class Application:
+    def __init__(self, site: Site, serve: Serve) -> None:
+        self.site = site
+        self._serve = serve
+        self.warmup = site.php("../warmup.php", _WARMUP)
+        site.php("index.php", _INDEX)
+        site.php("echo.php", "readfile('php://input');")
+        site.write("hello.txt", "hello")
+        site.write("../.env", "first")
+        self.set_version("1")
+
+    def add_to_warmup(self, code: str) -> None:
+        self.replace("../warmup.php", _WARMUP + code)
+
+    def set_version(self, expression: str) -> None:
+        self.replace("../version.php", f"return {expression};")
+
+    def define(self, name: str, side_effect: str = "") -> None:
+        self.replace(f"../classes/{name}.php", f"class {name} {{}} {side_effect}")
+
+    def replace(self, name: str, code: str) -> None:
+        """In one step, so that no warm-up reads half of it."""
+        draft = self.site.php(f"{name}.new", code)
+        os.replace(draft, draft.with_suffix(""))
+
+    def start(
+        self,
+        settings: Mapping[str, object] | None = None,
+        ini: Mapping[str, object] | None = None,
+    ) -> Velocity:
+        values = {"opcache.revalidate_freq": 0, **(ini or {})}
+        self.server = self._serve(
+            settings={
+                "warmup": self.warmup,
+                "php.adminValues": {name: str(v) for name, v in values.items()},
+                **(settings or {}),
+            }
+        )
+        return self.server
+
+    def state(self, query: str = "") -> Any:
+        return json.loads(self.server.get(f"/index.php?{query}").text)
+
+    def wait_for(self, name: str, value: object) -> None:
+        wait_until(lambda: self.state()[name] == value, f"{name} to be {value}")
+
+    def teach(self, name: str) -> None:
+        wait_until(lambda: self.state(f"class={name}")["warm"], f"{name} to be warm")
+
+    def run(self, code: str) -> str:
+        name = f"run{abs(hash(code))}.php"
+        self.site.php(name, code)
+        return self.server.get(f"/{name}").text

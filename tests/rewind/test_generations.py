@@ -1,0 +1,164 @@
+"""What starts a new generation, what does not, and what a failed one leaves."""
+
+import re
+
+import pytest
+
+from tests.e2e.traffic import Traffic
+from tests.harness import wait_until
+from tests.rewind.generations import RENEWAL, Application
+
+in_every_mode = pytest.mark.parametrize(
+    "mode", [{}, {"forkPerRequest": True}, {"zygote": False}], ids=str
+)
+
+
+@pytest.fixture
+def app(site, serve):
+    return Application(site, serve)
+
+
+def causes(server):
+    return re.findall(f"{RENEWAL}: (?:/.*/)?(.*)", server.log)
+
+
+def renew_by(app, code):
+    before = app.state()["id"]
+    app.run(code)
+    wait_until(lambda: app.state()["id"] != before, "a new generation")
+
+
+@in_every_mode
+def test_a_change_to_a_warm_file_fails_no_request(app, mode):
+    server = app.start(mode)
+    with Traffic(server, clients=2):
+        app.set_version("2")
+        app.wait_for("version", 2)
+        app.site.write("../new", "second").replace(app.site.directory / ".env")
+        app.wait_for("env", "second")
+        app.add_to_warmup("$version = 3;")
+        app.wait_for("version", 3)
+    if mode.get("zygote", True):  # Otherwise each worker reports for itself.
+        assert causes(server) == [
+            "version.php changed",
+            ".env changed",
+            "warmup.php changed",
+        ]
+
+
+@pytest.mark.parametrize(
+    "ini", [{"opcache.validate_timestamps": 0}, {"opcache.revalidate_freq": 3600}]
+)
+def test_files_are_checked_on_the_terms_of_opcache(app, ini):
+    server = app.start(ini=ini)
+    app.site.write("../.env", "second")
+    app.set_version("2")
+    renew_by(
+        app,
+        "opcache_invalidate('../warmup.php', true); opcache_invalidate('../version.php');",
+    )
+    assert causes(server) == ["version.php changed"]
+    assert app.state()["version"] == 2
+
+
+@in_every_mode
+def test_opcache_reset_needs_no_api_for_the_zygote(app, mode):
+    ini = {
+        "opcache.restrict_api": app.site.root,
+        "opcache.validate_timestamps": 0,
+        "disable_functions": "opcache_get_status",
+    }
+    server = app.start(mode, ini)
+    with Traffic(server, clients=2):
+        app.set_version("2")
+        app.run("opcache_reset();")
+        app.wait_for("version", 2)
+    assert causes(server) == ["OPcache was reset"]
+
+
+FILL_OPCACHE = """
+$path = __DIR__ . '/../scratch/large.php';
+for ($i = 0; $i < 40; $i++) {
+    file_put_contents($path, "<?php return '$i" . str_repeat('x', 500000) . "';");
+    touch($path, time() - 100);
+    opcache_invalidate($path, true);
+    include $path;
+}
+"""
+SMALL_OPCACHE = {"opcache.memory_consumption": 8, "opcache.interned_strings_buffer": 1}
+
+
+def test_an_opcache_that_keeps_filling_up_slows_the_generations_down(app):
+    server = app.start(ini=SMALL_OPCACHE)
+    for _ in range(4):
+        renew_by(app, FILL_OPCACHE)
+    assert [cause[:23] for cause in causes(server)] == ["OPcache ran out of room"] * 3
+    assert "in 1 s, since this keeps happening" in server.log
+
+
+def test_a_warmup_that_outdates_itself_starts_no_generation(app):
+    app.add_to_warmup(
+        """
+        $path = __DIR__ . '/scratch/count';
+        file_put_contents("$path.new", @file_get_contents($path) . '.');
+        rename("$path.new", $path);
+        opcache_reset();
+        """
+    )
+    server = app.start()
+    app.set_version("2")
+    app.wait_for("version", 2)
+    assert causes(server) == ["version.php changed"]
+    assert "during the warm-up opcache_reset() was called" in server.log
+
+
+def test_a_file_that_requests_keep_rewriting_is_given_up(app):
+    server = app.start()
+    rewrite = "file_put_contents('../.env', '.', FILE_APPEND);"
+    wait_until(
+        lambda: app.run(rewrite) == "" and "no more generations" in server.log,
+        "the server to give up",
+    )
+    app.set_version("2")
+    app.wait_for("version", 2)
+    assert causes(server).count(".env was rewritten") == 3
+
+
+def test_the_old_generation_serves_until_a_fix_in_any_file(app):
+    tries = app.site.write("../scratch/tries", "")
+    server = app.start()
+    server.expected_errors.append("cannot start a new generation: .*added.php:2: oops")
+    app.replace(
+        "../added.php", f"error_log('.', 3, '{tries}'); throw new Error('oops');"
+    )
+    with Traffic(server, clients=1):
+        app.set_version("require __DIR__ . '/added.php'")
+        wait_until(lambda: len(tries.read_text()) >= 3, "three tries")
+        assert app.state()["version"] == 1
+        app.replace("../added.php", "return 2;")
+        app.wait_for("version", 2)
+    assert server.log.count("cannot start a new generation") == 1
+
+
+def test_the_start_names_the_mode_and_the_warm_state(app):
+    log = app.start().log
+    assert re.search(
+        r"Mode: rewind, warm-up /\S+ \(2 files, 0 classes, \d+ ms\)\n", log
+    )
+
+
+def test_a_failed_warmup_stops_the_start(app):
+    app.set_version("throw new Error('oops')")
+    reason = r"\[error\] the warm-up \S+ threw Error in \S+/version.php:2: oops"
+    with pytest.raises(ChildProcessError, match=reason):
+        app.start()
+
+
+def test_a_late_warmup_fails_a_reload_unless_the_limit_is_lifted(app):
+    server = app.start(ini={"opcache.validate_timestamps": 0})
+    app.set_version("usleep(400000) ?? 2")
+    reason = server.reload({"warmupTimeout": 0.1})
+    assert re.match(r"the warm-up was still running after 0.1 s.*version.php:2", reason)
+    assert app.state()["version"] == 1
+    server.replace({"warmupTimeout": 0})
+    assert app.state()["version"] == 2
