@@ -40,7 +40,7 @@ void add_command_flags(CLI::App& app, const Command& command) {
         placeholder.empty()
             ? app.add_flag(std::string{flag})
             : app.add_option(std::string{flag})->type_name(std::string{placeholder});
-    option->description(fmt::format("With {}: {}", command.names.front(), help));
+    option->take_all()->description(fmt::format("With {}: {}", command.names.front(), help));
   }
 }
 
@@ -123,7 +123,7 @@ Result<CommandOptions> given_options(const CLI::App& app, std::span<const Comman
       const auto& values = app.get_option(std::string{option.flag})->results();
       if (values.empty()) continue;
       if (&command != given) return fail("{} goes with {}", option.flag, command.names.front());
-      options[option.flag] = values.back();
+      options[option.flag] = values;
     }
   }
   return options;

@@ -18,7 +18,8 @@ struct CommandOption {
   std::string_view help;
 };
 
-using CommandOptions = std::map<std::string_view, std::string>;  // Those given, by flag.
+// Those given, by flag, each with all its values.
+using CommandOptions = std::map<std::string_view, std::vector<std::string>>;
 
 struct Command {
   std::vector<std::string_view> names;  // Words, and flags such as -t. The first is the usual one.

@@ -1,4 +1,4 @@
-// Judges the settings as a start would, without changing anything.
+// Judges the settings as a start would, without binding a port or touching a running server.
 #pragma once
 
 #include "instances/cli/arguments.h"

@@ -32,9 +32,10 @@ const std::vector<Command>& commands() {
        run_status,
        {{"--json", "", "answer in JSON."}}},
       {{"check", "-t"},
-       "Validate the settings, and show each with its origin.",
+       "Show each setting with its origin, and try PHP and the warm-up.",
        run_check,
-       {{"--route", "URL", "show what would answer this URL."}}},
+       {{"--route", "URL", "show what would answer this URL."},
+        {"--url", "URL", "compare this page with and without the warm-up. May be repeated."}}},
   };
   return kCommands;
 }

@@ -8,7 +8,7 @@
 #include "instances/control/control_client.h"
 #include "instances/control/start_record.h"
 #include "instances/control/status.h"
-#include "instances/supervisor/php_trial.h"
+#include "instances/trial/trial_zygote.h"
 
 namespace velocity {
 namespace {
@@ -83,7 +83,8 @@ Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*op
   // The settings may name another pid file by now.
   const auto files = adopt(*record)
                          .and_then([&] { return check_settings(*record); })
-                         .and_then([](const Plan& plan) { return try_starting_php(plan.zygote); })
+                         .and_then([](const Plan& plan) { return trial::Zygote::start(plan.zygote); })
+                         .map([](auto /*zygote*/) {})
                          .and_then([&] { return settings::find_pid_file(*record); })
                          .and_then(RunFiles::beside);
   if (const auto log = files.and_then(open_log); !log) {
