@@ -115,7 +115,7 @@ void ZygoteKeeper::on_end(std::uint32_t start_number, const std::string& why) {
 
 void ZygoteKeeper::on_start_failed(const std::string& why) {
   const Learner::Retry retry = learner_.on_start_failed(attempt_.reached_lessons);
-  if (retry == Learner::Retry::kWithFewer) {
+  if (retry == Learner::Retry::kWithFewer && retry_delay_ == Duration::zero()) {
     log::warning("starting again without the latest lessons, since with them {}", why);
   }
   if (retry != Learner::Retry::kNone) return start_within(Duration::zero());

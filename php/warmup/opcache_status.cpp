@@ -2,12 +2,21 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <utility>
 
-#include "php/sapi/api.h"
+#include "php/sapi/intercept.h"
 
 namespace velocity {
 namespace {
+
+// Set once, in the zygote, to memory that it shares with its workers.
+std::atomic<bool>* reset_was_called = nullptr;
+
+void reset_observed(INTERNAL_FUNCTION_PARAMETERS) {
+  call_intercepted(INTERNAL_FUNCTION_PARAM_PASSTHRU);
+  if (Z_TYPE_P(return_value) == IS_TRUE) *reset_was_called = true;
+}
 
 bool is_set_in(const zval& status, std::string_view key) {
   if (Z_TYPE(status) != IS_ARRAY) return false;
@@ -27,6 +36,15 @@ zif_handler find_status_function() {
 }
 
 }  // namespace
+
+Result<> OpcacheStatus::observe_resets() {
+  void* shared = ::mmap(nullptr, sizeof *reset_was_called, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) return fail_errno("cannot watch OPcache");
+  reset_was_called = static_cast<std::atomic<bool>*>(shared);
+  intercept("opcache_reset", reset_observed);
+  return {};
+}
 
 OpcacheStatus::OpcacheStatus() : heap_{zend_mm_startup()} {
   if (heap_ == nullptr) return;
@@ -55,14 +73,13 @@ OpcacheStatus::Restart OpcacheStatus::pending_restart() const {
   ZVAL_NULL(&status);
   get_status(&call.frame, &status);
   const bool is_pending = is_set_in(status, "restart_pending");
-  const bool is_full = is_set_in(status, "cache_full");
   zval_ptr_dtor_nogc(&status);
   SG(request_info).path_translated = script;
   EG(current_execute_data) = frame;
   zend_mm_set_heap(heap);
 
   if (!is_pending) return Restart::kNone;
-  return is_full ? Restart::kOutOfRoom : Restart::kAskedFor;
+  return *reset_was_called ? Restart::kAskedFor : Restart::kOutOfRoom;
 }
 
 }  // namespace velocity

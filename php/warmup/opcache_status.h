@@ -3,11 +3,16 @@
 // opcache_get_status(), on a heap that no fork inherits.
 #pragma once
 
+#include "core/base/result.h"
+
 namespace velocity {
 
 class OpcacheStatus {
  public:
   enum class Restart { kNone, kAskedFor, kOutOfRoom };
+
+  // Before the warm-up. OPcache does not say why a restart is pending, so calls are marked.
+  static Result<> observe_resets();
 
   OpcacheStatus();
 

@@ -8,6 +8,7 @@
 #include "php/warmup/file_watch.h"
 #include "php/warmup/note_taking.h"
 #include "php/warmup/opcache_hold.h"
+#include "php/warmup/opcache_status.h"
 #include "php/warmup/php_extensions.h"
 #include "php/warmup/warm_state.h"
 
@@ -16,6 +17,13 @@ namespace {
 
 // Set once, in the zygote.
 std::vector<WarmFile> warm_files;
+decltype(zend_error_cb) report_php_error = nullptr;
+
+// A fatal error ends the start, whose failure the supervisor logs once however often it tries.
+void report_unless_fatal(int type, zend_string* file, std::uint32_t line, zend_string* message) {
+  if ((type & E_FATAL_ERRORS) != 0 && (type & E_DONT_BAIL) == 0) PG(log_errors) = false;
+  report_php_error(type, file, line, message);
+}
 
 Result<> run_scripts(const WarmupConfig& config, zval* returned) {
   const bool is_ready = !config.script.empty() && !config.script.starts_with('/');
@@ -62,7 +70,8 @@ Result<> load_lessons(const WarmupConfig& config, Channel& supervisor) {
 
 Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
   const Time began_at = Clock::now();
-  auto leftovers = hold_opcache().and_then(Leftovers::note_start);
+  auto leftovers =
+      hold_opcache().and_then(OpcacheStatus::observe_resets).and_then(Leftovers::note_start);
   if (!leftovers) return fail(leftovers.error());
   const std::string& root = config.warmup.document_root;
   if (::chdir((root + "/").c_str()) != 0) return fail_errno("the warm-up cannot enter {}", root);
@@ -71,10 +80,12 @@ Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
 
   const WarmupDeadline deadline{config.warmup.timeout_seconds, supervisor};
   zval returned{};
+  report_php_error = std::exchange(zend_error_cb, report_unless_fatal);
   const Result<> ran = begin_warm_state(root)
                            .and_then([&] { return run_scripts(config.warmup, &returned); })
                            .and_then([&] { return load_lessons(config.warmup, supervisor); })
                            .and_then([&] { return suspend_warm_state(&returned); });
+  zend_error_cb = report_php_error;
   if (!ran) return fail(ran.error());
   block_zygote_signals();  // PHP unblocks any that a script handles.
   if (::chdir("/") != 0) return fail_errno("cannot enter /");

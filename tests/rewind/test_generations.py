@@ -55,7 +55,8 @@ def test_files_are_checked_on_the_terms_of_opcache(app, ini):
     app.set_version("2")
     renew_by(
         app,
-        "opcache_invalidate('../warmup.php', true); opcache_invalidate('../version.php');",
+        "opcache_invalidate('../warmup.php', true);"
+        "opcache_invalidate('../version.php');",
     )
     assert causes(server) == ["version.php changed"]
     assert app.state()["version"] == 2
@@ -129,7 +130,7 @@ def test_the_old_generation_serves_until_a_fix_in_any_file(app):
     server = app.start()
     server.expected_errors.append("cannot start a new generation: .*added.php:2: oops")
     app.replace(
-        "../added.php", f"error_log('.', 3, '{tries}'); throw new Error('oops');"
+        "../added.php", f"error_log('.', 3, '{tries}'); trigger_error('oops', 256);"
     )
     with Traffic(server, clients=1):
         app.set_version("require __DIR__ . '/added.php'")
@@ -137,7 +138,13 @@ def test_the_old_generation_serves_until_a_fix_in_any_file(app):
         assert app.state()["version"] == 1
         app.replace("../added.php", "return 2;")
         app.wait_for("version", 2)
-    assert server.log.count("cannot start a new generation") == 1
+    assert server.log.count("oops") == 1
+
+
+def test_a_preload_alone_does_not_replace_the_front_controller(app, serve):
+    app.add_to_warmup("return fn () => print 'callable';")
+    server = serve(settings={"preload": app.warmup})
+    assert '"version":1' in server.get("/index.php").text
 
 
 def test_the_start_names_the_mode_and_the_warm_state(app):
