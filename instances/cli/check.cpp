@@ -24,8 +24,8 @@ std::string describe_settings(const Plan& plan) {
     lines += fmt::format("{} = {} ({})\n", setting->name(), value, origin.place);
   }
   const Identity& identity = plan.instance.identity;
-  return lines + fmt::format("Workers as: {}:{} ({})\n", identity.user,
-                             identity.group, plan.identity_origin);
+  return lines + fmt::format("Workers as: {}:{} ({})\n", identity.user, identity.group,
+                             plan.identity_origin);
 }
 
 std::string describe_warm_state(const WarmupConfig& warmup, const control::WarmState& state) {
@@ -58,7 +58,8 @@ Result<int> run_check(const settings::Invocation& invocation, const CommandOptio
   if (!plan) return fail(plan.error());
   const auto route = options.find("--route");
   const auto urls = options.find("--url");
-  if (route != options.end() && urls != options.end()) return fail("give --route or --url, not both");
+  if (route != options.end() && urls != options.end())
+    return fail("give --route or --url, not both");
   if (urls != options.end()) return check_urls(*plan, urls->second);
   if (route != options.end()) return print_and_exit(describe_routes(*plan, route->second));
 

@@ -33,7 +33,8 @@ trial::Verdict try_route(const Plan& plan, const UrlRoute& route, trial::Zygote&
 
 Result<int> check_urls(const Plan& plan, std::span<const std::string> urls) {
   WarmupConfig warmup = plan.zygote.warmup;
-  if (!warmup) return fail("--url compares pages with and without a warm-up; name one with --warmup");
+  if (!warmup)
+    return fail("--url compares pages with and without a warm-up; name one with --warmup");
   warmup.notes = WarmupConfig::Notes::kAll;
   const auto rewind = start_for_check(plan.zygote, warmup);
   if (!rewind) return fail(rewind.error());
@@ -46,7 +47,8 @@ Result<int> check_urls(const Plan& plan, std::span<const std::string> urls) {
     const trial::Verdict verdict = try_route(plan, route, **classic, **rewind);
     if (verdict.is_fault) ++faulty;
     const std::string heading = trial::printable(fmt::format("{}: {}", url, route.description));
-    const Result<> written = write_all(STDOUT_FILENO, fmt::format("{}\n{}\n", heading, verdict.text));
+    const Result<> written =
+        write_all(STDOUT_FILENO, fmt::format("{}\n{}\n", heading, verdict.text));
     if (!written) return fail(written.error());
   }
   if (faulty == 0) return print_and_exit("No fault found.\n");

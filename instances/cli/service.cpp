@@ -81,12 +81,13 @@ Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*op
   warn_of_new_flags(invocation, *record);
 
   // The settings may name another pid file by now.
-  const auto files = adopt(*record)
-                         .and_then([&] { return check_settings(*record); })
-                         .and_then([](const Plan& plan) { return trial::Zygote::start(plan.zygote); })
-                         .map([](auto /*zygote*/) {})
-                         .and_then([&] { return settings::find_pid_file(*record); })
-                         .and_then(RunFiles::beside);
+  const auto files =
+      adopt(*record)
+          .and_then([&] { return check_settings(*record); })
+          .and_then([](const Plan& plan) { return trial::Zygote::start(plan.zygote); })
+          .map([](auto /*zygote*/) {})
+          .and_then([&] { return settings::find_pid_file(*record); })
+          .and_then(RunFiles::beside);
   if (const auto log = files.and_then(open_log); !log) {
     return fail("nothing was stopped or started: {}", log.error().message);
   }

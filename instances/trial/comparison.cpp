@@ -50,7 +50,8 @@ bool have_own_token(const Texts& these, const Texts& those) {
   const auto keep = [&](const Texts& texts, bool if_present) {
     for (const std::string_view text : texts) {
       const Words tokens = tokens_of(text);
-      std::erase_if(own, [&](std::string_view word) { return tokens.contains(word) != if_present; });
+      std::erase_if(own,
+                    [&](std::string_view word) { return tokens.contains(word) != if_present; });
     }
   };
   keep(these, true);
@@ -90,7 +91,8 @@ std::optional<Finding::Kind> judge(const Texts& texts) {
 std::string excerpt(std::string_view whole, std::string_view piece) {
   const auto offset = static_cast<std::size_t>(piece.begin() - whole.begin());
   const std::size_t before = std::min(offset, kContextBytes);
-  return std::string{whole.substr(offset - before, std::min(before + piece.size(), kExcerptBytesMax))};
+  return std::string{
+      whole.substr(offset - before, std::min(before + piece.size(), kExcerptBytesMax))};
 }
 
 void compare_part(const std::string& part, const Texts& wholes, std::vector<Finding>& findings) {
@@ -129,7 +131,8 @@ std::map<std::string, std::vector<std::string>> gather_heads(
 // A status may vary, as behind a rate limit, but not to one that classic mode never gives.
 std::optional<Finding> compare_statuses(std::span<const Round> rounds) {
   std::set<int> classic;
-  for (const Round& round : rounds) classic.insert({round.classic[0].status, round.classic[1].status});
+  for (const Round& round : rounds)
+    classic.insert({round.classic[0].status, round.classic[1].status});
   for (const auto& [usual, rewind] : rounds) {
     for (const Answer& answer : rewind) {
       if (classic.contains(answer.status)) continue;
@@ -150,7 +153,8 @@ std::vector<Finding> compare(std::span<const Round> rounds) {
 
   std::vector<const Answer*> answers;
   for (const auto& [classic, rewind] : rounds) {
-    answers.insert(answers.end(), {&classic.front(), &classic.back(), &rewind.front(), &rewind.back()});
+    answers.insert(answers.end(),
+                   {&classic.front(), &classic.back(), &rewind.front(), &rewind.back()});
   }
   std::vector<Finding> findings;
   for (const auto& [part, texts] : gather_heads(answers)) {

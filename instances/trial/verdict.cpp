@@ -45,8 +45,9 @@ std::string describe_finding(const Finding& finding) {
   };
   const bool is_shared = finding.kind == Finding::Kind::kShared;
   const std::string_view what =
-      is_shared ? "has a value that differs between visitors in classic mode, but not in rewind mode"
-                : "differs between the modes";
+      is_shared
+          ? "has a value that differs between visitors in classic mode, but not in rewind mode"
+          : "differs between the modes";
   std::string text = fault(fmt::format("the {} {}", finding.part, what)).text;
   text += fmt::format("    classic: {}\n", quote(finding.classic[0]));
   if (is_shared) text += fmt::format("    classic: {}\n", quote(finding.classic[1]));
@@ -91,14 +92,16 @@ std::string describe_loads(const Loads& loads, bool learns) {
   }
 
   if (!loads.classes.empty() || !loads.patterns.empty()) {
-    text += learns ? "  Advice: the server will learn these classes and expressions from traffic. To\n"
-                     "  have them from the first request, use them in the warm-up.\n"
-                   : "  Advice: use these classes and expressions in the warm-up, or have the server\n"
-                     "  learn them with Q.webserver.warmupLearn.\n";
+    text += learns
+                ? "  Advice: the server will learn these classes and expressions from traffic. To\n"
+                  "  have them from the first request, use them in the warm-up.\n"
+                : "  Advice: use these classes and expressions in the warm-up, or have the server\n"
+                  "  learn them with Q.webserver.warmupLearn.\n";
   }
   if (loads.files.size() > loads.classes.size() + 1) {
     text +=
-        "  Advice: a file that only declares functions or classes can be loaded in the warm-up, if\n"
+        "  Advice: a file that only declares functions or classes can be loaded in the warm-up, "
+        "if\n"
         "  requests use require_once for it. Templates belong to the request.\n";
   }
   return text;

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.test_command_line import velocity
+from tests.harness.laravel import Laravel
 
 TOKEN = "function token() { static $t; return $t ??= bin2hex(random_bytes(16)); }"
 
@@ -29,7 +30,7 @@ def test_a_right_warmup_passes_with_its_costs_and_what_is_still_loaded(site, che
     late = site.php("../Late.php", "class Late {}")
     page = f"""spl_autoload_register(fn () => require '{late}'); new Late;
         session_save_path('{site.scratch}'); session_start();
-        echo token(), ' ', microtime(), date('r'), mt_rand(), $_SERVER['REMOTE_ADDR'];"""
+        echo token(), microtime(), date('r'), mt_rand(), $_SERVER['REMOTE_ADDR'];"""
     run = check(page, "--url=/a", "--url=/b?c")
     assert run.returncode == 0, run.stdout + run.stderr
     assert f"/b?c: script {site.root}/index.php" in run.stdout
@@ -116,3 +117,11 @@ def test_plain_check_runs_the_warmup(check):
     run = check("", warmup="throw new Exception('no database');")
     assert run.returncode == 1 and "no database" in run.stderr
     assert "The settings are valid" not in run.stdout
+
+
+def test_laravel_passes_with_its_ready_warmup(site):
+    Laravel(site).artisan("optimize")
+    urls = ("--url=/", "--url=/api/greetings/Ada")
+    run = velocity("check", "--warmup=laravel", *urls, cwd=site.directory)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert run.stdout.count("Rewind:  status 200") == 2

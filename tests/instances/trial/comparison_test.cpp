@@ -36,7 +36,8 @@ std::vector<Finding> compare_answers(const std::function<Answer(const Visit&)>& 
 std::string summary(const std::vector<Finding>& findings) {
   std::string text;
   for (const Finding& finding : findings) {
-    text += (finding.kind == Finding::Kind::kShared ? "shared " : "different ") + finding.part + ";";
+    text +=
+        (finding.kind == Finding::Kind::kShared ? "shared " : "different ") + finding.part + ";";
   }
   return text;
 }
@@ -48,7 +49,8 @@ std::string compare_bodies(const std::function<std::string(const Visit&)>& body)
 TEST(Comparison, WhatVariesInBothModesIsNoFault) {
   EXPECT_EQ(compare_bodies([](auto&) { return ""; }), "");
   EXPECT_EQ(compare_bodies([](auto& visit) { return "token " + visit.token; }), "");
-  EXPECT_EQ(compare_bodies([](auto& visit) { return fmt::format("visitor{}", visit.visitor); }), "");
+  EXPECT_EQ(compare_bodies([](auto& visit) { return fmt::format("visitor{}", visit.visitor); }),
+            "");
   EXPECT_EQ(compare_bodies([](auto& visit) {
               return fmt::format("took 0.{:04} s", visit.rewinds ? 1 : 100 + visit.number);
             }),
@@ -74,8 +76,9 @@ TEST(Comparison, FindsASharedTokenWhateverStandsBesideIt) {
                 return fmt::format("{}{}{}", visit.frozen_token(), between, 100000 + visit.number);
               }),
               "shared body;");
-    EXPECT_EQ(compare_bodies([&](auto& visit) { return visit.token + between + visit.frozen_token(); }),
-              "shared body;");
+    EXPECT_EQ(
+        compare_bodies([&](auto& visit) { return visit.token + between + visit.frozen_token(); }),
+        "shared body;");
   }
 }
 
