@@ -62,4 +62,28 @@ void SavedSignals::restore() const {
   unblock_signals();
 }
 
+SignalChanges::SignalChanges(const SavedSignals& before) {
+  const SavedSignals now;
+  const sigset_t own = zygote_signals();
+  sigset_t mask;
+  ::sigprocmask(SIG_BLOCK, nullptr, &mask);
+  for (int number = 1; number < NSIG; ++number) {
+    const struct sigaction& action = now.actions_[number];
+    const struct sigaction& old = before.actions_[number];
+    if (action.sa_handler != old.sa_handler || action.sa_flags != old.sa_flags) {
+      actions_.emplace_back(number, action);
+    }
+    if (::sigismember(&mask, number) > ::sigismember(&own, number)) blocked_.push_back(number);
+  }
+}
+
+void SignalChanges::repeat() const {
+  for (const auto& [number, action] : actions_) ::sigaction(number, &action, nullptr);
+  if (!blocks_any()) return;
+  sigset_t mask;
+  ::sigemptyset(&mask);
+  for (const int number : blocked_) ::sigaddset(&mask, number);
+  ::sigprocmask(SIG_BLOCK, &mask, nullptr);
+}
+
 }  // namespace velocity

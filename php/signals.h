@@ -4,6 +4,7 @@
 
 #include <array>
 #include <csignal>
+#include <vector>
 
 #include "core/base/result.h"
 #include "core/system/fd.h"
@@ -31,7 +32,24 @@ class SavedSignals {
   void restore() const;
 
  private:
+  friend class SignalChanges;
+
   std::array<struct sigaction, NSIG> actions_{};
+};
+
+// What a warm-up did to signals. PHP's shutdown undoes it in the kernel, where no rewind reaches.
+class SignalChanges {
+ public:
+  SignalChanges() = default;
+  // In the zygote.
+  explicit SignalChanges(const SavedSignals& before);
+
+  [[nodiscard]] bool blocks_any() const { return !blocked_.empty(); }
+  void repeat() const;
+
+ private:
+  std::vector<std::pair<int, struct sigaction>> actions_;
+  std::vector<int> blocked_;
 };
 
 }  // namespace velocity

@@ -48,6 +48,7 @@ int send_head(sapi_headers_struct* /*headers*/) {
 }
 
 std::size_t read_body(char* buffer, std::size_t capacity) {
+  if (current_request() == nullptr) return 0;  // A warm-up has no body.
   Request& request = *current_request();
   const std::uint64_t offset = request.body_bytes_read;
   std::size_t count = std::min(capacity, request.message.body_bytes - offset);

@@ -69,9 +69,10 @@ void answer(int status, std::string_view body) {
 void execute(const Request& request, zend_file_handle& script) {
   request.worker.globals.restore();
   const char* path = request.script_path.data();
-  PathBuffer directory;
-  if (::access(path, R_OK) != 0 ||
-      ::chdir(terminated_copy(script_directory(request), directory)) != 0) {
+  const std::string_view directory =
+      warm_directory().empty() ? script_directory(request) : warm_directory();
+  PathBuffer buffer;
+  if (::access(path, R_OK) != 0 || ::chdir(terminated_copy(directory, buffer)) != 0) {
     const int error = errno;
     log::error("cannot run {}: {}", request.script_path, std::strerror(error));
     return error == EACCES ? answer(403, "Access denied.\n") : answer(404, "File not found.\n");

@@ -34,18 +34,6 @@ std::string describe_exception(zend_object* exception) {
                      property_of(exception, ZEND_STR_MESSAGE));
 }
 
-template <class Step>
-Result<> attempt(Step step) {
-  if (!finishes(step)) {
-    if (PG(last_error_message) == nullptr) return fail(Error{"was aborted", kBailedOut});
-    return fail(Error{fmt::format("failed in {}:{}: {}", view_of(PG(last_error_file)),
-                                  PG(last_error_lineno), view_of(PG(last_error_message))),
-                      kBailedOut});
-  }
-  if (EG(exception) == nullptr) return {};
-  return fail(Error{describe_exception(std::exchange(EG(exception), nullptr))});
-}
-
 zend_op_array* compile(const std::string& script) {
   if (const auto source = find_ready_script(script)) {
     return zend_compile_string(zend_string_init(source->data(), source->size(), false),
@@ -63,13 +51,29 @@ zend_op_array* compile(const std::string& script) {
 
 }  // namespace
 
+Result<> attempt(const std::function<void()>& step) {
+  const pid_t zygote = ::getpid();
+  const bool finished = finishes(step);
+  if (::getpid() != zygote) ::_exit(EG(exit_status));  // A child that the script forked.
+  // PHP may catch a fatal error itself, as it does that of memory_limit, and unwind as for exit.
+  if (!finished || CG(unclean_shutdown)) {
+    if (PG(last_error_message) == nullptr) return fail(Error{"was aborted", kBailedOut});
+    return fail(Error{fmt::format("failed in {}:{}: {}", view_of(PG(last_error_file)),
+                                  PG(last_error_lineno), view_of(PG(last_error_message))),
+                      kBailedOut});
+  }
+  if (EG(exception) == nullptr) return {};
+  return fail(Error{describe_exception(std::exchange(EG(exception), nullptr))});
+}
+
 Result<> attempt_script(const std::string& script, zval* returned) {
   std::uint32_t exit_line = 0;
   Result<> ran = attempt([&] {
     zend_op_array* code = compile(script);
     if (code == nullptr) return;
     zend_execute(code, returned);
-    if (EG(exception) != nullptr && zend_is_unwind_exit(EG(exception))) {
+    if (!CG(unclean_shutdown) && EG(exception) != nullptr && zend_is_unwind_exit(EG(exception)) &&
+        EG(opline_before_exception) != nullptr) {
       exit_line = EG(opline_before_exception)->lineno;
     }
   });

@@ -2,6 +2,7 @@
 // own exception handler never sees what is thrown. Nothing here bails out into its caller.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@ namespace velocity {
 // code is kBailedOut, PHP can run no more.
 inline constexpr int kBailedOut = ECANCELED;
 
+Result<> attempt(const std::function<void()>& step);
 // `script` is an absolute path, or the name of a ready one.
 Result<> attempt_script(const std::string& script, zval* returned);
 Result<> attempt_autoload(std::string_view class_name);

@@ -1,6 +1,7 @@
 #include "php/warmup/deadline.h"
 
 #include "core/base/units.h"
+#include "php/rewind/tasks.h"
 #include "php/sapi/api.h"
 
 namespace velocity {
@@ -8,6 +9,7 @@ namespace velocity {
 // On a signal that neither PHP nor a script's alarm uses.
 WarmupDeadline::WarmupDeadline(double seconds, Channel& supervisor)
     : seconds_{seconds}, supervisor_{supervisor} {
+  ::setpgid(0, 0);
   struct sigaction action {};
   action.sa_sigaction = expire;
   action.sa_flags = SA_SIGINFO;
@@ -25,6 +27,13 @@ WarmupDeadline::WarmupDeadline(double seconds, Channel& supervisor)
 WarmupDeadline::~WarmupDeadline() {
   ::timer_delete(timer_);
   std::signal(SIGRTMAX, SIG_DFL);
+  end_programs();
+}
+
+// The zygote leaves its group to them. A child stays unreaped, so the warm-up is still refused.
+void WarmupDeadline::end_programs() const {
+  ::setpgid(0, server_group_);
+  if (::getpgrp() != ::getpid() && has_child()) ::kill(-::getpid(), SIGKILL);
 }
 
 // It never returns to the code that it interrupts. If it hangs itself, the supervisor kills it.
@@ -33,6 +42,7 @@ void WarmupDeadline::expire(int /*number*/, siginfo_t* info, void* /*context*/) 
   const char* function = get_active_function_name();
   const bool is_in_internal =
       function != nullptr && !ZEND_USER_CODE(EG(current_execute_data)->func->type);
+  self.end_programs();
   self.supervisor_.send(control::Failed{control::Text<2048>{fmt::format(
       "the warm-up was still running after {} s (Q.webserver.warmupTimeout), {}in {}:{}",
       self.seconds_, is_in_internal ? fmt::format("in {}() ", function) : "",

@@ -1,5 +1,8 @@
-// Ends a warm-up that hangs, blocked or not, and says in which line.
+// Ends a warm-up that hangs, blocked or not, and says in which line. The programs that a
+// failed warm-up has started end with it.
 #pragma once
+
+#include <unistd.h>
 
 #include <csignal>
 #include <ctime>
@@ -18,10 +21,12 @@ class WarmupDeadline {
 
  private:
   static void expire(int number, siginfo_t* info, void* context);
+  void end_programs() const;
 
   double seconds_;
   Channel& supervisor_;
   timer_t timer_{};
+  pid_t server_group_ = ::getpgrp();
 };
 
 }  // namespace velocity

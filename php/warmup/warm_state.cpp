@@ -2,8 +2,12 @@
 
 #include <Zend/zend_exceptions.h>
 #include <dlfcn.h>
+#include <pthread.h>
+
+#include <filesystem>
 
 #include "core/base/log.h"
+#include "php/sapi/ini_overrides.h"
 #include "php/sapi/variables.h"
 #include "php/warmup/attempt.h"
 #include "php/warmup/php_extensions.h"
@@ -25,6 +29,11 @@ struct WarmState {
   zend_array* server = nullptr;
   zend_array* environment = nullptr;
   mode_t umask = 0;
+  std::string directory;  // During the warm-up the first one, and then any other that it left.
+  std::unique_ptr<SavedSignals> first_signals;
+  SignalChanges signals;
+  virtual_cwd_globals* paths = nullptr;
+  zend_module_entry* apcu = nullptr;
   zend_module_entry* opcache = nullptr;
   zend_module_entry* zlib = nullptr;
   void (*draw_from_sqlite)(int bytes, void* into) = nullptr;
@@ -37,6 +46,36 @@ zend_module_entry* find_module(std::string_view name) {
 
 void start_module(const zend_module_entry* module) {
   if (module != nullptr) module->request_startup_func(module->type, module->module_number);
+}
+
+void end_module(const zend_module_entry* module) {
+  if (module != nullptr) module->request_shutdown_func(module->type, module->module_number);
+}
+
+std::string working_directory() {
+  std::error_code ignored;
+  return std::filesystem::current_path(ignored);
+}
+
+// Or a program that the warm-up starts could not be told to end.
+void unblock_signals_of_child() {
+  if (!warm.exists) unblock_signals();
+}
+
+void note_process_state() {
+  warm.umask = ::umask(0);
+  ::umask(warm.umask);
+  const std::string directory = working_directory();
+  warm.directory = directory == warm.directory ? "" : directory;
+  warm.signals = SignalChanges{*std::exchange(warm.first_signals, nullptr)};
+}
+
+// The last shutdown has undone it.
+void repeat_process_state(Request& request) {
+  if (BG(umask) != -1) ::umask(warm.umask);
+  // So that a signal that stays pending ends with the request.
+  if (warm.signals.blocks_any()) request.signals = std::make_unique<SavedSignals>();
+  warm.signals.repeat();
 }
 
 // PHP builds one when it compiles a use of it, and the warm-up's code is compiled already.
@@ -84,24 +123,24 @@ void keep_callable(zval* returned) {
 }
 
 void end_output_and_sapi() {
-  php_output_discard_all();
   SG(request_info).no_headers = true;
   php_output_deactivate();
   sapi_deactivate();
-  if (warm.zlib != nullptr)
-    warm.zlib->request_shutdown_func(warm.zlib->type, warm.zlib->module_number);
+  end_module(warm.zlib);
   if (warm.opcache != nullptr) warm.opcache->post_deactivate_func();
 }
 
 // What is left undone here, each request would do again.
 void tidy_up() {
-  zend_gc_collect_cycles();
   for (HashTable* table :
        {EG(class_table), EG(function_table), EG(zend_constants), &EG(included_files)}) {
     zend_hash_extend(table, table->nNumUsed + kSpareEntries, false);
   }
   php_clear_stat_cache(false, nullptr, 0);  // Or the last stat() would answer for ever.
+  BG(page_uid) = -1;                        // Likewise for getlastmod() and its kin.
+  end_module(find_module("gmp"));           // All that this does is drop its generator's seed.
   zend_unset_timeout();
+  EG(timeout_seconds) = INI_INT("max_execution_time");
   zend_memory_reset_peak_usage();
 }
 
@@ -130,11 +169,17 @@ void reseed() {
 
 void resume(Request& request) {
   reseed();
-  if (BG(umask) != -1) ::umask(warm.umask);  // The last shutdown put the first one back.
+  repeat_process_state(request);
   PG(during_request_startup) = true;
+  // A warning about the input, such as a body above post_max_size, is not the application's.
+  const int handled_errors = std::exchange(EG(user_error_handler_error_reporting), 0);
   php_output_activate();
   sapi_activate();
   zend_set_timeout(PG(max_input_time) == -1 ? EG(timeout_seconds) : PG(max_input_time), true);
+  // As PHP does: a cached path would let a link that has changed since lead outside.
+  if (PG(open_basedir) != nullptr && *PG(open_basedir) != '\0') {
+    warm.paths->realpath_cache_size_limit = 0;
+  }
   start_output();
 
   php_hash_environment();
@@ -143,8 +188,11 @@ void resume(Request& request) {
   superglobal("_REQUEST");
 
   start_module(warm.zlib);
-  start_module(warm.opcache);  // This moves its clock, by which it checks files.
+  // This moves their clocks, by which they check files and expire entries.
+  start_module(warm.opcache);
+  start_module(warm.apcu);
   if (PS(auto_start)) php_session_start();
+  EG(user_error_handler_error_reporting) = handled_errors;
   SG(sapi_started) = true;
 }
 
@@ -177,33 +225,45 @@ Result<> begin_warm_state(const std::string& document_root) {
                           warm.environment = zend_array_dup(superglobal("_ENV"));
                         });
   if (!prepared) return fail("PHP could not start a request for the warm-up");
+  warm.directory = working_directory();
+  warm.first_signals = std::make_unique<SavedSignals>();
+  ::pthread_atfork(nullptr, nullptr, unblock_signals_of_child);
   return {};
 }
 
 Result<> suspend_warm_state(zval* returned) {
   warm.opcache = find_module("zend opcache");
+  // libphp exports them in no other way.
+  warm.paths = static_cast<virtual_cwd_globals*>(find_ini_entry("realpath_cache_size")->mh_arg2);
+  warm.apcu = find_module("apcu");
   warm.zlib = find_module("zlib");
   if (void* sqlite = ::dlopen("libsqlite3.so.0", RTLD_LAZY | RTLD_NOLOAD)) {
     warm.draw_from_sqlite =
         reinterpret_cast<decltype(warm.draw_from_sqlite)>(::dlsym(sqlite, "sqlite3_randomness"));
   }
-  warm.umask = ::umask(0);
-  ::umask(warm.umask);
-  const bool suspended = finishes([&] {
-    keep_callable(returned);
-    drop_visitor_state();
+  const Result<> suspended = attempt([&] {
+    // These may still run the application's code: autoloaders, destructors and handlers.
+    call_with_frame([&] {
+      keep_callable(returned);
+      drop_visitor_state();
+      php_output_discard_all();
+      zend_gc_collect_cycles();
+    });
+    if (EG(exception) != nullptr) return;
     warm.server = additions_to(warm.server, superglobal("_SERVER"));
     warm.environment = additions_to(warm.environment, superglobal("_ENV"));
     end_output_and_sapi();
     tidy_up();
   });
-  if (!suspended || EG(exception) != nullptr)
-    return fail("the warm-up failed in a destructor or an output handler");
+  if (!suspended) return fail("the warm-up {}", suspended.error().message);
+  note_process_state();
   warm.exists = true;
   return {};
 }
 
 bool has_warm_state() { return warm.exists; }
+
+std::string_view warm_directory() { return warm.directory; }
 
 bool resume_warm_state(Request& request) {
   return finishes([&] { resume(request); });

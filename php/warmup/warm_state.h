@@ -13,6 +13,8 @@ Result<> begin_warm_state(const std::string& document_root);
 Result<> suspend_warm_state(zval* returned);
 
 bool has_warm_state();
+// Where requests begin. Empty unless a warm-up changed the working directory.
+std::string_view warm_directory();
 
 // In place of php_request_startup(), and like it never bails out.
 [[nodiscard]] bool resume_warm_state(Request& request);

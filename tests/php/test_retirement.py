@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.harness import request_bytes
+from tests.harness import request_bytes, variant
 
 LEAK = """
     $libc = FFI::cdef('void *malloc(size_t);', 'libc.so.6');
@@ -65,6 +65,7 @@ def test_retiring_loses_no_request(serve, site):
     assert [wire.read_response().text for _ in range(20)] == ["ok"] * 20
 
 
+@pytest.mark.skipif(variant.current().warms_up, reason="a rewind undoes every leak")
 @pytest.mark.parametrize(
     "flags, settings",
     [([], {"workerMemoryCeiling": 12}), (["-d", "memory_limit=16M"], {})],
