@@ -56,7 +56,7 @@ class Application:
         settings: Mapping[str, object] | None = None,
         ini: Mapping[str, object] | None = None,
     ) -> Velocity:
-        values = {"opcache.revalidate_freq": 0, **(ini or {})}
+        values: dict[str, object] = {"opcache.revalidate_freq": 0, **(ini or {})}
         self.server = self._serve(
             settings={
                 "warmup": self.warmup,
