@@ -18,6 +18,7 @@ namespace {
 constexpr std::uint64_t kZygoteDescriptorsMin = kInstancesMax + 64;
 
 constexpr Duration kPhpStartLimit = std::chrono::seconds{60};
+constexpr Duration kUnlimitedWarmupPatience = std::chrono::hours{1};
 
 // Looked up once, because an upgrade can replace the running executable.
 const std::string& zygote_executable() {
@@ -114,6 +115,11 @@ Duration start_limit(const ZygoteConfig& config) {
   const std::chrono::duration<double> warmup{config.warmup.timeout_seconds};
   return warmup.count() == 0 ? Duration::zero()
                              : kPhpStartLimit + std::chrono::ceil<Duration>(warmup);
+}
+
+Duration start_patience(const ZygoteConfig& config) {
+  const Duration limit = start_limit(config);
+  return limit == Duration::zero() ? kUnlimitedWarmupPatience : limit;
 }
 
 Error explain_failed_start(const ZygoteConfig& config, const std::string& why) {

@@ -49,6 +49,8 @@ class Subordinate {
 // How long a zygote may take to become ready; zero for no limit. It ends a late warm-up itself,
 // and names the line, so this is for one that cannot.
 Duration start_limit(const ZygoteConfig& config);
+// The same for a command that waits for it, which never waits without a limit.
+Duration start_patience(const ZygoteConfig& config);
 // `why` is from `on_end`.
 Error explain_failed_start(const ZygoteConfig& config, const std::string& why);
 

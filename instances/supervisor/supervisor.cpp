@@ -91,11 +91,14 @@ class Supervisor {
     if (next_callers_.size() >= ControlSocket::kCallersMax) {
       return caller.answer(fail("{} reloads are waiting already", next_callers_.size()));
     }
-    caller.ask_to_wait(2 * kReleasePatience + longest_drain(draining_.get()) +
-                       longest_drain(serving_.get()));
+    caller.ask_to_wait(longest_reload());
     next_callers_.push_back(std::move(caller));
     start_wanted_ = true;
     advance_.schedule();
+  }
+
+  [[nodiscard]] Duration longest_reload() const {
+    return 2 * longest_start_ + longest_drain(draining_.get()) + longest_drain(serving_.get());
   }
 
   void on_status_request(const Caller& caller, std::string_view argument) const {
@@ -186,6 +189,10 @@ class Supervisor {
     }
     auto plan = make_plan(std::move(*settings), serving_ ? &serving_->plan() : nullptr);
     if (!plan) return report_failure(plan.error());
+    longest_start_ = std::max(kReleasePatience, start_patience(plan->zygote));
+    if (longest_start_ > kReleasePatience) {
+      for (const Caller& caller : callers_) caller.ask_to_wait(longest_reload());
+    }
     changes_user_ =
         serving_ && !same_owner(plan->instance.identity, serving_->plan().instance.identity);
     auto release = Release::start(loop_, children_, std::move(*plan), serving_.get(), advance_);
@@ -285,6 +292,7 @@ class Supervisor {
   std::string warnings_;              // About the settings last loaded, one a line.
   std::string last_reload_error_;
   std::uint64_t reloads_ = 0;
+  Duration longest_start_ = kReleasePatience;  // By the settings last loaded.
   Time began_ = Clock::now();
   bool start_wanted_ = true;
   bool changes_user_ = false;  // The reload under way has given the writable directories away.

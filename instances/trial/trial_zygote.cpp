@@ -7,8 +7,6 @@
 namespace velocity::trial {
 namespace {
 
-constexpr Duration kStartPatience = std::chrono::seconds{60};  // Besides the warm-up's own limit.
-constexpr Duration kUnlimitedWarmupPatience = std::chrono::hours{1};
 constexpr Duration kOrderPatience = std::chrono::seconds{10};
 constexpr Duration kEndPatience = std::chrono::seconds{2};
 constexpr Duration kReapInterval = std::chrono::milliseconds{2};
@@ -17,13 +15,6 @@ constexpr Duration kReapInterval = std::chrono::milliseconds{2};
 Children& children() {
   static Children all{[](pid_t, int) {}};
   return all;
-}
-
-Duration start_patience(const WarmupConfig& warmup) {
-  if (!warmup) return kStartPatience;
-  if (warmup.timeout_seconds == 0) return kUnlimitedWarmupPatience;
-  return kStartPatience +
-         std::chrono::ceil<Duration>(std::chrono::duration<double>{warmup.timeout_seconds});
 }
 
 }  // namespace
@@ -50,7 +41,7 @@ Result<> Zygote::launch(const ZygoteConfig& config) {
   if (!started) return fail(started.error());
   process_ = std::move(*started);
 
-  const Duration patience = start_patience(config.warmup);
+  const Duration patience = start_patience(config);
   run_until([this] { return ready_ || end_; }, patience);
   if (end_) return fail("{}", *end_);
   if (!ready_) return fail("it was not ready within {} s", in_seconds(patience));

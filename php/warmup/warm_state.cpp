@@ -139,6 +139,7 @@ void tidy_up() {
   php_clear_stat_cache(false, nullptr, 0);  // Or the last stat() would answer for ever.
   BG(page_uid) = -1;                        // Likewise for getlastmod() and its kin.
   end_module(find_module("gmp"));           // All that this does is drop its generator's seed.
+  if (warm.draw_from_sqlite != nullptr) warm.draw_from_sqlite(0, nullptr);  // Initialises SQLite.
   zend_unset_timeout();
   EG(timeout_seconds) = INI_INT("max_execution_time");
   zend_memory_reset_peak_usage();

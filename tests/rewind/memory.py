@@ -53,7 +53,7 @@ def differences(pid: int) -> dict[int, int]:
     [pristine] = [each for each in held if "w" not in each.permissions]
     regions = [each for each in held if each is not pristine]
     assert sum(r.end - r.begin for r in regions) == pristine.end - pristine.begin
-    found = {}
+    found: dict[int, int] = {}
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for region in regions:
             size = region.end - region.begin

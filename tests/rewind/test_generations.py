@@ -1,11 +1,13 @@
 """What starts a new generation, what does not, and what a failed one leaves."""
 
 import re
+import socket
 
 import pytest
 
 from tests.e2e.traffic import Traffic
 from tests.harness import wait_until
+from tests.harness.waiting import PATIENCE_SECONDS
 from tests.rewind.generations import RENEWAL, Application
 
 in_every_mode = pytest.mark.parametrize(
@@ -169,3 +171,14 @@ def test_a_late_warmup_fails_a_reload_unless_the_limit_is_lifted(app):
     assert app.state()["version"] == 1
     server.replace({"warmupTimeout": 0})
     assert app.state()["version"] == 2
+
+
+@pytest.mark.parametrize("timeout, least", [(2000, 2000), (0, 3600)])
+def test_the_reload_command_is_told_to_wait_for_a_long_warmup(app, timeout, least):
+    pid_file = app.site.directory / "server.pid"
+    app.start({"pidFile": pid_file, "warmupTimeout": timeout})
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
+        line.settimeout(PATIENCE_SECONDS)
+        line.connect(f"{pid_file}.sock")
+        line.send(b"1 reload")
+        assert int(line.recv(100).removeprefix(b"wait ")) > least

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.e2e.application import needs_root
-from tests.harness import WORKER_USER, processes
+from tests.harness import WORKER_USER, processes, wait_until
 from tests.rewind.warmed import MODES, Warmed, warmed
 
 FRONT = """
@@ -177,3 +177,17 @@ def test_php_cgi_knows_nothing_of_the_warm_up():
         for _ in range(2):
             assert server.get("/cgi.php").text == "cgi-fcgi"
             assert server.value("$warm++") == 1
+
+
+def test_a_link_that_it_resolved_is_followed_anew(site):
+    link = site.directory / "link"
+    link.symlink_to(site.write("../old", ""))
+    with Warmed(
+        site, f"realpath('{link}');", ini={"realpath_cache_ttl": "1"}
+    ) as server:
+        link.unlink()
+        link.symlink_to(site.write("../new", ""))
+        wait_until(
+            lambda: server.value(f"basename(realpath('{link}'))") == "new",
+            "the new link",
+        )
