@@ -15,6 +15,7 @@ struct ResponseHead {
   std::string_view reason;        // Empty for the usual one.
   std::span<const Field> fields;  // Without Date, Server, framing and connection fields.
   std::optional<std::uint64_t> content_length;
+  std::string_view accel_redirect;  // Of a script: what to send in its place.
 };
 
 // Empty for a status that has none.

@@ -8,15 +8,14 @@
 namespace velocity {
 namespace {
 
-constexpr auto kHiddenFields =
-    std::to_array<std::string_view>({// The connection's (RFC 9110, section 7.6.1).
-                                     "Connection", "Keep-Alive", "Proxy-Connection", "TE",
-                                     "Trailer", "Transfer-Encoding", "Upgrade",
-                                     // The server's.
-                                     "Date", "Server",
-                                     // Meant for the server.
-                                     "Status", "X-Accel-Buffering", "X-Accel-Charset",
-                                     "X-Accel-Expires", "X-Accel-Limit-Rate", "X-Accel-Redirect"});
+constexpr auto kHiddenFields = std::to_array<std::string_view>(
+    {// The connection's (RFC 9110, section 7.6.1).
+     "Connection", "Keep-Alive", "Proxy-Connection", "TE", "Trailer", "Transfer-Encoding",
+     "Upgrade",
+     // The server's.
+     "Date", "Server",
+     // Meant for the server.
+     "Status", "X-Accel-Buffering", "X-Accel-Charset", "X-Accel-Expires", "X-Accel-Limit-Rate"});
 
 // Nothing for a line that is unfinished, or that a client could read as two.
 std::optional<std::string_view> take_line(std::string_view& text) {
@@ -56,6 +55,8 @@ Result<ResponseHead> parse_script_head(std::string_view text, std::vector<Field>
       std::erase_if(fields,
                     [&](const Field& field) { return equals_ignoring_case(field.name, name); });
       if (!value.empty()) fields.push_back({name, value});
+    } else if (equals_ignoring_case(name, "X-Accel-Redirect")) {
+      head.accel_redirect = value;
     } else if (!contains_ignoring_case(kHiddenFields, name)) {
       fields.push_back({name, value});
     }

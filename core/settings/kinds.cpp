@@ -243,6 +243,31 @@ std::string LoopName::show(EventLoop loop) {
   return loop == EventLoop::kIoUring ? "io_uring" : "epoll";
 }
 
+Result<KernelTls> KernelTlsUse::read(const Value& value, const std::string& base) {
+  if (is_one_of(value, {"auto"})) return KernelTls::kAuto;
+  if (const auto on = Switch::read(value, base)) return *on ? KernelTls::kOn : KernelTls::kOff;
+  return refuse(value, allowed());
+}
+
+std::string KernelTlsUse::show(KernelTls use) {
+  if (use == KernelTls::kAuto) return "auto";
+  return use == KernelTls::kOn ? "on" : "off";
+}
+
+Result<PrefixMap::Type> PrefixMap::read(const Value& value, const std::string& base) {
+  if (value.shape != Shape::kMap) return refuse(value, allowed());
+  Type map;
+  for (const Value& item : value.items) {
+    if (!item.name.starts_with('/'))
+      return refuse(text_value(item.name), "a path that starts with /");
+    auto directory = Path{Path::Must::kBeDirectory}.read(item, base);
+    if (!directory) return fail("{}: {}", item.name, directory.error().message);
+    const std::string prefix = make_absolute(item.name, "");
+    map[prefix == "/" ? prefix : prefix + "/"] = std::move(*directory);
+  }
+  return map;
+}
+
 Result<SymlinkPolicy> Symlinks::read(const Value& value, const std::string& base) {
   if (const auto anywhere = Switch::read(value, base)) return SymlinkPolicy{*anywhere};
   if (value.shape != Shape::kList) return refuse(value, allowed());

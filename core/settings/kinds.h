@@ -186,6 +186,25 @@ struct LoopName {
   static std::string show(EventLoop loop);
 };
 
+struct KernelTlsUse {
+  using Type = KernelTls;
+  std::string_view placeholder = "WHEN";
+
+  static std::string allowed() { return "auto, on or off"; }
+  static Result<KernelTls> read(const Value& value, const std::string& base);
+  static std::string show(KernelTls use);
+};
+
+// URL prefixes, which gain their last slash, with a directory for each.
+struct PrefixMap {
+  using Type = std::map<std::string, std::string>;
+  std::string_view placeholder;
+
+  static std::string allowed() { return "a map of paths such as /protected/ to directories"; }
+  static Result<Type> read(const Value& value, const std::string& base);
+  static std::string show(const Type& map) { return Pairs::show(map); }
+};
+
 struct Symlinks {
   using Type = SymlinkPolicy;
   std::string_view placeholder;

@@ -26,6 +26,8 @@ struct Pinning {
   std::vector<unsigned> cpus;  // Ascending. Empty for all that the server may use.
 };
 
+enum class KernelTls { kAuto, kOn, kOff };
+
 enum class EventLoop { kAuto, kIoUring, kEpoll };
 
 // Where a setting's value came from.
@@ -50,6 +52,14 @@ struct Settings {
   EventLoop event_loop = EventLoop::kAuto;
   bool reuse_port = false;
   SymlinkPolicy follow_symlinks;
+
+  std::map<std::string, std::string> accel_mappings;  // From "/prefix/" to a directory.
+
+  std::optional<std::uint16_t> https_port;
+  std::string cert_file;
+  std::string key_file;
+  KernelTls ktls = KernelTls::kAuto;
+  bool http2 = true;
 
   std::string pid_file;
   std::string health_path;

@@ -78,6 +78,33 @@ std::vector<Setting> serving() {
       row(&Settings::follow_symlinks, Symlinks{},
           {.key = "W.followSymlinks",
            .help = "Where a link may lead, besides the root. Any other link gets 403."}),
+      row(&Settings::accel_mappings, PrefixMap{},
+          {.key = "W.accel.mappings",
+           .help = "Where the files lie that scripts name in X-Accel-Redirect."}),
+  };
+}
+
+std::vector<Setting> https() {
+  return {
+      row(&Settings::https_port, Number{.most = 65535},
+          {.key = "Q.web.https.port",
+           .flag = "--https-port",
+           .help = "The HTTPS port; 0 picks a free one."}),
+      row(&Settings::cert_file, Path{},
+          {.key = "Q.web.https.cert",
+           .flag = "--cert",
+           .help = "The certificate and its chain, in PEM.",
+           .default_phrase = "a self-signed one"}),
+      row(&Settings::key_file, Path{},
+          {.key = "Q.web.https.key",
+           .flag = "--key",
+           .help = "Its private key, in PEM.",
+           .default_phrase = "in the certificate's file"}),
+      row(&Settings::ktls, KernelTlsUse{},
+          {.key = "Q.web.https.ktls",
+           .help = "Whether the kernel encrypts; on refuses to start without it."}),
+      row(&Settings::http2, Switch{},
+          {.key = "Q.web.http2.enabled", .help = "HTTP/2, over TLS and by prior knowledge."}),
   };
 }
 
@@ -258,13 +285,10 @@ std::vector<Setting> php() {
 
 const std::vector<Section>& sections() {
   static const std::vector<Section> kSections{
-      {"Sources", sources()},
-      {"Serving", serving()},
-      {"Processes", processes()},
-      {"Operation", operation()},
-      {"Pool", pool()},
-      {"Limits", limits()},
-      {"PHP", php()},
+      {"Sources", sources()},     {"Serving", serving()},
+      {"HTTPS", https()},         {"Processes", processes()},
+      {"Operation", operation()}, {"Pool", pool()},
+      {"Limits", limits()},       {"PHP", php()},
       {"Modes", modes()},
   };
   return kSections;

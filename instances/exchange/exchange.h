@@ -127,13 +127,24 @@ class OwnRoutes {
   ~OwnRoutes() = default;
 };
 
-// What to run for a request. The root lives as long as the instance, and the other views only
-// during ScriptRunner::run().
+// May answer in a script's place, once it has seen the script's head.
+class StandIn {
+ public:
+  // True when it has answered, and the rest of the script's response is to be dropped.
+  virtual bool answer_for(Exchange& exchange, const ResponseHead& head) = 0;
+
+ protected:
+  ~StandIn() = default;
+};
+
+// What to run for a request. The root and the stand-in live as long as the instance, and the other
+// views only during ScriptRunner::run().
 struct Script {
   std::string_view document_root;
   std::string_view name;  // Below the root, with a leading slash.
   std::string_view path_info;
   bool by_cgi = false;
+  StandIn* stand_in = nullptr;
 };
 
 class ScriptRunner {

@@ -24,7 +24,8 @@ Job::Job(Pool& pool, Exchange& exchange, const Script& script)
       document_root_{script.document_root},
       script_name_{script.name},
       path_info_{script.path_info},
-      by_cgi_{script.by_cgi} {
+      by_cgi_{script.by_cgi},
+      stand_in_{script.stand_in} {
   exchange_.set_responder(*this);
 }
 
@@ -50,6 +51,12 @@ bool Job::encode(std::uint32_t sequence, std::string& packet) const {
                                 .path_info = path_info_,
                                 .inline_body = body.bytes},
                                head.fields, packet);
+}
+
+bool Job::yield_to_stand_in(const ResponseHead& head) {
+  if (stand_in_ == nullptr || !stand_in_->answer_for(exchange_, head)) return false;
+  delete this;
+  return true;
 }
 
 void Job::finish() {

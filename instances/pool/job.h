@@ -22,6 +22,8 @@ class Job final : public PooledRequest, private Responder {
 
   void set_worker(WorkerLink* worker) { worker_ = worker; }
 
+  // True when another has answered in the script's place, which ends the job.
+  [[nodiscard]] bool yield_to_stand_in(const ResponseHead& head);
   void finish();
   void cut();
   void refuse(int status, std::string_view cause);
@@ -39,6 +41,7 @@ class Job final : public PooledRequest, private Responder {
   std::string script_name_;
   std::string path_info_;
   bool by_cgi_;
+  StandIn* stand_in_;
 };
 
 }  // namespace velocity

@@ -234,6 +234,10 @@ Result<> WorkerLink::pass_head(const Report& report) {
     if (++progress_.interim_heads <= kInterimHeadsMax) exchange.send_interim(*head);
     return {};
   }
+  if (job_->yield_to_stand_in(*head)) {
+    job_ = nullptr;
+    return {};
+  }
   if (!head->content_length && (report.flags & Report::kResponseEnds) != 0 &&
       status_allows_body(head->status) && exchange.request().method != "HEAD") {
     head->content_length = report.body_bytes;

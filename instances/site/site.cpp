@@ -40,7 +40,8 @@ void Site::handle(Exchange& exchange) {
   if (const auto* script = std::get_if<route::Script>(&found)) {
     const bool by_cgi = std::ranges::any_of(
         config_.cgi_patterns, [&](const Pattern& pattern) { return pattern.is_found_in(path_); });
-    scripts_.run(exchange, {config_.root, script->name, script->path_info, by_cgi});
+    scripts_.run(exchange,
+                 {config_.root, script->name, script->path_info, by_cgi, &protected_files_});
   } else if (const auto* file = std::get_if<route::File>(&found)) {
     answer_file(exchange, files_.file(file->path));
   } else if (const auto* status = std::get_if<route::Status>(&found)) {

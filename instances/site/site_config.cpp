@@ -36,9 +36,17 @@ Result<SiteConfig> resolve_site(const Settings& settings) {
     links.directories.push_back(*real);
   }
 
+  std::map<std::string, std::string> mappings;
+  for (const auto& [prefix, directory] : settings.accel_mappings) {
+    const auto real = resolve_directory(directory, "an entry of Q.webserver.accel.mappings");
+    if (!real) return fail(real.error());
+    mappings[prefix] = *real;
+  }
+
   const auto types = read_file("/etc/mime.types");
   if (!types) return fail("{}; the package media-types provides it", types.error().message);
-  return SiteConfig{*root, std::move(links), MediaTypes{*types}, settings.cgi_patterns};
+  return SiteConfig{*root, std::move(links), MediaTypes{*types}, settings.cgi_patterns,
+                    std::move(mappings)};
 }
 
 }  // namespace velocity

@@ -14,6 +14,7 @@ struct SiteConfig {
   SymlinkPolicy follow_symlinks;  // Likewise.
   MediaTypes media_types;
   std::vector<Pattern> cgi_patterns;
+  std::map<std::string, std::string> accel_mappings;  // To real paths.
 };
 
 Result<SiteConfig> resolve_site(const Settings& settings);

@@ -13,27 +13,30 @@
 namespace velocity {
 namespace {
 
-// The type, the validators, and one more.
-std::array<Field, 4> fields_of(const StaticFile& file, std::string_view type, Field last) {
-  return {
-      {{"Content-Type", type}, {"Last-Modified", file.last_modified}, {"ETag", file.etag}, last}};
-}
+// What every answer about one file starts from.
+struct Reply {
+  Exchange& exchange;
+  const StaticFile& file;
+  std::span<const Field> extra_fields;
+
+  void start(int status, std::initializer_list<Field> own,
+             std::optional<std::uint64_t> length) const {
+    static std::vector<Field> fields;  // Kept only for its capacity.
+    fields.assign(own);
+    fields.insert(fields.end(), {{"Last-Modified", file.last_modified}, {"ETag", file.etag}});
+    fields.insert(fields.end(), extra_fields.begin(), extra_fields.end());
+    exchange.start({.status = status, .fields = fields, .content_length = length});
+  }
+};
 
 std::string content_range(const StaticFile& file, ByteRange range) {
   return fmt::format("bytes {}-{}/{}", range.offset, range.offset + range.length - 1, file.size);
 }
 
-void send(Exchange& exchange, int status, const StaticFile& file, ByteRange range, Field field) {
-  const auto fields = fields_of(file, file.media_type, field);
-  exchange.start({.status = status, .fields = fields, .content_length = range.length});
-  if (range.length > 0) exchange.write(file.content, range.offset, range.length);
-  exchange.finish();
-}
-
-void send_not_modified(Exchange& exchange, const StaticFile& file) {
-  const std::array<Field, 2> fields{{{"Last-Modified", file.last_modified}, {"ETag", file.etag}}};
-  exchange.start({.status = 304, .fields = fields});
-  exchange.finish();
+void send(const Reply& reply, int status, ByteRange range, Field field) {
+  reply.start(status, {{"Content-Type", reply.file.media_type}, field}, range.length);
+  if (range.length > 0) reply.exchange.write(reply.file.content, range.offset, range.length);
+  reply.exchange.finish();
 }
 
 // Random, so that no uploaded file can hold it.
@@ -42,7 +45,8 @@ std::string make_boundary() {
   return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
 }
 
-void send_parts(Exchange& exchange, const StaticFile& file, std::span<const ByteRange> ranges) {
+void send_parts(const Reply& reply, std::span<const ByteRange> ranges) {
+  const auto& [exchange, file, extra_fields] = reply;
   const std::string boundary = make_boundary();
   const std::string closing = fmt::format("\r\n--{}--\r\n", boundary);
   std::vector<std::string> openings;
@@ -54,8 +58,7 @@ void send_parts(Exchange& exchange, const StaticFile& file, std::span<const Byte
   }
 
   const std::string type = "multipart/byteranges; boundary=" + boundary;
-  const auto fields = fields_of(file, type, {"Accept-Ranges", "bytes"});
-  exchange.start({.status = 206, .fields = fields, .content_length = length});
+  reply.start(206, {{"Content-Type", type}, {"Accept-Ranges", "bytes"}}, length);
   for (std::size_t part = 0; part < ranges.size(); ++part) {
     exchange.write(openings[part]);
     exchange.write(file.content, ranges[part].offset, ranges[part].length);
@@ -64,21 +67,22 @@ void send_parts(Exchange& exchange, const StaticFile& file, std::span<const Byte
   exchange.finish();
 }
 
-void send_content(Exchange& exchange, const StaticFile& file, const Validators& validators) {
+void send_content(const Reply& reply, const Validators& validators) {
+  const auto& [exchange, file, extra_fields] = reply;
   const auto field = exchange.request().find("Range");
   const auto ranges = field && if_range_holds(exchange.request(), validators)
                           ? select_ranges(*field, file.size)
                           : std::nullopt;
   if (!ranges) {
-    send(exchange, 200, file, {0, file.size}, {"Accept-Ranges", "bytes"});
+    send(reply, 200, {0, file.size}, {"Accept-Ranges", "bytes"});
   } else if (ranges->empty()) {
     const std::string whole = fmt::format("bytes */{}", file.size);
     answer_status(exchange, 416, {}, std::array{Field{"Content-Range", whole}});
   } else if (ranges->size() == 1) {
     const ByteRange range = ranges->front();
-    send(exchange, 206, file, range, {"Content-Range", content_range(file, range)});
+    send(reply, 206, range, {"Content-Range", content_range(file, range)});
   } else {
-    send_parts(exchange, file, *ranges);
+    send_parts(reply, *ranges);
   }
 }
 
@@ -90,11 +94,19 @@ void answer_file(Exchange& exchange, const StaticFile& file) {
     answer_status(exchange, 405, {}, std::array{Field{"Allow", "GET, HEAD"}});
     return;
   }
+  send_file(exchange, file, {});
+}
+
+void send_file(Exchange& exchange, const StaticFile& file, std::span<const Field> extra_fields) {
+  const Reply reply{exchange, file, extra_fields};
   const Validators validators{file.etag, file.modified};
-  switch (check_preconditions(request, validators)) {
+  switch (check_preconditions(exchange.request(), validators)) {
     case Precondition::kFailed: answer_status(exchange, 412); break;
-    case Precondition::kNotModified: send_not_modified(exchange, file); break;
-    case Precondition::kPassed: send_content(exchange, file, validators); break;
+    case Precondition::kNotModified:
+      reply.start(304, {}, std::nullopt);
+      exchange.finish();
+      break;
+    case Precondition::kPassed: send_content(reply, validators); break;
   }
 }
 

@@ -20,7 +20,9 @@ struct StaticFile {
   std::string last_modified;
 };
 
-// Answers any method, with conditions and ranges. The exchange keeps only the file's content.
+// With conditions and ranges, whatever the method. The exchange keeps only the file's content.
+void send_file(Exchange& exchange, const StaticFile& file, std::span<const Field> extra_fields);
+// The same for GET and HEAD, and 405 for the rest.
 void answer_file(Exchange& exchange, const StaticFile& file);
 
 }  // namespace velocity

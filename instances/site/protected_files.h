@@ -1,0 +1,39 @@
+// Q.webserver.accel.mappings: directories outside the root, whose files a script can have sent by
+// naming them in X-Accel-Redirect.
+#pragma once
+
+#include <list>
+
+#include "instances/exchange/exchange.h"
+#include "instances/site/file_cache.h"
+
+namespace velocity {
+
+class ProtectedFiles final : public StandIn {
+ public:
+  // Both must outlive it. `now` is the loop's clock.
+  ProtectedFiles(const SiteConfig& config, const Time& now);
+
+  bool answer_for(Exchange& exchange, const ResponseHead& head) override;
+
+  void drop_expired();
+
+ private:
+  struct Mapping {
+    Mapping(std::string url_prefix, SiteConfig place, const Time& now)
+        : prefix{std::move(url_prefix)}, config{std::move(place)}, files{config, now} {}
+
+    std::string prefix;  // With both slashes.
+    SiteConfig config;
+    FileCache files;
+  };
+
+  Result<const StaticFile*> find(std::string_view target);
+
+  const Time& now_;
+  std::list<Mapping> mappings_;  // Of two that match, the longer comes first.
+  std::string path_;
+  log::Throttle failure_lines_;
+};
+
+}  // namespace velocity
