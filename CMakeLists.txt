@@ -21,6 +21,7 @@ find_package(PkgConfig REQUIRED)
 
 add_subdirectory(core)
 add_subdirectory(uring)
+add_subdirectory(tls)
 add_subdirectory(instances)
 add_subdirectory(php)
 

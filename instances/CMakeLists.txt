@@ -1,10 +1,11 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 
 velocity_folder(instances)
 target_link_libraries(velocity_instances
-  PUBLIC velocity_core velocity_uring
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PUBLIC velocity_core velocity_tls velocity_uring
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::NGHTTP2)
 
 add_executable(velocity main.cpp)
 set_target_properties(velocity PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -129,6 +129,7 @@ struct Renew {
 // Supervisor to instance, with a listener to accept on.
 struct Serve {
   std::uint32_t shared;  // Other instances accept on the same one.
+  std::uint32_t secure;
 };
 
 // Supervisor to instance: the server will stop, so /Q/health must fail from now on.

@@ -71,7 +71,8 @@ class Instance final : private OwnRoutes {
       drain();
     } else if (const auto* serve = std::get_if<control::Serve>(&message)) {
       if (server_.draining()) return;
-      if (fds[0]) return server_.accept_on(std::move(fds[0]), serve->shared != 0);
+      if (fds[0])
+        return server_.accept_on(std::move(fds[0]), serve->shared != 0, serve->secure != 0);
       log::error("an instance has no descriptor left for a listener, and restarts");
       drain();
     } else if (std::holds_alternative<control::StopAhead>(message)) {

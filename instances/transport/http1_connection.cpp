@@ -18,10 +18,10 @@ constexpr std::string_view kBodyTooLarge = "the body exceeds Q.webserver.maxBody
 
 }  // namespace
 
-Http1Connection::Http1Connection(HttpServer& server, Fd socket)
+Http1Connection::Http1Connection(HttpServer& server, Fd socket,
+                                 std::shared_ptr<const tls::Context> tls)
     : server_{server},
-      stream_{server.loop(), std::move(socket), server.spool(), server.settings().write_timeout,
-              *this},
+      stream_{server.services(), std::move(socket), std::move(tls), *this},
       timeout_{server.loop(), [this] { on_timeout(); }},
       idle_since_{server.now()} {
   timeout_.set(deadline_after(server_.now(), server_.settings().read_timeout));

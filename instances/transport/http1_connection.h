@@ -16,7 +16,7 @@ class HttpServer;
 
 class Http1Connection final : private Exchange, private SocketStream::Owner {
  public:
-  Http1Connection(HttpServer& server, Fd socket);
+  Http1Connection(HttpServer& server, Fd socket, std::shared_ptr<const tls::Context> tls);
 
   // Answers with an error and closes, whatever has been read.
   void reject(int status, std::string_view cause);

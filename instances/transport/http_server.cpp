@@ -14,12 +14,13 @@ constexpr Duration kEvictableAfter = 1s;
 
 }  // namespace
 
-HttpServer::Listener::Listener(HttpServer& server, Fd listening, bool shared)
-    : socket{server.loop_, std::move(listening)},
+HttpServer::Listener::Listener(HttpServer& server, Fd listening, bool shared, bool is_secure)
+    : secure{is_secure},
+      socket{server.loop_, std::move(listening)},
       accept{server.loop_,
              [this, &server, shared](int result, std::string_view) {
                if (result < 0) return server.on_accept_ended(*this, -result);
-               server.on_accepted(Fd{result});
+               server.on_accepted(*this, Fd{result});
                // io_uring wakes only the first in line, so this goes to the back.
                if (shared && !server.draining_) {
                  accept.stop();
@@ -37,11 +38,11 @@ HttpServer::HttpServer(uring::Loop& loop, const Settings& settings, std::uint64_
       body_bytes_max_{body_bytes_max},
       handler_{handler},
       scoreboard_{scoreboard},
-      spool_{settings},
+      services_{loop, settings, scoreboard.counters()},
       tidy_{loop, [this] { tidy(); }} {}
 
-void HttpServer::accept_on(Fd listener, bool shared) {
-  listeners_.emplace_back(*this, std::move(listener), shared);
+void HttpServer::accept_on(Fd listener, bool shared, bool secure) {
+  listeners_.emplace_back(*this, std::move(listener), shared, secure);
 }
 
 void HttpServer::on_accept_ended(Listener& listener, int error) {
@@ -62,11 +63,11 @@ void HttpServer::accept_queued(const Listener& listener) {
   for (int taken = 0; taken < SOMAXCONN && has_room(); ++taken) {
     Fd socket{::accept4(listener.socket.borrow(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (!socket) return;
-    on_accepted(std::move(socket));
+    on_accepted(listener, std::move(socket));
   }
 }
 
-void HttpServer::on_accepted(Fd socket) {
+void HttpServer::on_accepted(const Listener& listener, Fd socket) {
   counters().connections.add();
   const bool admitted = admitted_ < limit_or_all(settings_.max_connections) || make_room();
   if (!admitted) {
@@ -78,7 +79,8 @@ void HttpServer::on_accepted(Fd socket) {
     if (refused_ == kRefusalsMax) return;
   }
 
-  const auto position = connections_.emplace(connections_.end(), *this, std::move(socket));
+  const auto position = connections_.emplace(connections_.end(), *this, std::move(socket),
+                                             listener.secure ? tls_ : nullptr);
   position->position_ = position;
   position->admitted_ = admitted;
   ++(admitted ? admitted_ : refused_);

@@ -19,7 +19,9 @@ class HttpServer {
              Handler& handler, Scoreboard::Writer& scoreboard);
 
   // Other instances accept on a `shared` listener too.
-  void accept_on(Fd listener, bool shared);
+  void accept_on(Fd listener, bool shared, bool secure);
+  // For the secure listeners' next connections. It must come before the first such listener.
+  void use_tls(std::shared_ptr<const tls::Context> context) { tls_ = std::move(context); }
   // Calls back once it has let go of its listeners, and once the last connection has closed.
   void drain(std::function<void()> on_accepting_ended, std::function<void()> on_drained);
 
@@ -31,7 +33,8 @@ class HttpServer {
   [[nodiscard]] Handler& handler() const { return handler_; }
   [[nodiscard]] Counters& counters() const { return scoreboard_.counters(); }
   [[nodiscard]] bool draining() const { return draining_; }
-  Spool& spool() { return spool_; }
+  StreamServices& services() { return services_; }
+  Spool& spool() { return services_.spool; }
   std::string_view date();
   void note_idle(Http1Connection& connection) { idle_.push_back(connection.idle_link_); }
   void note_closing(Http1Connection& connection);
@@ -39,8 +42,9 @@ class HttpServer {
 
  private:
   struct Listener {
-    Listener(HttpServer& server, Fd listening, bool shared);
+    Listener(HttpServer& server, Fd listening, bool shared, bool is_secure);
 
+    bool secure;
     uring::Descriptor socket;
     uring::Operation accept;
     uring::Timer retry;
@@ -48,7 +52,7 @@ class HttpServer {
 
   void on_accept_ended(Listener& listener, int error);
   void accept_queued(const Listener& listener);
-  void on_accepted(Fd socket);
+  void on_accepted(const Listener& listener, Fd socket);
   bool make_room();
   void tidy();
 
@@ -57,7 +61,8 @@ class HttpServer {
   std::uint64_t body_bytes_max_;
   Handler& handler_;
   Scoreboard::Writer& scoreboard_;
-  Spool spool_;
+  StreamServices services_;
+  std::shared_ptr<const tls::Context> tls_;
   std::list<Listener> listeners_;
   IntrusiveList<Http1Connection> idle_;  // Kept alive; the longest idle first.
   std::list<Http1Connection> connections_;

@@ -8,9 +8,6 @@
 namespace velocity {
 namespace {
 
-// A fast client of a large file lets the others have their turn after this much.
-constexpr std::uint64_t kFileBytesPerTurn = 2 * kMiB;
-
 Endpoint describe(int socket, decltype(::getsockname) get_name) {
   SocketAddress address;
   if (get_name(socket, address.data(), &address.size) != 0) return {};
@@ -19,22 +16,23 @@ Endpoint describe(int socket, decltype(::getsockname) get_name) {
 
 }  // namespace
 
-SocketStream::SocketStream(uring::Loop& loop, Fd socket, Spool& spool, Duration write_timeout,
-                           Owner& owner)
-    : loop_{loop},
-      owner_{owner},
-      write_timeout_{write_timeout},
-      socket_{loop, std::move(socket)},
-      output_{spool},
-      receive_{loop, [this](int result, std::string_view bytes) { on_received(result, bytes); }},
-      send_{loop, [this](int result, std::string_view) { on_sent(result); }},
-      writable_{loop,
+SocketStream::SocketStream(StreamServices& services, Fd socket,
+                           std::shared_ptr<const tls::Context> /*tls*/, Owner& owner)
+    : services_{services},
+      owner_{&owner},
+      socket_{services.loop, std::move(socket)},
+      output_{services.spool},
+      receive_{services.loop,
+               [this](int result, std::string_view bytes) { on_received(result, bytes); }},
+      send_{services.loop, [this](int result, std::string_view) { on_sent(result); }},
+      writable_{services.loop,
                 [this](int, std::string_view) {
                   full_ = false;
                   pump_.schedule();
                 }},
-      pump_{loop, [this] { pump(); }},
-      stall_{loop, [this] { owner_.on_broken(); }} {
+      pump_{services.loop, [this] { pump(); }},
+      stall_{services.loop, [this] { owner_->on_broken(); }},
+      file_gate_{services.loop, services.helpers, pump_} {
   resume_input();
 }
 
@@ -43,20 +41,20 @@ void SocketStream::resume_input() {
 }
 
 void SocketStream::on_received(int result, std::string_view bytes) {
-  if (result > 0) return owner_.on_bytes(bytes);
+  if (result > 0) return owner_->on_bytes(bytes);
   if (result == -ECANCELED) return;
   input_ended_ = true;
-  result == 0 ? owner_.on_input_end() : owner_.on_broken();
+  result == 0 ? owner_->on_input_end() : owner_->on_broken();
 }
 
 void SocketStream::pump() {
   if (send_.active()) return;
   if (closing_) {
     output_.clear();
-    return owner_.on_closed();
+    return owner_->on_closed();
   }
   if (full_) return wait_for_room();
-  if (output_.empty()) return owner_.on_output_drained();
+  if (output_.empty()) return owner_->on_output_drained();
   if (const auto range = output_.front_file()) return send_file(*range);
   send_memory();
 }
@@ -69,11 +67,12 @@ void SocketStream::send_memory() {
 }
 
 void SocketStream::send_file(const OutputQueue::FileRange& range) {
+  const std::uint64_t length = file_gate_.admit(range);
+  if (length == 0) return;
   auto offset = static_cast<off_t>(range.offset);
-  const ssize_t sent =
-      ::sendfile(socket_.borrow(), range.fd, &offset, std::min(range.length, kFileBytesPerTurn));
+  const ssize_t sent = ::sendfile(socket_.borrow(), range.fd, &offset, length);
   // The file has shrunk, and the promised length can no longer be kept.
-  if (sent == 0) return owner_.on_broken();
+  if (sent == 0) return owner_->on_broken();
   // A short sendfile does not prove the socket full; only EAGAIN does.
   offered_bytes_ = 0;
   on_sent(sent < 0 ? -errno : sent);
@@ -81,7 +80,7 @@ void SocketStream::send_file(const OutputQueue::FileRange& range) {
 
 void SocketStream::on_sent(std::int64_t result) {
   if (closing_) return pump_.schedule();
-  if (result < 0 && result != -EAGAIN) return owner_.on_broken();
+  if (result < 0 && result != -EAGAIN) return owner_->on_broken();
   if (result >= 0) {
     output_.consume(result);
     stall_.cancel();
@@ -91,15 +90,16 @@ void SocketStream::on_sent(std::int64_t result) {
   if (full_) return wait_for_room();
   if (!output_.empty()) return pump_.schedule();
   writable_.forget();
-  owner_.on_output_drained();
+  owner_->on_output_drained();
 }
 
 void SocketStream::wait_for_room() {
   writable_.watch_writable(socket_.borrow());
-  if (stall_.deadline() == kNever) stall_.set(deadline_after(loop_.now(), write_timeout_));
+  if (stall_.deadline() == kNever)
+    stall_.set(deadline_after(services_.loop.now(), services_.settings.write_timeout));
   if (auto spilled = output_.spill(); !spilled) {
     static log::Throttle throttle;
-    if (throttle.allows(loop_.now())) {
+    if (throttle.allows(services_.loop.now())) {
       log::error("a slow client holds its worker: {}", spilled.error().message);
     }
   }

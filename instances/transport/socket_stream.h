@@ -4,10 +4,22 @@
 #include <array>
 #include <optional>
 
+#include "instances/scoreboard/scoreboard.h"
+#include "instances/transport/file_gate.h"
 #include "instances/transport/output_queue.h"
+#include "tls/context.h"
 #include "uring/loop.h"
 
 namespace velocity {
+
+// What the streams of an instance share.
+struct StreamServices {
+  uring::Loop& loop;
+  const Settings& settings;
+  Counters& counters;
+  Spool spool{settings};
+  uring::HelperThreads helpers{loop};
+};
 
 class SocketStream {
  public:
@@ -27,7 +39,14 @@ class SocketStream {
     ~Owner() = default;
   };
 
-  SocketStream(uring::Loop& loop, Fd socket, Spool& spool, Duration write_timeout, Owner& owner);
+  // `tls` is null on a plain port.
+  SocketStream(StreamServices& services, Fd socket, std::shared_ptr<const tls::Context> tls,
+               Owner& owner);
+
+  // For a change of protocol. It may be called from the owner's on_bytes().
+  void set_owner(Owner& owner) { owner_ = &owner; }
+  // On a plain port, or where the handshake has agreed on it.
+  [[nodiscard]] bool may_speak_http2() const { return true; }
 
   // Bytes that were already under way still arrive after a pause.
   void pause_input() { receive_.stop(); }
@@ -52,9 +71,8 @@ class SocketStream {
   void on_sent(std::int64_t result);
   void wait_for_room();
 
-  uring::Loop& loop_;
-  Owner& owner_;
-  Duration write_timeout_;
+  StreamServices& services_;
+  Owner* owner_;
   uring::Descriptor socket_;
   OutputQueue output_;
   uring::Operation receive_;
@@ -62,6 +80,7 @@ class SocketStream {
   uring::Operation writable_;
   uring::Task pump_;
   uring::Timer stall_;
+  FileGate file_gate_;
   std::array<iovec, 16> pieces_{};
   msghdr message_{};
   std::uint64_t offered_bytes_ = 0;

@@ -1,5 +1,6 @@
 """Files that the instance sends by itself."""
 
+import contextlib
 import email
 import os
 import time
@@ -224,3 +225,18 @@ def test_a_download_whose_file_shrinks_is_cut(serve, site):
     with pytest.raises((EOFError, ConnectionResetError)):
         wire.read_body(head)
     assert server.get("/hello.txt").text == "hello"
+
+
+def test_a_file_that_is_not_in_memory_is_read_off_the_loop(serve, site):
+    content = noise(9 * MIB)
+    with open(site.write("cold.bin", content), "rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        with contextlib.suppress(OSError):
+            os.preadv(file.fileno(), [bytearray(1)], len(content) - 1, os.RWF_NOWAIT)
+            pytest.skip("this file system keeps its files in memory")
+    server = serve()
+    [instance] = server.instances
+    threads_before = len(os.listdir(f"/proc/{instance}/task"))
+    assert md5(server.get("/cold.bin").body) == md5(content)
+    assert len(os.listdir(f"/proc/{instance}/task")) > threads_before

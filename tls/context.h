@@ -1,0 +1,24 @@
+// The certificates and policy that an instance's new connections start from. A renewal makes a new
+// one, and a connection keeps its own alive.
+#pragma once
+
+#include <memory>
+
+struct ssl_st;
+
+namespace velocity::tls {
+
+struct SslDeleter {
+  void operator()(ssl_st* ssl) const;
+};
+using SslPointer = std::unique_ptr<ssl_st, SslDeleter>;
+
+class Context {
+ public:
+  // A server's side of one connection, with no BIO yet. Null when memory is short.
+  [[nodiscard]] SslPointer new_connection() const;
+  // Whether to hand the keys to the kernel after the handshake.
+  [[nodiscard]] bool offloads() const;
+};
+
+}  // namespace velocity::tls
