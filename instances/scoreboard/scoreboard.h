@@ -30,6 +30,11 @@ struct alignas(64) Counters {
   Figure connections;
   Figure workers_started;
   std::array<Figure, 5> responses;  // 1xx to 5xx.
+  // Each finished handshake counts once, by who encrypts the connection.
+  Figure tls_userspace;
+  Figure tls_kernel_send;
+  Figure tls_kernel_both;
+  Figure tls_handshake_failures;
 
   void count_response(int status) { responses[std::clamp(status / 100, 1, 5) - 1].add(); }
 };
