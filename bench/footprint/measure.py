@@ -1,8 +1,11 @@
 """A worker's share of memory, and its growth."""
 
+import re
 import statistics
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from bench.checks import Outcome
 from bench.comparison.cases import age_files
@@ -80,35 +83,45 @@ def _settled_worker(server: Velocity, case: Case) -> int:
     return worker
 
 
-def _kb(worker: int, figure: str) -> int:
+def _resident_kb(worker: int) -> int:
     memory = processes.memory_kb(worker)
     if not memory:
         raise BenchmarkError("the worker ended, or its memory cannot be read")
-    return memory[figure]
+    return memory["Rss"]
 
 
-def _busy_kb(server: Server, load: Load, worker: int, figure: str) -> int:
+def _private_kb(worker: int) -> int:
+    """Anonymous pages that no other process maps.
+
+    Private_Dirty alone counts pages of the snapshot that one worker happens to be alone
+    in reading, and Anonymous alone those that are still shared with the zygote.
+    """
+    mappings = Path(f"/proc/{worker}/smaps").read_text()
+    sizes = re.findall(r"Private_Dirty: +(\d+).*?Anonymous: +(\d+)", mappings, re.S)
+    return sum(min(int(private), int(anonymous)) for private, anonymous in sizes)
+
+
+def _busy_kb(server: Server, load: Load, measure_kb: Callable[[], int]) -> int:
     """The most that is seen under load, since an idle worker gives memory back."""
     samples = []
     with ThreadPoolExecutor(1) as pool:
         serving = pool.submit(_serve, server, load, 1)
         while not samples or not serving.done():
-            samples.append(_kb(worker, figure))
+            samples.append(measure_kb())
             time.sleep(0.1)
         serving.result()
     return max(samples)
 
 
 def check_private(case: Case) -> Outcome:
-    """Anonymous pages: a page of the snapshot is shared, though one worker maps it."""
     settings: dict[str, object] = {**case.settings, "workers": 1, "maxRequests": 0}
     with Site() as site, case.deploy(site):
         age_files(site)
         with Velocity(site.root, settings=settings) as server:
             worker = _settled_worker(server, case)
-            busy = _busy_kb(server, Load(case.path, 16, seconds=2), worker, "Anonymous")
+            busy = _busy_kb(server, Load(case.path, 16, seconds=2), lambda: _private_kb(worker))
             time.sleep(_IDLE_SECONDS)
-            idle = _kb(worker, "Anonymous")
+            idle = _private_kb(worker)
     return Outcome(
         f"{busy:,} kB when busy, {idle:,} kB when idle",
         f"at most {_BUSY_KB_MAX:,} and {_IDLE_KB_MAX} kB",
@@ -125,9 +138,9 @@ def check_growth(case: Case) -> Outcome:
         with Velocity(site.root, settings=settings) as server:
             worker = _settled_worker(server, case)
             _serve(server, load, case.growth_requests // 10)
-            before = _busy_kb(server, load, worker, "Rss")
+            before = _busy_kb(server, load, lambda: _resident_kb(worker))
             served = _serve(server, load, case.growth_requests)
-            after = _busy_kb(server, load, worker, "Rss")
+            after = _busy_kb(server, load, lambda: _resident_kb(worker))
             if server.workers != [worker]:
                 raise BenchmarkError("the worker was replaced")
             growth = after - before

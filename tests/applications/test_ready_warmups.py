@@ -69,6 +69,7 @@ def test_laravel_answers_as_when_cold(laravel, serve, cached):
                 for a in answers
             ]
             assert kept[0] == kept[1]
+    assert "skips a step" not in warm.log
 
 
 def test_a_request_kept_or_changed_at_boot_is_the_real_one(site, laravel, serve):

@@ -4,13 +4,23 @@
 
 namespace Velocity\Warmup;
 
+use Illuminate\Config\Repository;
 use Illuminate\Container\Container;
 use Illuminate\Contracts\Http\Kernel;
+use Illuminate\Cookie\Middleware\EncryptCookies;
+use Illuminate\Encryption\Encrypter;
 use Illuminate\Events\Dispatcher;
 use Illuminate\Foundation\Application;
+use Illuminate\Foundation\Bootstrap\LoadConfiguration;
+use Illuminate\Foundation\Http\Middleware;
 use Illuminate\Http\Request;
 use Illuminate\Routing;
+use Illuminate\Session\Middleware\StartSession;
+use Illuminate\Session\SessionManager;
 use Symfony\Component\HttpFoundation;
+
+// The end of a request writes to every object, so each one that is kept has a small price.
+const KEPT_ROUTES_MAX = 300;
 
 /** The request that providers see while they boot. It turns into each real one, as some keep it. */
 final class BootRequest
@@ -67,38 +77,91 @@ final class BootRequest
 /** Managers only: middleware may still change the settings from which their drivers are made. */
 function resolve_services(Application $app): void
 {
-    foreach (['cookie', 'encrypter', 'files', 'session', 'url', 'view'] as $service) {
-        try {
+    foreach (['cookie', 'files', 'session', 'url', 'view', 'encrypter'] as $service) {
+        if ($app->bound($service)) {
             $app->make($service);
-        } catch (\Throwable) {
-            // The application does without it, or hears of the fault when it asks.
         }
     }
 }
 
-/** Matching compiles a route. Cached routes are made anew by each request. */
+/** Laravel makes and compiles a cached route anew each time that it is matched or linked to. */
+function keep_cached_routes(Routing\Router $router): void
+{
+    $kept = new class ($router->getRoutes()) extends Routing\CompiledRouteCollection {
+        private array $made = [];
+
+        public function __construct(parent $cached)
+        {
+            foreach (get_object_vars($cached) as $name => $value) {
+                $this->$name = $value;
+            }
+            foreach (array_slice(array_keys($this->attributes), 0, KEPT_ROUTES_MAX) as $name) {
+                $this->made[$name] = parent::getByName($name);
+                compile_route($this->made[$name]);
+            }
+        }
+
+        public function getByName($name)
+        {
+            return $this->made[$name] ?? parent::getByName($name);
+        }
+    };
+    (function () use ($kept): void {
+        $this->container->instance('routes', $this->routes = $kept);
+    })->call($router);
+}
+
+function compile_route(Routing\Route $route): void
+{
+    (fn () => $this->compileRoute())->call($route);
+    $route->parameterNames();
+}
+
 function compile_routes(Routing\Router $router): void
 {
     $routes = $router->getRoutes();
-    if ($routes instanceof Routing\RouteCollection) {
-        $request = Request::create('/');
-        foreach ($routes->getRoutes() as $route) {
-            $route->matches($request);
-        }
+    if ($routes::class === Routing\CompiledRouteCollection::class) {
+        keep_cached_routes($router);
+    } else {
+        array_map(__NAMESPACE__ . '\compile_route', $routes->getRoutes());
     }
 }
 
-/** Takes the framework through a request, on a router of its own that has none of the application. */
-function rehearse_routing(): void
+final class RehearsalController
+{
+    public function __invoke(Request $request, string $format): array|string
+    {
+        return $format === 'json' ? [$request->input('word')] : $format;
+    }
+}
+
+/**
+ * PHP looks up what a function calls when it first runs. So this takes the framework through two
+ * requests, with a router, a key and a session of its own, and none of the application's code.
+ */
+function rehearse(): void
 {
     $container = new Container();
-    if (interface_exists(Routing\Contracts\CallableDispatcher::class)) {
-        $container->bind(Routing\Contracts\CallableDispatcher::class, static fn () => new Routing\CallableDispatcher($container));
-    }
+    $container->instance(\Illuminate\Contracts\Container\Container::class, $container);
+    $container->instance('config', new Repository(['session' => [
+        'driver' => 'array', 'cookie' => 'rehearsal', 'lifetime' => 1, 'expire_on_close' => false,
+        'lottery' => [0, 1], 'path' => '/', 'domain' => null,
+    ]]));
+    $container->instance('cookies', new EncryptCookies(new Encrypter(random_bytes(32), 'AES-256-CBC')));
+    $container->instance('sessions', new StartSession(new SessionManager($container)));
     $router = new Routing\Router(new Dispatcher($container), $container);
-    $router->get('/{format}', static fn (string $format) => $format === 'json' ? [$format] : $format);
+    $router->middlewareGroup('web', ['cookies', 'sessions']);
+    $router->get('/{format}', RehearsalController::class)->middleware('web')->name('page');
+    $router->setCompiledRoutes($router->getRoutes()->compile());
+
     foreach (['/json', '/html'] as $path) {
-        (string) $router->dispatch(Request::createFromBase(HttpFoundation\Request::create($path)));
+        $request = Request::createFromBase(HttpFoundation\Request::create($path));
+        $container->instance(Request::class, $request);
+        (string) (new Routing\Pipeline($container))
+            ->send($request)
+            ->through([Middleware\TrimStrings::class, Middleware\ConvertEmptyStringsToNull::class])
+            ->then(static fn (Request $passed) => $router->dispatch($passed));
+        (new Routing\UrlGenerator($router->getRoutes(), $request))->route('page', 'html');
     }
 }
 
@@ -136,16 +199,24 @@ return (static function (): \Closure {
     Request::enableHttpMethodParameterOverride();
     $boot = new BootRequest();
     $app->instance('request', $boot->request);
-    $app->afterBootstrapping(
-        \Illuminate\Foundation\Bootstrap\LoadConfiguration::class,
-        static fn () => $boot->moveTo($app['config']['app.url'] ?: '/')
-    );
+    $app->afterBootstrapping(LoadConfiguration::class, static fn () => $boot->moveTo($app['config']['app.url'] ?: '/'));
     $kernel->bootstrap();
     $boot->noteChanges();
 
-    resolve_services($app);
-    compile_routes($app['router']);
-    rehearse_routing();
+    // These only save time. A request does whatever they could not, and reports its own faults.
+    $savings = [
+        static fn () => compile_routes($app['router']),
+        static fn () => resolve_services($app),
+        static fn () => $app->bound('view') && $app['view']->getEngineResolver()->resolve('blade'),
+        static fn () => rehearse(),
+    ];
+    foreach ($savings as $saving) {
+        try {
+            $saving();
+        } catch (\Throwable $fault) {
+            error_log("The Laravel warm-up skips a step: {$fault->getMessage()}");
+        }
+    }
     close_connections($app);
     forget_tokens($app);
 

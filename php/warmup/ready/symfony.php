@@ -6,10 +6,16 @@
 namespace Velocity\Warmup;
 
 use Symfony\Component\Dotenv\Dotenv;
+use Symfony\Component\EventDispatcher\EventDispatcher;
+use Symfony\Component\HttpFoundation\JsonResponse;
 use Symfony\Component\HttpFoundation\Request;
+use Symfony\Component\HttpFoundation\RequestStack;
+use Symfony\Component\HttpKernel\Controller\ControllerResolver;
+use Symfony\Component\HttpKernel\EventListener;
+use Symfony\Component\HttpKernel\HttpKernel;
 use Symfony\Component\HttpKernel\KernelEvents;
 use Symfony\Component\HttpKernel\KernelInterface;
-use Symfony\Component\Routing\Router;
+use Symfony\Component\Routing;
 use Symfony\Component\Runtime\SymfonyRuntime;
 
 function load_dotenv(string $file): void
@@ -32,9 +38,40 @@ function is_debug(string $dotenv): bool
     return $debug;
 }
 
+/**
+ * PHP looks up what a function calls when it first runs. So this takes the framework through a
+ * request, with a kernel of its own that has none of the application's code.
+ */
+function rehearse(): void
+{
+    $routes = new Routing\RouteCollection();
+    $controller = static fn (Request $request, string $name) => new JsonResponse([$request->query->get($name)]);
+    $routes->add('page', new Routing\Route('/{name}'));
+    $compiled = (new Routing\Matcher\Dumper\CompiledUrlMatcherDumper($routes))->getCompiledRoutes();
+    $matcher = new Routing\Matcher\CompiledUrlMatcher($compiled, new Routing\RequestContext());
+    $requests = new RequestStack();
+    $events = new EventDispatcher();
+    $events->addSubscriber(new EventListener\RouterListener($matcher, $requests));
+    $events->addSubscriber(new EventListener\LocaleListener($requests));
+    $events->addSubscriber(new EventListener\ValidateRequestListener());
+    $events->addSubscriber(new EventListener\ResponseListener('UTF-8'));
+    $events->addListener(KernelEvents::REQUEST, static fn ($event) => $event->getRequest()->attributes->set('_controller', $controller));
+    $kernel = new HttpKernel($events, new ControllerResolver(), $requests);
+
+    $request = Request::create('/page');
+    try {
+        $response = $kernel->handle($request);
+    } catch (\Exception) {
+        return; // As when index.php trusts only its own hosts.
+    }
+    $kernel->terminate($request, $response);
+    (string) $response;
+}
+
 /** Boots the kernel and makes the services of every request. Returns what begins a request. */
 function boot_kernel(KernelInterface $kernel): \Closure
 {
+    rehearse();
     $kernel->boot();
     $container = $kernel->getContainer();
     if ($container->has('http_cache')) {
@@ -42,9 +79,9 @@ function boot_kernel(KernelInterface $kernel): \Closure
 
         return static fn () => null;
     }
-    $container->get('http_kernel');
+    array_map([$container, 'get'], array_filter(['http_kernel', 'translator'], [$container, 'has']));
     $router = $container->has('router') ? $container->get('router') : null;
-    if ($router instanceof Router) {
+    if ($router instanceof Routing\Router) {
         $router->getMatcher();
         $router->getGenerator();
     }
