@@ -119,7 +119,9 @@ def check_private(case: Case) -> Outcome:
         age_files(site)
         with Velocity(site.root, settings=settings) as server:
             worker = _settled_worker(server, case)
-            busy = _busy_kb(server, Load(case.path, 16, seconds=2), lambda: _private_kb(worker))
+            busy = _busy_kb(
+                server, Load(case.path, 16, seconds=2), lambda: _private_kb(worker)
+            )
             time.sleep(_IDLE_SECONDS)
             idle = _private_kb(worker)
     return Outcome(
