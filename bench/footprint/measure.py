@@ -103,7 +103,7 @@ def _private_kb(worker: int) -> int:
 
 def _busy_kb(server: Server, load: Load, measure_kb: Callable[[], int]) -> int:
     """The most that is seen under load, since an idle worker gives memory back."""
-    samples = []
+    samples: list[int] = []
     with ThreadPoolExecutor(1) as pool:
         serving = pool.submit(_serve, server, load, 1)
         while not samples or not serving.done():
