@@ -1,14 +1,17 @@
 """A visitor: keeps cookies, follows redirects and fills in the forms of one site."""
 
+import io
 import secrets
 import urllib.error
 import urllib.parse
 import urllib.request
+import urllib.response
 from dataclasses import dataclass
 from email.message import Message
 from html.parser import HTMLParser
+from typing import Any
 
-from tests.harness.waiting import PATIENCE_SECONDS
+from tests.harness import Server
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,12 @@ class Page:
 
 
 class Browser:
-    def __init__(self, origin: str) -> None:
-        self.origin = origin
+    def __init__(self, server: Server) -> None:
+        self.origin = server.url()
         self._opener = urllib.request.build_opener(
             urllib.request.ProxyHandler({}),
             urllib.request.HTTPCookieProcessor(),
-            _OneOrigin(origin),
+            _OneServer(server),
         )
 
     def request(
@@ -61,7 +64,7 @@ class Browser:
         url = urllib.parse.urljoin(self.origin, target)
         request = urllib.request.Request(url, body, headers or {}, method=method)
         try:
-            answer = self._opener.open(request, timeout=PATIENCE_SECONDS)
+            answer = self._opener.open(request)
         except urllib.error.HTTPError as refusal:
             answer = refusal
         with answer:
@@ -88,15 +91,30 @@ class Browser:
         return self.request("POST", target, body, {"Content-Type": media_type})
 
 
-class _OneOrigin(urllib.request.BaseHandler):
-    """Fails a link or redirect that leaves the site, as one with a wrong port would."""
+class _OneServer(urllib.request.BaseHandler):
+    """Sends every request in the server's protocol, as urllib has no HTTP/2."""
 
-    def __init__(self, origin: str) -> None:
-        self._origin = origin
+    def __init__(self, server: Server) -> None:
+        self._server = server
 
-    def default_open(self, request: urllib.request.Request) -> None:
-        inside = f"{request.full_url}/".startswith(f"{self._origin}/")
-        assert inside, f"{request.full_url} is not on {self._origin}"
+    def default_open(self, request: Any) -> urllib.response.addinfourl:
+        # A link or redirect with a wrong scheme or port fails here.
+        inside = f"{request.full_url}/".startswith(self._server.url("/"))
+        assert inside, f"{request.full_url} is not on {self._server.url()}"
+        answer = self._server.request(
+            request.get_method(),
+            request.selector or "/",
+            request.data,
+            request.header_items(),
+        )
+        headers = Message()
+        for name, value in answer.headers:
+            headers[name] = value
+        opened: Any = urllib.response.addinfourl(
+            io.BytesIO(answer.body), headers, request.full_url, answer.status
+        )
+        opened.msg = answer.reason
+        return opened
 
 
 class _ElementCollector(HTMLParser):

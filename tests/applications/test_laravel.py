@@ -25,7 +25,7 @@ def server(laravel, serve, request):
 
 @pytest.fixture
 def visitor(server):
-    return Browser(server.url())
+    return Browser(server)
 
 
 def sign(visitor, message, **uploads):
@@ -76,7 +76,7 @@ def test_an_invalid_form_comes_back_with_its_input(visitor):
 
 def test_a_form_needs_the_visitors_own_token(server, visitor):
     visitor.get("/")
-    foreign_token = Browser(server.url()).get("/").field("_token")
+    foreign_token = Browser(server).get("/").field("_token")
 
     for form in ({"message": "Hi"}, {"message": "Hi", "_token": foreign_token}):
         assert visitor.submit("/entries", form).status == 419
@@ -85,7 +85,7 @@ def test_a_form_needs_the_visitors_own_token(server, visitor):
 
 def test_visitors_at_the_same_time_keep_their_own_sessions(server):
     def visit(number):
-        visitor = Browser(server.url())
+        visitor = Browser(server)
         messages = [f"Visitor {number}, entry {entry}" for entry in range(3)]
         pages = [sign(visitor, message) for message in messages]
         assert entries(pages[-1]) == messages
@@ -120,7 +120,7 @@ def test_the_storage_link_needs_its_setting(laravel, serve):
 def test_cached_settings_and_routes_work(laravel, serve):
     laravel.artisan("optimize")
 
-    page = sign(Browser(serve().url()), "Optimised")
+    page = sign(Browser(serve()), "Optimised")
 
     assert "<title>Guestbook</title>" in page.text
     assert entries(page) == ["Optimised"]

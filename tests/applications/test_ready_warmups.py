@@ -93,7 +93,7 @@ def test_a_session_started_at_boot_shares_no_token(site, laravel, serve):
     at_boot(site, "session()->start();")
     server = serve("--warmup=laravel", "--workers=1")
 
-    assert len({Browser(server.url()).get("/").field("_token") for _ in range(3)}) == 3
+    assert len({Browser(server).get("/").field("_token") for _ in range(3)}) == 3
 
 
 def test_a_database_used_at_boot_is_connected_anew(site, laravel, serve):

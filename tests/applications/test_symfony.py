@@ -52,7 +52,7 @@ def test_the_warm_kernel_answers_as_a_cold_one(site, serve, form):
         assert [each.status for each in answers] == [status, status]
         assert len({re.sub(r'value="[^"]+"', "", each.text) for each in answers}) == 1
 
-    first, second = Browser(warm.url()), Browser(warm.url())
+    first, second = Browser(warm), Browser(warm)
     assert (pin(first, "One"), pin(second, "Two")) == (["One"], ["Two"])
     # Symfony masks a token anew for each page, so only using one shows whose it is.
     stolen = {"_token": first.get("/").field("_token"), "notice": "Three"}

@@ -26,18 +26,18 @@ def server(request):
 
 @pytest.fixture(scope="module")
 def account(server):
-    assert Browser(server.url()).get("/").url == server.url("/wp-admin/install.php")
+    assert Browser(server).get("/").url == server.url("/wp-admin/install.php")
     return install_wordpress(server)
 
 
 @pytest.fixture
 def reader(server, account):
-    return Browser(server.url())
+    return Browser(server)
 
 
 @pytest.fixture
 def editor(server, account):
-    browser = Browser(server.url())
+    browser = Browser(server)
     dashboard = log_in(browser, account.name, account.password)
     assert dashboard.url == server.url("/wp-admin/")
     assert "<h1>Dashboard</h1>" in dashboard.text

@@ -33,6 +33,10 @@ def target(path: str, query: Mapping[str, object]) -> str:
     return f"{path}?{urlencode(query, doseq=True)}"
 
 
+def page(body: object, *headers: str, **query: object) -> str:
+    return target("/respond.php", {"body": body, "header[]": headers, **query})
+
+
 def comparable(response: Response) -> dict[str, object]:
     """Order counts only among headers of one name, and not in a JSON object."""
     headers: dict[str, list[str]] = {}

@@ -11,7 +11,7 @@ from tests.differential.pair import (
     started_pair,
     target,
 )
-from tests.harness import Velocity
+from tests.harness import Protocol, Velocity, variant
 
 
 def software(server):
@@ -66,8 +66,11 @@ def standard_streams_reach_the_log(server):
     return "to stdout" in server.log, "to stderr" in server.log
 
 
-# What is observed, what nginx plus php-fpm does, and what Velocity does. The cases of
-# flush() and of SERVER_NAME need a raw connection, and so stand in test_http1.py.
+# HTTP/2 obliges a server to join Cookie fields.
+_NGINX_COOKIE = "a=1; b=2" if Protocol(variant.current().protocol).is_http2 else "b=2"
+
+# What is observed, what nginx plus php-fpm does, and what Velocity does. The case of
+# flush() stands in test_streams.py, and that of SERVER_NAME in test_http1.py.
 DIFFERENCES = [
     (software, "nginx", "velocity"),
     (binary_is_the_command_line, False, True),
@@ -75,7 +78,7 @@ DIFFERENCES = [
     (programs_ignore_sigpipe, True, False),
     (value_in_get_cfg_var, False, "configured"),
     (uncaught_error, (200, True), (500, False)),
-    (repeated_request_headers, ("2", "b=2"), ("1, 2", "a=1; b=2")),
+    (repeated_request_headers, ("2", _NGINX_COOKIE), ("1, 2", "a=1; b=2")),
     (survives_output_after_finishing, False, True),
     (long_response_head, 502, 200),
     (own_extensions, {"cgi-fcgi"}, {"pcntl", "velocity"}),

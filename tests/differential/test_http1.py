@@ -1,15 +1,15 @@
-"""The cases that need HTTP/1's own bytes, or a hand on the connection."""
+"""The cases that need HTTP/1's own bytes."""
 
 import pytest
 
-from tests.differential.pair import comparable, target
-from tests.harness import request_bytes
+from tests.differential.pair import comparable, page
+from tests.harness import Protocol, request_bytes, variant
+
+pytestmark = pytest.mark.skipif(
+    Protocol(variant.current().protocol).is_http2, reason="tests HTTP/1's own framing"
+)
 
 POST = b"POST /input.php HTTP/1.1\r\nHost: localhost\r\n"
-
-
-def page(body, *headers, **query):
-    return target("/respond.php", {"body": body, "header[]": headers, **query})
 
 
 def exchange(both, data):
@@ -197,73 +197,10 @@ def test_refused_requests(both, case):
     assert both.same(observe) == (status, "close", b"")
 
 
-@pytest.mark.smoke
-def test_flush_streams_each_event_before_the_next_is_made(both):
-    def observe(server):
-        scratch, wire = both.scratch(), server.wire()
-        wire.send(request_bytes(scratch.target("/events.php")))
-        head = wire.read_head()
-        events = []
-        for chunk in wire.read_chunks():
-            events.append(chunk)
-            scratch.signal(f"seen-{len(events)}")
-        return comparable(head), events
-
-    assert both.same(observe)[1] == [b"data: %d\n\n" % n for n in (1, 2, 3)]
-
-
-@pytest.mark.parametrize("leave", ["close", "reset"])
-@pytest.mark.parametrize("ignore", [False, True], ids=["stops", "ignore_user_abort"])
-def test_a_client_that_leaves(both, leave, ignore):
-    def observe(server):
-        scratch, wire = both.scratch(), server.wire()
-        wire.send(request_bytes(scratch.target("/abort.php", ignore=int(ignore))))
-        wire.read_until(b"aborted: 0\n")
-        getattr(wire, leave)()
-        scratch.signal("gone")
-        return scratch.note("ended"), server.get(page("next")).text
-
-    ended = {"aborted": 1, "status": 1, "reached_end": ignore}
-    assert both.same(observe) == (ended, "next")
-
-
-def test_requests_wait_for_a_busy_worker_and_files_do_not(both):
-    def observe(server):
-        scratch = both.scratch()
-        server.get(scratch.target("/finish.php"))  # Holds the one worker.
-        wires = [server.wire() for _ in range(5)]
-        for number, wire in enumerate(wires):
-            wire.send(request_bytes(page(number)))
-        assert server.get("/pages/").status == 200
-        assert not any(wire.readable() for wire in wires)
-        scratch.signal("answered")
-        return [wire.read_response().text for wire in wires]
-
-    assert both.same(observe) == ["0", "1", "2", "3", "4"]
-
-
-def test_only_nginx_must_be_told_to_pass_on_a_flush(both):
-    scratch, wire = both.scratch(), both.velocity.wire()
-    wire.send(request_bytes(scratch.target("/events.php", buffering="yes")))
-    for event in (1, 2, 3):
-        wire.read_until(b"data: %d" % event)
-        scratch.signal(f"seen-{event}")
-    assert wire.read_until(b"0\r\n\r\n") == b"\n\n\r\n0\r\n\r\n"
-
-
 def test_without_a_host_only_velocity_has_a_server_name(both):
     data = b"GET /server.php HTTP/1.0\r\n\r\n"
     assert both.reference.wire().exchange(data).json()["SERVER_NAME"] == ""
     assert both.velocity.wire().exchange(data).json()["SERVER_NAME"] == "127.0.0.1"
-
-
-def test_early_hints_which_php_fpm_lacks(both):
-    wire = both.velocity.wire()
-    hints = wire.exchange(request_bytes("/hints.php"))
-    assert hints.status == 103
-    assert hints.header("Link") == "</style.css>; rel=preload; as=style"
-    final = wire.read_response()
-    assert (final.status, final.text) == (200, "page")
 
 
 def test_http_1_0_gets_no_early_hints(both):

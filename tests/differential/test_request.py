@@ -91,11 +91,21 @@ def test_ports(both):
     def observe(server):
         found = server.get("/server.php").json()
         return (
-            found["SERVER_PORT"] == str(server.port),
-            found["REMOTE_PORT"].isdigit() and int(found["REMOTE_PORT"]) != server.port,
+            found["SERVER_PORT"] == str(server.client_port),
+            found["REMOTE_PORT"].isdigit()
+            and int(found["REMOTE_PORT"]) != server.client_port,
         )
 
     assert both.same(observe) == (True, True)
+
+
+@pytest.mark.smoke
+def test_scheme_and_protocol(both):
+    found = variables(both, "/server.php")
+    protocol = both.velocity.protocol
+    assert found["REQUEST_SCHEME"] == protocol.scheme
+    assert found.get("HTTPS") == ("on" if protocol.is_encrypted else None)
+    assert found["SERVER_PROTOCOL"] == ("HTTP/2.0" if protocol.is_http2 else "HTTP/1.1")
 
 
 def test_request_time_is_fresh(both):

@@ -1,7 +1,9 @@
 """Starts servers and talks to them, for the end-to-end tests and the benchmarks."""
 
 from tests.harness.client import Client, Response
+from tests.harness.http2 import Http2Client
 from tests.harness.nginx_fpm import NginxFpm
+from tests.harness.protocol import Protocol
 from tests.harness.server import Server
 from tests.harness.site import IS_ROOT, WORKER_USER, Site
 from tests.harness.velocity import BUILD_DIR, REPOSITORY, Serve, Velocity
@@ -11,8 +13,10 @@ from tests.harness.wire import Wire, request_bytes
 __all__ = [
     "BUILD_DIR",
     "Client",
+    "Http2Client",
     "IS_ROOT",
     "NginxFpm",
+    "Protocol",
     "REPOSITORY",
     "Response",
     "Serve",

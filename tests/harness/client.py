@@ -3,11 +3,13 @@
 import http.client
 import json
 import socket
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from tests.harness.tls import client_context
 from tests.harness.waiting import PATIENCE_SECONDS
 
 HOST = "127.0.0.1"
@@ -56,20 +58,51 @@ class _UnixConnection(http.client.HTTPConnection):
         self.sock.connect(str(self._path))
 
 
-class Client:
-    """One keep-alive connection. It sends targets as given and follows no redirect."""
+class Requester(ABC):
+    """One lasting connection. It sends targets as given and follows no redirect."""
 
-    def __init__(self, address: Address, timeout: float = PATIENCE_SECONDS) -> None:
-        self._connection = (
-            _UnixConnection(address, timeout)
-            if isinstance(address, Path)
-            else http.client.HTTPConnection(HOST, address, timeout=timeout)
-        )
+    @abstractmethod
+    def request(
+        self, method: str, target: str, body: Body = None, headers: Headers = ()
+    ) -> Response:
+        """Returns the final answer."""
 
-    def __enter__(self) -> "Client":
+    @abstractmethod
+    def close(self) -> None:
+        """Ends the connection."""
+
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def get(self, target: str, headers: Headers = ()) -> Response:
+        return self.request("GET", target, None, headers)
+
+    def post(self, target: str, body: Body, headers: Headers = ()) -> Response:
+        return self.request("POST", target, body, headers)
+
+
+class Client(Requester):
+    """HTTP/1.1, on Python's own client."""
+
+    def __init__(
+        self, address: Address, timeout: float = PATIENCE_SECONDS, tls: bool = False
+    ) -> None:
+        self._connection: http.client.HTTPConnection
+        if isinstance(address, Path):
+            self._connection = _UnixConnection(address, timeout)
+        elif tls:
+            self._connection = http.client.HTTPSConnection(
+                HOST, address, timeout=timeout, context=client_context("http/1.1")
+            )
+        else:
+            self._connection = http.client.HTTPConnection(
+                HOST, address, timeout=timeout
+            )
+
+    def close(self) -> None:
         self._connection.close()
 
     def request(
@@ -95,9 +128,3 @@ class Client:
         return Response(
             answer.status, answer.reason, answer.getheaders(), answer.read()
         )
-
-    def get(self, target: str, headers: Headers = ()) -> Response:
-        return self.request("GET", target, None, headers)
-
-    def post(self, target: str, body: Body, headers: Headers = ()) -> Response:
-        return self.request("POST", target, body, headers)

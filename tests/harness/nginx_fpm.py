@@ -1,14 +1,16 @@
 """The reference: Debian's nginx in front of Debian's php-fpm, sharing nothing."""
 
+import contextlib
 import grp
 import json
 import pwd
 import socket
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from string import Template
 
 from tests.harness.client import HOST
+from tests.harness.protocol import Protocol
 from tests.harness.server import Server
 from tests.harness.site import IS_ROOT
 from tests.harness.waiting import PATIENCE_SECONDS, wait_until
@@ -24,6 +26,27 @@ _TUNED = """
     fastcgi_buffer_size 64k;
     fastcgi_buffers 16 64k;
 """
+
+# The versions, ciphers and groups that Velocity has, in its order.
+_TLS = """
+        listen {address} ssl http2 backlog=4096 {listen_options};
+        ssl_certificate {certificate};
+        ssl_certificate_key {key};
+        ssl_protocols TLSv1.2 TLSv1.3;
+        ssl_ciphers ECDHE+AES128+AESGCM:ECDHE+AESGCM:ECDHE+CHACHA20;
+        ssl_conf_command Ciphersuites {suites};
+        ssl_prefer_server_ciphers on;
+"""
+_SUITES = "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
+
+
+@contextlib.contextmanager
+def _reserved_port() -> Iterator[int]:
+    """nginx cannot listen on port 0, but can share a port that is only reserved."""
+    with socket.socket() as reservation:
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reservation.bind((HOST, 0))
+        yield reservation.getsockname()[1]
 
 
 class _NginxTemplate(Template):
@@ -51,9 +74,10 @@ class NginxFpm(Server):
         env: Mapping[str, str] | None = None,
         environment: Mapping[str, str] | None = None,
         directives: str = "",
+        protocol: Protocol | None = None,
     ) -> None:
         scan = {"PHP_INI_SCAN_DIR": str(_EMBED_INI_DIRECTORY / "conf.d")}
-        super().__init__(root, scan | dict(environment or {}))
+        super().__init__(root, scan | dict(environment or {}), protocol)
         self._workers = workers
         self._nginx_workers = nginx_workers
         self._tuned = tuned
@@ -75,11 +99,8 @@ class NginxFpm(Server):
             + ["--allow-to-run-as-root", f"--fpm-config={fpm_config}"]
             + ["-c", str(self._php_ini)]
         )
-        # nginx cannot listen on port 0, but can share a port that is only reserved.
-        with socket.socket() as reservation:
-            reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            reservation.bind((HOST, 0))
-            self.port = reservation.getsockname()[1]
+        with _reserved_port() as self.port, _reserved_port() as second_port:
+            self.https_port = second_port if self.protocol.is_encrypted else None
             nginx_config = self.directory / "nginx.conf"
             nginx_config.write_text(self._nginx_config())
             self._spawn(["/usr/sbin/nginx", "-e", "stderr", "-c", nginx_config])
@@ -118,12 +139,21 @@ class NginxFpm(Server):
 
     def _nginx_config(self) -> str:
         template = Path(__file__).with_name("nginx.conf").read_text()
+        listen_options = "reuseport" if self._tuned else ""
+        tls = _TLS.format(
+            address=f"{HOST}:{self.https_port}",
+            listen_options=listen_options,
+            certificate=self.certificate_path,
+            key=self.key_path,
+            suites=_SUITES,
+        )
         return _NginxTemplate(template).substitute(
             user=f"user {self._user} {self._group};" if IS_ROOT else "",
             workers=self._nginx_workers,
             directory=self.directory,
             address=f"{HOST}:{self.port}",
-            listen_options="reuseport" if self._tuned else "",
+            listen_options=listen_options,
+            tls=tls if self.https_port else "",
             tuning=_TUNED if self._tuned else "",
             root=self.root,
             directives=self._directives,

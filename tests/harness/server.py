@@ -13,23 +13,45 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self, TypeVar
 
-from tests.harness import processes
-from tests.harness.client import HOST, Body, Client, Headers, Response
+from tests.harness import processes, variant
+from tests.harness.client import (
+    HOST,
+    Body,
+    Client,
+    Headers,
+    Requester,
+    Response,
+    header_pairs,
+)
+from tests.harness.http2 import Http2Client, Http2Stream
+from tests.harness.protocol import Protocol
+from tests.harness.site_certificate import write_site_certificate
 from tests.harness.waiting import wait_until
-from tests.harness.wire import Wire
+from tests.harness.wire import Wire, request_bytes
 
 T = TypeVar("T")
 
 
 class Server(ABC):
-    """A context manager: serves on loopback inside, and leaves nothing behind."""
+    """A context manager: serves on loopback inside, and leaves nothing behind.
+
+    Its clients speak `protocol`, which is the variant's unless a test names one, and
+    which a test may change. If it starts as one over TLS, there is an `https_port`.
+    """
 
     port: int
+    https_port: int | None = None
     socket_path: Path | None = None  # In place of the port; a wire cannot use it.
     directory: Path  # For its configuration and its log.
 
-    def __init__(self, root: Path, environment: Mapping[str, str] | None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        environment: Mapping[str, str] | None,
+        protocol: Protocol | None = None,
+    ) -> None:
         self.root = root
+        self.protocol = protocol or Protocol(variant.current().protocol)
         # The developer's own settings must not change a test.
         foreign = ("VELOCITY_", "VC_RUN_", "QBIX_", "PHPRC", "PHP_INI_")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(foreign)}
@@ -51,6 +73,8 @@ class Server(ABC):
         self.directory.chmod(0o755)
         self.log_path.touch()
         try:
+            if self.protocol.is_encrypted:
+                write_site_certificate(self.certificate_path, self.key_path)
             self._start()
         except BaseException:
             self._clean_up(failed=True)
@@ -68,16 +92,44 @@ class Server(ABC):
         finally:
             self._clean_up(failed)
 
-    def url(self, target: str = "") -> str:
-        return f"http://{HOST}:{self.port}{target}"
+    @property
+    def client_port(self) -> int:
+        """The port for `protocol`."""
+        if not self.protocol.is_encrypted:
+            return self.port
+        assert self.https_port, "the server was started without HTTPS"
+        return self.https_port
 
-    def client(self) -> Client:
-        return Client(self.socket_path or self.port)
+    def url(self, target: str = "") -> str:
+        return f"{self.protocol.scheme}://{HOST}:{self.client_port}{target}"
+
+    def client(self) -> Requester:
+        if self.protocol.is_http2:
+            return self.http2()
+        address = self.socket_path or self.client_port
+        return Client(address, tls=self.protocol.is_encrypted)
 
     def wire(self, receive_buffer_bytes: int | None = None) -> Wire:
-        """A raw connection, closed before the server stops at the latest."""
-        self._wires.append(Wire(self.port, receive_buffer_bytes))
-        return self._wires[-1]
+        """A raw HTTP/1 connection, closed before the server stops at the latest."""
+        return self._connect("http/1.1", receive_buffer_bytes)
+
+    def http2(self, receive_buffer_bytes: int | None = None) -> Http2Client:
+        """An HTTP/2 connection, closed as a wire is."""
+        return Http2Client(self._connect("h2", receive_buffer_bytes))
+
+    def begin(
+        self,
+        target: str,
+        headers: Headers = (),
+        receive_buffer_bytes: int | None = None,
+    ) -> Wire | Http2Stream:
+        """Sends a GET on a connection of its own, and leaves the answer to be read."""
+        if self.protocol.is_http2:
+            pairs = [("Host", "localhost"), *header_pairs(headers)]
+            return self.http2(receive_buffer_bytes).begin(target, headers=pairs)
+        wire = self.wire(receive_buffer_bytes)
+        wire.send(request_bytes(target, headers=headers))
+        return wire
 
     def request(
         self, method: str, target: str, body: Body = None, headers: Headers = ()
@@ -91,6 +143,14 @@ class Server(ABC):
 
     def post(self, target: str, body: Body, headers: Headers = ()) -> Response:
         return self.request("POST", target, body, headers)
+
+    @property
+    def certificate_path(self) -> Path:
+        return self.directory / "certificate.pem"
+
+    @property
+    def key_path(self) -> Path:
+        return self.directory / "key.pem"
 
     @property
     def log_path(self) -> Path:
@@ -114,6 +174,11 @@ class Server(ABC):
 
     def cpu_seconds(self) -> float:
         return processes.cpu_seconds(self.pids)
+
+    def _connect(self, alpn: str, receive_buffer_bytes: int | None) -> Wire:
+        offered = alpn if self.protocol.is_encrypted else None
+        self._wires.append(Wire(self.client_port, receive_buffer_bytes, offered))
+        return self._wires[-1]
 
     def _spawn(self, command: Sequence[str | Path]) -> "subprocess.Popen[bytes]":
         with self.log_path.open("ab") as log:

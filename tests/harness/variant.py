@@ -8,6 +8,9 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+_ANY_PROTOCOL = ("tests/differential", "tests/applications")
+_SERVING = ("tests/e2e", "tests/php", *_ANY_PROTOCOL)
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -15,14 +18,11 @@ class Variant:
     # Every server starts from these; a test's own settings win.
     settings: Mapping[str, object] = field(default_factory=dict)
     # The tests that it applies to.
-    folders: tuple[str, ...] = (
-        "tests/e2e",
-        "tests/php",
-        "tests/differential",
-        "tests/applications",
-    )
+    folders: tuple[str, ...] = _SERVING
     # Whether servers run warmup.php, unless a test names a warm-up of its own.
     warms_up: bool = False
+    # What clients speak: a value of protocol.Protocol.
+    protocol: str = "http"
 
 
 VARIANTS = [
@@ -30,6 +30,8 @@ VARIANTS = [
     Variant("epoll", {"eventLoop": "epoll"}),
     Variant("rewind", warms_up=True),
     Variant("fork", {"forkPerRequest": True}, ("tests/differential",), warms_up=True),
+    Variant("https", folders=_ANY_PROTOCOL, protocol="https"),
+    Variant("http2", folders=_ANY_PROTOCOL, protocol="http2"),
 ]
 
 

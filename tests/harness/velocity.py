@@ -11,6 +11,7 @@ from typing import Any
 
 from tests.harness import processes, variant
 from tests.harness.client import HOST
+from tests.harness.protocol import Protocol
 from tests.harness.server import Server
 from tests.harness.waiting import PATIENCE_SECONDS, wait_until
 
@@ -18,6 +19,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD_DIR = REPOSITORY / os.environ.get("VELOCITY_BUILD_DIR", "build")
 
 _LISTENING = r"Listening on (?:http://\S+:(\d+)|unix:(.+?))\r?\n"
+_LISTENING_WITH_TLS = re.compile(r"Listening on https://\S+:(\d+)")
 _SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
 
 
@@ -52,8 +54,9 @@ class Velocity(Server):
         environment: Mapping[str, str] | None = None,
         expected_errors: Iterable[str] = (),
         launcher: Sequence[str | Path] = (),
+        protocol: Protocol | None = None,
     ) -> None:
-        super().__init__(root, environment)
+        super().__init__(root, environment, protocol)
         self._flags = [*flags, *([f"--php-ini={php_ini}"] if php_ini else [])]
         self._settings = {
             "host": HOST,
@@ -139,8 +142,15 @@ class Velocity(Server):
     def _note_address(self, listening: re.Match[str]) -> None:
         self.port = int(listening[1] or 0)
         self.socket_path = Path(listening[2]) if listening[2] else None
+        # That line comes before the plain one.
+        ports = _LISTENING_WITH_TLS.findall(listening.string, listening.pos)
+        self.https_port = int(ports[-1]) if ports else None
 
     def _start(self) -> None:
+        if self.protocol.is_encrypted:
+            self._settings.setdefault("Q.web.https.port", 0)
+            self._settings.setdefault("Q.web.https.cert", self.certificate_path)
+            self._settings.setdefault("Q.web.https.key", self.key_path)
         if variant.current().warms_up:
             # The worker user may not be able to read the repository.
             script = shutil.copy(Path(__file__).with_name("warmup.php"), self.directory)

@@ -1,5 +1,6 @@
 """HTTP/1 as bytes on a socket, for what an ordinary client hides or will not send."""
 
+import contextlib
 import errno
 import re
 import select
@@ -8,6 +9,7 @@ import struct
 from collections.abc import Iterator
 
 from tests.harness.client import HOST, Headers, Response, header_pairs
+from tests.harness.tls import TlsLayer
 from tests.harness.waiting import PATIENCE_SECONDS
 
 
@@ -27,9 +29,17 @@ def request_bytes(
 
 
 class Wire:
-    """A connection whose reader is strict: a response cut short raises EOFError."""
+    """A connection whose reader is strict: a response cut short raises EOFError.
 
-    def __init__(self, port: int, receive_buffer_bytes: int | None = None) -> None:
+    With `alpn`, it speaks TLS and offers that protocol. `socket` lies below the TLS.
+    """
+
+    def __init__(
+        self,
+        port: int,
+        receive_buffer_bytes: int | None = None,
+        alpn: str | None = None,
+    ) -> None:
         self.socket = socket.socket()
         self.socket.settimeout(PATIENCE_SECONDS)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -38,6 +48,8 @@ class Wire:
                 socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer_bytes
             )
         self.socket.connect((HOST, port))
+        self.tls = TlsLayer(self.socket, alpn) if alpn else None
+        self._stream = self.tls or self.socket
         self._unread = bytearray()
 
     def __enter__(self) -> "Wire":
@@ -47,14 +59,20 @@ class Wire:
         self.close()
 
     def send(self, data: bytes) -> None:
-        self.socket.sendall(data)
+        self._stream.sendall(data)
 
     def exchange(self, data: bytes) -> Response:
         self.send(data)
         return self.read_response()
 
     def half_close(self) -> None:
-        self.socket.shutdown(socket.SHUT_WR)
+        if not self.tls:
+            self.socket.shutdown(socket.SHUT_WR)
+            return
+        # A server that has closed already answers the alert with a reset.
+        with contextlib.suppress(OSError):
+            self.tls.send_close_notify()
+            self.socket.shutdown(socket.SHUT_WR)
 
     def close(self) -> None:
         self.socket.close()
@@ -69,7 +87,13 @@ class Wire:
         """Whether bytes, or the end, have arrived."""
         poller = select.poll()
         poller.register(self.socket, select.POLLIN)
-        return bool(self._unread or poller.poll(within_seconds * 1000))
+        while not self._unread and not (self.tls and self.tls.has_news):
+            if not poller.poll(within_seconds * 1000):
+                return False
+            if not self.tls:
+                break
+            self.tls.receive_records()
+        return True
 
     def was_reset(self) -> bool:
         """Tells without reading, and only once."""
@@ -83,6 +107,11 @@ class Wire:
         del self._unread[:count]
         return data
 
+    def read_some(self) -> bytes:
+        if not self._unread:
+            self._receive()
+        return self.read(len(self._unread))
+
     def read_until(self, end: bytes) -> bytes:
         while end not in self._unread:
             self._receive()
@@ -90,7 +119,7 @@ class Wire:
 
     def read_to_end(self) -> bytes:
         """All that comes before the server closes. A reset raises."""
-        while piece := self.socket.recv(1 << 18):
+        while piece := self._stream.recv(1 << 18):
             self._unread += piece
         return self.read(len(self._unread))
 
@@ -127,7 +156,7 @@ class Wire:
         return response
 
     def _receive(self) -> None:
-        piece = self.socket.recv(1 << 18)
+        piece = self._stream.recv(1 << 18)
         if not piece:
             raise EOFError(f"the server closed after {bytes(self._unread[-200:])!r}")
         self._unread += piece

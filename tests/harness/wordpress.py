@@ -20,7 +20,7 @@ define('DB_NAME', '{database.name}');
 define('DB_USER', '{database.user}');
 define('DB_PASSWORD', '{database.password}');
 define('DB_CHARSET', 'utf8mb4');
-define('WP_HOME', 'http://' . $_SERVER['HTTP_HOST']);
+define('WP_HOME', $_SERVER['REQUEST_SCHEME'] . '://' . $_SERVER['HTTP_HOST']);
 define('WP_SITEURL', WP_HOME);
 define('WP_HTTP_BLOCK_EXTERNAL', true);
 define('DISABLE_WP_CRON', true);
