@@ -1,13 +1,14 @@
 """What the ready warm-ups do about the things that real projects contain."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.applications.browser import Browser
 from tests.harness.laravel import Laravel
 from tests.harness.mariadb import running_mariadb
-from tests.harness.symfony import composer_install
+from tests.harness.symfony import composer_install, deploy_symfony
 
 
 @pytest.mark.parametrize("name", ["laravel", "symfony", "composer", "wordpress"])
@@ -127,3 +128,44 @@ def test_laravel_goes_down_and_up_while_warm(site, laravel, serve):
     assert (answer.status, answer.text) == (503, "Back soon")
     laravel.artisan("up")
     assert server.get("/").status == 200
+
+
+@pytest.mark.parametrize("name", ["laravel", "symfony"])
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "if (($_SERVER['HTTP_X_KEY'] ?? '') !== 'right') exit('Keep out');",
+        "require __DIR__ . '/../guard.php';",
+    ],
+    ids=["inline", "included"],
+)
+def test_a_guard_added_to_the_front_controller_still_runs(site, serve, name, guard):
+    (Laravel if name == "laravel" else deploy_symfony)(site)
+    site.php("../guard.php", "isset($_SERVER['HTTP_X_KEY']) || exit('Keep out');")
+    index = site.root / "index.php"
+    index.write_text(index.read_text().replace("<?php", f"<?php {guard}"))
+
+    server = serve(f"--warmup={name}")
+
+    assert server.get("/").text == "Keep out"
+    assert "_token" in server.get("/", {"X-Key": "right"}).text
+    assert "index.php has additions" in server.log
+
+
+def test_wordpress_leaves_a_second_copy_its_own_classes(site, serve):
+    for copy in (".", "staging"):
+        includes = site.root / copy / "wp-includes"
+        shutil.copytree(
+            "/usr/share/wordpress/wp-includes", includes, ignore=all_but_classes
+        )
+        shutil.copy("/usr/share/wordpress/wp-settings.php", site.root / copy)
+    site.php(
+        "staging/index.php",
+        "require_once 'wp-includes/class-wp-locale.php'; echo WP_Locale::class;",
+    )
+
+    assert serve("--warmup=wordpress").get("/staging/").text == "WP_Locale"
+
+
+def all_but_classes(_directory, names):
+    return [name for name in names if not name.startswith("class-wp-")]

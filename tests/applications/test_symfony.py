@@ -1,6 +1,7 @@
 """The noticeboard in symfony/, on Debian's Symfony, with and without its warm-up."""
 
 import re
+import shutil
 
 import pytest
 
@@ -66,6 +67,18 @@ def test_a_changed_older_front_controller_still_runs(site, serve):
     answer = serve("--warmup=symfony").get("/")
 
     assert (answer.status, answer.header("X-Own")) == (200, "yes")
+
+
+@pytest.mark.parametrize("form", ["runtime", "older"])
+def test_a_deleted_cache_fails_no_request(site, serve, form):
+    deploy_symfony(site)
+    if form == "older":
+        site.php("index.php", OLDER_FRONT_CONTROLLER % "")
+    server = serve("--warmup=symfony")
+
+    shutil.rmtree(site.directory / "var/cache")
+
+    assert [server.get("/").status for _ in range(3)] == [200] * 3
 
 
 def test_the_http_cache_stays_in_front(site, serve):

@@ -45,6 +45,24 @@ function load_autoloader(string $project): string
     return $vendor;
 }
 
+/**
+ * Whether a front controller calls only `$stock`, and has no means of its own to answer or to look
+ * at the request. Any other, such as one that admits only some addresses, must run in each request.
+ */
+function is_stock(string $index, array $stock, int $includes): bool
+{
+    $source = php_strip_whitespace($index);
+    preg_match_all('/(\w+)\s*\(/', $source, $calls);
+    $isStock = !array_diff($calls[1], $stock, ['declare'])
+        && !preg_match('/\b(exit|die|echo|print)\b|(?<!array )\$(_[A-Z]+|context)\b(?!\[.APP_\w+.\])/', $source)
+        && preg_match_all('/\b(require|include)/', $source) <= $includes;
+    if (!$isStock) {
+        error_log("$index has additions, so it runs in each request and only classes are warm");
+    }
+
+    return $isStock;
+}
+
 // What a library sets up once for each process would otherwise be set up by every request.
 (static function (): void {
     date('r');

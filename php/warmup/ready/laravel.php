@@ -188,9 +188,17 @@ function forget_tokens(Application $app): void
     }
 }
 
-return (static function (): \Closure {
+return (static function (): ?\Closure {
     $project = find_project('bootstrap/app.php', 'Laravel application');
     load_autoloader($project);
+    $index = $_SERVER['DOCUMENT_ROOT'] . '/index.php';
+    $stock = [
+        'define', 'microtime', 'if', 'file_exists', 'is_file', 'dirname', 'make', 'tap', 'capture', 'handle',
+        'handleRequest', 'send', 'terminate',
+    ];
+    if (is_file($index) && !is_stock($index, $stock, 3)) {
+        return null;
+    }
     $app = require "$project/bootstrap/app.php";
     if (!$app instanceof Application) {
         throw new \RuntimeException("$project/bootstrap/app.php does not return a Laravel application");

@@ -100,6 +100,16 @@ function boot_kernel(KernelInterface $kernel): \Closure
     return static fn () => $resetter?->reset();
 }
 
+/** The container loads services from its directory, which people delete to clear the cache. */
+function watch_cache(KernelInterface $kernel): \Closure
+{
+    $directory = $kernel->getBuildDir();
+    $files = preg_grep('~^' . preg_quote(realpath($directory) . '/Container', '~') . '~', get_included_files());
+    $file = reset($files);
+
+    return static fn (): bool => $file === false || is_file($file);
+}
+
 /** Does what vendor/autoload_runtime.php does, in two halves. */
 function warm_runtime(string $index, string $vendor, array $options): \Closure
 {
@@ -124,10 +134,15 @@ function warm_runtime(string $index, string $vendor, array $options): \Closure
         return static fn () => $runtime->getRunner($create())->run();
     }
     $begin = boot_kernel($kernel);
+    $hasCache = watch_cache($kernel);
     $runtime->getRunner($kernel);
 
-    return static function () use ($runtime, $kernel, $begin): void {
-        $begin();
+    return static function () use ($runtime, $kernel, $begin, $hasCache, $create): void {
+        if ($hasCache()) {
+            $begin();
+        } else {
+            $kernel = $create();
+        }
         $runtime->getRunner($kernel)->run();
     };
 }
@@ -150,9 +165,14 @@ function warm_front_controller(string $dotenv): \Closure
     load_dotenv($dotenv);
     $kernel = new \App\Kernel($_SERVER['APP_ENV'], false);
     $begin = boot_kernel($kernel);
+    $hasCache = watch_cache($kernel);
 
-    return static function () use ($kernel, $begin): void {
-        $begin();
+    return static function () use ($kernel, $begin, $hasCache): void {
+        if ($hasCache()) {
+            $begin();
+        } else {
+            $kernel = new \App\Kernel($kernel->getEnvironment(), false);
+        }
         $request = Request::createFromGlobals();
         $response = $kernel->handle($request);
         $response->send();
@@ -174,7 +194,9 @@ return (static function (): ?\Closure {
     }
     $source = php_strip_whitespace($index);
     if (str_contains($source, 'autoload_runtime.php')) {
-        return warm_runtime($index, $vendor, $options);
+        $stock = ['dirname', 'function', 'fn', 'Kernel'];
+
+        return is_stock($index, $stock, 1) ? warm_runtime($index, $vendor, $options) : null;
     }
 
     return is_stock_front_controller($source) ? warm_front_controller($dotenv) : null;
