@@ -29,13 +29,15 @@ Result<> die_with_instance(int lifeline) {
   return {};
 }
 
-// A rewinding worker that has waited this long gives its private memory back.
+// A worker that has waited this long gives back what memory it can.
 constexpr timeval kIdleTime{.tv_sec = 2};
 
 class Worker {
  public:
   Worker(int channel, SharedMapping ring, WorkerState state)
-      : channel_{channel}, response_{channel, std::move(ring)}, state_{std::move(state)} {}
+      : channel_{channel}, response_{channel, std::move(ring)}, state_{std::move(state)} {
+    ::setsockopt(channel_, SOL_SOCKET, SO_RCVTIMEO, &kIdleTime, sizeof kIdleTime);
+  }
 
   // PHP's own shutdown, or an exit, is all that lies between requests.
   Result<> serve() {
@@ -45,21 +47,24 @@ class Worker {
       if (!descriptors.restore()) return fail_errno("cannot reopen a file of the warm-up");
     }
     greet();
-    Result<Turn> turn = take_turn();
-    while (turn && turn != Turn::kEnded) turn = take_turn();
-    return turn.map([](Turn) {});
+    for (;;) {
+      const Result<Turn> turn = take_turn();
+      if (!turn || turn == Turn::kEnded) return turn.map([](Turn) {});
+      if (turn == Turn::kIdled) sleep();
+    }
   }
 
   [[gnu::noinline]] Result<> serve_and_rewind(const Snapshot& snapshot) {
     Rewinder rewinder{snapshot};
     if (auto started = rewinder.start(Warmup::open_files()); !started) return started;
-    ::setsockopt(channel_, SOL_SOCKET, SO_RCVTIMEO, &kIdleTime, sizeof kIdleTime);
     greet();
     for (;;) {
       const Result<Turn> turn = take_turn();
       if (!turn || turn == Turn::kEnded) return turn.map([](Turn) {});
-      if (turn == Turn::kIdled) sleep_shrunk(rewinder);
       if (turn == Turn::kServed) rewind(rewinder);
+      if (turn != Turn::kIdled) continue;
+      rewinder.shrink();
+      sleep();
     }
   }
 
@@ -97,8 +102,7 @@ class Worker {
     response_.ring().publish({Clock::now() - began_at, rewinder.restored_pages()});
   }
 
-  void sleep_shrunk(Rewinder& rewinder) {
-    rewinder.shrink();
+  void sleep() {
     response_.ring().shrink();
     pollfd readable{channel_, POLLIN, 0};
     ::poll(&readable, 1, -1);

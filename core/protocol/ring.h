@@ -29,7 +29,7 @@ struct RingHeader {
   std::atomic<std::uint32_t> aborted_sequence;  // The client of this request has gone.
 };
 
-inline constexpr std::size_t kRingMappingBytes = 512 * kKiB;
+inline constexpr std::size_t kRingMappingBytes = 2 * kMiB;
 inline constexpr std::size_t kRingDataOffset = 64;
 inline constexpr std::size_t kRingDataBytes = kRingMappingBytes - kRingDataOffset;
 static_assert(sizeof(RingHeader) <= kRingDataOffset);

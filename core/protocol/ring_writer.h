@@ -14,7 +14,7 @@ namespace velocity {
 class RingWriter {
  public:
   // A quarter of the ring, so that the instance sends one stretch while PHP writes the next.
-  static constexpr std::size_t kStretchBytesMax = 128 * kKiB;
+  static constexpr std::size_t kStretchBytesMax = 512 * kKiB;
 
   explicit RingWriter(SharedMapping mapping) : mapping_{std::move(mapping)} {}
 

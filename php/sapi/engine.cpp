@@ -6,6 +6,7 @@
 #include "php/sapi/extension.h"
 #include "php/sapi/hooks.h"
 #include "php/sapi/ini_overrides.h"
+#include "php/sapi/large_output.h"
 #include "php/sapi/process_control.h"
 #include "php/sapi/stat_cache.h"
 #include "php/sapi/variables.h"
@@ -97,6 +98,7 @@ Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
   if (auto set = set_environment(config); !set) return fail(set.error());
   prepare_variables();
   contain_process_control();
+  bypass_buffer_for_large_output();
   if (auto set = prepare_modes(config); !set) return fail(set.error());
 
   using Ready = control::ZygoteReady;
