@@ -36,7 +36,7 @@ Refusal refusal_of(llhttp_errno_t error) {
     case HPE_UNEXPECTED_CONTENT_LENGTH:
     case HPE_INVALID_TRANSFER_ENCODING:
       return {400, "Content-Length or Transfer-Encoding is invalid, or they are in conflict"};
-    default: return {400, "a header field is malformed"};
+    default: return kMalformedField;
   }
 }
 
@@ -133,7 +133,7 @@ Http1Parser::Step Http1Parser::feed_head(std::string_view bytes) {
 
 std::optional<Http1Parser::Reject> Http1Parser::parse_fields(std::string_view lines) {
   const std::size_t field_count = progress_.head_lines - 1;
-  if (field_count > kRequestFieldsMax) return Reject{431, "there are over 1000 header fields"};
+  if (field_count > kRequestFieldsMax) return kTooManyFields;
   head_.fields.reserve(field_count);
 
   execute(kStandInRequestLine);
@@ -219,10 +219,10 @@ void Http1Parser::start_chunk(std::uint64_t bytes) {
 }
 
 Http1Parser::Reject Http1Parser::over_allowance() const {
-  if (progress_.stage == Stage::kTrailers) return {431, "the trailers are over 64 KB"};
+  if (progress_.stage == Stage::kTrailers) return kTrailersTooLarge;
   if (progress_.stage != Stage::kHead) return {400, "the chunk extensions are too long"};
   if (progress_.head_lines == 0) return {414, "the request line is over 64 KB"};
-  return {431, "the request head is over 64 KB"};
+  return kHeadTooLarge;
 }
 
 bool Http1Parser::execute(std::string_view bytes) {

@@ -16,8 +16,6 @@
 
 namespace velocity {
 
-inline constexpr std::size_t kRequestHeadBytesMax = 64 * kKiB;  // For trailers too.
-inline constexpr std::size_t kRequestFieldsMax = 1000;
 // For one chunk line, and for how far all of them may outweigh the data that they frame.
 inline constexpr std::size_t kChunkFramingBytesMax = 16 * kKiB;
 

@@ -33,12 +33,12 @@ void append_fields(std::string& out, std::span<const Field> fields) {
 void append_http1_head(std::string& out, const ResponseHead& head, Http1Framing framing,
                        std::string_view date) {
   append_status_line(out, head);
-  out.append("Server: velocity\r\nDate: ").append(date).append(kLineEnd);
+  out.append("Server: ").append(kServerName).append("\r\nDate: ").append(date).append(kLineEnd);
   append_fields(out, head.fields);
 
   if (framing.chunked) {
     out += "Transfer-Encoding: chunked\r\n";
-  } else if (head.content_length && head.status != 204) {  // RFC 9110, section 8.6.
+  } else if (head.states_length()) {
     out += "Content-Length: ";
     append_number(out, *head.content_length);
     out += kLineEnd;

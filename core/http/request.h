@@ -17,9 +17,10 @@ struct Field {
   bool operator==(const Field&) const = default;
 };
 
-enum class HttpVersion { k10, k11 };
+enum class HttpVersion { k10, k11, k2 };
 
 constexpr std::string_view protocol_name(HttpVersion version) {
+  if (version == HttpVersion::k2) return "HTTP/2.0";
   return version == HttpVersion::k10 ? "HTTP/1.0" : "HTTP/1.1";
 }
 
@@ -30,7 +31,7 @@ struct RequestHead {
   HttpVersion version = HttpVersion::k11;
   std::vector<Field> fields;
   std::optional<std::uint64_t> content_length;
-  bool chunked = false;
+  bool chunked = false;  // A body follows, and its length is not declared.
   bool keep_alive = false;
   bool expects_continue = false;
 

@@ -53,14 +53,16 @@ std::optional<Refusal> set_framing(const SingleField& length, const SingleField&
 
 }  // namespace
 
+// Bytes above ASCII pass, as in nginx: some clients do not escape UTF-8.
+bool is_valid_method_and_target(const RequestHead& head) {
+  return is_token(head.method) && !head.target.empty() &&
+         std::ranges::none_of(head.target, [](char c) { return is_control(c) || c == ' '; });
+}
+
 std::optional<Refusal> read_request_line(std::string_view line, RequestHead& head) {
   head.method = take_until(line, ' ');
   head.target = take_until(line, ' ');
-  // Bytes above ASCII pass, as in nginx: some clients do not escape UTF-8.
-  if (!is_token(head.method) || head.target.empty() ||
-      std::ranges::any_of(head.target, [](char c) { return is_control(c); })) {
-    return kBadRequestLine;
-  }
+  if (!is_valid_method_and_target(head)) return kBadRequestLine;
 
   constexpr std::string_view kProtocol = "HTTP/";
   if (!line.starts_with(kProtocol)) return kBadRequestLine;
@@ -71,7 +73,7 @@ std::optional<Refusal> read_request_line(std::string_view line, RequestHead& hea
   if (version[0] != '1') return Refusal{505, "only HTTP/1.0 and HTTP/1.1 are supported"};
   head.version = version[2] == '0' ? HttpVersion::k10 : HttpVersion::k11;
 
-  if (head.method == "CONNECT") return Refusal{501, "this server is not a proxy"};
+  if (head.method == "CONNECT") return kNotAProxy;
   return std::nullopt;
 }
 
@@ -118,7 +120,7 @@ std::optional<Refusal> interpret_fields(RequestHead& head) {
       if (!equals_ignoring_case(value, "100-continue")) {
         return Refusal{417, "the only expectation supported is 100-continue"};
       }
-      head.expects_continue = head.version == HttpVersion::k11;
+      head.expects_continue = head.version != HttpVersion::k10;
     }
   }
   head.keep_alive = !asks_close && (asks_keep_alive || head.version == HttpVersion::k11);

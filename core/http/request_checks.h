@@ -1,10 +1,11 @@
-// What an HTTP/1 request line and its fields mean, and which of them are refused.
+// What a request's line and fields mean, and which of them are refused.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <string_view>
 
+#include "core/base/units.h"
 #include "core/http/request.h"
 
 namespace velocity {
@@ -13,6 +14,17 @@ struct Refusal {
   int status;
   std::string_view cause;  // Static text, for the client.
 };
+
+inline constexpr std::size_t kRequestHeadBytesMax = 64 * kKiB;  // For trailers too.
+inline constexpr std::size_t kRequestFieldsMax = 1000;
+
+inline constexpr Refusal kMalformedField{400, "a header field is malformed"};
+inline constexpr Refusal kHeadTooLarge{431, "the request head is over 64 KB"};
+inline constexpr Refusal kTrailersTooLarge{431, "the trailers are over 64 KB"};
+inline constexpr Refusal kTooManyFields{431, "there are over 1000 header fields"};
+inline constexpr Refusal kNotAProxy{501, "this server is not a proxy"};
+
+bool is_valid_method_and_target(const RequestHead& head);
 
 // Sets method, target and version from a line without its CRLF. The target is as sent.
 [[nodiscard]] std::optional<Refusal> read_request_line(std::string_view line, RequestHead& head);

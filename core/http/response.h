@@ -16,7 +16,12 @@ struct ResponseHead {
   std::span<const Field> fields;  // Without Date, Server, framing and connection fields.
   std::optional<std::uint64_t> content_length;
   std::string_view accel_redirect;  // Of a script: what to send in its place.
+
+  // RFC 9110, section 8.6.
+  [[nodiscard]] bool states_length() const { return content_length && status != 204; }
 };
+
+inline constexpr std::string_view kServerName = "velocity";
 
 // Empty for a status that has none.
 std::string_view reason_phrase(int status);

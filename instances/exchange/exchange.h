@@ -48,14 +48,22 @@ class Loan {
  public:
   Loan(Lender& lender, std::string_view bytes) : lender_{&lender}, bytes_{bytes} {}
   Loan(Loan&& other) noexcept
-      : lender_{std::exchange(other.lender_, nullptr)}, bytes_{other.bytes_} {}
+      : lender_{other.lender_}, bytes_{other.bytes_}, is_owed_{std::exchange(other.is_owed_, false)} {}
   Loan& operator=(Loan&& other) noexcept {
     std::swap(lender_, other.lender_);
     std::swap(bytes_, other.bytes_);
+    std::swap(is_owed_, other.is_owed_);
     return *this;
   }
   ~Loan() {
-    if (lender_ != nullptr) lender_->on_returned(bytes_.size());
+    if (is_owed_) lender_->on_returned(bytes_.size());
+  }
+
+  // A part that returns nothing, and so must be destroyed before the whole.
+  [[nodiscard]] Loan slice(std::size_t offset, std::size_t length) const {
+    Loan part{*lender_, bytes_.substr(offset, length)};
+    part.is_owed_ = false;
+    return part;
   }
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
@@ -64,6 +72,7 @@ class Loan {
  private:
   Lender* lender_;
   std::string_view bytes_;
+  bool is_owed_ = true;
 };
 
 // A file that responses share: in memory when small, else behind a descriptor.

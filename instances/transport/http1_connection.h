@@ -2,33 +2,25 @@
 // begins when the response before it has left, which keeps their order and bounds their memory.
 #pragma once
 
-#include <list>
-#include <optional>
 #include <string>
 
+#include "core/http/body_allowance.h"
 #include "core/http/http1_parser.h"
-#include "instances/transport/body_buffer.h"
-#include "instances/transport/socket_stream.h"
+#include "instances/transport/connection.h"
+#include "instances/transport/upload.h"
 
 namespace velocity {
 
-class HttpServer;
-
-class Http1Connection final : private Exchange, private SocketStream::Owner {
+// Every connection begins as one, and hands over to HTTP/2 if its first bytes ask for that.
+class Http1Connection final : public Connection, private Exchange {
  public:
-  Http1Connection(HttpServer& server, Fd socket, std::shared_ptr<const tls::Context> tls);
+  Http1Connection(HttpServer& server, Fd socket, std::shared_ptr<const tls::Context> tls,
+                  bool admitted);
 
-  // Answers with an error and closes, whatever has been read.
-  void reject(int status, std::string_view cause);
-  // The server has begun to drain.
-  void hurry();
-  void close();
-
-  [[nodiscard]] Time idle_since() const { return idle_since_; }
+  void hurry() override;
+  void evict() override { close(); }
 
  private:
-  friend class HttpServer;
-
   enum class State : std::uint8_t {
     kWaiting,    // For a request's first byte.
     kHead,       // Reading it.
@@ -40,16 +32,15 @@ class Http1Connection final : private Exchange, private SocketStream::Owner {
   };
 
   struct Response {
-    std::optional<std::uint64_t> bytes_left;  // Of a declared length.
-    bool has_body = false;
+    BodyAllowance allowance;
     bool chunked = false;
     bool keep_alive = false;
     bool needs_reset = false;  // It was cut, and only a reset can tell the client so.
   };
 
   [[nodiscard]] const RequestHead& request() const override { return parser_.head(); }
-  [[nodiscard]] RequestBody body() const override { return body_ ? body_->view() : RequestBody{}; }
-  const Endpoints& endpoints() override { return stream_.endpoints(); }
+  [[nodiscard]] RequestBody body() const override { return upload_.view(); }
+  const Endpoints& endpoints() override { return socket().endpoints(); }
   [[nodiscard]] Time half_closed_at() const override { return half_closed_at_; }
   void set_responder(Responder& responder) override { responder_ = &responder; }
   void send_interim(const ResponseHead& head) override;
@@ -65,14 +56,14 @@ class Http1Connection final : private Exchange, private SocketStream::Owner {
   void on_input_end() override;
   void on_output_drained() override;
   void on_broken() override;
-  void on_closed() override;
 
   [[nodiscard]] bool is_reading() const { return state_ <= State::kBody; }
+  bool switch_to_http2(std::string_view bytes);
   std::size_t parse(std::string_view bytes);
   void on_head();
-  void on_body(std::string_view bytes);
   void on_request_end();
-  void reject_unstored(const Error& error);
+  // Answers with an error and closes, whatever has been read.
+  void reject(Refusal refusal);
   void on_timeout();
 
   template <class Push>
@@ -80,28 +71,23 @@ class Http1Connection final : private Exchange, private SocketStream::Owner {
   void end_exchange();
   void await_request();
   void linger();
+  void close();
 
-  HttpServer& server_;
-  SocketStream stream_;
   uring::Timer timeout_;
   Http1Parser parser_;
-  std::optional<BodyBuffer> body_;
+  Upload upload_;
   std::string backlog_;  // Input that came while a request was being answered.
   std::size_t backlog_parsed_ = 0;
   Responder* responder_ = nullptr;
   Response response_;
   Time half_closed_at_ = kNever;
-  Time idle_since_;
   unsigned requests_ = 0;
   State state_ = State::kWaiting;
   HttpVersion version_ = HttpVersion::k11;
   bool is_head_request_ = false;
   bool rejected_ = false;
-
-  // The server's.
-  ListLink<Http1Connection> idle_link_{this};
-  std::list<Http1Connection>::iterator position_;
-  bool admitted_ = false;
+  bool may_be_http2_;
+  std::uint8_t preface_bytes_seen_ = 0;
 };
 
 }  // namespace velocity

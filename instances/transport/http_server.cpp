@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/http/date.h"
+#include "instances/transport/http1_connection.h"
 
 namespace velocity {
 namespace {
@@ -79,30 +80,39 @@ void HttpServer::on_accepted(const Listener& listener, Fd socket) {
     if (refused_ == kRefusalsMax) return;
   }
 
-  const auto position = connections_.emplace(connections_.end(), *this, std::move(socket),
-                                             listener.secure ? tls_ : nullptr);
-  position->position_ = position;
-  position->admitted_ = admitted;
+  Connection& connection = adopt(std::make_unique<Http1Connection>(
+      *this, std::move(socket), listener.secure ? tls_ : nullptr, admitted));
   ++(admitted ? admitted_ : refused_);
   scoreboard_.gauges().connections.set(admitted_);
-  if (!admitted) position->reject(503, "the server has too many connections");
-  if (draining_) position->hurry();
+  if (draining_) connection.hurry();
+}
+
+Connection& HttpServer::adopt(std::unique_ptr<Connection> connection) {
+  const auto position = connections_.insert(connections_.end(), std::move(connection));
+  (*position)->position_ = position;
+  return **position;
+}
+
+void HttpServer::replace(Connection& old, std::unique_ptr<Connection> successor) {
+  adopt(std::move(successor));
+  note_closed(old);
 }
 
 bool HttpServer::make_room() {
-  Http1Connection* idlest = idle_.front();
+  Connection* idlest = idle_.front();
   if (idlest == nullptr || now() - idlest->idle_since() <= kEvictableAfter) return false;
-  idlest->close();
+  idlest->evict();
   return true;
 }
 
-void HttpServer::note_closing(Http1Connection& connection) {
+void HttpServer::note_closing(Connection& connection) {
+  if (!std::exchange(connection.is_counted_, false)) return;
   connection.idle_link_.unlink();
   --(connection.admitted_ ? admitted_ : refused_);
   scoreboard_.gauges().connections.set(admitted_);
 }
 
-void HttpServer::note_closed(Http1Connection& connection) {
+void HttpServer::note_closed(Connection& connection) {
   if (connection.position_ == connections_.end()) return;
   closed_.splice(closed_.end(), connections_,
                  std::exchange(connection.position_, connections_.end()));
@@ -117,7 +127,7 @@ void HttpServer::drain(std::function<void()> on_accepting_ended, std::function<v
     listener.accept.stop();
     listener.retry.cancel();
   }
-  for (Http1Connection& connection : connections_) connection.hurry();
+  for (const auto& connection : connections_) connection->hurry();
   tidy_.schedule();
 }
 

@@ -6,7 +6,7 @@
 #include <list>
 
 #include "instances/scoreboard/scoreboard.h"
-#include "instances/transport/http1_connection.h"
+#include "instances/transport/connection.h"
 
 namespace velocity {
 
@@ -36,9 +36,12 @@ class HttpServer {
   StreamServices& services() { return services_; }
   Spool& spool() { return services_.spool; }
   std::string_view date();
-  void note_idle(Http1Connection& connection) { idle_.push_back(connection.idle_link_); }
-  void note_closing(Http1Connection& connection);
-  void note_closed(Http1Connection& connection);
+  void note_idle(Connection& connection) { idle_.push_back(connection.idle_link_); }
+  // Frees its place within maxConnections.
+  void note_closing(Connection& connection);
+  void note_closed(Connection& connection);
+  // For a change of protocol. The old one lives until the end of the turn.
+  void replace(Connection& old, std::unique_ptr<Connection> successor);
 
  private:
   struct Listener {
@@ -53,6 +56,7 @@ class HttpServer {
   void on_accept_ended(Listener& listener, int error);
   void accept_queued(const Listener& listener);
   void on_accepted(const Listener& listener, Fd socket);
+  Connection& adopt(std::unique_ptr<Connection> connection);
   bool make_room();
   void tidy();
 
@@ -64,9 +68,9 @@ class HttpServer {
   StreamServices services_;
   std::shared_ptr<const tls::Context> tls_;
   std::list<Listener> listeners_;
-  IntrusiveList<Http1Connection> idle_;  // Kept alive; the longest idle first.
-  std::list<Http1Connection> connections_;
-  std::list<Http1Connection> closed_;  // Destroyed by tidy(), outside their own callbacks.
+  IntrusiveList<Connection> idle_;  // Kept alive; the longest idle first.
+  std::list<std::unique_ptr<Connection>> connections_;
+  std::list<std::unique_ptr<Connection>> closed_;  // Destroyed by tidy(), outside their own callbacks.
   unsigned admitted_ = 0;
   unsigned refused_ = 0;
   uring::Task tidy_;

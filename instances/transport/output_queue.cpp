@@ -34,9 +34,16 @@ OutputQueue::Segment& OutputQueue::append() {
 
 OutputQueue::Position OutputQueue::erase(Position position) {
   if (position == unspilled_) ++unspilled_;
-  if (position->loan) --loans_;
+  if (position->loan) {
+    --loans_;
+    give_back(std::move(*position->loan));
+  }
   if (std::next(position) == segments_.end()) last_is_open_ = false;
   return segments_.erase(position);
+}
+
+void OutputQueue::give_back(Loan loan) {
+  if (downstream_ != nullptr) downstream_->push(std::move(loan), 0);
 }
 
 std::string& OutputQueue::text() {
@@ -46,7 +53,7 @@ std::string& OutputQueue::text() {
 }
 
 void OutputQueue::push(Loan loan, std::size_t length) {
-  if (length == 0 && loans_ == 0) return;
+  if (length == 0 && loans_ == 0) return give_back(std::move(loan));
   Segment& segment = append();
   segment.loan = std::move(loan);
   segment.end = length;
@@ -90,12 +97,29 @@ void OutputQueue::consume(std::uint64_t bytes) {
   if (bytes > 0) segments_.front().begin += bytes;
 }
 
+void OutputQueue::pass_on(std::uint64_t bytes) {
+  while (bytes > 0) {
+    const Segment& front = segments_.front();
+    const std::uint64_t length = std::min(bytes, front.size());
+    if (front.loan) {
+      downstream_->push(front.loan->slice(front.begin, length), length);
+    } else if (front.content) {
+      downstream_->push(front.content, front.begin, length);
+    } else {
+      downstream_->text() += front.bytes().substr(0, length);
+    }
+    consume(length);
+    bytes -= length;
+  }
+}
+
 void OutputQueue::clear() {
   while (!segments_.empty()) erase(segments_.begin());
 }
 
 // The framing between loans goes too, so that many small writes become a few segments.
 Result<> OutputQueue::spill() {
+  if (feeder_ != nullptr) feeder_->on_spill();
   while (loans_ > 0) {
     if (unspilled_->content) {
       ++unspilled_;
@@ -105,16 +129,21 @@ Result<> OutputQueue::spill() {
     if (!bytes.empty() && !spill_to_memory(bytes)) {
       const Result<bool> stored = spill_to_file(bytes);
       if (!stored.value_or(false)) {
-        std::find_if(unspilled_, segments_.end(),
-                     [](const Segment& segment) { return segment.loan.has_value(); })
-            ->loan->lender()
-            .on_held();
+        tell_lenders_of_hold();
         return stored.map([](bool) {});
       }
     }
     erase(unspilled_);
   }
   return {};
+}
+
+void OutputQueue::tell_lenders_of_hold() {
+  for (auto segment = unspilled_; segment != segments_.end(); ++segment) {
+    if (!segment->loan) continue;
+    segment->loan->lender().on_held();
+    if (feeder_ == nullptr) return;  // Then all are from one lender.
+  }
 }
 
 bool OutputQueue::spill_to_memory(std::string_view bytes) {
@@ -135,10 +164,12 @@ bool OutputQueue::spill_to_memory(std::string_view bytes) {
 }
 
 Result<bool> OutputQueue::spill_to_file(std::string_view bytes) {
-  std::shared_ptr<SpoolFile> file = spool_file_.lock();
+  // The streams of a connection share one file, and so one share of the spool.
+  std::weak_ptr<SpoolFile>& current = (downstream_ != nullptr ? downstream_ : this)->spool_file_;
+  std::shared_ptr<SpoolFile> file = current.lock();
   if (!file) {
     file = std::make_shared<SpoolFile>(SpoolFile{{}, {spool_, Spool::Medium::kFile}});
-    spool_file_ = file;
+    current = file;
   }
   if (file->broken || file->size >= spool_.bytes_max() / kSpoolShares ||
       !file->charge.add(bytes.size())) {
@@ -154,7 +185,8 @@ Result<bool> OutputQueue::spill_to_file(std::string_view bytes) {
     return fail("cannot write to {}: {}", spool_.directory(), written.error().message);
   }
 
-  if (unspilled_ == segments_.begin() || std::prev(unspilled_)->content != file) {
+  if (unspilled_ == segments_.begin() || std::prev(unspilled_)->content != file ||
+      std::prev(unspilled_)->end != file->size) {
     segments_.insert(unspilled_, Segment{.content = file, .begin = file->size});
   }
   file->size += bytes.size();

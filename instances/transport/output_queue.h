@@ -1,4 +1,7 @@
 // The bytes that a connection has yet to send, in order, wherever they lie. It touches no socket.
+//
+// Each HTTP/2 stream has a queue too, upstream of its connection's. Its loans always go back by way
+// of that queue, so none returns before an earlier one, or while a slice of it waits to be sent.
 #pragma once
 
 #include <sys/uio.h>
@@ -28,9 +31,23 @@ class OutputQueue {
     std::uint64_t length;
   };
 
-  explicit OutputQueue(Spool& spool) : spool_{spool} {}
+  // Owns the queues upstream of this one.
+  class Feeder {
+   public:
+    // The socket is full, so they should spill too.
+    virtual void on_spill() = 0;
+
+   protected:
+    ~Feeder() = default;
+  };
+
+  // A queue with a `downstream` must be empty when it is destroyed.
+  explicit OutputQueue(Spool& spool, OutputQueue* downstream = nullptr)
+      : spool_{spool}, downstream_{downstream} {}
   OutputQueue(const OutputQueue&) = delete;
   OutputQueue& operator=(const OutputQueue&) = delete;
+
+  void set_feeder(Feeder& feeder) { feeder_ = &feeder; }
 
   [[nodiscard]] bool empty() const { return segments_.empty(); }
 
@@ -45,6 +62,8 @@ class OutputQueue {
   [[nodiscard]] std::optional<FileRange> front_file() const;
   Gathered gather(std::span<iovec> pieces);
   void consume(std::uint64_t bytes);
+  // Moves that much of the front downstream. Only text is copied.
+  void pass_on(std::uint64_t bytes);
 
   // Moves borrowed bytes to the spool, so that their lender need not wait for the client.
   // What finds no room stays borrowed, which is no error.
@@ -72,10 +91,14 @@ class OutputQueue {
 
   Segment& append();
   Position erase(Position position);
+  void give_back(Loan loan);
+  void tell_lenders_of_hold();
   bool spill_to_memory(std::string_view bytes);
   Result<bool> spill_to_file(std::string_view bytes);
 
   Spool& spool_;
+  OutputQueue* downstream_;
+  Feeder* feeder_ = nullptr;
   std::list<Segment> segments_;
   Position unspilled_ = segments_.end();  // Nothing before it is borrowed.
   std::weak_ptr<SpoolFile> spool_file_;   // Goes with the last segment that lies in it.
