@@ -4,9 +4,13 @@
 
 #include <memory>
 
+#include "core/base/result.h"
+
 struct ssl_st;
 
 namespace velocity::tls {
+
+struct Secrets;
 
 struct SslDeleter {
   void operator()(ssl_st* ssl) const;
@@ -14,11 +18,25 @@ struct SslDeleter {
 using SslPointer = std::unique_ptr<ssl_st, SslDeleter>;
 
 class Context {
+  struct State;
+
  public:
+  struct Options {
+    bool http2 = false;
+    bool offloads = false;
+  };
+
+  static Result<std::shared_ptr<const Context>> create(const Secrets& secrets, Options options);
+  explicit Context(std::unique_ptr<State> state);
+  ~Context();
+
   // A server's side of one connection, with no BIO yet. Null when memory is short.
   [[nodiscard]] SslPointer new_connection() const;
   // Whether to hand the keys to the kernel after the handshake.
   [[nodiscard]] bool offloads() const;
+
+ private:
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace velocity::tls

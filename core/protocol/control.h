@@ -126,6 +126,12 @@ struct Renew {
   Text<512> reason;
 };
 
+// Supervisor to instance, with a file that holds tls::Secrets for its next connections. The first
+// comes before any secure listener.
+struct TlsKeys {
+  std::uint32_t offloads;
+};
+
 // Supervisor to instance, with a listener to accept on.
 struct Serve {
   std::uint32_t shared;  // Other instances accept on the same one.
@@ -144,7 +150,7 @@ struct AcceptingEnded {};
 // Hello stays first, so that any two versions can tell that they differ.
 using Message = std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited,
                              InstanceReady, Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn,
-                             Notes, LoadingLessons, Outdated>;
+                             Notes, LoadingLessons, Outdated, TlsKeys>;
 
 }  // namespace control
 }  // namespace velocity

@@ -26,6 +26,12 @@ struct Pinning {
   std::vector<unsigned> cpus;  // Ascending. Empty for all that the server may use.
 };
 
+struct VirtualHost {
+  std::vector<std::string> names;  // Its own and then its aliases, in lower case.
+  std::string cert_file;
+  std::string key_file;
+};
+
 enum class KernelTls { kAuto, kOn, kOff };
 
 enum class EventLoop { kAuto, kIoUring, kEpoll };
@@ -58,6 +64,7 @@ struct Settings {
   std::optional<std::uint16_t> https_port;
   std::string cert_file;
   std::string key_file;
+  std::vector<VirtualHost> hosts;
   KernelTls ktls = KernelTls::kAuto;
   bool http2 = true;
 

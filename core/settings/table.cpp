@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "core/base/text.h"
+#include "core/settings/hosts.h"
 #include "core/settings/kinds.h"
 
 namespace velocity::settings {
@@ -100,6 +101,8 @@ std::vector<Setting> https() {
            .flag = "--key",
            .help = "Its private key, in PEM.",
            .default_phrase = "in the certificate's file"}),
+      row(&Settings::hosts, Hosts{},
+          {.key = "W.hosts", .help = "Host names that have a certificate of their own."}),
       row(&Settings::ktls, KernelTlsUse{},
           {.key = "Q.web.https.ktls",
            .help = "Whether the kernel encrypts; on refuses to start without it."}),

@@ -23,6 +23,7 @@ std::string describe_settings(const Plan& plan) {
     }
     lines += fmt::format("{} = {} ({})\n", setting->name(), value, origin.place);
   }
+  if (plan.https) lines += fmt::format("TLS: {}\n", describe_https(*plan.https));
   const Identity& identity = plan.instance.identity;
   return lines + fmt::format("Workers as: {}:{} ({})\n", identity.user, identity.group,
                              plan.identity_origin);

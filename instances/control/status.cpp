@@ -31,6 +31,7 @@ std::string format_status(const ServerStatus& status, StatusFormat format) {
                        {"version", VELOCITY_VERSION},
                        {"uptimeSeconds", status.uptime_seconds},
                        {"address", status.address},
+                       {"httpsAddress", status.https_address},
                        {"root", status.root},
                        {"log", status.log},
                        {"instances", status.instances},

@@ -14,6 +14,7 @@ struct ServerStatus {
   std::int64_t uptime_seconds = 0;
   std::uint64_t reloads = 0;
   std::string address;
+  std::string https_address;
   std::string root;
   std::string log;
   unsigned instances = 0;

@@ -1,12 +1,15 @@
 #include "instances/instance/instance.h"
 
 #include "core/base/log.h"
+#include "core/system/files.h"
 #include "core/system/process.h"
 #include "instances/exchange/answers.h"
 #include "instances/instance/health_check.h"
 #include "instances/pool/pool.h"
 #include "instances/site/site.h"
 #include "instances/transport/http_server.h"
+#include "tls/context.h"
+#include "tls/secrets.h"
 
 namespace velocity {
 namespace {
@@ -75,6 +78,8 @@ class Instance final : private OwnRoutes {
         return server_.accept_on(std::move(fds[0]), serve->shared != 0, serve->secure != 0);
       log::error("an instance has no descriptor left for a listener, and restarts");
       drain();
+    } else if (const auto* keys = std::get_if<control::TlsKeys>(&message)) {
+      take_keys(*keys, fds[0]);
     } else if (std::holds_alternative<control::StopAhead>(message)) {
       stop_is_ahead_ = true;
     } else if (std::holds_alternative<control::Drain>(message)) {
@@ -82,6 +87,18 @@ class Instance final : private OwnRoutes {
     } else {
       pool_.hear(message);
     }
+  }
+
+  void take_keys(const control::TlsKeys& keys, const Fd& file) {
+    const tls::Context::Options options{config_.settings.http2, keys.offloads != 0};
+    const auto context = read_all(file.borrow())
+                             .and_then(tls::decode_secrets)
+                             .and_then([&](const tls::Secrets& secrets) {
+                               return tls::Context::create(secrets, options);
+                             });
+    if (context) return server_.use_tls(*context);
+    log::error("an instance cannot take its TLS keys, and restarts: {}", context.error().message);
+    drain();
   }
 
   void on_filled(const Result<>& filled) {

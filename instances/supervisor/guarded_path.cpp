@@ -1,6 +1,7 @@
 #include "instances/supervisor/guarded_path.h"
 
 #include <fcntl.h>
+#include <sys/statvfs.h>
 
 #include <array>
 #include <climits>
@@ -16,9 +17,21 @@ std::string read_link(int directory, const char* name) {
   return {target.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))};
 }
 
-bool may_follow_links_in(const PinnedFile& directory) {
-  return ::geteuid() != 0 ||
-         (directory.status.st_uid == 0 && (directory.status.st_mode & (S_IWGRP | S_IWOTH)) == 0);
+bool is_read_only(const PinnedFile& directory) {
+  struct statvfs mount {};
+  return ::fstatvfs(directory.fd.borrow(), &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0;
+}
+
+// Kubernetes mounts a secret read-only, as root's links in a directory of mode 1777.
+bool may_follow(const PinnedFile& link, const PinnedFile& directory) {
+  if (::geteuid() != 0) return true;
+  if (directory.status.st_uid != 0) return false;
+  return (directory.status.st_mode & (S_IWGRP | S_IWOTH)) == 0 ||
+         (link.status.st_uid == 0 && is_read_only(directory));
+}
+
+tl::unexpected<Error> refuse_link(const std::filesystem::path& name) {
+  return fail(Error{name.native() + " is a link; name the real path", ELOOP});
 }
 
 }  // namespace
@@ -74,13 +87,29 @@ Result<PinnedFile> open_guarded_directory(const std::filesystem::path& path, IfM
       current = std::move(next);
     } else if (!S_ISLNK(next->status.st_mode)) {
       return fail("{} is not a directory", name.native());
-    } else if (may_follow_links_in(*current) && ++links <= kLinksMax) {
+    } else if (may_follow(*next, *current) && ++links <= kLinksMax) {
       put_first(read_link(next->fd.borrow(), ""));
     } else {
-      return fail(Error{name.native() + " is a link; name the real path", ELOOP});
+      return refuse_link(name);
     }
   }
   return current;
+}
+
+Result<PinnedFile> open_guarded_file(std::filesystem::path path) {
+  for (int links = 0; links <= kLinksMax; ++links) {
+    const auto directory = open_guarded_directory(path.parent_path(), IfMissing::kFail);
+    if (!directory) return fail(directory.error());
+    auto file = PinnedFile::open(directory->fd.borrow(), path.filename());
+    if (!file) return file;
+    const bool is_link = S_ISLNK(file->status.st_mode);
+    if ((is_link || file->may_have_other_name()) && !may_follow(*file, *directory)) {
+      return fail("{} is a link in a directory that others than root can write to", path.native());
+    }
+    if (!is_link) return file;
+    path = path.parent_path() / read_link(file->fd.borrow(), "");
+  }
+  return fail("its links form a loop");
 }
 
 }  // namespace velocity

@@ -30,6 +30,8 @@ enum class IfMissing { kFail, kCreate };
 // Root follows only links that nobody else can have placed, such as /var/run. At any other, this
 // fails with ELOOP.
 Result<PinnedFile> open_guarded_directory(const std::filesystem::path& path, IfMissing if_missing);
+// The same for a file of any type. Where others can write, root also refuses a hard link.
+Result<PinnedFile> open_guarded_file(std::filesystem::path path);
 
 // Does nothing if the name is taken.
 Result<> create_directory_in(const PinnedFile& parent, const std::filesystem::path& name);

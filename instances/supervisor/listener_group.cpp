@@ -120,6 +120,9 @@ std::vector<int> ListenerGroup::sockets_of(unsigned instance, unsigned instances
   return sockets;
 }
 
-std::string ListenerGroup::url() const { return (file_ ? "" : "http://") + bound_.authority(); }
+std::string ListenerGroup::url() const {
+  if (file_) return bound_.authority();
+  return (secure() ? "https://" : "http://") + bound_.authority();
+}
 
 }  // namespace velocity

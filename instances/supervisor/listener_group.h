@@ -16,6 +16,7 @@ struct ListenAddress {
   std::uint16_t port = 0;   // 0 picks a free one.
   bool reuse_port = false;  // Without it, a port that another server has is an error.
   std::string path;         // Of a Unix socket, in place of the above.
+  bool secure = false;
 };
 
 class ListenerGroup {
@@ -32,6 +33,7 @@ class ListenerGroup {
   [[nodiscard]] std::vector<int> sockets_of(unsigned instance, unsigned instances) const;
 
   [[nodiscard]] std::size_t size() const { return sockets_.size(); }
+  [[nodiscard]] bool secure() const { return address_.secure; }
   [[nodiscard]] std::string url() const;
 
  private:

@@ -48,6 +48,9 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
   auto chosen =
       choose_worker_identity(settings, serving != nullptr ? &serving->instance.identity : nullptr);
   if (!chosen) return fail(chosen.error());
+  auto https = plan_https(settings, chosen->identity,
+                          serving != nullptr && serving->https ? &*serving->https : nullptr);
+  if (!https) return fail(https.error());
 
   ZygoteConfig zygote{
       .supervisor = ::getpid(),
@@ -67,6 +70,7 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       .warmup = plan_warmup(settings, *site)};
   Plan plan{.instance = {std::move(settings), chosen->identity, std::move(*site)},
             .zygote = std::move(zygote),
+            .https = std::move(*https),
             .identity_origin = chosen->origin,
             .is_reload = serving != nullptr};
   if (auto placed = place_instances(plan.instance, read_machine(chosen->identity.uid)); !placed) {

@@ -4,12 +4,14 @@
 #include "core/protocol/control.h"
 #include "core/protocol/zygote_config.h"
 #include "instances/instance/instance_config.h"
+#include "instances/supervisor/https_plan.h"
 
 namespace velocity {
 
 struct Plan {
   InstanceConfig instance;
   ZygoteConfig zygote;
+  std::optional<HttpsPlan> https;
   std::string identity_origin;
   bool is_reload = false;
   std::string size_reason;  // Empty unless the size is automatic.

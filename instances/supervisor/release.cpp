@@ -17,6 +17,13 @@ ListenAddress plain_address(const Settings& settings) {
   return {.host = settings.host, .port = settings.port, .reuse_port = settings.reuse_port};
 }
 
+ListenAddress secure_address(const Settings& settings) {
+  return {.host = settings.host,
+          .port = settings.https_port.value_or(0),
+          .reuse_port = settings.reuse_port,
+          .secure = true};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Release>> Release::start(uring::Loop& loop, Children& children, Plan plan,
@@ -32,8 +39,24 @@ Result<std::unique_ptr<Release>> Release::start(uring::Loop& loop, Children& chi
   auto scoreboard = Scoreboard::create(
       settings.instances, predecessor != nullptr ? &predecessor->scoreboard_ : nullptr);
   if (!scoreboard) return fail(scoreboard.error());
-  return std::make_unique<Release>(loop, children, std::move(plan), std::move(*listeners),
+  auto release = std::make_unique<Release>(loop, children, std::move(plan), std::move(*listeners),
                                    std::move(*scoreboard), predecessor, on_change);
+  if (auto opened = release->open_https(predecessor); !opened) return fail(opened.error());
+  return release;
+}
+
+Result<> Release::open_https(const Release* predecessor) {
+  if (!plan_.https) return {};
+  auto listeners = ListenerGroup::open(secure_address(settings()),
+                                       is_reload_ ? predecessor->https_listeners_ : nullptr);
+  if (!listeners) return fail(listeners.error());
+  auto keys = KeyKeeper::start(loop_, *plan_.https, is_reload_ ? predecessor->keys_.get() : nullptr,
+                               [this] { hand_new_keys(); });
+  if (!keys) return fail(keys.error());
+  https_listeners_ = std::move(*listeners);
+  https_address_ = https_listeners_->url();
+  keys_ = std::move(*keys);
+  return {};
 }
 
 Release::Release(uring::Loop& loop, Children& children, Plan plan,
@@ -137,6 +160,7 @@ Result<> Release::serve() {
   auto opened = listeners_->grant(plan_.instance.identity, settings().socket_mode).and_then([&] {
     return listeners_->grow_to(settings().instances);
   });
+  if (opened && https_listeners_) opened = https_listeners_->grow_to(settings().instances);
   if (!opened) return opened;
   state_ = State::kServing;
   for (Seat& seat : seats_) hand_listeners(seat);
@@ -146,8 +170,22 @@ Result<> Release::serve() {
 
 void Release::hand_listeners(Seat& seat) {
   seat.accepts = true;
-  const control::Serve order{.shared = listeners_->size() < settings().instances ? 1U : 0U};
-  for (const int socket : listeners_->sockets_of(seat.index, settings().instances)) {
+  hand_group(seat, *listeners_);
+  if (!keys_) return;
+  if (!keys_->send_keys(*seat.process)) return seat.process->send(control::Drain{});
+  hand_group(seat, *https_listeners_);
+}
+
+void Release::hand_new_keys() {
+  for (Seat& seat : seats_) {
+    if (seat.accepts) keys_->send_keys(*seat.process);
+  }
+}
+
+void Release::hand_group(Seat& seat, const ListenerGroup& group) const {
+  const control::Serve order{.shared = group.size() < settings().instances ? 1U : 0U,
+                             .secure = group.secure() ? 1U : 0U};
+  for (const int socket : group.sockets_of(seat.index, settings().instances)) {
     seat.process->send(order, {Fd{::fcntl(socket, F_DUPFD_CLOEXEC, 0)}});
   }
 }
@@ -161,6 +199,10 @@ void Release::announce() const {
   log::info("Mode: {}", describe_mode(plan_, php_.warm));
   log::info("Pool: {}", describe_pool(plan_));
   log::info("Workers as: {}:{} ({})", identity.user, identity.group, plan_.identity_origin);
+  if (plan_.https) {
+    log::info("TLS: {}", describe_https(*plan_.https));
+    log::info("Listening on {}", https_address_);
+  }
   log::info("Listening on {}", address_);
 }
 
@@ -176,6 +218,8 @@ void Release::drain(Successor successor) {
 void Release::begin_drain() {
   state_ = State::kDraining;
   listeners_.reset();
+  https_listeners_.reset();
+  keys_.reset();
   zygotes_.wind_down();
   for (Seat& seat : seats_) seat.start.cancel();
   broadcast(control::Drain{});

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "instances/scoreboard/scoreboard.h"
+#include "instances/supervisor/key_keeper.h"
 #include "instances/supervisor/listener_group.h"
 #include "instances/supervisor/plan.h"
 #include "instances/supervisor/zygote_keeper.h"
@@ -28,6 +29,8 @@ class Release final : private ZygoteKeeper::Owner {
   [[nodiscard]] const Scoreboard& scoreboard() const { return scoreboard_; }
   // Such as "http://127.0.0.1:8080" or "unix:/run/site.sock".
   [[nodiscard]] const std::string& address() const { return address_; }
+  // Empty without HTTPS.
+  [[nodiscard]] const std::string& https_address() const { return https_address_; }
   // Whether a new connection can reach it, which is so for a moment after drain().
   [[nodiscard]] bool accepts() const;
   [[nodiscard]] const Plan& plan() const { return plan_; }
@@ -65,7 +68,10 @@ class Release final : private ZygoteKeeper::Owner {
   void hear(Seat& seat, const control::Message& message);
   void on_instance_ready(Seat& seat, const control::InstanceReady& ready);
   void on_instance_end(Seat& seat, const std::string& why);
+  Result<> open_https(const Release* predecessor);
   void hand_listeners(Seat& seat);
+  void hand_group(Seat& seat, const ListenerGroup& group) const;
+  void hand_new_keys();
   void announce() const;
   void fail_start(const Error& error);
   void begin_drain();
@@ -77,6 +83,9 @@ class Release final : private ZygoteKeeper::Owner {
   Plan plan_;
   std::shared_ptr<ListenerGroup> listeners_;
   std::string address_;
+  std::shared_ptr<ListenerGroup> https_listeners_;  // Null without HTTPS, as is keys_.
+  std::string https_address_;
+  std::unique_ptr<KeyKeeper> keys_;
   Scoreboard scoreboard_;
   uring::Task& on_change_;
   ZygoteKeeper zygotes_;

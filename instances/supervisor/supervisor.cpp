@@ -47,6 +47,7 @@ void describe_release(const Release& release, ServerStatus& status) {
   status.root = release.plan().instance.site.root;
   status.instances = release.settings().instances;
   status.address = release.address();
+  status.https_address = release.https_address();
   for (unsigned instance = 0; instance < status.instances; ++instance) {
     const Gauges& gauges = release.scoreboard().gauges(instance);
     status.busy_workers += gauges.busy_workers.get();
