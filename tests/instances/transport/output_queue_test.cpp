@@ -85,6 +85,76 @@ TEST(OutputQueue, KeepsTheOrderThroughShortSendsAndSpills) {
   }
 }
 
+// An HTTP/2 stream, with the worker that writes to it.
+struct Upstream {
+  Ring ring;
+  OutputQueue queue;
+  std::string waiting;
+};
+
+TEST(OutputQueue, StreamsShareAConnectionThroughSpillsAndResets) {
+  for (unsigned seed = 1; seed <= 20; ++seed) {
+    std::mt19937 random{seed};
+    Spool spool{spool_of(1, 2 + seed % 8)};
+    OutputQueue connection{spool};
+    std::array streams{Upstream{{}, OutputQueue{spool, &connection}},
+                       Upstream{{}, OutputQueue{spool, &connection}}};
+    std::string passed;
+    std::string sent;
+    for (int step = 0; step < 400; ++step) {
+      auto& [ring, queue, waiting] = streams.at(random() % streams.size());
+      const std::size_t size = random() % 100'000;
+      std::string bytes(size / 2 + 1, static_cast<char>('a' + step % 26));
+      bytes.append(size / 2, static_cast<char>('A' + step % 26));
+      switch (random() % 10) {
+        case 0:
+        case 1:
+        case 2:
+          queue.push(ring.lend(bytes), step % 9 == 0 ? 0 : size);
+          waiting += bytes.substr(0, step % 9 == 0 ? 0 : size);
+          break;
+        case 3:
+        case 4:
+          queue.pass_on(std::min(size, waiting.size()));
+          passed += waiting.substr(0, size);
+          waiting.erase(0, size);
+          break;
+        case 5: ASSERT_TRUE(queue.spill()); break;
+        case 6: ASSERT_TRUE(connection.spill()); break;
+        case 7:
+          if (step % 4 != 0) break;
+          queue.clear();
+          waiting.clear();
+          break;
+        default:
+          if (!connection.empty()) sent += take(connection, size);
+      }
+    }
+    for (Upstream& stream : streams) stream.queue.clear();
+    while (!connection.empty()) sent += take(connection, kMiB);
+    ASSERT_TRUE(sent == passed) << "seed " << seed;
+    for (const Upstream& stream : streams) EXPECT_EQ(stream.ring.returned, stream.ring.lent.size());
+    EXPECT_EQ(spool.memory_room(), kMiB);
+  }
+}
+
+TEST(OutputQueue, PassesALoanOnWithoutACopy) {
+  Spool spool{spool_of(1, 4)};
+  Ring ring;
+  OutputQueue connection{spool};
+  OutputQueue stream{spool, &connection};
+  stream.push(ring.lend("one two"), 7);
+  stream.pass_on(3);
+  stream.clear();
+  EXPECT_EQ(ring.returned, 0) << "a slice of it is still to be sent";
+
+  std::array<iovec, 2> pieces{};
+  EXPECT_EQ(connection.gather(pieces).bytes, 3);
+  EXPECT_EQ(pieces[0].iov_base, ring.lent[0].data());
+  connection.consume(3);
+  EXPECT_EQ(ring.returned, 1);
+}
+
 TEST(OutputQueue, OnlyAFullSpoolHoldsALoan) {
   Spool spool{spool_of(1, 4)};
   Ring ring;

@@ -1,0 +1,79 @@
+"""The server ends a connection without losing a request."""
+
+import signal
+
+import pytest
+
+from tests.harness import wait_until
+from tests.http2.frames import Code, GoAway, Peer, release
+
+WARNING = GoAway((1 << 31) - 1, Code.NO_ERROR, b"")
+
+
+@pytest.mark.parametrize("event", ["reload", "stop"])
+def test_a_request_that_crosses_the_first_goaway_is_served(serve, site, event):
+    server = serve()
+    peer = Peer(server)
+    held = peer.hold(site)
+    server.reload() if event == "reload" else server.send_signal(signal.SIGTERM)
+    peer.read_until(lambda: peer.goaways)
+    crossing = peer.begin("/echo.php?say=crossed")
+    peer.answer_ping()
+    peer.read_until(lambda: len(peer.goaways) == 2)
+    assert peer.goaways == [WARNING, GoAway(crossing, Code.NO_ERROR, b"")]
+
+    late = peer.begin("/record.php?say=late")
+    release(site)
+    assert peer.outcome(crossing).body == b"crossed"
+    assert peer.outcome(held).body == b"released"
+    peer.farewell()
+    assert not peer.streams[late].heads
+    assert not (site.scratch / "record").exists()
+
+
+def test_keep_alive_max_ends_it_likewise(serve):
+    peer = Peer(serve(settings={"keepAlive.max": 2}))
+    peer.get("/hello.txt")
+    peer.catch_up()
+    assert not peer.goaways
+    assert peer.get("/hello.txt").body == b"hello"
+    peer.answer_ping()
+    peer.farewell()
+    assert peer.goaways == [WARNING, GoAway(3, Code.NO_ERROR, b"")]
+
+
+def test_an_unanswered_ping_delays_the_end_only_briefly(serve):
+    peer = Peer(serve(settings={"keepAlive.max": 1}))
+    assert peer.get("/hello.txt").body == b"hello"
+    assert peer.farewell() == GoAway(1, Code.NO_ERROR, b"")
+
+
+def test_only_a_connection_without_streams_is_idle(serve, site):
+    server = serve(settings={"keepAlive.timeout": 0.2})
+    busy, idle = Peer(server), Peer(server)
+    held = busy.hold(site)
+    busy.get("/hello.txt")
+    idle.get("/hello.txt")
+    assert idle.farewell() == GoAway(1, Code.NO_ERROR, b"")
+    release(site)
+    assert busy.outcome(held).body == b"released"
+
+
+def test_a_first_request_must_come_within_the_read_timeout(serve):
+    peer = Peer(serve(settings={"timeout.read": 0.2}))
+    assert peer.farewell() == GoAway(0, Code.NO_ERROR, b"")
+
+
+def test_max_connections_refuses_in_http2_and_evicts_the_idle(serve, site):
+    server = serve(settings={"maxConnections": 1})
+    first = Peer(server)
+    held = first.hold(site)
+    refused = Peer(server)
+    assert refused.get("/hello.txt").status == 503
+    refused.answer_ping()
+    assert refused.farewell().code == Code.NO_ERROR
+
+    release(site)
+    first.outcome(held)
+    wait_until(lambda: server.get("/hello.txt").status == 200, "room to be made")
+    assert first.farewell() == GoAway(held, Code.NO_ERROR, b"")
