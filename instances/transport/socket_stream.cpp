@@ -4,9 +4,13 @@
 
 #include "core/base/log.h"
 #include "core/system/socket_address.h"
+#include "instances/transport/tls_layer.h"
 
 namespace velocity {
 namespace {
+
+// How long an ending connection waits on its client, for the sake of an alert or a refusal.
+constexpr Duration kLastWordsPatience = std::chrono::seconds{5};
 
 Endpoint describe(int socket, decltype(::getsockname) get_name) {
   SocketAddress address;
@@ -17,7 +21,7 @@ Endpoint describe(int socket, decltype(::getsockname) get_name) {
 }  // namespace
 
 SocketStream::SocketStream(StreamServices& services, Fd socket,
-                           std::shared_ptr<const tls::Context> /*tls*/, Owner& owner)
+                           std::shared_ptr<const tls::Context> tls, Owner& owner)
     : services_{services},
       owner_{&owner},
       socket_{services.loop, std::move(socket)},
@@ -31,32 +35,120 @@ SocketStream::SocketStream(StreamServices& services, Fd socket,
                   pump_.schedule();
                 }},
       pump_{services.loop, [this] { pump(); }},
-      stall_{services.loop, [this] { owner_->on_broken(); }},
+      stall_{services.loop, [this] { on_stalled(); }},
       file_gate_{services.loop, services.helpers, pump_} {
+  if (tls) {
+    tls_ = std::make_unique<TlsLayer>(socket_.borrow(), std::move(tls), services.counters);
+    stall_.set(deadline_after(services.loop.now(), services.settings.read_timeout));
+  }
   resume_input();
 }
 
+SocketStream::~SocketStream() = default;
+
+bool SocketStream::may_speak_http2() const { return !tls_ || tls_->agreed_on_http2(); }
+
+bool SocketStream::in_handshake() const { return tls_ && !tls_->established(); }
+
+// Input
+
+void SocketStream::pause_input() {
+  input_paused_ = true;
+  receive_.stop();
+}
+
 void SocketStream::resume_input() {
-  if (!input_ended_ && !closing_) receive_.receive(socket_.borrow());
+  input_paused_ = false;
+  if (input_ended_ || closing_ || (tls_ && tls_->wants_to_move_input())) return;
+  receive_.receive(socket_.borrow());
 }
 
 void SocketStream::on_received(int result, std::string_view bytes) {
-  if (result > 0) return owner_->on_bytes(bytes);
-  if (result == -ECANCELED) return;
-  input_ended_ = true;
-  result == 0 ? owner_->on_input_end() : owner_->on_broken();
+  const bool is_ciphertext = tls_ && !tls_->kernel_receives();
+  if (result > 0) return is_ciphertext ? decrypt(bytes) : owner_->on_bytes(bytes);
+  if (result == -ECANCELED) return move_input_to_kernel();
+  if (result == -EIO && tls_ && !is_ciphertext) {
+    return end_input(tls::take_kernel_close_notify(socket_.borrow()));
+  }
+  // Many clients leave without close_notify, and HTTP's framing shows a request that was cut.
+  end_input(result == 0 && !in_handshake());
 }
+
+void SocketStream::decrypt(std::string_view ciphertext) {
+  using Kind = tls::Session::Read::Kind;
+  static tls::Session::RecordBuffer buffer;
+  while (!ciphertext.empty() && !closing_) {
+    const bool was_in_handshake = in_handshake();
+    const auto [kind, plaintext] = tls_->read(ciphertext, buffer);
+    const bool handshake_ended = was_in_handshake && !in_handshake();
+    if (handshake_ended) stall_.cancel();
+    if (handshake_ended || tls_->has_answer()) pump_.schedule();
+
+    if (kind == Kind::kData) {
+      owner_->on_bytes(plaintext);
+    } else if (kind != Kind::kNeedMore) {
+      return end_input(kind == Kind::kEnd);
+    } else if (tls_->refused()) {
+      return;
+    }
+  }
+}
+
+void SocketStream::end_input(bool orderly) {
+  input_ended_ = true;
+  receive_.forget();
+  orderly ? owner_->on_input_end() : owner_->on_broken();
+}
+
+// A receive that is under way may have taken ciphertext already, so it must end first.
+void SocketStream::move_input_to_kernel() {
+  if (!tls_ || !tls_->wants_to_move_input() || closing_) return;
+  if (input_ended_) return tls_->count_if_unsettled();
+  if (receive_.active()) return receive_.stop();
+  tls_->move_input();
+  if (!input_paused_) resume_input();
+}
+
+// Output
 
 void SocketStream::pump() {
   if (send_.active()) return;
-  if (closing_) {
-    output_.clear();
-    return owner_->on_closed();
-  }
+  if (closing_) return finish_closing();
   if (full_) return wait_for_room();
-  if (output_.empty()) return owner_->on_output_drained();
+  if (tls_ && !tls_->kernel_sends() && pump_tls()) return;
+  if (output_.empty()) return on_drained();
   if (const auto range = output_.front_file()) return send_file(*range);
   send_memory();
+}
+
+// False when what remains to do is the same as without TLS.
+bool SocketStream::pump_tls() {
+  if (!tls_->refill(output_, file_gate_)) {
+    owner_->on_broken();
+  } else if (tls_->kernel_sends()) {
+    move_input_to_kernel();
+    return false;
+  } else if (!tls_->unsent().empty()) {
+    send_ciphertext();
+  } else if (output_.empty() && !in_handshake()) {
+    return false;
+  } else {
+    // The client's next flight or the file gate will call again.
+    writable_.forget();
+    if (tls_->refused()) {
+      ::shutdown(socket_.borrow(), SHUT_WR);
+      stall_.set(std::min(stall_.deadline(), services_.loop.now() + kLastWordsPatience));
+    }
+  }
+  return true;
+}
+
+void SocketStream::send_ciphertext() {
+  const std::string_view bytes = tls_->unsent();
+  pieces_[0] = {const_cast<char*>(bytes.data()), bytes.size()};
+  offered_bytes_ = bytes.size();
+  message_ = {.msg_iov = pieces_.data(), .msg_iovlen = 1};
+  send_.send(socket_.borrow(), message_);
 }
 
 void SocketStream::send_memory() {
@@ -79,17 +171,33 @@ void SocketStream::send_file(const OutputQueue::FileRange& range) {
 }
 
 void SocketStream::on_sent(std::int64_t result) {
+  const bool was_ciphertext = tls_ && !tls_->kernel_sends();
+  if (result >= 0) {
+    was_ciphertext ? tls_->consume(result) : output_.consume(result);
+    if (tls_ && !was_ciphertext) tls_->note_kernel_sent(result);
+    if (!in_handshake()) stall_.cancel();
+  }
   if (closing_) return pump_.schedule();
   if (result < 0 && result != -EAGAIN) return owner_->on_broken();
-  if (result >= 0) {
-    output_.consume(result);
-    stall_.cancel();
-  }
 
   full_ = result < 0 || std::cmp_less(result, offered_bytes_);
   if (full_) return wait_for_room();
-  if (!output_.empty()) return pump_.schedule();
+  if (was_ciphertext || !output_.empty()) return pump_.schedule();
+  on_drained();
+}
+
+void SocketStream::on_drained() {
+  const bool is_ending = output_state_ == OutputState::kEnding;
+  if (tls_) {
+    full_ = tls_->kernel_may_hold_records() || (is_ending && !tls_->finish(!cut_));
+    if (full_) return wait_for_room();
+    stall_.cancel();
+  }
   writable_.forget();
+  if (is_ending) {
+    output_state_ = OutputState::kEnded;
+    ::shutdown(socket_.borrow(), SHUT_WR);
+  }
   owner_->on_output_drained();
 }
 
@@ -105,19 +213,52 @@ void SocketStream::wait_for_room() {
   }
 }
 
-void SocketStream::end_output() { ::shutdown(socket_.borrow(), SHUT_WR); }
+void SocketStream::on_stalled() {
+  if (!closing_) return owner_->on_broken();
+  cut_ = true;
+  pump_.schedule();
+}
+
+// The end
+
+void SocketStream::end_output() {
+  if (!tls_) {
+    ::shutdown(socket_.borrow(), SHUT_WR);
+  } else if (output_state_ == OutputState::kOpen) {
+    output_state_ = OutputState::kEnding;
+    pump_.schedule();
+  }
+}
 
 void SocketStream::close() {
   if (std::exchange(closing_, true)) return;
   receive_.forget();
   writable_.forget();
   stall_.cancel();
+  if (tls_) tls_->count_if_unsettled();
   pump_.schedule();
 }
 
+void SocketStream::finish_closing() {
+  if (!output_.empty()) cut_ = true;
+  output_.clear();
+  if (tls_ && !tls_->finish(!cut_) && !cut_) {
+    writable_.watch_writable(socket_.borrow());
+    if (stall_.deadline() == kNever) stall_.set_in(kLastWordsPatience);
+    return;
+  }
+  writable_.forget();
+  stall_.cancel();
+  owner_->on_closed();
+}
+
 void SocketStream::reset() {
-  const linger at_once{.l_onoff = 1, .l_linger = 0};
-  ::setsockopt(socket_.borrow(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  cut_ = true;
+  // A failed handshake has no response to disown, and a reset could overtake its alert.
+  if (!in_handshake()) {
+    const linger at_once{.l_onoff = 1, .l_linger = 0};
+    ::setsockopt(socket_.borrow(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  }
   close();
 }
 
@@ -125,7 +266,7 @@ void SocketStream::reset() {
 const Endpoints& SocketStream::endpoints() {
   if (!endpoints_) {
     endpoints_ = {describe(socket_.borrow(), ::getpeername),
-                  describe(socket_.borrow(), ::getsockname)};
+                  describe(socket_.borrow(), ::getsockname), tls_ != nullptr};
   }
   return *endpoints_;
 }

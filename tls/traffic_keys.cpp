@@ -1,0 +1,144 @@
+#include "tls/traffic_keys.h"
+
+#include <openssl/core_names.h>
+#include <openssl/kdf.h>
+#include <openssl/ssl.h>
+
+#include <algorithm>
+#include <memory>
+#include <string>
+
+namespace velocity::tls {
+namespace {
+
+constexpr std::size_t kNonceBytes = 12;
+constexpr std::size_t kGcmSaltBytes = 4;
+
+std::optional<Cipher> cipher_of(const SSL& ssl) {
+  switch (SSL_CIPHER_get_cipher_nid(SSL_get_current_cipher(&ssl))) {
+    case NID_aes_128_gcm: return Cipher::kAes128Gcm;
+    case NID_aes_256_gcm: return Cipher::kAes256Gcm;
+    case NID_chacha20_poly1305: return Cipher::kChaCha20Poly1305;
+    default: return std::nullopt;
+  }
+}
+
+std::size_t key_bytes(Cipher cipher) { return cipher == Cipher::kAes128Gcm ? 16 : 32; }
+
+OSSL_PARAM digest_parameter(const SSL& ssl) {
+  const EVP_MD* digest = SSL_CIPHER_get_handshake_digest(SSL_get_current_cipher(&ssl));
+  return OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST,
+                                          const_cast<char*>(EVP_MD_get0_name(digest)), 0);
+}
+
+OSSL_PARAM bytes_parameter(const char* name, const void* bytes, std::size_t size) {
+  return OSSL_PARAM_construct_octet_string(name, const_cast<void*>(bytes), size);
+}
+
+bool derive(EVP_KDF* function, const OSSL_PARAM* parameters, std::size_t size, Secret& derived) {
+  const std::unique_ptr<EVP_KDF_CTX, decltype(&EVP_KDF_CTX_free)> context{EVP_KDF_CTX_new(function),
+                                                                          EVP_KDF_CTX_free};
+  derived.size = size;
+  return context && EVP_KDF_derive(context.get(), derived.bytes.data(), size, parameters) == 1;
+}
+
+// RFC 8446, section 7.3.
+bool derive_tls13(const SSL& ssl, const Secret& secret, TrafficKeys& keys) {
+  static EVP_KDF* const function = EVP_KDF_fetch(nullptr, OSSL_KDF_NAME_TLS1_3_KDF, nullptr);
+  const auto expand = [&](std::string_view label, std::size_t size, Secret& derived) {
+    constexpr std::string_view kPrefix = "tls13 ";
+    int mode = EVP_KDF_HKDF_MODE_EXPAND_ONLY;
+    const std::array parameters{
+        digest_parameter(ssl),
+        OSSL_PARAM_construct_int(OSSL_KDF_PARAM_MODE, &mode),
+        bytes_parameter(OSSL_KDF_PARAM_KEY, secret.bytes.data(), secret.size),
+        bytes_parameter(OSSL_KDF_PARAM_PREFIX, kPrefix.data(), kPrefix.size()),
+        bytes_parameter(OSSL_KDF_PARAM_LABEL, label.data(), label.size()),
+        OSSL_PARAM_construct_end()};
+    return derive(function, parameters.data(), size, derived);
+  };
+  return secret.size > 0 && expand("key", key_bytes(keys.cipher), keys.key) &&
+         expand("iv", kNonceBytes, keys.iv);
+}
+
+// RFC 5246, section 6.3. The block holds the client's key, the server's, and then their IVs.
+bool derive_tls12(const SSL& ssl, Direction direction, TrafficKeys& keys) {
+  static EVP_KDF* const function = EVP_KDF_fetch(nullptr, OSSL_KDF_NAME_TLS1_PRF, nullptr);
+  Secret master;
+  master.size =
+      SSL_SESSION_get_master_key(SSL_get_session(&ssl), master.bytes.data(), master.bytes.size());
+  std::string seed = "key expansion";
+  for (const auto get_random : {SSL_get_server_random, SSL_get_client_random}) {
+    std::array<unsigned char, SSL3_RANDOM_SIZE> random{};
+    get_random(&ssl, random.data(), random.size());
+    seed.append(random.begin(), random.end());
+  }
+  const std::array parameters{
+      digest_parameter(ssl),
+      bytes_parameter(OSSL_KDF_PARAM_SECRET, master.bytes.data(), master.size),
+      bytes_parameter(OSSL_KDF_PARAM_SEED, seed.data(), seed.size()), OSSL_PARAM_construct_end()};
+
+  const std::size_t key_size = key_bytes(keys.cipher);
+  const std::size_t iv_size = keys.cipher == Cipher::kChaCha20Poly1305 ? kNonceBytes : kGcmSaltBytes;
+  Secret block;
+  if (!derive(function, parameters.data(), 2 * (key_size + iv_size), block)) return false;
+  const std::size_t side = direction == Direction::kSend ? 1 : 0;
+  keys.key.assign(std::span{block.bytes}.subspan(side * key_size, key_size));
+  keys.iv.assign(std::span{block.bytes}.subspan(2 * key_size + side * iv_size, iv_size));
+  return true;
+}
+
+}  // namespace
+
+Secret::~Secret() { OPENSSL_cleanse(bytes.data(), bytes.size()); }
+
+void Secret::assign(std::span<const unsigned char> from) {
+  size = from.size();
+  std::copy(from.begin(), from.end(), bytes.begin());
+}
+
+void KeyTracker::on_record(Direction direction, std::span<const unsigned char> header) {
+  std::uint64_t& records = records_[static_cast<std::size_t>(direction)];
+  records = header[0] == SSL3_RT_CHANGE_CIPHER_SPEC ? 0 : records + 1;
+  if (direction == Direction::kReceive) {
+    bytes_to_record_end_ += SSL3_RT_HEADER_LENGTH + (header[3] << 8) + header[4];
+  }
+}
+
+// OpenSSL logs the secret as it starts to use it: a label, the client's random, and the secret.
+void KeyTracker::on_key_log(std::string_view line) {
+  if (!line.starts_with("SERVER_TRAFFIC_SECRET_0 ")) return;
+  records_[static_cast<std::size_t>(Direction::kSend)] = 0;
+  const std::string_view hex = line.substr(line.rfind(' ') + 1);
+  server_secret_.size = std::min(hex.size() / 2, server_secret_.bytes.size());
+  for (std::size_t i = 0; i < server_secret_.size; ++i) {
+    server_secret_.bytes[i] = static_cast<unsigned char>(OPENSSL_hexchar2int(hex[2 * i]) * 16 +
+                                                         OPENSSL_hexchar2int(hex[2 * i + 1]));
+  }
+}
+
+std::optional<TrafficKeys> KeyTracker::keys(const SSL& ssl, Direction direction) const {
+  const std::optional<Cipher> cipher = cipher_of(ssl);
+  // The kernel cannot be told to send smaller records.
+  const int fragment = SSL_SESSION_get_max_fragment_length(SSL_get_session(&ssl));
+  const bool limits_records =
+      fragment >= TLSEXT_max_fragment_length_512 && fragment <= TLSEXT_max_fragment_length_4096;
+  if (!cipher || limits_records) return std::nullopt;
+
+  // A TLS 1.3 client may change its key at any time, and the kernel could not follow. Nor can it
+  // start in the middle of a record.
+  const bool is_tls13 = SSL_version(&ssl) == TLS1_3_VERSION;
+  if (direction == Direction::kReceive && (is_tls13 || bytes_to_record_end_ != 0)) {
+    return std::nullopt;
+  }
+
+  TrafficKeys keys{.version = static_cast<std::uint16_t>(SSL_version(&ssl)),
+                   .cipher = *cipher,
+                   .next_record = records_[static_cast<std::size_t>(direction)]};
+  if (is_tls13 ? derive_tls13(ssl, server_secret_, keys) : derive_tls12(ssl, direction, keys)) {
+    return keys;
+  }
+  return std::nullopt;
+}
+
+}  // namespace velocity::tls

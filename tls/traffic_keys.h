@@ -1,0 +1,50 @@
+// Follows a handshake from the outside, to work out the keys and record numbers that OpenSSL keeps
+// to itself and the kernel needs.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+struct ssl_st;
+
+namespace velocity::tls {
+
+enum class Direction : std::uint8_t { kSend, kReceive };
+enum class Cipher : std::uint8_t { kAes128Gcm, kAes256Gcm, kChaCha20Poly1305 };
+
+// Wipes itself.
+struct Secret {
+  std::array<unsigned char, 96> bytes{};
+  std::size_t size = 0;
+
+  ~Secret();
+  void assign(std::span<const unsigned char> from);
+};
+
+struct TrafficKeys {
+  std::uint16_t version = 0;  // As on the wire.
+  Cipher cipher = Cipher::kAes128Gcm;
+  Secret key;
+  Secret iv;  // 12 bytes, or the 4 fixed ones for GCM in TLS 1.2.
+  std::uint64_t next_record = 0;
+};
+
+class KeyTracker {
+ public:
+  void on_received(std::size_t bytes) { bytes_to_record_end_ -= static_cast<std::int64_t>(bytes); }
+  void on_record(Direction direction, std::span<const unsigned char> header);
+  void on_key_log(std::string_view line);
+
+  // Nothing where only OpenSSL can carry on with that direction.
+  [[nodiscard]] std::optional<TrafficKeys> keys(const ssl_st& ssl, Direction direction) const;
+
+ private:
+  Secret server_secret_;                    // TLS 1.3 only.
+  std::array<std::uint64_t, 2> records_{};  // Under the present key, by direction.
+  std::int64_t bytes_to_record_end_ = 0;    // Of input.
+};
+
+}  // namespace velocity::tls
