@@ -90,7 +90,8 @@ Result<> Context::State::add(const Secrets::Host& host) {
                                  pair->issuers.get(), 1) != 1) {
       return refuse_certificate(host.credential);
     }
-  } else if (const SslPointer trial{SSL_new(shared.get())}; !trial || !present(trial.get(), *pair)) {
+  } else if (const SslPointer trial{SSL_new(shared.get())};
+             !trial || !present(trial.get(), *pair)) {
     return refuse_certificate(host.credential);
   }
   for (const std::string& name : host.names) pair_by_name[name] = pairs.size();

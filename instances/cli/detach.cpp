@@ -12,6 +12,7 @@
 #include "core/system/process.h"
 #include "instances/control/control_protocol.h"
 #include "instances/control/pid_file.h"
+#include "instances/supervisor/subordinate.h"
 #include "instances/supervisor/supervisor.h"
 
 namespace velocity {
@@ -33,13 +34,23 @@ constexpr int kEchoIntervalMs = 50;
   }));
 }
 
-Result<> await_serving(pid_t supervisor, const Fd& notice, const Fd& log) {
-  const Time deadline = Clock::now() + kReleasePatience;
+// The supervisor reports what is wrong with the settings.
+Duration longest_start(const settings::Invocation& invocation) {
+  std::vector<std::string> ignored;
+  const Settings settings = settings::load(invocation, ignored).value_or(Settings{});
+  const WarmupConfig warmup{.script = settings.warmup,
+                            .preload = settings.preload,
+                            .timeout_seconds = in_seconds(settings.warmup_timeout)};
+  return std::max(kReleasePatience, start_patience({.warmup = warmup}));
+}
+
+Result<> await_serving(pid_t supervisor, Duration patience, const Fd& notice, const Fd& log) {
+  const Time deadline = Clock::now() + patience;
   pollfd watched{notice.borrow(), POLLIN};
   for (bool has_news = false; !has_news;) {
     if (Clock::now() > deadline) {
       ::kill(supervisor, SIGKILL);  // Not reaped yet, so still ours.
-      return fail("the server was not ready within {} s", in_seconds(kReleasePatience));
+      return fail("the server was not ready within {} s", in_seconds(patience));
     }
     has_news = ::poll(&watched, 1, kEchoIntervalMs) > 0;
     write_all(STDERR_FILENO, read_all(log.borrow()).value_or(""));
@@ -82,7 +93,7 @@ Result<> start_detached(const settings::Invocation& invocation, const RunFiles& 
   if (pid < 0) return fail_errno("cannot fork");
   if (pid == 0) become_supervisor(invocation, *log, std::move(notice->second));
   notice->second = {};
-  return await_serving(pid, notice->first, *new_lines);
+  return await_serving(pid, longest_start(invocation), notice->first, *new_lines);
 }
 
 }  // namespace velocity

@@ -17,7 +17,7 @@ std::string format_facts(const nlohmann::ordered_json& facts, StatusFormat forma
   for (const auto& fact : facts.items()) {
     std::string value = dump(fact.value());  // Which escapes control characters.
     if (fact.value().is_string()) value = value.substr(1, value.size() - 2);
-    if (!value.empty()) lines += fmt::format("{:<17}{}\n", fact.key() + ':', value);
+    if (!value.empty()) lines += fmt::format("{:<21} {}\n", fact.key() + ':', value);
   }
   return lines;
 }
@@ -39,6 +39,10 @@ std::string format_status(const ServerStatus& status, StatusFormat format) {
                        {"idleWorkers", status.idle_workers},
                        {"pendingRequests", status.pending_requests},
                        {"connections", status.connections},
+                       {"tlsUserspace", status.tls_userspace},
+                       {"tlsKernelSend", status.tls_kernel_send},
+                       {"tlsKernelBoth", status.tls_kernel_both},
+                       {"tlsHandshakeFailures", status.tls_handshake_failures},
                        {"reloads", status.reloads},
                        {"lastReloadError", status.last_reload_error}},
                       format);

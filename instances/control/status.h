@@ -22,6 +22,10 @@ struct ServerStatus {
   std::uint64_t idle_workers = 0;
   std::uint64_t pending_requests = 0;
   std::uint64_t connections = 0;
+  std::uint64_t tls_userspace = 0;
+  std::uint64_t tls_kernel_send = 0;
+  std::uint64_t tls_kernel_both = 0;
+  std::uint64_t tls_handshake_failures = 0;
   std::string last_reload_error;
 };
 

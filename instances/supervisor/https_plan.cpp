@@ -32,10 +32,10 @@ Result<Certificate> load_default(const Settings& settings, const HttpsPlan* serv
   for (const VirtualHost& host : settings.hosts) {
     if (host.cert_file.empty()) names.insert(names.end(), host.names.begin(), host.names.end());
   }
-  auto certificate =
-      settings.cert_file.empty()
-          ? Certificate::self_signed(names, serving != nullptr ? serving->certificates.data() : nullptr)
-          : Certificate::load(settings.cert_file, settings.key_file);
+  auto certificate = settings.cert_file.empty()
+                         ? Certificate::self_signed(
+                               names, serving != nullptr ? serving->certificates.data() : nullptr)
+                         : Certificate::load(settings.cert_file, settings.key_file);
   if (certificate) certificate->names = std::move(names);
   return certificate;
 }

@@ -40,7 +40,7 @@ Result<std::unique_ptr<Release>> Release::start(uring::Loop& loop, Children& chi
       settings.instances, predecessor != nullptr ? &predecessor->scoreboard_ : nullptr);
   if (!scoreboard) return fail(scoreboard.error());
   auto release = std::make_unique<Release>(loop, children, std::move(plan), std::move(*listeners),
-                                   std::move(*scoreboard), predecessor, on_change);
+                                           std::move(*scoreboard), predecessor, on_change);
   if (auto opened = release->open_https(predecessor); !opened) return fail(opened.error());
   return release;
 }

@@ -55,6 +55,12 @@ void describe_release(const Release& release, ServerStatus& status) {
     status.pending_requests += gauges.pending_requests.get();
     status.connections += gauges.connections.get();
   }
+  for (const Counters& counters : release.scoreboard().counters()) {
+    status.tls_userspace += counters.tls_userspace.get();
+    status.tls_kernel_send += counters.tls_kernel_send.get();
+    status.tls_kernel_both += counters.tls_kernel_both.get();
+    status.tls_handshake_failures += counters.tls_handshake_failures.get();
+  }
 }
 
 class Supervisor {

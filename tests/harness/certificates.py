@@ -32,7 +32,9 @@ class Certificate:
     @property
     def chain_pem(self) -> bytes:
         """With its issuers, but for the root."""
-        return self.pem + (self.issuer.chain_pem if self.issuer and self.issuer.issuer else b"")
+        return self.pem + (
+            self.issuer.chain_pem if self.issuer and self.issuer.issuer else b""
+        )
 
     def key_pem(self, passphrase: bytes = b"", traditional: bool = False) -> bytes:
         formats = serialization.PrivateFormat
@@ -97,13 +99,21 @@ def make_certificate(
         .serial_number(x509.random_serial_number())
         .not_valid_before(now + begins_in)
         .not_valid_after(now + ends_in)
-        .add_extension(x509.BasicConstraints(ca=authority, path_length=None), critical=True)
+        .add_extension(
+            x509.BasicConstraints(ca=authority, path_length=None), critical=True
+        )
     )
     if not authority:
-        alternatives = x509.SubjectAlternativeName([_alternative_name(name) for name in names])
+        alternatives = x509.SubjectAlternativeName(
+            [_alternative_name(name) for name in names]
+        )
         builder = builder.add_extension(alternatives, critical=False)
-    return Certificate(builder.sign(issuer.key if issuer else key, hashes.SHA256()), key, issuer)
+    return Certificate(
+        builder.sign(issuer.key if issuer else key, hashes.SHA256()), key, issuer
+    )
 
 
-def make_authority(name: str = "Test root", issuer: Certificate | None = None) -> Certificate:
+def make_authority(
+    name: str = "Test root", issuer: Certificate | None = None
+) -> Certificate:
     return make_certificate(name, issuer=issuer, authority=True)
