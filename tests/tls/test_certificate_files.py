@@ -140,7 +140,7 @@ def test_no_php_process_holds_the_key(site, serve, tmp_path):
     site.php("index.php", "echo 'ok';")
     certificate = make_certificate()
     server = serve(
-        *certificate.flags(tmp_path), "--workers=1", "-dopcache.memory_consumption=8"
+        *certificate.flags(tmp_path), "--workers=1", "-dopcache.memory_consumption=32"
     )
     server.replace()  # This zygote comes from a supervisor that has long held the key.
     server.protocol = Protocol.HTTP
