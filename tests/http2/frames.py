@@ -38,6 +38,7 @@ class Code(IntEnum):
     INTERNAL_ERROR = 2
     REFUSED_STREAM = 7
     CANCEL = 8
+    COMPRESSION_ERROR = 9
     ENHANCE_YOUR_CALM = 11
 
 

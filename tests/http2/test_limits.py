@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.e2e.application import SMALL_WINDOW_BYTES, let_instance_catch_up
+from tests.harness import wait_until
 from tests.http2.frames import PADDED, Code, Peer, Type, frame, release, word
 
 IDLE_FRAMES = {
@@ -32,6 +34,32 @@ def test_responses_earn_further_frames(serve):
     for _ in range(1500):
         peer.widen(0, 5)
         assert peer.get("/hello.txt").status == 200
+
+
+@pytest.mark.parametrize("answers", ["pings", "refusals"])
+def test_answers_that_are_not_read_are_bounded(serve, site, answers):
+    server = serve(settings={"keepAlive.max": 0})
+    peer = Peer(server, receive_buffer_bytes=SMALL_WINDOW_BYTES)
+    for _ in range(600):  # To earn the frames below.
+        peer.get("/hello.txt")
+    peer.begin("/flood.php")
+    wait_until((site.scratch / "flood.ended").exists, "the socket to be full")
+    if answers == "pings":
+        peer.send(IDLE_FRAMES["ping"] * 1100)
+    else:
+        for _ in range(4400):
+            peer.begin("/hello.txt")
+    for _ in range(3):
+        let_instance_catch_up(server)
+    farewell = peer.farewell()
+    assert farewell.code == Code.ENHANCE_YOUR_CALM
+    assert (b"Flooding" if answers == "pings" else b"wait to be read") in farewell.cause
+
+
+def test_a_field_that_is_too_long_to_decode_ends_the_connection(server):
+    peer = Peer(server)
+    peer.begin("/hello.txt", fields=[("x-large", "a" * 70_000)])
+    assert peer.farewell().code == Code.COMPRESSION_ERROR
 
 
 def test_a_head_has_few_continuations(server):
