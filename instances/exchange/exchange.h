@@ -48,7 +48,9 @@ class Loan {
  public:
   Loan(Lender& lender, std::string_view bytes) : lender_{&lender}, bytes_{bytes} {}
   Loan(Loan&& other) noexcept
-      : lender_{other.lender_}, bytes_{other.bytes_}, is_owed_{std::exchange(other.is_owed_, false)} {}
+      : lender_{other.lender_},
+        bytes_{other.bytes_},
+        is_owed_{std::exchange(other.is_owed_, false)} {}
   Loan& operator=(Loan&& other) noexcept {
     std::swap(lender_, other.lender_);
     std::swap(bytes_, other.bytes_);

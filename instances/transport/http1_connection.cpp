@@ -181,6 +181,7 @@ void Http1Connection::finish() {
 }
 
 void Http1Connection::cut() {
+  socket().note_cut();
   response_.keep_alive = false;
   response_.needs_reset = response_.allowance.is_open_ended() && !response_.chunked;
   end_exchange();

@@ -11,7 +11,8 @@
 namespace velocity {
 namespace {
 
-// Up to here a head that is too large gets its 431. Compression makes far larger ones cheap to send.
+// Up to here a head that is too large gets its 431. Compression makes far larger ones cheap to
+// send.
 constexpr std::size_t kDecodedFieldBytesMax = 4 * kRequestHeadBytesMax;
 
 // nghttp2 copies the fields, and puts their names in lower case.

@@ -70,7 +70,8 @@ class HttpServer {
   std::list<Listener> listeners_;
   IntrusiveList<Connection> idle_;  // Kept alive; the longest idle first.
   std::list<std::unique_ptr<Connection>> connections_;
-  std::list<std::unique_ptr<Connection>> closed_;  // Destroyed by tidy(), outside their own callbacks.
+  std::list<std::unique_ptr<Connection>>
+      closed_;  // Destroyed by tidy(), outside their own callbacks.
   unsigned admitted_ = 0;
   unsigned refused_ = 0;
   uring::Task tidy_;
