@@ -79,7 +79,8 @@ bool derive_tls12(const SSL& ssl, Direction direction, TrafficKeys& keys) {
       bytes_parameter(OSSL_KDF_PARAM_SEED, seed.data(), seed.size()), OSSL_PARAM_construct_end()};
 
   const std::size_t key_size = key_bytes(keys.cipher);
-  const std::size_t iv_size = keys.cipher == Cipher::kChaCha20Poly1305 ? kNonceBytes : kGcmSaltBytes;
+  const std::size_t iv_size =
+      keys.cipher == Cipher::kChaCha20Poly1305 ? kNonceBytes : kGcmSaltBytes;
   Secret block;
   if (!derive(function, parameters.data(), 2 * (key_size + iv_size), block)) return false;
   const std::size_t side = direction == Direction::kSend ? 1 : 0;

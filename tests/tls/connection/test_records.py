@@ -8,7 +8,7 @@ from hashlib import md5
 import pytest
 
 from tests.harness import Wire, request_bytes
-from tests.tls.connection.peer import TLS12, TLS13, Peer, client_context
+from tests.tls.connection.peer import TLS12, Peer, client_context
 from tests.tls.connection.secure_site import NOISE, OpensslClient, secure_site
 
 HELLO = request_bytes("/hello.txt")
@@ -152,7 +152,9 @@ def test_a_spoilt_record_ends_the_connection(secure, version):
 def test_a_key_update(secure, command):
     with OpensslClient(secure.port, "-tls1_3") as client:
         for word in ("one", "two", "three"):
-            assert b"200 OK" in client.get(f"/say.php?word=_{word}", f"_{word}".encode())
+            assert b"200 OK" in client.get(
+                f"/say.php?word=_{word}", f"_{word}".encode()
+            )
             client.type(f"{command}\n")
             client.read_until(b"KEYUPDATE")
 
