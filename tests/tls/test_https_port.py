@@ -106,7 +106,7 @@ def test_alpn_offers_h2_only_when_it_is_enabled(serve):
 def test_the_name_picks_the_certificate(serve, tmp_path):
     default, shop = make_certificate(), make_certificate(rsa_bits=2048)
     wide, narrow = make_certificate(), make_certificate()
-    hosts: dict[str, dict[str, object]] = {"plain.wide.test": {}}
+    hosts = {"plain.wide.test": {}}
     for name, own in {
         "Shop.test": shop,
         "*.wide.test": wide,
