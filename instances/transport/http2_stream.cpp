@@ -22,7 +22,10 @@ class FieldList {
     constexpr std::size_t kOwnFields = 4;
     fields_.reserve(head.fields.size() + kOwnFields);
     add({":status", {status_.data(), status_.size()}});
-    for (const Field& field : head.fields) add(field);
+    for (const Field& field : head.fields) {
+      // As from nginx, which drops it over HTTP/2 alone.
+      if (head.status != 204 || !equals_ignoring_case(field.name, "Content-Type")) add(field);
+    }
   }
 
   void add(Field field) {
