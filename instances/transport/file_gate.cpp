@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <sys/sendfile.h>
 
+#include <algorithm>
+
 namespace velocity {
 namespace {
 
 // Pages come and go in runs, so a sample stands for its neighbours.
 constexpr std::uint64_t kSampleDistanceBytes = 256 * kKiB;
 constexpr Duration kWindowTrustedFor = std::chrono::seconds{1};
+constexpr std::size_t kWindowsMax = 16;
 
 // False too where the file system cannot tell.
 bool is_cached(const OutputQueue::FileRange& range) {
@@ -34,30 +37,38 @@ void read_into_cache(const Fd& file, std::uint64_t from, std::uint64_t length) {
 
 std::uint64_t FileGate::admit(const OutputQueue::FileRange& range) {
   if (fetching_) return 0;
-  const bool is_in_window =
-      range.fd == window_.fd && range.offset - window_.offset < window_.length;
-  if (!is_in_window || loop_.now() >= trusted_until_) {
-    // Beyond the range, since HTTP/2 asks for a file frame by frame.
-    window_ = {range.fd, range.offset, kWindowBytes};
-    trusted_until_ = loop_.now() + kWindowTrustedFor;
-    if (!is_cached(window_)) {
-      fetch_window();
-      return 0;
-    }
+  std::erase_if(windows_, [this](const Window& one) { return loop_.now() >= one.trusted_until; });
+  const auto known = std::ranges::find_if(windows_, [&](const Window& one) {
+    return range.fd == one.range.fd && range.offset - one.range.offset < one.range.length;
+  });
+  if (known != windows_.end()) {
+    return std::min(range.length, known->range.offset + known->range.length - range.offset);
   }
-  return std::min(range.length, window_.offset + window_.length - range.offset);
+
+  // Beyond the range, since HTTP/2 asks for a file frame by frame.
+  const OutputQueue::FileRange window{range.fd, range.offset, kWindowBytes};
+  if (!is_cached(window)) {
+    fetch(window);
+    return 0;
+  }
+  trust(window);
+  return std::min(range.length, window.length);
+}
+
+void FileGate::trust(const OutputQueue::FileRange& window) {
+  if (windows_.size() == kWindowsMax) windows_.erase(windows_.begin());
+  windows_.push_back({window, loop_.now() + kWindowTrustedFor});
 }
 
 // If that fails, the read that follows finds out why.
-void FileGate::fetch_window() {
-  fetching_ = std::make_shared<uring::HelperThreads::Callback>([this] {
-    trusted_until_ = loop_.now() + kWindowTrustedFor;
+void FileGate::fetch(const OutputQueue::FileRange& window) {
+  fetching_ = std::make_shared<uring::HelperThreads::Callback>([this, window] {
+    trust(window);
     on_open_.schedule();
     fetching_.reset();
   });
-  const auto file = std::make_shared<Fd>(::fcntl(window_.fd, F_DUPFD_CLOEXEC, 0));
-  helpers_.run([file, window = window_] { read_into_cache(*file, window.offset, window.length); },
-               fetching_);
+  const auto file = std::make_shared<Fd>(::fcntl(window.fd, F_DUPFD_CLOEXEC, 0));
+  helpers_.run([file, window] { read_into_cache(*file, window.offset, window.length); }, fetching_);
 }
 
 }  // namespace velocity

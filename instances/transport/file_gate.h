@@ -2,6 +2,8 @@
 // the whole loop for the disk. A helper thread waits for that part instead.
 #pragma once
 
+#include <vector>
+
 #include "instances/transport/output_queue.h"
 #include "uring/helper_threads.h"
 
@@ -19,13 +21,18 @@ class FileGate {
   [[nodiscard]] std::uint64_t admit(const OutputQueue::FileRange& range);
 
  private:
-  void fetch_window();
+  struct Window {
+    OutputQueue::FileRange range;
+    Time trusted_until;
+  };
+
+  void trust(const OutputQueue::FileRange& window);
+  void fetch(const OutputQueue::FileRange& window);
 
   uring::Loop& loop_;
   uring::HelperThreads& helpers_;
   uring::Task& on_open_;
-  OutputQueue::FileRange window_{-1, 0, 0};
-  Time trusted_until_;
+  std::vector<Window> windows_;  // Several, since HTTP/2 interleaves files. The oldest first.
   std::shared_ptr<uring::HelperThreads::Callback> fetching_;
 };
 
