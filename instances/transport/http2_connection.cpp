@@ -16,6 +16,8 @@ constexpr std::uint32_t kStreamWindowBytes = 4 * kMiB;
 constexpr std::int32_t kConnectionWindowBytes = 16 * kMiB;
 // What is framed can be neither overtaken nor taken back.
 constexpr std::size_t kFramedBytesMax = 256 * kKiB;
+// Roughly what a DATA frame's entries in the queue take, however short a window has made it.
+constexpr std::size_t kDataFrameCostMin = 512;
 constexpr std::size_t kWaitingFramesMax = 4096;
 // nghttp2 compares this with its estimate for the worst case, not with a head's size.
 constexpr std::size_t kEncodedHeadBytesMax = kMiB;
@@ -98,7 +100,7 @@ struct Http2Connection::Callbacks {
     Http2Connection& connection = owner(self);
     connection.socket().output().text() += as_text(header, kHttp2FrameHeaderBytes);
     static_cast<Http2Stream*>(source->ptr)->send_data(length);
-    connection.queued_bytes_ += kHttp2FrameHeaderBytes + length;
+    connection.queued_bytes_ += std::max(kHttp2FrameHeaderBytes + length, kDataFrameCostMin);
     connection.data_sent_at_ = connection.server().now();
     connection.budget_.note_data_sent();
     return connection.is_congested() ? NGHTTP2_ERR_PAUSE : 0;
@@ -108,6 +110,7 @@ struct Http2Connection::Callbacks {
     if (frame->hd.type == NGHTTP2_GOAWAY && owner(self).state_ == State::kWarned) {
       // Not sooner, since nghttp2 lets a ping overtake. Its answer proves that the client knows.
       nghttp2_submit_ping(session, NGHTTP2_FLAG_NONE, nullptr);
+      owner(self).timeout_.set_in(kDrainingIdleMax);
     } else if (ends_stream(frame)) {
       owner(self).budget_.note_response();
       if (Http2Stream* stream = find(session, frame->hd.stream_id)) stream->on_response_sent();
@@ -192,7 +195,8 @@ void Http2Connection::receive(std::string_view bytes) {
 }
 
 void Http2Connection::open_stream(std::int32_t id) {
-  if (head_bytes_ >= kAllHeadsBytesMax) {
+  // nghttp2 opens streams until the last GOAWAY has left, yet that tells the client to repeat them.
+  if (state_ == State::kFinishing || head_bytes_ >= kAllHeadsBytesMax) {
     nghttp2_submit_rst_stream(session(), NGHTTP2_FLAG_NONE, id, NGHTTP2_REFUSED_STREAM);
     return;
   }
@@ -225,6 +229,16 @@ void Http2Connection::on_stream_closed(Http2Stream& stream) {
 void Http2Connection::forget(Http2Stream& stream) {
   head_bytes_ -= stream.charged_head_bytes_;
   streams_.erase(stream.position_);
+}
+
+bool Http2Connection::add_large_body() {
+  if (large_bodies_ > 0 && !server().claim_body_place()) return false;
+  ++large_bodies_;
+  return true;
+}
+
+void Http2Connection::remove_large_body() {
+  if (--large_bodies_ > 0) server().free_body_place();
 }
 
 // Writing
@@ -289,7 +303,7 @@ void Http2Connection::hurry() {
   if (state_ != State::kServing) return;
   state_ = State::kWarned;
   nghttp2_submit_shutdown_notice(session());
-  timeout_.set_in(kDrainingIdleMax);
+  timeout_.cancel();  // Until the notice is framed, the socket's deadline applies.
   flush();
 }
 

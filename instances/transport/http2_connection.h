@@ -41,6 +41,9 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   // Whether a stream that waits does so only for others.
   [[nodiscard]] bool is_sending() const;
   void forget(Http2Stream& stream);
+  // The first always succeeds, so that no client can take another's room.
+  [[nodiscard]] bool add_large_body();
+  void remove_large_body();
 
   void on_bytes(std::string_view bytes) override { receive(bytes); }
   void on_input_end() override;
@@ -69,6 +72,7 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   std::size_t queued_bytes_ = 0;  // Since the socket last took everything.
   std::size_t head_bytes_ = 0;    // Of all streams.
   unsigned requests_ = 0;
+  unsigned large_bodies_ = 0;
   State state_ = State::kServing;
   bool is_idle_ = true;
   bool is_evicted_ = false;

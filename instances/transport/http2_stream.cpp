@@ -14,6 +14,9 @@ namespace {
 // Up to here a head that is too large gets its 431. Compression makes far larger ones cheap to
 // send.
 constexpr std::size_t kDecodedFieldBytesMax = 4 * kRequestHeadBytesMax;
+// A larger body costs a buffer or a descriptor, of which HTTP/1 has only one for each connection.
+constexpr std::size_t kSmallBodyBytesMax = 8 * kKiB;
+constexpr Refusal kTooManyUploads{503, "more uploads are open than Q.webserver.maxConnections"};
 
 // nghttp2 copies the fields, and puts their names in lower case.
 class FieldList {
@@ -93,6 +96,10 @@ void Http2Stream::on_fields_end(bool ends_request) {
 
 void Http2Stream::on_body(std::string_view bytes) {
   if (input_ != Input::kBody || bytes.empty()) return;
+  if (!has_large_body_ && body().size + bytes.size() > kSmallBodyBytesMax) {
+    has_large_body_ = connection_.add_large_body();
+    if (!has_large_body_) return reject(kTooManyUploads);
+  }
   if (const auto refusal = upload_.append(server_, bytes)) return reject(*refusal);
   await_input();
 }
@@ -103,6 +110,11 @@ void Http2Stream::on_request_end() {
   input_ = Input::kDone;
   timeout_.cancel();
   server_.handler().handle(*this);
+}
+
+void Http2Stream::discard_body() {
+  upload_.discard();
+  if (std::exchange(has_large_body_, false)) connection_.remove_large_body();
 }
 
 void Http2Stream::reject(Refusal refusal) {
@@ -180,7 +192,7 @@ void Http2Stream::cut() {
 
 void Http2Stream::end_exchange() {
   responder_ = nullptr;
-  upload_.discard();
+  discard_body();
   offer_output();
   if (is_closed_) connection_.forget(*this);
 }
@@ -260,7 +272,7 @@ void Http2Stream::abort() {
   output_ = Output::kCut;
   timeout_.cancel();
   if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
-  upload_.discard();
+  discard_body();
   queue_.clear();
   queued_bytes_ = 0;
 }

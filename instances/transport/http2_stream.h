@@ -59,6 +59,7 @@ class Http2Stream final : private Exchange {
 
   void reject(Refusal refusal);
   void await_input();
+  void discard_body();
   void on_timeout();
   std::uint64_t admit(std::uint64_t bytes);
   void offer_output();
@@ -77,6 +78,7 @@ class Http2Stream final : private Exchange {
   std::size_t trailer_bytes_ = 0;
   Input input_ = Input::kHead;
   Output output_ = Output::kNotStarted;
+  bool has_large_body_ = false;
   bool is_deferred_ = false;  // nghttp2 asks for no data until it is told to.
 
   // The connection's.

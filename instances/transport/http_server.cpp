@@ -105,6 +105,12 @@ bool HttpServer::make_room() {
   return true;
 }
 
+bool HttpServer::claim_body_place() {
+  if (body_places_ >= limit_or_all(settings_.max_connections)) return false;
+  ++body_places_;
+  return true;
+}
+
 void HttpServer::note_closing(Connection& connection) {
   if (!std::exchange(connection.is_counted_, false)) return;
   connection.idle_link_.unlink();

@@ -40,6 +40,9 @@ class HttpServer {
   // Frees its place within maxConnections.
   void note_closing(Connection& connection);
   void note_closed(Connection& connection);
+  // Large request bodies beyond the first of each connection share maxConnections places.
+  [[nodiscard]] bool claim_body_place();
+  void free_body_place() { --body_places_; }
   // For a change of protocol. The old one lives until the end of the turn.
   void replace(Connection& old, std::unique_ptr<Connection> successor);
 
@@ -74,6 +77,7 @@ class HttpServer {
       closed_;  // Destroyed by tidy(), outside their own callbacks.
   unsigned admitted_ = 0;
   unsigned refused_ = 0;
+  unsigned body_places_ = 0;
   uring::Task tidy_;
   std::function<void()> on_accepting_ended_;
   std::function<void()> on_drained_;

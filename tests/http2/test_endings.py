@@ -1,11 +1,13 @@
 """The server ends a connection without losing a request."""
 
 import signal
+import time
 
 import pytest
 
+from tests.e2e.application import SMALL_WINDOW_BYTES
 from tests.harness import wait_until
-from tests.http2.frames import Code, GoAway, Peer, release
+from tests.http2.frames import ACK, Code, GoAway, Peer, Type, frame, release
 
 WARNING = GoAway((1 << 31) - 1, Code.NO_ERROR, b"")
 
@@ -29,6 +31,31 @@ def test_a_request_that_crosses_the_first_goaway_is_served(serve, site, event):
     peer.farewell()
     assert not peer.streams[late].heads
     assert not (site.scratch / "record").exists()
+
+
+def warn_behind_a_full_socket(serve, site):
+    server = serve("--workers=1", settings={"keepAlive.max": 2})
+    peer = Peer(server, receive_buffer_bytes=SMALL_WINDOW_BYTES)
+    peer.begin("/flood.php")
+    wait_until((site.scratch / "flood.ended").exists, "the socket to be full")
+    return server, peer, peer.begin("/hello.txt")
+
+
+def test_a_request_that_the_last_goaway_disowns_never_runs(serve, site):
+    server, peer, last = warn_behind_a_full_socket(serve, site)
+    peer.send(frame(Type.PING, ACK, payload=bytes(8)))
+    peer.begin("/record.php?say=late")
+    for _ in range(3):
+        assert server.get("/echo.php?say=next").text == "next"
+    assert peer.farewell().last_stream == last
+    assert not (site.scratch / "record").exists()
+
+
+@pytest.mark.full
+def test_requests_are_served_while_the_first_goaway_cannot_leave(serve, site):
+    _, peer, _ = warn_behind_a_full_socket(serve, site)
+    time.sleep(2.3)  # Longer than the server waits for its ping to be answered.
+    assert peer.get("/echo.php?say=unwarned").body == b"unwarned"
 
 
 def test_keep_alive_max_ends_it_likewise(serve):

@@ -2,12 +2,19 @@
 
 import random
 import time
+from pathlib import Path
 
 import pytest
 
-from tests.e2e.application import MIB, SMALL_WINDOW_BYTES, flood, md5
+from tests.e2e.application import (
+    MIB,
+    SMALL_WINDOW_BYTES,
+    flood,
+    let_instance_catch_up,
+    md5,
+)
 from tests.harness import wait_until
-from tests.http2.frames import WIDE_WINDOW, Code, Peer
+from tests.http2.frames import WIDE_WINDOW, Code, Peer, Type, frame, word
 
 SMALL_SPOOL = {"spool.memory": 1, "spool.max": 2}
 
@@ -61,6 +68,31 @@ def test_a_small_response_overtakes_a_large_one(serve, site):
     large = peer.begin("/large.bin")
     assert peer.get("/hello.txt").body == b"hello"
     assert not peer.streams[large].ended
+
+
+def test_tiny_windows_cannot_fill_the_queue_with_tiny_frames(serve, site):
+    site.write("large.bin", bytes(32 * MIB))
+    server = serve()
+    peer = Peer(server, window=0, receive_buffer_bytes=SMALL_WINDOW_BYTES)
+    bulk, *others = [peer.begin("/large.bin") for _ in range(101)]
+    peer.catch_up()
+    ports = f":{server.port:04X} 0100007F:{peer.wire.socket.getsockname()[1]:04X} "
+
+    def unsent_bytes():
+        let_instance_catch_up(server)
+        sockets = Path("/proc/net/tcp").read_text().splitlines()
+        return next(line for line in sockets if ports in line).split()[4][:8]
+
+    before = None
+    while before != (before := unsent_bytes()):
+        peer.widen(bulk, 100_000)
+    for _ in range(9):
+        peer.send(
+            b"".join(frame(Type.WINDOW_UPDATE, 0, one, word(1)) for one in others)
+        )
+        let_instance_catch_up(server)
+    peer.catch_up()  # Its answer overtakes whatever was not yet framed.
+    assert sum(len(peer.streams[one].body) for one in others) <= 512
 
 
 def test_streams_stay_intact_among_stalls_and_resets(serve, site):

@@ -1,5 +1,7 @@
 """What one connection may ask for is bounded."""
 
+import socket
+
 import pytest
 
 from tests.e2e.application import SMALL_WINDOW_BYTES, let_instance_catch_up
@@ -90,6 +92,39 @@ def test_open_streams_are_bounded(server, fields, allowed):
         peer.send_body(stream, b"served")
     assert all(peer.outcome(stream).body == b"served" for stream in accepted)
     assert peer.get("/hello.txt", fields).status == 200
+
+
+@pytest.mark.parametrize("ending", ["finished", "cancelled", "closed"])
+def test_large_uploads_are_bounded_across_connections(serve, ending):
+    server = serve(settings={"maxConnections": 3})
+    large = b"x" * 70_000
+
+    def begin_uploads(peer):
+        streams = [peer.begin("/echo.php", "POST", end=False) for _ in range(4)]
+        for stream in streams:
+            peer.send_body(stream, large, end=False)
+        assert peer.post("/echo.php", large).status == 503
+        assert peer.post("/echo.php", b"small").body == b"small"
+        return streams
+
+    def finish_uploads(peer, streams):
+        for stream in streams:
+            peer.send_body(stream, b"")
+            assert peer.outcome(stream).body == large
+
+    first, second = Peer(server), Peer(server)
+    streams = begin_uploads(first)
+    assert second.post("/echo.php", large).body == large
+    if ending == "finished":
+        finish_uploads(first, streams)
+    elif ending == "cancelled":
+        for stream in streams:
+            first.cancel(stream)
+        first.catch_up()
+    else:
+        first.wire.socket.shutdown(socket.SHUT_WR)
+        first.read_until(lambda: first.closed)
+    finish_uploads(second, begin_uploads(second))
 
 
 @pytest.mark.parametrize("provoked", [False, True], ids=["sent", "provoked"])
