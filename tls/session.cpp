@@ -98,6 +98,7 @@ Session::Read Session::read(std::string_view& input, RecordBuffer& buffer) {
   // Without read-ahead, and with room for a whole record, OpenSSL holds nothing back.
   if (input.empty()) return {Read::Kind::kNeedMore};
 
+  ERR_clear_error();  // SSL_get_error() goes by the queue.
   input_ = &input;
   int result = 1;
   if (!established_) {
@@ -106,14 +107,17 @@ Session::Read Session::read(std::string_view& input, RecordBuffer& buffer) {
   }
   if (established_) result = SSL_read(ssl_.get(), buffer.data(), kRecordBytes);
   input_ = nullptr;
-  if (result <= 0) return explain(result);
+  if (result <= 0) return explain(result, input.empty());
   return {Read::Kind::kData, {buffer.data(), static_cast<std::size_t>(result)}};
 }
 
-Session::Read Session::explain(int result) {
-  if (SSL_want_read(ssl_.get())) return {Read::Kind::kNeedMore};
-  const bool ended = established_ && SSL_get_error(ssl_.get(), result) == SSL_ERROR_ZERO_RETURN;
+// SSL_want_read() would not do: it also holds after a bad record has ended the handshake. And a
+// session that leaves input untaken cannot be waiting for more, whatever OpenSSL says.
+Session::Read Session::explain(int result, bool took_all_input) {
+  const int reason = SSL_get_error(ssl_.get(), result);
+  if (reason == SSL_ERROR_WANT_READ && took_all_input) return {Read::Kind::kNeedMore};
   ERR_clear_error();
+  const bool ended = established_ && reason == SSL_ERROR_ZERO_RETURN;
   return {ended ? Read::Kind::kEnd : Read::Kind::kFailure};
 }
 

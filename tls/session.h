@@ -52,7 +52,7 @@ class Session {
  private:
   struct Hooks;  // What OpenSSL calls.
 
-  Read explain(int result);
+  Read explain(int result, bool took_all_input);
 
   std::shared_ptr<const Context> context_;
   SslPointer ssl_;

@@ -1,5 +1,6 @@
 """What a connection does whoever encrypts it. scripts/ktls-vm runs these too."""
 
+import contextlib
 import random
 import socket
 import ssl
@@ -188,6 +189,31 @@ def test_a_failed_handshake_gets_an_alert(secure):
     with secure.counting(HandshakeFailures=1):
         with pytest.raises(ssl.SSLError, match="alert handshake failure"):
             Peer(secure.port, context)
+
+
+@pytest.mark.parametrize("rest", [b"", bytes(100)], ids=["alone", "with more"])
+@pytest.mark.parametrize(
+    "record",
+    [b"\0\1\2\3\4", b"\x16\3\1\xff\xff", b"\x17\3\3\0\1x", b"\x15\3\3\0\2\2\x28"],
+    ids=["no TLS", "too long", "data", "alert"],
+)
+def test_a_bad_record_ends_a_handshake_at_once(secure, record, rest):
+    with secure.counting(HandshakeFailures=1), Wire(secure.port) as wire:
+        wire.send(record + rest)
+        assert wire.read_to_end()[:1] in (b"", b"\x15")
+
+
+def test_no_spoilt_end_of_a_handshake_holds_up_the_server(secure, version):
+    spoil = random.Random(2)
+    for _ in range(20):
+        with secure.connect(version) as peer:
+            records = bytearray(peer.seal(HELLO))
+            records[spoil.randrange(len(records))] ^= 1 << spoil.randrange(8)
+            with contextlib.suppress(OSError):
+                peer.socket.sendall(records + spoil.randbytes(30))
+                peer.socket.shutdown(socket.SHUT_WR)
+                peer.read_to_end()
+        assert secure.server.get("/hello.txt").text == "hello"
 
 
 def test_a_stalled_handshake_blocks_nobody_and_has_a_deadline():
