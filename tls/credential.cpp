@@ -109,17 +109,11 @@ Result<KeyPair> parse(const Credential& credential) {
   return pair;
 }
 
-Result<std::time_t> check(const Credential& credential, std::time_t now) {
-  const auto pair = parse(credential);
-  if (!pair) return fail(pair.error());
-  const std::string& file = credential.chain.file;
-  const std::time_t begins = to_time(X509_get0_notBefore(pair->leaf.get()));
-  const std::time_t ends = to_time(X509_get0_notAfter(pair->leaf.get()));
-  if (now > ends) return fail("the certificate in {} expired on {}", file, describe_time(ends));
-  if (now < begins) {
-    return fail("the certificate in {} is not yet valid, until {}", file, describe_time(begins));
-  }
-  return ends;
+Result<Validity> read_validity(const Credential& credential) {
+  return parse(credential).map([](const KeyPair& pair) {
+    return Validity{to_time(X509_get0_notBefore(pair.leaf.get())),
+                    to_time(X509_get0_notAfter(pair.leaf.get()))};
+  });
 }
 
 std::string describe_time(std::time_t time) {

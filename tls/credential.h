@@ -21,10 +21,14 @@ struct Credential {
   Pem key;
 };
 
+struct Validity {
+  std::time_t begins = 0;
+  std::time_t ends = 0;
+};
+
 // The errors of both name the file and the fault.
 Result<KeyPair> parse(const Credential& credential);
-// Whether it can be served at `now`. Yields when it expires.
-Result<std::time_t> check(const Credential& credential, std::time_t now);
+Result<Validity> read_validity(const Credential& credential);
 
 // Such as "2031-05-04 12:00:00 UTC".
 std::string describe_time(std::time_t time);

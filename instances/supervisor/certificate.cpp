@@ -37,40 +37,58 @@ Result<Certificate> Certificate::load(const std::string& cert_file, const std::s
   Certificate certificate;
   certificate.credential_ = {{cert_file}, {key_file.empty() ? cert_file : key_file}};
   certificate.stamp_in_use_ = certificate.stamp_files();
-  if (auto read = certificate.read_files(); !read) return fail(read.error());
+  for (tls::Pem* pem : {&certificate.credential_.chain, &certificate.credential_.key}) {
+    auto read = read_pem(pem->file);
+    if (!read) return fail(read.error());
+    *pem = std::move(*read);
+  }
+  const auto validity = tls::read_validity(certificate.credential_);
+  if (!validity) return fail(validity.error());
+  certificate.validity_ = *validity;
+  certificate.expiry_was_reported_ = std::time(nullptr) > validity->ends;  // By the caller.
+  // What OpenSSL's policy refuses, such as a SHA-1 signature, must never reach an instance.
+  const auto tried = tls::Context::create({.hosts = {{{}, certificate.credential_}}}, {});
+  if (!tried) return fail(tried.error());
   return certificate;
 }
 
 Result<Certificate> Certificate::self_signed(const std::vector<std::string>& names,
                                              const Certificate* predecessor) {
-  const bool is_kept = predecessor != nullptr && predecessor->is_self_signed() &&
-                       tls::check(predecessor->credential_, std::time(nullptr));
-  auto credential = is_kept ? predecessor->credential_ : tls::make_self_signed(names);
-  if (!credential) return fail(credential.error());
+  if (predecessor != nullptr && predecessor->is_self_signed() && predecessor->names == names &&
+      predecessor->check_dates()) {
+    return *predecessor;
+  }
+  auto credential = tls::make_self_signed(names);
+  const auto validity = credential.and_then(tls::read_validity);
+  if (!validity) return fail(validity.error());
   Certificate certificate;
   certificate.credential_ = std::move(*credential);
+  certificate.validity_ = *validity;
   return certificate;
+}
+
+Result<> Certificate::check_dates() const {
+  const std::string& file = credential_.chain.file;
+  const std::time_t now = std::time(nullptr);
+  if (now > validity_.ends) {
+    return fail("the certificate in {} expired on {}", file, tls::describe_time(validity_.ends));
+  }
+  if (now < validity_.begins) {
+    return fail("the certificate in {} is not yet valid, until {}", file,
+                tls::describe_time(validity_.begins));
+  }
+  return {};
 }
 
 std::string Certificate::stamp_files() const {
   return stamp_file(credential_.chain.file) + ' ' + stamp_file(credential_.key.file);
 }
 
-Result<> Certificate::read_files() {
-  auto chain = read_pem(credential_.chain.file);
-  if (!chain) return fail(chain.error());
-  auto key = read_pem(credential_.key.file);
-  if (!key) return fail(key.error());
-  tls::Credential credential{std::move(*chain), std::move(*key)};
-  const auto expires = tls::check(credential, std::time(nullptr));
-  if (!expires) return fail(expires.error());
-  // What OpenSSL's policy refuses, such as a SHA-1 signature, must never reach an instance.
-  if (const auto tried = tls::Context::create({.hosts = {{{}, credential}}}, {}); !tried) {
-    return fail(tried.error());
-  }
-  credential_ = std::move(credential);
-  expires_ = *expires;
-  expiry_was_reported_ = false;
+Result<> Certificate::renew() {
+  auto renewed = load(credential_.chain.file, credential_.key.file);
+  if (auto good = renewed.and_then(&Certificate::check_dates); !good) return good;
+  renewed->names = std::move(names);
+  *this = std::move(*renewed);
   return {};
 }
 
@@ -82,23 +100,21 @@ bool Certificate::refresh() {
   if (stamp == stamp_in_use_ || !stands_still) return false;
 
   // Refused files are tried again, since time or a directory's permissions can cure them.
-  if (const auto read = read_files(); !read) {
+  if (const auto renewed = renew(); !renewed) {
     if (stamp != std::exchange(stamp_refused_, stamp)) {
-      log::error("the old certificate stays in use: {}", read.error().message);
+      log::error("the old certificate stays in use: {}", renewed.error().message);
     }
     return false;
   }
-  stamp_in_use_ = stamp;
-  stamp_refused_.clear();
   log::info("Renewed the certificate from {}, valid until {}", credential_.chain.file,
-            tls::describe_time(expires_));
+            tls::describe_time(validity_.ends));
   return true;
 }
 
 void Certificate::report_expiry() {
-  if (std::time(nullptr) <= expires_ || std::exchange(expiry_was_reported_, true)) return;
+  if (std::time(nullptr) <= validity_.ends || std::exchange(expiry_was_reported_, true)) return;
   log::error("the certificate in {} expired on {}, and is still in use", credential_.chain.file,
-             tls::describe_time(expires_));
+             tls::describe_time(validity_.ends));
 }
 
 }  // namespace velocity

@@ -89,6 +89,12 @@ Result<std::optional<HttpsPlan>> plan_https(const Settings& settings, const Iden
     own->names = host.names;
     plan.certificates.push_back(std::move(*own));
   }
+  // A refusal would take down the other hosts, and the plain port that a renewal's challenge needs.
+  for (const Certificate& certificate : plan.certificates) {
+    if (const auto dates = certificate.check_dates(); !dates) {
+      log::warning("{}; clients will refuse it", dates.error().message);
+    }
+  }
   warn_of_readable_keys(plan, worker);
   return plan;
 }

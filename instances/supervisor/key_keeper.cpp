@@ -12,6 +12,18 @@ namespace {
 // Polling, unlike inotify, sees through swapped links, mounts and network file systems.
 constexpr Duration kRenewalLookInterval = std::chrono::seconds{1};
 
+// A reload may carry on with a certificate that is out of date, but never brings one in.
+Result<> check_newcomers(const HttpsPlan& plan, const HttpsPlan& serving) {
+  for (const Certificate& certificate : plan.certificates) {
+    const auto is_same = [&certificate](const Certificate& other) {
+      return other.credential().chain.text == certificate.credential().chain.text;
+    };
+    if (std::ranges::any_of(serving.certificates, is_same)) continue;
+    if (auto dates = certificate.check_dates(); !dates) return dates;
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<KeyKeeper>> KeyKeeper::start(uring::Loop& loop, const HttpsPlan& plan,
@@ -21,6 +33,7 @@ Result<std::unique_ptr<KeyKeeper>> KeyKeeper::start(uring::Loop& loop, const Htt
   ::prctl(PR_SET_DUMPABLE, 0);
   auto keeper = std::make_unique<KeyKeeper>(loop, plan, std::move(on_change));
   if (predecessor != nullptr) {
+    if (auto fit = check_newcomers(plan, predecessor->plan_); !fit) return fail(fit.error());
     keeper->ticket_keys_ = predecessor->ticket_keys_;
     keeper->next_rotation_ = predecessor->next_rotation_;
     return keeper;

@@ -14,12 +14,16 @@ from tests.tls.visit import ask, connect, visit
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 BOM = b"\xef\xbb\xbf"
+out_of_date = pytest.mark.parametrize(
+    "begins_in, ends_in, fault",
+    [(-2 * DAY, -DAY, "expired on"), (DAY, 2 * DAY, "is not yet valid")],
+    ids=["expired", "early"],
+)
 
 
 def test_each_fault_is_named_with_its_file(site, tmp_path):
     good, weak = make_certificate(), make_certificate(rsa_bits=1024)
-    expired = make_certificate(begins_in=-2 * DAY, ends_in=-DAY)
-    early = make_certificate(begins_in=DAY)
+    other = make_certificate()
     cert, key = good.save(tmp_path)
     faults = [
         (None, good.key_pem(), f"{cert}: No such file"),
@@ -31,12 +35,10 @@ def test_each_fault_is_named_with_its_file(site, tmp_path):
         (good.key_pem(), good.pem, f"{cert} holds no certificate"),
         (good.pem, good.pem, f"{key} holds no private key"),
         (good.pem, good.key_pem()[:100], f"{key} is damaged"),
-        (good.pem, early.key_pem(), f"{key} does not match the certificate in {cert}"),
+        (good.pem, other.key_pem(), f"{key} does not match the certificate in {cert}"),
         (good.pem, good.key_pem(b"secret"), f"{key} is encrypted"),
         (good.pem, good.key_pem(b"secret", traditional=True), f"{key} is encrypted"),
         (weak.pem, weak.key_pem(), f"{key} is too weak"),
-        (expired.pem, expired.key_pem(), f"{cert} expired on"),
-        (early.pem, early.key_pem(), f"{cert} is not yet valid"),
     ]
     with service_of(site) as service:
         flags = [f"--config={service.config}", *good.flags(tmp_path)]
@@ -97,6 +99,35 @@ def test_a_broken_renewal_leaves_the_old_certificate(serve, tmp_path):
     new.save(tmp_path)
     wait_until(lambda: visit(server).certificate == new.der, "the new certificate")
     assert server.log.count("old certificate stays") == 1
+
+
+@out_of_date
+def test_a_host_out_of_date_stops_neither_start_nor_reload(
+    serve, tmp_path, begins_in, ends_in, fault
+):
+    good, new = make_certificate(), make_certificate()
+    stale = make_certificate(begins_in=begins_in, ends_in=ends_in)
+    cert, key = stale.save(tmp_path, "stale")
+    hosts = {"stale.test": {"cert": cert, "key": key}}
+    server = serve(*good.flags(tmp_path), settings={"hosts": hosts})
+    assert f"{cert} {fault}" in server.log
+    server.replace()
+    assert visit(server).certificate == good.der
+    assert visit(server, "stale.test").certificate == stale.der
+    new.save(tmp_path, "stale")
+    wait_until(lambda: visit(server, "stale.test").certificate == new.der, "renewal")
+
+
+@out_of_date
+def test_a_certificate_out_of_date_replaces_none(
+    serve, tmp_path, begins_in, ends_in, fault
+):
+    old = make_certificate()
+    server = serve(*old.flags(tmp_path), expected_errors=["old certificate stays"])
+    make_certificate(begins_in=begins_in, ends_in=ends_in).save(tmp_path)
+    assert f"site.crt {fault}" in server.reload()
+    server.wait_for_log(f"old certificate stays in use: .*site.crt {fault}")
+    assert visit(server).certificate == old.der
 
 
 @needs_root

@@ -40,6 +40,14 @@ def test_a_self_signed_certificate_is_announced_and_outlasts_a_reload(serve):
         assert visit(server, name, pinned).certificate == certificate
 
 
+def test_the_self_signed_certificate_covers_a_host_that_a_reload_adds(serve):
+    server = serve("--https-port=0")
+    server.replace({"hosts": {"new.test": {}}})
+    certificate = visit(server).certificate
+    pinned = ssl.create_default_context(cadata=certificate)
+    assert visit(server, "new.test", pinned).certificate == certificate
+
+
 def test_a_reload_opens_and_closes_the_port(serve):
     server = serve()
     server.replace({"Q.web.https.port": 0})
