@@ -41,7 +41,7 @@ def _parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = _parse_arguments()
-    for program in (str(BUILD_DIR / "velocity"), "wrk"):
+    for program in (str(BUILD_DIR / "velocity"), "wrk", "h2load", "ab", "openssl"):
         if not shutil.which(program):
             sys.exit(f"bench/compare: {program} is missing; scripts/test provides it")
 

@@ -2,10 +2,13 @@
 
 import contextlib
 import os
+import random
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from tests.harness import NginxFpm, Site
+from bench.comparison.load import Figures, Load, run_wrk
+from bench.comparison.tls_load import run_ab, run_h2load
+from tests.harness import NginxFpm, Protocol, Server, Site
 from tests.harness.laravel import Laravel
 from tests.harness.symfony import deploy_symfony
 from tests.harness.wordpress import deployed_wordpress, install_wordpress
@@ -27,6 +30,10 @@ class Case:
     token: bytes | None = None
     # Measures bench/resident.php in Velocity's place.
     resident: bool = False
+    protocol: Protocol = Protocol.HTTP
+    run: Callable[[Server, Load], Figures] = run_wrk
+    # For nginx's server block.
+    directives: str = ""
 
 
 def age_files(site: Site) -> None:
@@ -41,6 +48,17 @@ def age_files(site: Site) -> None:
 def small_files(site: Site) -> Iterator[None]:
     site.php("hello.php", 'echo "Hello, world\\n";')
     site.write("site.css", "p { margin: 0 }\n" * (13 * 1024 // 16))
+    site.write("hello.txt", "Hello, world\n")
+    yield
+
+
+@contextlib.contextmanager
+def large_files(site: Site) -> Iterator[None]:
+    site.php(
+        "large.php",
+        "for ($n = 0; $n < 64; $n++) echo str_repeat(sprintf('%015d ', $n), 1024);",
+    )
+    site.write("large.bin", random.Random(1).randbytes(1 << 20))
     yield
 
 
@@ -73,11 +91,34 @@ def symfony(site: Site) -> Iterator[None]:
 
 GREETING = "/api/greetings/world"
 LARAVEL = {"warmup": "laravel"}
+_ENDLESS = 1_000_000_000
 _TOKEN = rb'(?<=name="_token" value=")[^"]+'
 
 CASES = [
     Case("php", small_files, "/hello.php", target_ratio=2.5),
     Case("static", small_files, "/site.css", target_ratio=1.0),
+    Case("https", small_files, "/hello.php", 2.5, protocol=Protocol.HTTPS),
+    Case(
+        "http2",
+        small_files,
+        "/hello.php",
+        2.5,
+        protocol=Protocol.HTTP2,
+        run=run_h2load,
+        # h2load does not connect again after a GOAWAY.
+        settings={"keepAlive.max": _ENDLESS},
+        directives=f"keepalive_requests {_ENDLESS};",
+    ),
+    Case(
+        "handshakes",
+        small_files,
+        "/hello.txt",
+        1.0,
+        protocol=Protocol.HTTPS,
+        run=run_ab,
+    ),
+    Case("large-php", large_files, "/large.php", 2.0),
+    Case("large-file", large_files, "/large.bin", 1.0),
     Case("wordpress", wordpress, "/", target_ratio=1.0),
     Case("wordpress-warm", wordpress, "/", 1.0, settings={"warmup": "wordpress"}),
     Case("laravel-json", laravel, GREETING, 8.0, settings=LARAVEL),

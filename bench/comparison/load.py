@@ -63,7 +63,6 @@ def run_wrk(
     slows wrk, so the other figures of such a round are not the server's.
     `cpu_seconds` counts in place of the whole server's time.
     """
-    cpu_seconds = cpu_seconds or server.cpu_seconds
     command = [
         "wrk",
         "--threads=1",
@@ -75,15 +74,10 @@ def run_wrk(
         server.url(load.path),
         *([str(expected_body)] if expected_body else []),
     ]
-    cpu_before = cpu_seconds()
-    done = subprocess.run(command, capture_output=True, text=True)
-    cpu_used = cpu_seconds() - cpu_before
-    if done.returncode != 0 or done.stderr:
-        raise BenchmarkError(f"wrk failed: {done.stderr.strip()}")
-    report = json.loads(done.stdout.splitlines()[-1])
+    said, cpu_used = run_program(server, command, cpu_seconds)
+    report = json.loads(said.splitlines()[-1])
     if report["requests"] == 0:
         raise BenchmarkError(f"{type(server).__name__} answered no request")
-    _wait_until_idle(server)
     return Figures(
         requests_a_second=report["requests"] / report["duration_us"] * 1e6,
         p50_ms=report["p50_us"] / 1e3,
@@ -93,8 +87,24 @@ def run_wrk(
     )
 
 
+def run_program(
+    server: Server,
+    command: Sequence[str],
+    cpu_seconds: Callable[[], float] | None = None,
+) -> tuple[str, float]:
+    """What a load generator printed, and the server's CPU time meanwhile."""
+    cpu_seconds = cpu_seconds or server.cpu_seconds
+    cpu_before = cpu_seconds()
+    done = subprocess.run(command, capture_output=True, text=True)
+    cpu_used = cpu_seconds() - cpu_before
+    if done.returncode != 0 or done.stderr:
+        raise BenchmarkError(f"{command[0]} failed: {done.stderr.strip()}")
+    _wait_until_idle(server)
+    return done.stdout, cpu_used
+
+
 def _wait_until_idle(server: Server) -> None:
-    """wrk leaves requests queued, which must not run during the other's round."""
+    """A round leaves requests queued, which must not run during the other's round."""
 
     def is_idle() -> bool:
         before = server.cpu_seconds()

@@ -15,6 +15,7 @@ from bench.comparison.load import (
     summarise,
 )
 from bench.comparison.resident import Resident
+from bench.comparison.tls_load import count_wrong_answers, tls_terms
 from tests.harness import NginxFpm, Server, Site, Velocity
 
 # OPcache does not keep a file until it is two seconds old.
@@ -51,14 +52,28 @@ def compare(case: Case, rounds: int, seconds: int) -> Comparison:
         with (
             Resident(site.root, case.workers)
             if case.resident
-            else Velocity(site.root, settings=settings) as ours,
-            NginxFpm(site.root, workers=case.workers, tuned=True) as reference,
+            else Velocity(site.root, settings=settings, protocol=case.protocol) as ours,
+            NginxFpm(
+                site.root,
+                workers=case.workers,
+                tuned=True,
+                protocol=case.protocol,
+                directives=case.directives,
+            ) as reference,
         ):
+            if case.protocol.is_encrypted:
+                _check_tls([ours, reference])
             body = common_body([ours, reference], case.path, case.token)
             learns = "warmup" in settings
-            _check(ours, load, body, _LEARNING_SECONDS if learns else _WARM_UP_SECONDS)
-            _check(reference, load, body, _WARM_UP_SECONDS)
-            return Comparison(case, *_alternate([ours, reference], load, rounds))
+            _check(
+                case,
+                ours,
+                load,
+                body,
+                _LEARNING_SECONDS if learns else _WARM_UP_SECONDS,
+            )
+            _check(case, reference, load, body, _WARM_UP_SECONDS)
+            return Comparison(case, *_alternate(case, [ours, reference], load, rounds))
 
 
 def common_body(
@@ -82,22 +97,35 @@ def common_body(
     return bodies.pop()
 
 
-def _check(server: Server, load: Load, body: bytes, seconds: int) -> None:
+def _check_tls(servers: Sequence[Server]) -> None:
+    terms = {", ".join(tls_terms(server)) for server in servers}
+    if len(terms) > 1:
+        raise BenchmarkError(f"the servers' TLS differs: {' against '.join(terms)}")
+    print(f"  {terms.pop()}", file=sys.stderr)
+
+
+def _check(case: Case, server: Server, load: Load, body: bytes, seconds: int) -> None:
     """Untimed load, which also warms the server up."""
-    expected = server.directory / "expected-body"
-    expected.write_bytes(body)
     untimed = dataclasses.replace(load, seconds=seconds)
-    if failures := run_wrk(server, untimed, expected).failures:
+    if case.run is run_wrk:
+        expected = server.directory / "expected-body"
+        expected.write_bytes(body)
+        failures = run_wrk(server, untimed, expected).failures
+    else:
+        failures = count_wrong_answers(server, untimed, body)
+    if failures:
         name = type(server).__name__
         raise BenchmarkError(f"{name} failed {failures} requests while warming up")
 
 
-def _alternate(servers: Sequence[Server], load: Load, rounds: int) -> list[Figures]:
+def _alternate(
+    case: Case, servers: Sequence[Server], load: Load, rounds: int
+) -> list[Figures]:
     """The order turns round each time, so that a drifting machine favours neither."""
     measured: dict[Server, list[Figures]] = {server: [] for server in servers}
     for number in range(1, rounds + 1):
         for server in servers if number % 2 else reversed(servers):
-            figures = run_wrk(server, load)
+            figures = case.run(server, load)
             measured[server].append(figures)
             rate = f"{figures.requests_a_second:,.0f} requests a second"
             print(f"  round {number}, {type(server).__name__}: {rate}", file=sys.stderr)

@@ -9,7 +9,8 @@ from bench.comparison.load import BenchmarkError, Figures, Load, run_wrk, summar
 from bench.comparison.measure import Comparison, common_body
 from bench.comparison.resident import Resident
 from bench.comparison.table import comparison_table
-from tests.harness import NginxFpm
+from bench.comparison.tls_load import count_wrong_answers, run_ab, run_h2load, tls_terms
+from tests.harness import NginxFpm, Protocol
 
 LOAD = Load("/", connections=2, seconds=1)
 
@@ -30,6 +31,29 @@ def test_wrong_answers_are_failures(site, serve, code, checked, fails):
     figures = run_wrk(serve(), LOAD, expected)
 
     assert (figures.failures > 0) == fails
+
+
+@pytest.mark.parametrize(
+    "run, protocol", [(run_h2load, Protocol.HTTP2), (run_ab, Protocol.HTTPS)]
+)
+@pytest.mark.parametrize("status", [200, 500])
+def test_the_other_generators_count_failures(site, serve, run, protocol, status):
+    site.php("index.php", f"http_response_code({status}); echo 'right';")
+
+    figures = run(serve(protocol=protocol), LOAD)
+
+    assert (figures.failures > 0) == (status == 500)
+
+
+@pytest.mark.parametrize("protocol", [Protocol.HTTP2, Protocol.HTTPS])
+def test_their_bodies_are_checked_apart(site, serve, protocol):
+    site.php("index.php", "echo 'wrong';")
+    assert count_wrong_answers(serve(protocol=protocol), LOAD, b"right") > 0
+
+
+def test_both_servers_agree_on_tls(site, serve):
+    with NginxFpm(site.root, protocol=Protocol.HTTPS) as reference:
+        assert tls_terms(serve(protocol=Protocol.HTTPS)) == tls_terms(reference)
 
 
 @pytest.mark.parametrize("token, fails", [("hrtime(true)", False), ("'shared'", True)])
