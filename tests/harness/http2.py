@@ -1,5 +1,8 @@
 """HTTP/2 on python3-h2, which shares no code with either server's."""
 
+# h2 has no annotations.
+# mypy: disable-error-code="import"
+
 from collections import deque
 from collections.abc import Iterator
 

@@ -35,6 +35,7 @@ _TLS = """
         ssl_protocols TLSv1.2 TLSv1.3;
         ssl_ciphers ECDHE+AES128+AESGCM:ECDHE+AESGCM:ECDHE+CHACHA20;
         ssl_conf_command Ciphersuites {suites};
+        ssl_ecdh_curve X25519:P-256:P-384:P-521;
         ssl_prefer_server_ciphers on;
 """
 _SUITES = "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"

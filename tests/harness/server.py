@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from tests.harness import processes, variant
+from tests.harness.certificates import make_certificate
 from tests.harness.client import (
     HOST,
     Body,
@@ -25,11 +26,12 @@ from tests.harness.client import (
 )
 from tests.harness.http2 import Http2Client, Http2Stream
 from tests.harness.protocol import Protocol
-from tests.harness.site_certificate import write_site_certificate
 from tests.harness.waiting import wait_until
 from tests.harness.wire import Wire, request_bytes
 
 T = TypeVar("T")
+
+_CERTIFICATE = make_certificate()
 
 
 class Server(ABC):
@@ -74,7 +76,7 @@ class Server(ABC):
         self.log_path.touch()
         try:
             if self.protocol.is_encrypted:
-                write_site_certificate(self.certificate_path, self.key_path)
+                _CERTIFICATE.save(self.directory, "server")
             self._start()
         except BaseException:
             self._clean_up(failed=True)
@@ -109,13 +111,18 @@ class Server(ABC):
         address = self.socket_path or self.client_port
         return Client(address, tls=self.protocol.is_encrypted)
 
+    def connect(self, alpn: str, receive_buffer_bytes: int | None = None) -> Wire:
+        """Closed before the server stops at the latest. Only TLS offers `alpn`."""
+        offered = alpn if self.protocol.is_encrypted else None
+        self._wires.append(Wire(self.client_port, receive_buffer_bytes, offered))
+        return self._wires[-1]
+
     def wire(self, receive_buffer_bytes: int | None = None) -> Wire:
-        """A raw HTTP/1 connection, closed before the server stops at the latest."""
-        return self._connect("http/1.1", receive_buffer_bytes)
+        """A raw HTTP/1 connection."""
+        return self.connect("http/1.1", receive_buffer_bytes)
 
     def http2(self, receive_buffer_bytes: int | None = None) -> Http2Client:
-        """An HTTP/2 connection, closed as a wire is."""
-        return Http2Client(self._connect("h2", receive_buffer_bytes))
+        return Http2Client(self.connect("h2", receive_buffer_bytes))
 
     def begin(
         self,
@@ -146,11 +153,11 @@ class Server(ABC):
 
     @property
     def certificate_path(self) -> Path:
-        return self.directory / "certificate.pem"
+        return self.directory / "server.crt"
 
     @property
     def key_path(self) -> Path:
-        return self.directory / "key.pem"
+        return self.directory / "server.key"
 
     @property
     def log_path(self) -> Path:
@@ -174,11 +181,6 @@ class Server(ABC):
 
     def cpu_seconds(self) -> float:
         return processes.cpu_seconds(self.pids)
-
-    def _connect(self, alpn: str, receive_buffer_bytes: int | None) -> Wire:
-        offered = alpn if self.protocol.is_encrypted else None
-        self._wires.append(Wire(self.client_port, receive_buffer_bytes, offered))
-        return self._wires[-1]
 
     def _spawn(self, command: Sequence[str | Path]) -> "subprocess.Popen[bytes]":
         with self.log_path.open("ab") as log:

@@ -27,7 +27,7 @@ class Variant:
 
 VARIANTS = [
     Variant("default"),
-    Variant("epoll", {"eventLoop": "epoll"}),
+    Variant("epoll", {"eventLoop": "epoll"}, (*_SERVING, "tests/tls", "tests/http2")),
     Variant("rewind", warms_up=True),
     Variant("fork", {"forkPerRequest": True}, ("tests/differential",), warms_up=True),
     Variant("https", folders=_ANY_PROTOCOL, protocol="https"),

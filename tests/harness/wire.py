@@ -39,6 +39,7 @@ class Wire:
         port: int,
         receive_buffer_bytes: int | None = None,
         alpn: str | None = None,
+        segment_bytes: int | None = None,
     ) -> None:
         self.socket = socket.socket()
         self.socket.settimeout(PATIENCE_SECONDS)
@@ -47,6 +48,8 @@ class Wire:
             self.socket.setsockopt(
                 socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer_bytes
             )
+        if segment_bytes:
+            self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment_bytes)
         self.socket.connect((HOST, port))
         self.tls = TlsLayer(self.socket, alpn) if alpn else None
         self._stream = self.tls or self.socket

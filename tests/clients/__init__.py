@@ -1,0 +1,1 @@
+"""Programs that people really use, each aimed at a server of its own on loopback."""

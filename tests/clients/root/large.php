@@ -1,0 +1,3 @@
+<?php
+
+readfile(__DIR__ . '/large.bin');

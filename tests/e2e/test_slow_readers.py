@@ -1,0 +1,114 @@
+"""A crowd that reads slowly costs neither workers nor memory, in any protocol."""
+
+import contextlib
+import os
+import resource
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.application import MIB, md5, needs_root, noise
+from tests.harness import (
+    Http2Client,
+    Protocol,
+    Wire,
+    processes,
+    request_bytes,
+    wait_until,
+)
+
+SPOOL_MEMORY_MB = 8
+# For a connection's own state, which includes up to 64 KB of TLS records.
+MOST_KB_A_CLIENT = 160
+FRAMED_KB = 256  # What HTTP/2 may have framed for a socket that is full.
+WINDOW_BYTES = 32 << 10
+# With loopback's own huge segments, the kernel's buffers would take a whole response.
+SEGMENT_BYTES = 1400
+
+PAGE = """
+readfile(__DIR__ . '/page.bin');
+file_put_contents(__DIR__ . '/../scratch/ended', '.', FILE_APPEND);
+"""
+
+
+@pytest.fixture(autouse=True)
+def many_descriptors():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+@pytest.fixture
+def wires(serve):
+    """They close before the server stops."""
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+def memory_kb(instance):
+    """With the spool's memory files, which are in no mapping."""
+    spooled = {}
+    for link in Path(f"/proc/{instance}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if os.readlink(link).startswith("/memfd:velocity-body"):
+                spooled[link.stat().st_ino] = link.stat().st_blocks // 2
+    return processes.anonymous_kb(instance) + sum(spooled.values())
+
+
+def begin(server, wires, by_flow_control):
+    """Either the socket holds the response back, or the stream's window does."""
+    alpn = {Protocol.HTTPS: "http/1.1", Protocol.HTTP2: "h2"}.get(server.protocol)
+    wire = Wire(server.client_port, WINDOW_BYTES, alpn, SEGMENT_BYTES)
+    wires.enter_context(wire)
+    if not server.protocol.is_http2:
+        wire.send(request_bytes("/page.php"))
+        return wire
+    window_bytes = WINDOW_BYTES if by_flow_control else 2 * MIB
+    return Http2Client(wire, window_bytes).begin("/page.php")
+
+
+@needs_root
+@pytest.mark.parametrize("count", [40, pytest.param(1000, marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "protocol, by_flow_control",
+    [
+        pytest.param(Protocol.HTTP, False, id="http"),
+        pytest.param(Protocol.HTTPS, False, id="https"),
+        pytest.param(Protocol.HTTP2, False, id="http2-socket"),
+        pytest.param(Protocol.HTTP2, True, id="http2-window"),
+    ],
+)
+def test_slow_readers_of_a_large_page(
+    site, serve, wires, protocol, by_flow_control, count
+):
+    page = noise(MIB)
+    site.write("page.bin", page)
+    site.php("page.php", PAGE)
+    ended = site.write("../scratch/ended", "")
+    server = serve(
+        "--workers=2",
+        protocol=protocol,
+        settings={"spool.memory": SPOOL_MEMORY_MB, "timeout.write": 600},
+        # AddressSanitizer holds freed memory back.
+        environment={"ASAN_OPTIONS": "quarantine_size_mb=1"},
+    )
+    (instance,) = server.instances
+    assert md5(server.get("/page.php").body) == md5(page)
+    frames_wait = protocol.is_http2 and not by_flow_control
+    kb_a_client = MOST_KB_A_CLIENT + (FRAMED_KB if frames_wait else 0)
+    allowed_kb = memory_kb(instance) + SPOOL_MEMORY_MB * 1024 + count * kb_a_client
+
+    readers = [begin(server, wires, by_flow_control) for _ in range(count)]
+    wait_until(lambda: ended.stat().st_size == count + 1, "every script to end", 120)
+
+    assert server.get("/echo.php?say=free").text == "free"
+    assert memory_kb(instance) < allowed_kb
+    heads = [reader.read_head() for reader in readers]
+    chunks = [reader.read_chunks() for reader in readers]
+    beginnings = [next(each) for each in chunks]
+    assert memory_kb(instance) < allowed_kb
+    assert {head.status for head in heads} == {200}
+    for reader, beginning, rest in zip(readers, beginnings, chunks):
+        assert md5(beginning + b"".join(rest)) == md5(page)
+        reader.close()
