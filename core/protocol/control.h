@@ -147,10 +147,37 @@ struct Drain {};
 // Instance to supervisor, in answer to Drain: it holds no listener any more.
 struct AcceptingEnded {};
 
+// Instance to supervisor, on an operator's behalf.
+struct Ask {
+  enum class Kind : std::uint32_t { kResize, kRecycle, kRecycleAll, kConnections };
+
+  std::uint32_t id;
+  Kind kind;
+  std::uint32_t number;  // The pool's size, or a worker's index.
+};
+
+// Supervisor to instance, for the Ask of that id.
+struct Answer {
+  std::uint32_t id;
+  std::uint32_t status;  // As in HTTP.
+  Text<4096> json;
+};
+
+// Supervisor to instance.
+struct Resize {
+  std::uint32_t workers;
+};
+
+// Supervisor to instance: replace that worker, or all for 0.
+struct Recycle {
+  pid_t pid;
+};
+
 // Hello stays first, so that any two versions can tell that they differ.
-using Message = std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited,
-                             InstanceReady, Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn,
-                             Notes, LoadingLessons, Outdated, TlsKeys>;
+using Message =
+    std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited, InstanceReady,
+                 Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn, Notes, LoadingLessons,
+                 Outdated, TlsKeys, Ask, Answer, Resize, Recycle>;
 
 }  // namespace control
 }  // namespace velocity

@@ -71,6 +71,11 @@ struct Settings {
   std::string pid_file;
   std::string health_path;
 
+  std::string token;  // Empty until the server has made one.
+  std::string metrics_token;
+  std::string admin_listen;  // "ADDRESS:PORT".
+  Duration slow_log{};
+
   unsigned workers = 0;  // 0 until the automatic size is known.
   unsigned spare_workers = 0;
   Duration idle_worker_timeout = std::chrono::seconds{60};

@@ -53,6 +53,30 @@ struct WorkerSlot {
   Figure busy_since_ns;  // On Clock; 0 when idle.
 };
 
+// What the supervisor measured of the worker in the slot of the same index.
+struct WorkerMemory {
+  Figure pid;  // The rest counts only while this is the slot's.
+  Figure pss_kb;
+  Figure private_kb;
+  Figure page_tables_kb;
+  Figure measured_at_ns;  // On Clock.
+};
+
+// What the supervisor knows of the whole server.
+struct Observations {
+  Figure by_probe;    // 0 when the figures come from /proc and sock_diag.
+  Figure generation;  // Counts from 1, across reloads.
+  Figure reloads;
+  Figure started_at_ns;  // On Clock.
+  Figure close_wait;
+  Figure close_wait_total;
+  Figure close_wait_oldest_ms;
+  Figure workers_pss_kb;
+  Figure workers_private_kb;
+  Figure workers_page_tables_kb;
+  Figure server_pss_kb;  // Of the supervisor, the instances and the zygotes.
+};
+
 // The figures of one set of instances. Its counters outlive it.
 class Scoreboard {
   // Each worker can have its successor forked already.
@@ -62,6 +86,8 @@ class Scoreboard {
   struct Section {
     Gauges gauges;
     std::array<WorkerSlot, kSlots> slots;
+    std::array<WorkerMemory, kSlots> memory;
+    Observations observations;  // Those of the first section count.
   };
 
  public:
@@ -90,6 +116,11 @@ class Scoreboard {
   [[nodiscard]] std::span<const Counters> counters() const;
   [[nodiscard]] const Gauges& gauges(unsigned instance) const { return section(instance).gauges; }
   [[nodiscard]] std::span<const WorkerSlot> slots(unsigned instance) const;
+  // Only the supervisor writes these two.
+  [[nodiscard]] std::span<WorkerMemory> memory(unsigned instance) const {
+    return section(instance).memory;
+  }
+  [[nodiscard]] Observations& observations() const { return section(0).observations; }
 
  private:
   Scoreboard(std::shared_ptr<SharedMapping> counters, unsigned bank, SharedMapping sections)
