@@ -45,6 +45,7 @@ struct ZygoteConfig {
   bool fork_per_request = false;
   std::vector<std::string> keep_globals;
   double stat_ttl_seconds = 0;
+  double slow_log_seconds = 0;
   std::string cgi_binary;  // Empty when no path is run by it.
   WarmupConfig warmup;
 };
