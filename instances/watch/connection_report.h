@@ -1,0 +1,32 @@
+// Who holds the server's sockets whose clients have hung up.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+namespace velocity {
+
+struct SocketHolder {
+  pid_t pid = 0;  // 0 when it cannot be told.
+  // "instance", "zygote", "worker", "listener" for a socket not yet accepted, or "unknown".
+  std::string_view role;
+  std::uint64_t count = 0;
+};
+
+struct ConnectionReport {
+  static constexpr std::size_t kHoldersMax = 64;
+
+  std::string_view source;  // "ebpf" or "proc".
+  std::uint64_t open = 0;
+  std::uint64_t close_wait = 0;
+  std::vector<SocketHolder> holders;  // Those with most come first.
+};
+
+// Looks now, so it is for an operator's request only.
+using ConnectionSurvey = std::function<ConnectionReport()>;
+
+}  // namespace velocity
