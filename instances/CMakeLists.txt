@@ -2,7 +2,11 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 
+include(panel/page.cmake)
+velocity_embed_panel()
+
 velocity_folder(instances)
+target_include_directories(velocity_instances PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(velocity_instances
   PUBLIC velocity_core velocity_tls velocity_uring
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::NGHTTP2)

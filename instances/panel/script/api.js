@@ -1,0 +1,70 @@
+// Calls to the server, and the shapes of its answers.
+
+/**
+ * @typedef {{boundsMs: number[], counts: number[], sumMs: number}} Histogram
+ * @typedef {{time: number, pid: number, instance: number, requests: number, reason: string,
+ *   detail: string}} Replacement
+ * @typedef {{version: string, mode: string, root: string, generation: number,
+ *   uptimeSeconds: number, instances: number, poolSize: number,
+ *   workers: {busy: number, idle: number, starting: number}, pending: number,
+ *   connections: number, closeWait: number, source: string, requests: number,
+ *   responses: Record<string, number>, latency: Histogram, queueWait: Histogram,
+ *   memory: {pssKb: number, privateKb: number, pageTablesKb: number, serverPssKb: number},
+ *   replacements: Replacement[]}} Overview
+ * @typedef {{index: number, instance: number, pid: number, busy: boolean, state?: string,
+ *   uri: string | null, elapsedMs: number | null, requests: number, pssKb: number | null,
+ *   privateKb: number | null}} PoolWorker
+ * @typedef {{source: string, open: number, closeWait: number,
+ *   closeWaitHolders: {pid: number, role: string, count: number}[]}} Connections
+ */
+
+const PATIENCE_MS = 5000;
+
+/** The server has answered, and said no. */
+export class Refusal extends Error {
+  /**
+   * @param {number} status
+   * @param {string} reason
+   */
+  constructor(status, reason) {
+    super(reason);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error */
+export function needsLogin(error) {
+  return error instanceof Refusal && error.status === 401;
+}
+
+/** @param {unknown} error */
+export function describeFailure(error) {
+  return error instanceof Refusal ? error.message : "the server does not answer";
+}
+
+/**
+ * @param {string} route
+ * @param {RequestInit} options
+ */
+async function call(route, options) {
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  // Relative, so that a proxy may put a prefix before /Q/.
+  const response = await fetch(`api/${route}`, { ...options, cache: "no-store", signal });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, body.error || `the answer has status ${response.status}`);
+}
+
+/** @param {string} route */
+export async function get(route) {
+  return (await call(route, {})).json();
+}
+
+/**
+ * @param {string} route
+ * @param {object} body
+ */
+export async function post(route, body) {
+  const headers = { "Content-Type": "application/json" };
+  await call(route, { method: "POST", headers, body: JSON.stringify(body) });
+}
