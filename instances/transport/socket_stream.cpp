@@ -83,6 +83,8 @@ void SocketStream::decrypt(std::string_view ciphertext) {
     const bool handshake_ended = was_in_handshake && !in_handshake();
     if (handshake_ended) stall_.cancel();
     if (handshake_ended || tls_->has_answer()) pump_.schedule();
+    // At the end of the turn, the client would also have waited for all other handshakes in it.
+    if (was_in_handshake && kind == Kind::kNeedMore && !send_.active()) tls_->send_at_once();
 
     if (kind == Kind::kData) {
       owner_->on_bytes(plaintext);

@@ -121,6 +121,10 @@ bool TlsLayer::finish(bool orderly) {
     }
     may_notify_ = false;
   }
+  return send_at_once();
+}
+
+bool TlsLayer::send_at_once() {
   for (take_batch(); !batch_.empty(); take_batch()) {
     const std::string_view bytes = unsent();
     const ssize_t sent = ::send(socket_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);

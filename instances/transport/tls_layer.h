@@ -33,6 +33,8 @@ class TlsLayer {
   void consume(std::size_t bytes);
   // Sends what is left, and then close_notify if `orderly`. False while the socket is too full.
   [[nodiscard]] bool finish(bool orderly);
+  // Likewise, for what is waiting now. No send of unsent() may be under way.
+  bool send_at_once();
 
   // From then on the stream treats that direction of the socket as a plain one.
   [[nodiscard]] bool kernel_sends() const { return path_ >= Path::kMovingInput; }
