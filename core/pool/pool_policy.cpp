@@ -80,6 +80,7 @@ void PoolPolicy::on_lost(PooledWorker& worker, Time now) {
 }
 
 void PoolPolicy::outdate(PooledWorker& worker) {
+  end_wait_for_relief(worker);
   if (worker.state_ == State::kBusy) {
     if (!std::exchange(worker.leaving_, true)) ++leaving_;
   } else if (worker.state_ != State::kGone) {
@@ -97,11 +98,23 @@ void PoolPolicy::outdate_all() {
   next_spawn_ = Time::min();
 }
 
+void PoolPolicy::recycle(PooledWorker& worker) {
+  const bool serves = worker.state_ == State::kIdle || worker.state_ == State::kBusy;
+  if (!serves || worker.leaving_ || std::exchange(worker.recycled_, true)) return;
+  awaiting_relief_.workers.push_back(worker.relief_link_);
+  ++awaiting_relief_.count;
+}
+
 // Bookkeeping
 
 unsigned PoolPolicy::wanted() const {
   if (limits_.spare == 0) return limits_.size;
   return std::min(limits_.size, std::max(limits_.spare, busy() + pending_));
+}
+
+// How many workers the pool may have beyond its size, to take over from the recycled.
+unsigned PoolPolicy::reliefs() const {
+  return std::min({awaiting_relief_.count, (limits_.size + 3) / 4, kStartingMax});
 }
 
 PoolPolicy::Group& PoolPolicy::group_of(const PooledWorker& worker) {
@@ -110,7 +123,7 @@ PoolPolicy::Group& PoolPolicy::group_of(const PooledWorker& worker) {
 }
 
 void PoolPolicy::enter(PooledWorker& worker, State state, Time now) {
-  remove(worker);
+  leave_group(worker);
   worker.state_ = state;
   worker.since_ = now;
   Group& group = group_of(worker);
@@ -119,6 +132,17 @@ void PoolPolicy::enter(PooledWorker& worker, State state, Time now) {
 }
 
 void PoolPolicy::remove(PooledWorker& worker) {
+  end_wait_for_relief(worker);
+  leave_group(worker);
+}
+
+void PoolPolicy::end_wait_for_relief(PooledWorker& worker) {
+  if (!worker.relief_link_.linked()) return;
+  worker.relief_link_.unlink();
+  --awaiting_relief_.count;
+}
+
+void PoolPolicy::leave_group(PooledWorker& worker) {
   worker.link_.unlink();
   if (worker.state_ != State::kGone) --group_of(worker).count;
   if (std::exchange(worker.leaving_, false)) --leaving_;
@@ -143,6 +167,7 @@ bool PoolPolicy::is_abandoned(const PooledRequest& request, Time now) const {
 // Consequences
 
 Time PoolPolicy::advance(Time now) {
+  relieve();
   dismiss_spent();
   assign_requests(now);
   if (timeouts_in_a_row_ >= std::max(limits_.size, 1U) && now >= next_renewal_) {
@@ -154,10 +179,17 @@ Time PoolPolicy::advance(Time now) {
   return std::min({prune_queue(now), shrink(now), grow(now), watch_starts(now)});
 }
 
+void PoolPolicy::relieve() {
+  while (awaiting_relief_.count > 0 && staying() - starting() > wanted()) {
+    outdate(*awaiting_relief_.workers.front());
+  }
+}
+
 void PoolPolicy::dismiss_spent() {
   while (PooledWorker* worker = spent_.front()) {
     const bool served_enough = worker->requests_ >= limit_or_all(limits_.requests_max);
-    dismiss(*worker, served_enough ? Dismissal::kServedEnough : Dismissal::kOutdated);
+    const Dismissal otherwise = worker->recycled_ ? Dismissal::kRecycled : Dismissal::kOutdated;
+    dismiss(*worker, served_enough ? Dismissal::kServedEnough : otherwise);
   }
 }
 
@@ -201,7 +233,7 @@ Time PoolPolicy::prune_queue(Time now) {
 }
 
 Time PoolPolicy::shrink(Time now) {
-  while (idle() > 0 && staying() > limits_.size) {
+  while (idle() > 0 && staying() > limits_.size + reliefs()) {
     dismiss(*idle_.workers.back(), Dismissal::kSurplus);
   }
   while (limits_.spare > 0 && idle() > limits_.spare) {
@@ -214,7 +246,7 @@ Time PoolPolicy::shrink(Time now) {
 }
 
 Time PoolPolicy::grow(Time now) {
-  while (can_spawn_ && staying() < wanted() && starting() < kStartingMax) {
+  while (can_spawn_ && staying() < wanted() + reliefs() && starting() < kStartingMax) {
     if (now < next_spawn_) return next_spawn_;
     if (PooledWorker* worker = actions_.spawn()) {
       enter(*worker, State::kStarting, now);

@@ -48,10 +48,12 @@ class PooledWorker {
   friend class PoolPolicy;
 
   ListLink<PooledWorker> link_{this};
+  ListLink<PooledWorker> relief_link_{this};
   Time since_;
   std::uint64_t requests_ = 0;
   State state_ = State::kGone;
   bool leaving_ = false;  // It takes no further request, and its place is already free.
+  bool recycled_ = false;
 };
 
 class PoolPolicy {
@@ -64,7 +66,7 @@ class PoolPolicy {
   static constexpr Duration kHalfClosedMax = std::chrono::seconds{1};
   static constexpr Duration kRenewalIntervalMin = std::chrono::minutes{1};
 
-  enum class Dismissal { kServedEnough, kIdle, kOutdated, kSurplus, kLate };
+  enum class Dismissal { kServedEnough, kIdle, kOutdated, kRecycled, kSurplus, kLate };
   enum class Refusal { kQueueFull, kQueueTimeout, kAbandoned, kWorkerLost };
   enum class Renewal { kZygoteStuck, kAllTimedOut };
 
@@ -107,6 +109,9 @@ class PoolPolicy {
   // Replaces a worker, at once or after its request.
   void outdate(PooledWorker& worker);
   void outdate_all();
+  // Replaces a worker once a successor is ready, a few at a time, so that the pool never runs
+  // short.
+  void recycle(PooledWorker& worker);
   void set_can_spawn(bool can_spawn) { can_spawn_ = can_spawn; }
   void resize(unsigned size) { limits_.size = size; }
 
@@ -127,14 +132,18 @@ class PoolPolicy {
 
   [[nodiscard]] unsigned staying() const { return starting() + idle() + busy() - leaving_; }
   [[nodiscard]] unsigned wanted() const;
+  [[nodiscard]] unsigned reliefs() const;
   Group& group_of(const PooledWorker& worker);
   void enter(PooledWorker& worker, PooledWorker::State state, Time now);
   void remove(PooledWorker& worker);
+  void leave_group(PooledWorker& worker);
   void dismiss(PooledWorker& worker, Dismissal why);
   void refuse(PooledRequest& request, Refusal why);
   [[nodiscard]] bool is_abandoned(const PooledRequest& request, Time now) const;
 
   void count_request(PooledWorker& worker);
+  void end_wait_for_relief(PooledWorker& worker);
+  void relieve();
   void dismiss_spent();
   void assign_requests(Time now);
   Time prune_queue(Time now);
@@ -148,6 +157,7 @@ class PoolPolicy {
   Group idle_;
   Group busy_;
   IntrusiveList<PooledWorker> spent_;  // Gone, and yet to be dismissed.
+  Group awaiting_relief_;              // Recycled and still serving; the first to go in front.
   unsigned leaving_ = 0;
   IntrusiveList<PooledRequest> queue_;
   unsigned pending_ = 0;

@@ -9,11 +9,11 @@
 namespace velocity {
 namespace {
 
-constexpr std::array kTexts{&ScriptRequest::method,         &ScriptRequest::target,
-                            &ScriptRequest::protocol,       &ScriptRequest::host,
-                            &ScriptRequest::remote_address, &ScriptRequest::server_address,
-                            &ScriptRequest::document_root,  &ScriptRequest::script_name,
-                            &ScriptRequest::path_info,      &ScriptRequest::inline_body};
+constexpr std::array kTexts{
+    &ScriptRequest::method,        &ScriptRequest::target,         &ScriptRequest::protocol,
+    &ScriptRequest::host,          &ScriptRequest::remote_address, &ScriptRequest::server_address,
+    &ScriptRequest::document_root, &ScriptRequest::script_name,    &ScriptRequest::path_info,
+    &ScriptRequest::inline_body,   &ScriptRequest::request_id};
 
 // The texts follow it in the order above, and the fields fill the rest of the packet.
 struct Prefix {
@@ -21,9 +21,9 @@ struct Prefix {
   std::uint32_t sequence;
   std::uint16_t remote_port;
   std::uint16_t server_port;
-  std::uint32_t has_body;
-  std::uint16_t secure;
-  std::uint16_t by_cgi;
+  std::uint16_t has_body;
+  std::uint8_t secure;
+  std::uint8_t by_cgi;
   std::array<std::uint32_t, kTexts.size()> text_bytes;
 };
 static_assert(std::has_unique_object_representations_v<Prefix>, "padding would leak memory");

@@ -37,6 +37,7 @@ struct ScriptRequest {
   std::string_view script_name;    // Below the root, with a leading slash.
   std::string_view path_info;
   std::string_view inline_body;
+  std::string_view request_id;     // Empty in the trials of `velocity check`.
   std::string_view packed_fields;  // Set by decoding, for take_field().
 };
 

@@ -12,6 +12,7 @@
 #include "core/http/request.h"
 #include "core/http/response.h"
 #include "core/system/fd.h"
+#include "instances/exchange/request_record.h"
 
 namespace velocity {
 
@@ -104,6 +105,10 @@ class Exchange {
   // When the client closed its sending side, or kNever.
   [[nodiscard]] virtual Time half_closed_at() const = 0;
 
+  RequestRecord& record() { return record_; }
+  // The client's X-Request-Id if that is well formed, else one that is made on first use.
+  std::string_view id();
+
   virtual void set_responder(Responder& responder) = 0;
 
   virtual void send_interim(const ResponseHead& head) = 0;
@@ -118,6 +123,9 @@ class Exchange {
 
  protected:
   ~Exchange() = default;
+
+ private:
+  RequestRecord record_;
 };
 
 class Handler {

@@ -49,7 +49,8 @@ bool Job::encode(std::uint32_t sequence, std::string& packet) const {
                                 .document_root = document_root_,
                                 .script_name = script_name_,
                                 .path_info = path_info_,
-                                .inline_body = body.bytes},
+                                .inline_body = body.bytes,
+                                .request_id = exchange_.id()},
                                head.fields, packet);
 }
 

@@ -47,9 +47,22 @@ void Pool::advance() {
   Gauges& gauges = scoreboard_.gauges();
   gauges.busy_workers.set(policy_.busy());
   gauges.idle_workers.set(policy_.idle());
+  gauges.starting_workers.set(policy_.starting());
+  gauges.pool_size.set(policy_.limits().size);
   gauges.pending_requests.set(policy_.pending());
   if (on_filled_ && policy_.is_filled()) std::exchange(on_filled_, nullptr)({});
   if (on_stopped_ && workers_.empty()) std::exchange(on_stopped_, nullptr)();
+}
+
+void Pool::resize(unsigned size) {
+  const bool stops = policy_.limits().size == 0;
+  if (!stops) policy().resize(std::clamp<unsigned>(size, 1, kWorkersMax));
+}
+
+void Pool::recycle(pid_t pid) {
+  for (WorkerLink& worker : workers_) {
+    if (pid == 0 || worker.pid() == pid) policy().recycle(worker);
+  }
 }
 
 void Pool::stop(std::function<void()> on_stopped) {
@@ -72,7 +85,9 @@ void Pool::refuse(PooledRequest& request, PoolPolicy::Refusal why) {
   auto& job = static_cast<Job&>(request);
   const auto turn_away = [&](std::string_view cause) {
     static log::Throttle throttle;
-    if (throttle.allows(loop_.now())) log::warning("refusing requests: {}", cause);
+    if (throttle.allows(loop_.now())) {
+      log::warning("refusing requests: {}{}", cause, request_tag(job.exchange().id()));
+    }
     job.refuse(503, cause);
   };
   switch (why) {
@@ -197,16 +212,28 @@ void Pool::report_start_failure(const Error& error) {
 
 void Pool::dismiss(PooledWorker& worker, PoolPolicy::Dismissal why) {
   auto& link = static_cast<WorkerLink&>(worker);
-  if (why == PoolPolicy::Dismissal::kServedEnough && !link.end_is_explained_ &&
-      !forks_per_request()) {
-    log_replacement(link,
-                    fmt::format("Q.webserver.maxRequests is {}", policy_.limits().requests_max));
+  if (link.end_is_explained_) return link.dismiss();
+  if (why == PoolPolicy::Dismissal::kServedEnough && !forks_per_request()) {
+    note_replacement(link, ReplacementReason::kMaxRequests,
+                     fmt::format("Q.webserver.maxRequests is {}", policy_.limits().requests_max));
+  } else if (why == PoolPolicy::Dismissal::kRecycled) {
+    note_replacement(link, ReplacementReason::kRecycled, "an operator recycled it");
+  } else if (why == PoolPolicy::Dismissal::kOutdated && link.pid() != 0) {
+    note_replacement(link, ReplacementReason::kOutdated, "a new generation took over");
   }
   link.dismiss();
 }
 
-void Pool::log_replacement(const WorkerLink& worker, std::string_view reason) const {
-  log::info("worker {} replaced after {} requests: {}", worker.pid(), worker.requests(), reason);
+void Pool::note_replacement(const WorkerLink& worker, ReplacementReason reason,
+                            std::string_view detail, std::string_view request_id) {
+  using enum ReplacementReason;
+  const std::string text = std::string{detail} + request_tag(request_id);
+  scoreboard_.note_replacement(reason, worker.pid(), worker.requests(), text);
+  if (reason == kOutdated) return;
+  const bool is_error = reason == kTimeout || reason == kDied || reason == kFault;
+  log::write(is_error ? log::Level::kError : log::Level::kInfo,
+             fmt::format("worker {} replaced after {} requests: {}", worker.pid(),
+                         worker.requests(), text));
 }
 
 // A sample is all that the supervisor needs, and a worker must not be able to flood it.

@@ -25,6 +25,10 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   void attach(std::uint32_t generation, Fd zygote);
   // From a worker's parent: a zygote, or the supervisor.
   void hear(const control::Message& message);
+  // Surplus workers finish their requests first. Ignored once the pool stops.
+  void resize(unsigned size);
+  // Replaces that worker, or all for 0. Each serves on until a successor is ready.
+  void recycle(pid_t pid);
   // Lets running scripts end, and calls `on_stopped` when the last worker has gone.
   void stop(std::function<void()> on_stopped);
 
@@ -48,7 +52,9 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
     return policy_;
   }
   uring::LoopChannel& parent_of(const WorkerLink& worker);
-  void log_replacement(const WorkerLink& worker, std::string_view reason) const;
+  // Counts it, and logs it unless a new generation has explained it.
+  void note_replacement(const WorkerLink& worker, ReplacementReason reason, std::string_view detail,
+                        std::string_view request_id = {});
   void pass_notes(const WorkerLink& worker, std::string_view list);
   void discard(WorkerLink& worker);
 

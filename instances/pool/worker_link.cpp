@@ -90,13 +90,22 @@ void WorkerLink::serve(Job& job, Duration time_limit) {
 }
 
 void WorkerLink::begin(Job* job, Duration time_limit) {
+  measure_rewind();
   job_ = job;
+  request_id_.swap(previous_request_id_);
   if (job != nullptr) {
+    RequestRecord& record = job->exchange().record();
+    record.worker = pid_;
+    record.queue_wait = pool_.loop().now() - job->queued_at();
+    request_id_ = job->exchange().id();
     const RequestHead& head = job->exchange().request();
     request_line_.assign(head.method.substr(0, kLoggedTargetBytesMax)).append(" ");
     request_line_.append(head.target.substr(0, kLoggedTargetBytesMax));
+    slot_.uri.set(head.target);
   } else {
     request_line_ = "an abandoned request";
+    request_id_.clear();
+    slot_.uri.set({});
     ring_.abort(sequence_);
   }
   progress_ = {.began_at = pool_.loop().now(), .script_runs = true};
@@ -133,8 +142,9 @@ void WorkerLink::on_sent(int result) {
   if (packet_.capacity() > kPacketBytesKept) std::string{}.swap(packet_);
   if (result >= 0 || hung_up_) return settle();
   if (result != -EPIPE && result != -ECONNRESET) {
-    pool_.log_replacement(*this,
-                          fmt::format("a request did not reach it: {}", std::strerror(-result)));
+    pool_.note_replacement(*this, ReplacementReason::kFault,
+                           fmt::format("a request did not reach it: {}", std::strerror(-result)),
+                           request_id_);
     end_is_explained_ = true;
   }
   lose(false);
@@ -153,7 +163,7 @@ void WorkerLink::on_received(int result, std::string_view packet) {
 
   const Result<> heard = greeted_ ? hear_report(packet) : hear_hello(packet);
   if (heard) return settle();
-  log::error("worker {} replaced after {} requests: {}", pid_, requests(), heard.error().message);
+  pool_.note_replacement(*this, ReplacementReason::kFault, heard.error().message, last_taken_id());
   end_is_explained_ = true;
   lose(true);
 }
@@ -201,6 +211,8 @@ Result<> WorkerLink::hear_report(std::string_view packet) {
     if (!progress_.response_ended) return fail("its script ended before its response");
     progress_.script_runs = false;
     clock_.stop();
+    measure_rewind();
+    rewinding_sequence_ = sequence_;
     is_quick_ = report.is_copied() && pool_.loop().now() - progress_.began_at < Batch::kQuickScript;
   }
   if ((report.flags & Report::kRetires) != 0) note_retirement(packet.substr(sizeof report));
@@ -222,7 +234,7 @@ Result<> WorkerLink::pass_head(const Report& report) {
   if (job_ == nullptr) return {};
   // A script can cause this, so it costs the request but not the worker.
   if (!head) {
-    log::error("502 for {}: {}", request_line_, head.error().message);
+    log::error("502 for {}: {}{}", request_line_, head.error().message, request_tag(request_id_));
     release_job()->refuse(502, "the script sent a malformed head");
     ring_.abort(sequence_);
     return {};
@@ -249,10 +261,21 @@ Result<> WorkerLink::pass_head(const Report& report) {
 
 void WorkerLink::note_retirement(std::string_view reason) {
   if (!std::exchange(end_is_explained_, true)) {
-    pool_.log_replacement(*this, reason.substr(0, kReportTextBytesMax));
+    pool_.note_replacement(*this, ReplacementReason::kRetired,
+                           reason.substr(0, kReportTextBytesMax), last_taken_id());
   }
   if (!progress_.script_runs) recall_batch();  // Else its exit does, and spares the current one.
   pool_.policy().outdate(*this);
+}
+
+// A rewind follows the last report, so its cost is picked up in passing. A worker that runs ahead
+// overwrites some.
+void WorkerLink::measure_rewind() {
+  if (rewinding_sequence_ == 0) return;
+  if (const auto cost = ring_.rewind_cost(rewinding_sequence_)) {
+    pool_.scoreboard().counters().reset_time.observe(cost->time);
+    rewinding_sequence_ = 0;
+  }
 }
 
 void WorkerLink::on_returned(std::size_t bytes) {
@@ -269,6 +292,7 @@ void WorkerLink::settle() {
     channel_.close();
     if (wait_status_ || forgotten_) pool_.discard(*this);
   } else if (state() == State::kStarting && greeted_ && pid_ != 0) {
+    slot_.in_service.set(1);
     pool_.policy().on_ready(*this, now);
   } else if (state() == State::kBusy && !progress_.script_runs) {
     if (!batch_.empty()) return continue_batch();
@@ -287,10 +311,10 @@ void WorkerLink::dismiss() {
 }
 
 void WorkerLink::on_timeout() {
-  log::error(
-      "worker {} replaced after {} requests: {} ran for more than {} s "
-      "(Q.webserver.requestTimeout)",
-      pid_, requests(), request_line_, in_seconds(clock_.limit()));
+  pool_.note_replacement(*this, ReplacementReason::kTimeout,
+                         fmt::format("{} ran for more than {} s (Q.webserver.requestTimeout)",
+                                     request_line_, in_seconds(clock_.limit())),
+                         request_id_);
   end_is_explained_ = true;
   pool_.policy().on_timed_out(*this);
   if (Job* job = release_job()) {
@@ -334,6 +358,7 @@ Job* WorkerLink::release_job() {
 
 void WorkerLink::hang_up() {
   if (std::exchange(hung_up_, true)) return;
+  slot_.in_service.set(0);
   receive_.forget();
   clock_.stop();
   ending_.set_in(kExitGrace);
@@ -349,8 +374,16 @@ void WorkerLink::kill() {
 
 void WorkerLink::log_unexplained_end() const {
   if (end_is_explained_ || !wait_status_) return;
-  log::error("worker {} replaced after {} requests: it {}{}", pid_, requests(),
-             describe_exit(*wait_status_), progress_.script_runs ? " during " + request_line_ : "");
+  const bool was_serving = progress_.script_runs;
+  pool_.note_replacement(*this, ReplacementReason::kDied,
+                         fmt::format("it {}{}", describe_exit(*wait_status_),
+                                     was_serving ? " during " + request_line_ : ""),
+                         was_serving ? request_id_ : "");
+}
+
+// A worker that fails to rewind says so when its next request may be on the way.
+std::string_view WorkerLink::last_taken_id() const {
+  return ring_.was_taken(sequence_) ? request_id_ : previous_request_id_;
 }
 
 }  // namespace velocity

@@ -61,6 +61,7 @@ class WorkerLink final : public PooledWorker, private Lender {
   Result<> hear_report(std::string_view packet);
   Result<> pass_head(const Report& report);
   void note_retirement(std::string_view reason);
+  void measure_rewind();
   void settle();
 
   void on_timeout();
@@ -69,6 +70,7 @@ class WorkerLink final : public PooledWorker, private Lender {
   void hang_up();
   void kill();
   void log_unexplained_end() const;
+  [[nodiscard]] std::string_view last_taken_id() const;
 
   Pool& pool_;
   std::shared_ptr<uring::LoopChannel> zygote_;
@@ -84,11 +86,14 @@ class WorkerLink final : public PooledWorker, private Lender {
   iovec piece_{};
   msghdr message_{};
   std::string request_line_;  // For the log, which may need it when the client has gone.
+  std::string request_id_;
+  std::string previous_request_id_;
   Job* job_ = nullptr;
   Batch batch_;
   Progress progress_;
-  std::uint32_t sequence_ = 0;       // Of the current request.
-  std::uint32_t sent_sequence_ = 0;  // Of the last that was sent.
+  std::uint32_t sequence_ = 0;            // Of the current request.
+  std::uint32_t sent_sequence_ = 0;       // Of the last that was sent.
+  std::uint32_t rewinding_sequence_ = 0;  // Of the last that ended, until its rewind is counted.
   pid_t pid_ = 0;
   std::optional<int> wait_status_;
   unsigned kills_ = 0;

@@ -3,54 +3,40 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "core/settings/settings.h"
 #include "core/system/shared_memory.h"
+#include "instances/scoreboard/counters.h"
 
 namespace velocity {
-
-// With a single writer, plain loads and stores do: no locked instruction is needed.
-class Figure {
- public:
-  [[nodiscard]] std::uint64_t get() const { return value_.load(std::memory_order_relaxed); }
-  void set(std::uint64_t value) { value_.store(value, std::memory_order_relaxed); }
-  void add(std::uint64_t amount = 1) { set(get() + amount); }
-
- private:
-  std::atomic<std::uint64_t> value_;
-};
-
-// These only grow: an instance continues the row of the one before it.
-struct alignas(64) Counters {
-  Figure connections;
-  Figure workers_started;
-  std::array<Figure, 5> responses;  // 1xx to 5xx.
-  // Each finished handshake counts once, by who encrypts the connection.
-  Figure tls_userspace;
-  Figure tls_kernel_send;
-  Figure tls_kernel_both;
-  Figure tls_handshake_failures;
-
-  void count_response(int status) { responses[std::clamp(status / 100, 1, 5) - 1].add(); }
-};
 
 struct Gauges {
   Figure connections;
   Figure busy_workers;
   Figure idle_workers;
+  Figure starting_workers;
+  Figure pool_size;
   Figure pending_requests;
   Figure slots_used;  // No slot from this one on has ever been filled.
 };
 
 struct WorkerSlot {
-  Figure pid;  // 0 in a free slot.
+  Figure pid;         // 0 in a free slot.
+  Figure in_service;  // 0 while it starts, and once it has been sent away.
   Figure requests;
   Figure busy_since_ns;  // On Clock; 0 when idle.
+  SharedText<216> uri;   // Counts only while it is busy.
+};
+
+struct WorkerAddress {
+  unsigned instance;
+  pid_t pid;
 };
 
 // What the supervisor measured of the worker in the slot of the same index.
@@ -90,6 +76,12 @@ class Scoreboard {
     Observations observations;  // Those of the first section count.
   };
 
+  // Two banks of rows, because two sets of instances run during a reload.
+  struct History {
+    std::array<Figure, 2> rows_used;
+    std::array<std::array<Counters, kInstancesMax>, 2> banks;
+  };
+
  public:
   class Writer {
    public:
@@ -97,13 +89,17 @@ class Scoreboard {
     [[nodiscard]] Gauges& gauges() const { return section_.gauges; }
     WorkerSlot& claim_slot();
     void free_slot(WorkerSlot& slot);
+    void note_replacement(ReplacementReason reason, pid_t pid, std::uint64_t requests,
+                          std::string_view detail);
 
    private:
     friend class Scoreboard;
-    Writer(Counters& counters, Section& section) : counters_{counters}, section_{section} {}
+    Writer(Counters& counters, Section& section, unsigned instance)
+        : counters_{counters}, section_{section}, instance_{instance} {}
 
     Counters& counters_;
     Section& section_;
+    unsigned instance_;
     std::vector<WorkerSlot*> free_slots_;
   };
 
@@ -113,7 +109,11 @@ class Scoreboard {
   // For a new instance. It clears what a dead one left in the section.
   Writer open_section(unsigned instance);
 
-  [[nodiscard]] std::span<const Counters> counters() const;
+  [[nodiscard]] unsigned instances() const {
+    return static_cast<unsigned>(sections_.size() / sizeof(Section));
+  }
+  // The rows of all instances so far. Reading the others would give them memory.
+  [[nodiscard]] std::vector<std::reference_wrapper<const Counters>> counters() const;
   [[nodiscard]] const Gauges& gauges(unsigned instance) const { return section(instance).gauges; }
   [[nodiscard]] std::span<const WorkerSlot> slots(unsigned instance) const;
   // Only the supervisor writes these two.
@@ -122,16 +122,25 @@ class Scoreboard {
   }
   [[nodiscard]] Observations& observations() const { return section(0).observations; }
 
- private:
-  Scoreboard(std::shared_ptr<SharedMapping> counters, unsigned bank, SharedMapping sections)
-      : counters_{std::move(counters)}, bank_{bank}, sections_{std::move(sections)} {}
+  // A worker's number over all instances. It is its own for life, and then passes to another.
+  [[nodiscard]] std::uint64_t worker_index(unsigned instance, std::size_t slot) const {
+    return slot * instances() + instance;
+  }
+  [[nodiscard]] std::optional<WorkerAddress> find_worker(std::uint64_t index) const;
 
+ private:
+  Scoreboard(std::shared_ptr<SharedMapping> history, unsigned bank, SharedMapping sections)
+      : history_{std::move(history)}, bank_{bank}, sections_{std::move(sections)} {
+    Figure& rows_used = this->history().rows_used[bank];
+    rows_used.set(std::max<std::uint64_t>(rows_used.get(), instances()));
+  }
+
+  [[nodiscard]] History& history() const { return *reinterpret_cast<History*>(history_->data()); }
   [[nodiscard]] Section& section(unsigned instance) const {
     return reinterpret_cast<Section*>(sections_.data())[instance];
   }
 
-  // Two banks of rows, because two sets of instances run during a reload.
-  std::shared_ptr<SharedMapping> counters_;
+  std::shared_ptr<SharedMapping> history_;
   unsigned bank_;
   SharedMapping sections_;
 };

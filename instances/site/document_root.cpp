@@ -54,11 +54,21 @@ FoundFile DocumentRoot::open(std::string_view path) {
 
   const auto& [message, code] = found.error();
   if (code == EACCES || code == EPERM || code == ELOOP) {
-    if (refusal_lines_.allows(now_)) log::warning("403 for {}: {}", full_path_, message);
+    if (refusal_lines_.allows(now_)) {
+      complaint_ = fmt::format("403 for {}: {}", full_path_, message);
+      complaint_level_ = log::Level::kWarning;
+    }
     return {FileKind::kForbidden};
   }
-  if (failure_lines_.allows(now_)) log::error("503 for {}: {}", full_path_, message);
+  if (failure_lines_.allows(now_)) {
+    complaint_ = fmt::format("503 for {}: {}", full_path_, message);
+    complaint_level_ = log::Level::kError;
+  }
   return {FileKind::kUnavailable};
+}
+
+void DocumentRoot::log_complaint(std::string_view request_id) {
+  log::write(complaint_level_, std::exchange(complaint_, {}) + request_tag(request_id));
 }
 
 Result<FoundFile> DocumentRoot::open_confined(std::string_view path) {

@@ -28,7 +28,10 @@ class DocumentRoot {
  public:
   DocumentRoot(const SiteConfig& config, const Time& now) : config_{config}, now_{now} {}
 
+  // A path that it cannot serve leaves a complaint, to be logged with the request that asked.
   FoundFile open(std::string_view path);
+  void log_complaint(std::string_view request_id);
+  [[nodiscard]] bool has_complaint() const { return !complaint_.empty(); }
 
  private:
   Result<FoundFile> open_confined(std::string_view path);
@@ -40,6 +43,8 @@ class DocumentRoot {
   // Visitors can cause both kinds of line, so each is logged at most once a second.
   log::Throttle refusal_lines_;
   log::Throttle failure_lines_;
+  std::string complaint_;
+  log::Level complaint_level_ = log::Level::kWarning;
 };
 
 }  // namespace velocity

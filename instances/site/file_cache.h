@@ -30,6 +30,11 @@ class FileCache final : public FileLookup {
   // For the path that kind_of() last found. Valid until the next call of any method.
   [[nodiscard]] const StaticFile& file(std::string_view path) const;
 
+  // Says why kind_of() has just refused a path, if it has.
+  void log_complaint(Exchange& asker) {
+    if (root_.has_complaint()) root_.log_complaint(asker.id());
+  }
+
   void drop_expired();
 
  private:

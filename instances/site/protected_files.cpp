@@ -31,12 +31,12 @@ ProtectedFiles::ProtectedFiles(const SiteConfig& config, const Time& now) : now_
 
 bool ProtectedFiles::answer_for(Exchange& exchange, const ResponseHead& head) {
   if (head.accel_redirect.empty()) return false;
-  const auto found = find(head.accel_redirect);
+  const auto found = find(head.accel_redirect, exchange);
   if (!found) {
     const int status = status_for(found.error().code);
     if (failure_lines_.allows(now_)) {
-      log::warning("{} for X-Accel-Redirect: {}: {}", status, head.accel_redirect,
-                   found.error().message);
+      log::warning("{} for X-Accel-Redirect: {}: {}{}", status, head.accel_redirect,
+                   found.error().message, request_tag(exchange.id()));
     }
     answer_status(exchange, status);
     return true;
@@ -51,7 +51,7 @@ bool ProtectedFiles::answer_for(Exchange& exchange, const ResponseHead& head) {
   return true;
 }
 
-Result<const StaticFile*> ProtectedFiles::find(std::string_view target) {
+Result<const StaticFile*> ProtectedFiles::find(std::string_view target, Exchange& asker) {
   if (!target.starts_with('/') || !normalise_path(target, path_)) {
     return fail(Error{"it is not a well-formed path", ENOENT});
   }
@@ -62,6 +62,7 @@ Result<const StaticFile*> ProtectedFiles::find(std::string_view target) {
 
   const std::string_view path = std::string_view{path_}.substr(mapping->prefix.size() - 1);
   const FileKind kind = mapping->files.kind_of(path);
+  mapping->files.log_complaint(asker);
   if (kind == FileKind::kMissing) return fail(Error{"there is no such file", ENOENT});
   if (kind == FileKind::kUnavailable) return fail(Error{"it cannot be opened now", EAGAIN});
   if (kind != FileKind::kFile || !mapping->files.file(path).content) {

@@ -28,7 +28,7 @@ class ProtectedFiles final : public StandIn {
     FileCache files;
   };
 
-  Result<const StaticFile*> find(std::string_view target);
+  Result<const StaticFile*> find(std::string_view target, Exchange& asker);
 
   const Time& now_;
   std::list<Mapping> mappings_;  // Of two that match, the longer comes first.

@@ -34,15 +34,21 @@ void Site::handle(Exchange& exchange) {
     answer_status(exchange, 400, "the path has a bad escape or a NUL, or leads above the root");
     return;
   }
-  if (path_.starts_with("/Q/")) return own_routes_.answer_own(exchange, path_);
+  if (path_.starts_with("/Q/")) {
+    exchange.record().kind = RequestKind::kAdmin;
+    return own_routes_.answer_own(exchange, path_);
+  }
 
   const Route found = find_route(path_, files_, scratch_);
+  files_.log_complaint(exchange);
   if (const auto* script = std::get_if<route::Script>(&found)) {
     const bool by_cgi = std::ranges::any_of(
         config_.cgi_patterns, [&](const Pattern& pattern) { return pattern.is_found_in(path_); });
+    exchange.record().kind = RequestKind::kPhp;
     scripts_.run(exchange,
                  {config_.root, script->name, script->path_info, by_cgi, &protected_files_});
   } else if (const auto* file = std::get_if<route::File>(&found)) {
+    exchange.record().kind = RequestKind::kStatic;
     answer_file(exchange, files_.file(file->path));
   } else if (const auto* status = std::get_if<route::Status>(&found)) {
     answer_status(exchange, status->code);

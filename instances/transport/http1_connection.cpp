@@ -60,6 +60,7 @@ std::size_t Http1Connection::parse(std::string_view bytes) {
   // Some clients send a blank line after a body, and that begins no request.
   if (state_ == State::kWaiting && bytes.find_first_not_of("\r\n") != std::string_view::npos) {
     state_ = State::kHead;
+    record().began_at = server().now();
     note_busy();
     timeout_.set(deadline_after(server().now(), server().settings().read_timeout));
   }
@@ -106,6 +107,7 @@ void Http1Connection::on_request_end() {
 
 void Http1Connection::reject(Refusal refusal) {
   rejected_ = true;
+  if (!record().is_open()) record().began_at = server().now();
   note_busy();
   timeout_.cancel();
   answer_status(*this, refusal.status, refusal.cause);
@@ -141,7 +143,7 @@ void Http1Connection::start(const ResponseHead& head) {
 
   append_http1_head(socket().output().text(), head,
                     {response_.chunked, response_.keep_alive, version_}, server().date());
-  server().counters().count_response(head.status);
+  record().status = head.status;
   socket().flush();
 }
 
@@ -149,6 +151,7 @@ void Http1Connection::start(const ResponseHead& head) {
 template <class Push>
 void Http1Connection::write_framed(std::uint64_t length, Push push) {
   length = response_.allowance.take(length);
+  record().body_bytes += length;
   const bool is_chunk = response_.chunked && length > 0;
   if (is_chunk) append_chunk_size(socket().output().text(), length);
   push(length);
@@ -188,6 +191,7 @@ void Http1Connection::cut() {
 }
 
 void Http1Connection::end_exchange() {
+  server().close_record(*this);
   state_ = State::kFlushing;
   responder_ = nullptr;
   upload_.discard();
@@ -242,6 +246,7 @@ void Http1Connection::on_broken() {
 }
 
 void Http1Connection::close() {
+  if (state_ != State::kHead) server().close_record(*this);
   if (std::exchange(state_, State::kClosed) == State::kClosed) return;
   if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   timeout_.cancel();

@@ -59,6 +59,7 @@ Http2Stream::Http2Stream(Http2Connection& connection, std::int32_t id)
       id_{id},
       queue_{server_.spool(), &connection.socket().output()},
       timeout_{server_.loop(), [this] { on_timeout(); }} {
+  record().began_at = server_.now();
   await_input();
 }
 
@@ -146,7 +147,7 @@ void Http2Stream::start(const ResponseHead& head) {
   const nghttp2_data_provider data{{.ptr = this}, plan_data_frame};
   nghttp2_submit_response(connection_.session(), id_, fields.data(), fields.size(),
                           output_ == Output::kOpen ? &data : nullptr);
-  server_.counters().count_response(head.status);
+  record().status = head.status;
   connection_.flush();
 }
 
@@ -155,6 +156,7 @@ std::uint64_t Http2Stream::admit(std::uint64_t bytes) {
   if (output_ != Output::kOpen) return 0;
   bytes = allowance_.take(bytes);
   queued_bytes_ += bytes;
+  record().body_bytes += bytes;
   // As in HTTP/1, the client need not wait for a script that runs on after its last byte.
   if (allowance_.is_used_up()) output_ = Output::kComplete;
   offer_output();
@@ -191,6 +193,7 @@ void Http2Stream::cut() {
 }
 
 void Http2Stream::end_exchange() {
+  server_.close_record(*this);
   responder_ = nullptr;
   discard_body();
   offer_output();
@@ -268,6 +271,7 @@ void Http2Stream::reset(std::uint32_t error_code) {
 }
 
 void Http2Stream::abort() {
+  if (input_ != Input::kHead) server_.close_record(*this);
   input_ = Input::kDone;
   output_ = Output::kCut;
   timeout_.cancel();

@@ -111,6 +111,13 @@ bool HttpServer::claim_body_place() {
   return true;
 }
 
+void HttpServer::close_record(Exchange& exchange) const {
+  RequestRecord& record = exchange.record();
+  if (!record.is_open()) return;
+  counters().count_request(record, now());
+  record = {};
+}
+
 void HttpServer::note_closing(Connection& connection) {
   if (!std::exchange(connection.is_counted_, false)) return;
   connection.idle_link_.unlink();

@@ -43,6 +43,8 @@ class HttpServer {
   // Large request bodies beyond the first of each connection share maxConnections places.
   [[nodiscard]] bool claim_body_place();
   void free_body_place() { --body_places_; }
+  // Every request ends here, answered or not. A second call does nothing.
+  void close_record(Exchange& exchange) const;
   // For a change of protocol. The old one lives until the end of the turn.
   void replace(Connection& old, std::unique_ptr<Connection> successor);
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/base/text.h"
+#include "core/http/request_id.h"
 
 namespace velocity {
 namespace {
@@ -50,6 +51,8 @@ constexpr std::array kVariables = std::to_array<Variable>({
     {"FCGI_ROLE", [](R) { return text("RESPONDER"); }},
     {"GATEWAY_INTERFACE", [](R) { return text("CGI/1.1"); }},
     {"HTTPS", [](R r) { return r.message.secure ? text("on") : nullptr; }},
+    {"HTTP_X_REQUEST_ID",
+     [](R r) { return r.message.request_id.empty() ? nullptr : text(r.message.request_id); }},
     {"PATH_INFO", [](R r) { return text(r.message.path_info); }},
     {"PHP_SELF", [](R r) { return joined(r.message.script_name, r.message.path_info); }},
     {"QUERY_STRING", [](R r) { return text(r.query); }},
@@ -72,12 +75,13 @@ constexpr std::array kVariables = std::to_array<Variable>({
 std::array<zend_string*, kVariables.size()> permanent_names;
 
 // Any other character could make two names one variable, as in X_Real_IP and X-Real-IP. And
-// programs take HTTP_PROXY for their own setting.
+// programs take HTTP_PROXY for their own setting. The request's id has been checked and added.
 bool may_become_variable(std::string_view field_name) {
   const auto is_plain = [](char c) {
     return (to_lower(c) >= 'a' && to_lower(c) <= 'z') || (c >= '0' && c <= '9') || c == '-';
   };
-  return std::ranges::all_of(field_name, is_plain) && !equals_ignoring_case(field_name, "proxy");
+  return std::ranges::all_of(field_name, is_plain) && !equals_ignoring_case(field_name, "proxy") &&
+         !equals_ignoring_case(field_name, kRequestIdField);
 }
 
 zend_string* variable_name(std::string_view field_name) {

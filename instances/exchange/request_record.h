@@ -1,0 +1,41 @@
+// What is known of one request, whatever protocol carried it. The transport opens it and hands it
+// to HttpServer::close_record(); whoever answers fills in the rest.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "core/base/units.h"
+#include "core/http/request_id.h"
+
+namespace velocity {
+
+// Who answered. A new kind needs only its name below.
+enum class RequestKind : std::uint8_t {
+  kServer,  // A refusal, a redirect or a 404.
+  kStatic,
+  kPhp,
+  kAdmin,  // Below /Q/.
+};
+inline constexpr auto kRequestKindNames =
+    std::to_array<std::string_view>({"server", "static", "php", "admin"});
+
+// As nginx logs a request whose client left before the answer began.
+inline constexpr int kStatusClientLeft = 499;
+
+struct RequestRecord {
+  Time began_at = kNever;  // When its first byte came.
+  Duration queue_wait{};
+  std::uint64_t body_bytes = 0;  // Of the response.
+  MadeRequestId made_id{};       // Filled by Exchange::id(), if the client sent none.
+  pid_t worker = 0;
+  int status = kStatusClientLeft;
+  RequestKind kind = RequestKind::kServer;
+
+  [[nodiscard]] bool is_open() const { return began_at != kNever; }
+};
+
+}  // namespace velocity

@@ -1,0 +1,153 @@
+#include "instances/report/metrics.h"
+
+#include <fmt/core.h>
+
+#include <iterator>
+
+#include "instances/report/totals.h"
+
+namespace velocity {
+namespace {
+
+// Every label's value is a word or a number of our own, so none needs escaping.
+class Exposition {
+ public:
+  void family(std::string_view type, std::string_view name, std::string_view help) {
+    name_ = name;
+    fmt::format_to(std::back_inserter(text_), "# HELP velocity_{0} {1}\n# TYPE velocity_{0} {2}\n",
+                   name, help, type);
+  }
+
+  void sample(std::string_view labels, auto value, std::string_view suffix = {}) {
+    fmt::format_to(std::back_inserter(text_), "velocity_{}{}{}{}{} {}\n", name_, suffix,
+                   labels.empty() ? "" : "{", labels, labels.empty() ? "" : "}", value);
+  }
+
+  void counter(std::string_view name, std::string_view help, std::uint64_t value) {
+    family("counter", name, help);
+    sample({}, value);
+  }
+
+  void gauge(std::string_view name, std::string_view help, auto value) {
+    family("gauge", name, help);
+    sample({}, value);
+  }
+
+  void buckets(std::string_view labels, const HistogramTotal& histogram) {
+    std::uint64_t count = 0;
+    for (std::size_t i = 0; i < histogram.counts.size(); ++i) {
+      count += histogram.counts[i];
+      const std::string bound = i < Histogram::kBounds.size()
+                                    ? fmt::format("{}", in_seconds(Histogram::kBounds[i]))
+                                    : "+Inf";
+      sample(fmt::format(R"({}{}le="{}")", labels, labels.empty() ? "" : ",", bound), count,
+             "_bucket");
+    }
+    sample(labels, in_seconds(histogram.sum), "_sum");
+    sample(labels, count, "_count");
+  }
+
+  std::string take() { return std::move(text_); }
+
+ private:
+  std::string text_;
+  std::string_view name_;
+};
+
+void expose_server(Exposition& out, const Scoreboard& scoreboard, const Settings& settings) {
+  const Observations& seen = scoreboard.observations();
+  out.family("gauge", "info", "The version, the pool's mode and the source of kernel figures.");
+  out.sample(fmt::format(R"(version="{}",mode="{}",source="{}")", VELOCITY_VERSION,
+                         pool_mode(settings), observation_source(seen)),
+             1);
+  out.gauge("uptime_seconds", "Time since the server started.",
+            in_seconds(time_since(seen.started_at_ns.get(), Clock::now())));
+  out.gauge("instances", "Instances in service.", scoreboard.instances());
+  out.gauge("generation", "The generation of workers in service.", seen.generation.get());
+  out.counter("reloads_total", "Reloads that succeeded.", seen.reloads.get());
+}
+
+void expose_requests(Exposition& out, const Scoreboard& scoreboard, const Totals& totals) {
+  out.family("counter", "requests_total", "Requests that have ended, by who answered and status.");
+  for (const auto& [status, by_kind] : totals.requests_by_status) {
+    for (std::size_t kind = 0; kind < by_kind.size(); ++kind) {
+      if (by_kind[kind] == 0) continue;
+      out.sample(fmt::format(R"(kind="{}",status="{}")", kRequestKindNames[kind], status),
+                 by_kind[kind]);
+    }
+  }
+  out.counter("response_body_bytes_total", "Bytes of response bodies.",
+              sum_of(scoreboard, &Counters::body_bytes));
+  out.family("histogram", "request_duration_seconds",
+             "From a request's first byte until its whole response is ready to send.");
+  for (std::size_t kind = 0; kind < totals.latency.size(); ++kind) {
+    out.buckets(fmt::format(R"(kind="{}")", kRequestKindNames[kind]), totals.latency[kind]);
+  }
+  out.family("histogram", "queue_wait_seconds", "How long requests waited for their worker.");
+  out.buckets({}, totals.queue_wait);
+  out.gauge("queue_depth", "Requests that wait for a worker.",
+            sum_of(scoreboard, &Gauges::pending_requests));
+}
+
+void expose_pool(Exposition& out, const Scoreboard& scoreboard, const Totals& totals) {
+  out.gauge("pool_size", "How many workers all instances together may have.",
+            sum_of(scoreboard, &Gauges::pool_size));
+  out.family("gauge", "workers", "Workers by state.");
+  out.sample(R"(state="busy")", sum_of(scoreboard, &Gauges::busy_workers));
+  out.sample(R"(state="idle")", sum_of(scoreboard, &Gauges::idle_workers));
+  out.sample(R"(state="starting")", sum_of(scoreboard, &Gauges::starting_workers));
+  out.counter("workers_started_total", "Workers that were started.",
+              sum_of(scoreboard, &Counters::workers_started));
+  out.family("counter", "worker_replacements_total", "Workers that were replaced, by reason.");
+  for (std::size_t reason = 0; reason < totals.replacements.size(); ++reason) {
+    out.sample(fmt::format(R"(reason="{}")", kReplacementReasonNames[reason]),
+               totals.replacements[reason]);
+  }
+  out.family("histogram", "worker_reset_seconds", "How long rewinds took, for a sample of them.");
+  out.buckets({}, totals.reset_time);
+}
+
+void expose_memory(Exposition& out, const Observations& seen) {
+  out.gauge("workers_pss_bytes", "Proportional set size of all workers.",
+            seen.workers_pss_kb.get() * kKiB);
+  out.gauge("workers_private_bytes", "Memory that workers share with no other process.",
+            seen.workers_private_kb.get() * kKiB);
+  out.gauge("workers_page_tables_bytes", "Page tables of all workers, which PSS leaves out.",
+            seen.workers_page_tables_kb.get() * kKiB);
+  out.gauge("server_pss_bytes", "Proportional set size of the supervisor, instances and zygotes.",
+            seen.server_pss_kb.get() * kKiB);
+}
+
+void expose_connections(Exposition& out, const Scoreboard& scoreboard) {
+  const Observations& seen = scoreboard.observations();
+  out.gauge("connections", "Open client connections.", sum_of(scoreboard, &Gauges::connections));
+  out.counter("connections_accepted_total", "Client connections that were accepted.",
+              sum_of(scoreboard, &Counters::connections));
+  out.gauge("close_wait_sockets", "Sockets in CLOSE-WAIT on the server's ports.",
+            seen.close_wait.get());
+  out.counter("close_wait_entered_total", "Sockets that were seen to enter CLOSE-WAIT.",
+              seen.close_wait_total.get());
+  out.gauge("close_wait_oldest_seconds", "How long the oldest socket has been in CLOSE-WAIT.",
+            in_seconds(std::chrono::milliseconds{seen.close_wait_oldest_ms.get()}));
+  out.family("counter", "tls_handshakes_total", "Finished handshakes, by who then encrypts.");
+  out.sample(R"(path="userspace")", sum_of(scoreboard, &Counters::tls_userspace));
+  out.sample(R"(path="kernel_send")", sum_of(scoreboard, &Counters::tls_kernel_send));
+  out.sample(R"(path="kernel_both")", sum_of(scoreboard, &Counters::tls_kernel_both));
+  out.counter("tls_handshake_failures_total", "Handshakes that failed.",
+              sum_of(scoreboard, &Counters::tls_handshake_failures));
+}
+
+}  // namespace
+
+std::string format_metrics(const Scoreboard& scoreboard, const InstanceConfig& config) {
+  const Totals totals = add_up(scoreboard);
+  Exposition out;
+  expose_server(out, scoreboard, config.settings);
+  expose_requests(out, scoreboard, totals);
+  expose_pool(out, scoreboard, totals);
+  expose_memory(out, scoreboard.observations());
+  expose_connections(out, scoreboard);
+  return out.take();
+}
+
+}  // namespace velocity

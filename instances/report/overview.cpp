@@ -1,0 +1,111 @@
+#include "instances/report/overview.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "instances/report/totals.h"
+
+namespace velocity {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t kReplacementsShown = 100;
+
+// The panel's own polling and a balancer's health checks are not the site's traffic.
+bool is_traffic(std::size_t kind) { return static_cast<RequestKind>(kind) != RequestKind::kAdmin; }
+
+double in_milliseconds(Duration time) {
+  return std::chrono::duration<double, std::milli>{time}.count();
+}
+
+Json describe_histogram(const HistogramTotal& histogram) {
+  Json bounds = Json::array();
+  for (const Duration bound : Histogram::kBounds) bounds.push_back(in_milliseconds(bound));
+  return {{"boundsMs", bounds},
+          {"counts", histogram.counts},
+          {"sumMs", in_milliseconds(histogram.sum)}};
+}
+
+void describe_traffic(Json& out, const Totals& totals) {
+  std::array<std::uint64_t, 5> by_class{};
+  HistogramTotal latency;
+  for (std::size_t kind = 0; kind < kRequestKindNames.size(); ++kind) {
+    if (!is_traffic(kind)) continue;
+    latency.add(totals.latency[kind]);
+    for (const auto& [status, by_kind] : totals.requests_by_status) {
+      by_class[std::clamp<std::size_t>(status / 100, 1, by_class.size()) - 1] += by_kind[kind];
+    }
+  }
+  std::uint64_t requests = 0;
+  for (std::size_t i = 0; i < by_class.size(); ++i) {
+    out["responses"][fmt::format("{}xx", i + 1)] = by_class[i];
+    requests += by_class[i];
+  }
+  out["requests"] = requests;
+  out["latency"] = describe_histogram(latency);
+  out["queueWait"] = describe_histogram(totals.queue_wait);
+}
+
+Json describe_replacements(const Scoreboard& scoreboard) {
+  struct Found {
+    std::uint64_t unix_ms;
+    std::string_view reason;
+    const Replacement* entry;
+  };
+  std::vector<Found> found;
+  for (const Counters& row : scoreboard.counters()) {
+    for (std::size_t reason = 0; reason < kReplacementReasonNames.size(); ++reason) {
+      for (const Replacement& entry : row.recent_replacements(reason)) {
+        const std::uint64_t unix_ms = entry.unix_ms.get();
+        if (unix_ms != 0) found.push_back({unix_ms, kReplacementReasonNames[reason], &entry});
+      }
+    }
+  }
+  std::ranges::sort(found, std::greater{}, &Found::unix_ms);
+  found.resize(std::min(found.size(), kReplacementsShown));
+
+  Json list = Json::array();
+  for (const auto& [unix_ms, reason, entry] : found) {
+    list.push_back({{"time", unix_ms},
+                    {"pid", entry->pid.get()},
+                    {"instance", entry->instance.get()},
+                    {"requests", entry->requests.get()},
+                    {"reason", reason},
+                    {"detail", entry->detail.get()}});
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string format_overview(const Scoreboard& scoreboard, const InstanceConfig& config) {
+  const Observations& seen = scoreboard.observations();
+  const Duration uptime = time_since(seen.started_at_ns.get(), Clock::now());
+  Json out{{"version", VELOCITY_VERSION},
+           {"mode", pool_mode(config.settings)},
+           {"root", config.site.root},
+           {"generation", seen.generation.get()},
+           {"uptimeSeconds", std::chrono::floor<std::chrono::seconds>(uptime).count()},
+           {"instances", scoreboard.instances()},
+           {"poolSize", scoreboard.gauges(0).pool_size.get()},
+           {"workers",
+            {{"busy", sum_of(scoreboard, &Gauges::busy_workers)},
+             {"idle", sum_of(scoreboard, &Gauges::idle_workers)},
+             {"starting", sum_of(scoreboard, &Gauges::starting_workers)}}},
+           {"pending", sum_of(scoreboard, &Gauges::pending_requests)},
+           {"connections", sum_of(scoreboard, &Gauges::connections)},
+           {"closeWait", seen.close_wait.get()},
+           {"source", observation_source(seen)},
+           {"memory",
+            {{"pssKb", seen.workers_pss_kb.get()},
+             {"privateKb", seen.workers_private_kb.get()},
+             {"pageTablesKb", seen.workers_page_tables_kb.get()},
+             {"serverPssKb", seen.server_pss_kb.get()}}}};
+  describe_traffic(out, add_up(scoreboard));
+  out["replacements"] = describe_replacements(scoreboard);
+  return out.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace velocity
