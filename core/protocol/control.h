@@ -136,6 +136,7 @@ struct TlsKeys {
 struct Serve {
   std::uint32_t shared;  // Other instances accept on the same one.
   std::uint32_t secure;
+  std::uint32_t admin;  // It is that of admin.listen.
 };
 
 // Supervisor to instance: the server will stop, so /Q/health must fail from now on.

@@ -48,6 +48,11 @@ std::vector<std::string> keys_under(std::string_view prefix) {
   return keys;
 }
 
+// What stands at or above a token's key may be the token.
+std::string describe_at(std::string_view key, const Value& value) {
+  return starts_with_ignoring_case(key, "Q.dashboard") ? "(hidden)" : describe(value);
+}
+
 // Descends through a file's maps until their names, joined by dots, make a key.
 struct KeyFinder {
   const std::string& path;
@@ -69,8 +74,8 @@ struct KeyFinder {
     if (const auto inner = keys_under(key + '.'); !inner.empty()) {
       // PHP's json_encode() writes an empty map as [].
       if (value.shape == Value::Shape::kList && value.items.empty()) return {};
-      return fail("{} in {}: {} is not a map of settings, such as {}", key, path, describe(value),
-                  inner.front());
+      return fail("{} in {}: {} is not a map of settings, such as {}", key, path,
+                  describe_at(key, value), inner.front());
     }
     warnings.push_back(fmt::format("{} in {} is unknown and ignored; the nearest setting is {}",
                                    key, path, nearest_name(key, keys_under(""))));
@@ -81,8 +86,8 @@ struct KeyFinder {
     const std::string place = fmt::format("{} in {}", setting.name(), path);
     const auto earlier = std::ranges::find(found, &setting, &Assignment::setting);
     if (earlier != found.end()) {
-      return fail("{}: set twice, to {} and to {}; keep one", place, describe(earlier->value),
-                  describe(value));
+      return fail("{}: set twice, to {} and to {}; keep one", place,
+                  describe_at(place, earlier->value), describe_at(place, value));
     }
     found.push_back({&setting, value, {Source::kFile, place}, directory_of(path)});
     return {};
@@ -104,7 +109,7 @@ Assignments from_environment(const Variables& environment, const std::string& di
   Assignments assignments;
   for (const Setting* setting : all_settings()) {
     std::vector<std::string> names = setting->other_variables;
-    if (!setting->flag.empty()) names.insert(names.begin(), setting->variable());
+    if (!setting->variable().empty()) names.insert(names.begin(), setting->variable());
     if (const auto* variable = first_set(environment, names)) {
       const auto& [name, text] = *variable;
       assignments.push_back(

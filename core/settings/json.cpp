@@ -35,10 +35,15 @@ class TreeBuilder final : public Json::json_sax_t {
     return true;
   }
 
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+  bool parse_error(std::size_t /*position*/, const std::string& token,
                    const Json::exception& error) override {
     const std::string_view what = error.what();
     error_ = what.substr(what.find(' ') + 1);  // After "[json.exception.parse_error.101]".
+    // The file's own text could be a secret.
+    const std::string quotation = "; last read: '" + token + "'";
+    if (const auto at = error_.find(quotation); at != std::string::npos) {
+      error_.erase(at, quotation.size());
+    }
     return false;
   }
 

@@ -111,6 +111,33 @@ Result<std::string> Text::read(const Value& value, const std::string& /*base*/) 
   return std::string{word_of(value)};
 }
 
+std::string Secret::allowed() {
+  return fmt::format("up to {} ASCII letters, digits and signs, without spaces", kBytesMax);
+}
+
+// It must survive the way through an Authorization header.
+Result<std::string> Secret::read(const Value& value, const std::string& /*base*/) {
+  const std::string_view secret = word_of(value);
+  const bool is_visible = std::ranges::all_of(secret, [](char c) { return c > ' ' && c <= '~'; });
+  if (value.shape != Shape::kText || !is_visible || secret.size() > kBytesMax) {
+    return fail("the value is not {}", allowed());
+  }
+  return std::string{secret};
+}
+
+Result<std::string> AddressAndPort::read(const Value& value, const std::string& base) {
+  const std::string text{word_of(value)};
+  const std::size_t colon = text.rfind(':');
+  const bool is_port = colon == std::string::npos;
+  const std::string host = is_port ? "127.0.0.1" : text.substr(0, colon);
+  const auto address = IpAddress::read(text_value(host), base);
+  const auto port = parse_number<std::uint16_t>(is_port ? text : text.substr(colon + 1));
+  if (!is_text(value) || !address || !port) return refuse(value, allowed());
+  if (address->find(':') == std::string::npos) return fmt::format("{}:{}", *address, *port);
+  if (!host.starts_with('[')) return refuse(value, "[ADDRESS]:PORT, as IPv6 is written");
+  return fmt::format("[{}]:{}", *address, *port);
+}
+
 Result<std::string> IpAddress::read(const Value& value, const std::string& /*base*/) {
   if (is_one_of(value, {"localhost"})) return "127.0.0.1";
   std::string address{word_of(value)};
@@ -252,6 +279,18 @@ Result<KernelTls> KernelTlsUse::read(const Value& value, const std::string& base
 std::string KernelTlsUse::show(KernelTls use) {
   if (use == KernelTls::kAuto) return "auto";
   return use == KernelTls::kOn ? "on" : "off";
+}
+
+Result<ProbeUse> ProbeName::read(const Value& value, const std::string& base) {
+  if (is_one_of(value, {"auto"})) return ProbeUse::kAuto;
+  if (is_one_of(value, {"proc"})) return ProbeUse::kProc;
+  if (const auto on = Switch::read(value, base)) return *on ? ProbeUse::kAuto : ProbeUse::kOff;
+  return refuse(value, allowed());
+}
+
+std::string ProbeName::show(ProbeUse use) {
+  if (use == ProbeUse::kAuto) return "auto";
+  return use == ProbeUse::kProc ? "proc" : "off";
 }
 
 Result<PrefixMap::Type> PrefixMap::read(const Value& value, const std::string& base) {

@@ -70,6 +70,27 @@ struct Text {
   static std::string show(const std::string& text) { return text; }
 };
 
+// Never shown, not even in an error.
+struct Secret {
+  using Type = std::string;
+  static constexpr std::size_t kBytesMax = 512;
+  std::string_view placeholder = "TOKEN";
+
+  static std::string allowed();
+  static Result<std::string> read(const Value& value, const std::string& base);
+  static std::string show(const std::string& secret) { return secret.empty() ? "" : "(hidden)"; }
+};
+
+// Yields "127.0.0.1:9000" or "[::1]:9000".
+struct AddressAndPort {
+  using Type = std::string;
+  std::string_view placeholder = "ADDRESS:PORT";
+
+  static std::string allowed() { return "ADDRESS:PORT, or a port on 127.0.0.1"; }
+  static Result<std::string> read(const Value& value, const std::string& base);
+  static std::string show(const std::string& address) { return address; }
+};
+
 // Yields the bare address: "[::1]" becomes "::1", and "localhost" 127.0.0.1.
 struct IpAddress {
   using Type = std::string;
@@ -193,6 +214,15 @@ struct KernelTlsUse {
   static std::string allowed() { return "auto, on or off"; }
   static Result<KernelTls> read(const Value& value, const std::string& base);
   static std::string show(KernelTls use);
+};
+
+struct ProbeName {
+  using Type = ProbeUse;
+  std::string_view placeholder = "HOW";
+
+  static std::string allowed() { return "auto, proc or off"; }
+  static Result<ProbeUse> read(const Value& value, const std::string& base);
+  static std::string show(ProbeUse use);
 };
 
 // URL prefixes, which gain their last slash, with a directory for each.

@@ -15,6 +15,7 @@ namespace velocity {
 
 inline constexpr unsigned kInstancesMax = 256;
 inline constexpr unsigned kWorkersMax = 32768;  // For each instance.
+inline constexpr const char* kTokenVariable = "VELOCITY_TOKEN";
 
 struct SymlinkPolicy {
   bool anywhere = false;
@@ -33,6 +34,8 @@ struct VirtualHost {
 };
 
 enum class KernelTls { kAuto, kOn, kOff };
+
+enum class ProbeUse { kAuto, kProc, kOff };
 
 enum class EventLoop { kAuto, kIoUring, kEpoll };
 
@@ -75,6 +78,7 @@ struct Settings {
   std::string metrics_token;
   std::string admin_listen;  // "ADDRESS:PORT".
   Duration slow_log{};
+  ProbeUse probe = ProbeUse::kAuto;
 
   unsigned workers = 0;  // 0 until the automatic size is known.
   unsigned spare_workers = 0;

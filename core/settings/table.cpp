@@ -168,6 +168,26 @@ std::vector<Setting> operation() {
   };
 }
 
+// The tokens have no flag, which ps would show.
+std::vector<Setting> diagnostics() {
+  return {
+      row(&Settings::token, Secret{},
+          {.key = "Q.dashboard.token",
+           .help = "Opens the panel and the other routes below /Q/.",
+           .default_phrase = "a random one, which velocity token prints",
+           .own_variable = kTokenVariable}),
+      row(&Settings::metrics_token, Secret{},
+          {.key = "Q.dashboard.metricsToken", .help = "Opens /Q/metrics alone."}),
+      row(&Settings::admin_listen, AddressAndPort{},
+          {.key = "W.admin.listen", .help = "Takes all of /Q/ off the public ports, to here."}),
+      row(&Settings::slow_log, Seconds{},
+          {.key = "W.slowLog", .help = "Log the PHP backtrace of a request that runs this long."}),
+      row(&Settings::probe, ProbeName{},
+          {.key = "W.probe",
+           .help = "How memory and sockets are watched; auto takes eBPF where it is allowed."}),
+  };
+}
+
 std::vector<Setting> pool() {
   return {
       row(&Settings::workers, Number{.least = 1, .most = kWorkersMax},
@@ -292,7 +312,7 @@ const std::vector<Section>& sections() {
       {"HTTPS", https()},         {"Processes", processes()},
       {"Operation", operation()}, {"Pool", pool()},
       {"Limits", limits()},       {"PHP", php()},
-      {"Modes", modes()},
+      {"Modes", modes()},         {"Diagnostics", diagnostics()},
   };
   return kSections;
 }
@@ -316,7 +336,7 @@ std::string full_key(std::string_view key) {
 std::string Setting::name() const { return key.empty() ? std::string{flag} : full_key(key); }
 
 std::string Setting::variable() const {
-  if (flag.empty()) return "";
+  if (flag.empty()) return std::string{own_variable};
   std::string name = "VELOCITY";
   for (const char c : flag.substr(1)) name += c == '-' ? '_' : static_cast<char>(std::toupper(c));
   return name;

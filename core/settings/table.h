@@ -22,6 +22,7 @@ struct Description {
   std::string_view default_phrase;  // For a default that Settings{} cannot hold.
   // Exponential's variables, from the environment and then from `envvars`. The first one wins.
   std::vector<std::string> other_variables;
+  std::string_view own_variable;  // For a setting without a flag.
 };
 
 struct Setting : Description {
@@ -32,7 +33,7 @@ struct Setting : Description {
   std::function<std::string(const Settings&)> show;
 
   [[nodiscard]] std::string name() const;      // The key in full, else the flag.
-  [[nodiscard]] std::string variable() const;  // VELOCITY_PHP_INI for --php-ini; "" without a flag.
+  [[nodiscard]] std::string variable() const;  // VELOCITY_PHP_INI for --php-ini; "" for none.
   [[nodiscard]] std::string default_text() const;
 };
 

@@ -84,7 +84,7 @@ Result<> write_start_record(const RunFiles& files, const settings::Invocation& i
     record["flags"].push_back(escape_bytes(fmt::format("{}={}", setting->flag, text)));
   }
   for (const auto& [name, value] : invocation.environment) {
-    record["environment"][escape_bytes(name)] = escape_bytes(value);
+    record["environment"][escape_bytes(name)] = name == kTokenVariable ? "" : escape_bytes(value);
   }
   return files.replace(RunFile::kRecord, record.dump(2) + '\n', 0600);
 }

@@ -66,6 +66,7 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       .fork_per_request = settings.fork_per_request,
       .keep_globals = settings.keep_globals,
       .stat_ttl_seconds = in_seconds(settings.stat_ttl),
+      .slow_log_seconds = in_seconds(settings.slow_log),
       .cgi_binary = settings.cgi_patterns.empty() ? "" : settings.cgi_binary,
       .warmup = plan_warmup(settings, *site)};
   Plan plan{.instance = {std::move(settings), chosen->identity, std::move(*site)},

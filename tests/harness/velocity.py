@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.harness import processes, variant
-from tests.harness.client import HOST
+from tests.harness.client import HOST, Client
 from tests.harness.protocol import Protocol
 from tests.harness.server import Server
 from tests.harness.waiting import PATIENCE_SECONDS, wait_until
@@ -20,6 +20,7 @@ BUILD_DIR = REPOSITORY / os.environ.get("VELOCITY_BUILD_DIR", "build")
 
 _LISTENING = r"Listening on (?:http://\S+:(\d+)|unix:(.+?))\r?\n"
 _LISTENING_WITH_TLS = re.compile(r"Listening on https://\S+:(\d+)")
+_ADMIN_ADDRESS = re.compile(r"Admin routes on http://\S+:(\d+)")
 _SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
 
 
@@ -43,7 +44,10 @@ class Velocity(Server):
     block fails unless the server stops cleanly, leaves no process, and has logged no
     sanitizer report and no error but those that match `expected_errors`.
     A `launcher` is a command that ends by executing its arguments.
+    A `token` goes into the environment; `authorization` then opens the /Q/ routes.
     """
+
+    admin_port: int | None = None
 
     def __init__(
         self,
@@ -55,7 +59,10 @@ class Velocity(Server):
         expected_errors: Iterable[str] = (),
         launcher: Sequence[str | Path] = (),
         protocol: Protocol | None = None,
+        token: str | None = None,
     ) -> None:
+        if token:
+            environment = {**(environment or {}), "VELOCITY_TOKEN": token}
         super().__init__(root, environment, protocol)
         self._flags = [*flags, *([f"--php-ini={php_ini}"] if php_ini else [])]
         self._settings = {
@@ -72,6 +79,14 @@ class Velocity(Server):
     @property
     def supervisor(self) -> int:
         return self._process.pid
+
+    @property
+    def authorization(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self._environment['VELOCITY_TOKEN']}"}
+
+    def admin_client(self) -> Client:
+        assert self.admin_port, "the server has no admin.listen"
+        return Client(self.admin_port)
 
     @property
     def instances(self) -> list[int]:
@@ -145,6 +160,8 @@ class Velocity(Server):
         # That line comes before the plain one.
         ports = _LISTENING_WITH_TLS.findall(listening.string, listening.pos)
         self.https_port = int(ports[-1]) if ports else None
+        ports = _ADMIN_ADDRESS.findall(listening.string, listening.pos)
+        self.admin_port = int(ports[-1]) if ports else None
 
     def _start(self) -> None:
         if self.protocol.is_encrypted:
