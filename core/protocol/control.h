@@ -174,11 +174,15 @@ struct Recycle {
   pid_t pid;
 };
 
+// Supervisor to instance or zygote, when it may not look into them. They answer with the same, and
+// their open smaps_rollup; so does each worker as it starts.
+struct MemoryFile {};
+
 // Hello stays first, so that any two versions can tell that they differ.
 using Message =
     std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited, InstanceReady,
                  Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn, Notes, LoadingLessons,
-                 Outdated, TlsKeys, Ask, Answer, Resize, Recycle>;
+                 Outdated, TlsKeys, Ask, Answer, Resize, Recycle, MemoryFile>;
 
 }  // namespace control
 }  // namespace velocity

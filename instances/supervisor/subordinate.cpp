@@ -41,6 +41,8 @@ const std::string& zygote_executable() {
   // PHP and the programs that it runs use select(), which fails from descriptor 1024 on.
   restore_descriptor_limit(kZygoteDescriptorsMin);
 
+  ::unsetenv(kTokenVariable);
+
   const char* path = zygote_executable().c_str();
   ::execl(path, path, nullptr);
   const Error error = fail_errno("cannot run {}", path).value();
