@@ -27,6 +27,10 @@ struct FoundFile {
 class DocumentRoot {
  public:
   DocumentRoot(const SiteConfig& config, const Time& now) : config_{config}, now_{now} {}
+  // `velocity check` asks without a request.
+  ~DocumentRoot() {
+    if (has_complaint()) log_complaint({});
+  }
 
   // A path that it cannot serve leaves a complaint, to be logged with the request that asked.
   FoundFile open(std::string_view path);

@@ -34,7 +34,7 @@ void Site::handle(Exchange& exchange) {
     answer_status(exchange, 400, "the path has a bad escape or a NUL, or leads above the root");
     return;
   }
-  if (path_.starts_with("/Q/")) {
+  if (config_.has_own_routes && path_.starts_with("/Q/")) {
     exchange.record().kind = RequestKind::kAdmin;
     return own_routes_.answer_own(exchange, path_);
   }

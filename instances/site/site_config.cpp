@@ -45,8 +45,12 @@ Result<SiteConfig> resolve_site(const Settings& settings) {
 
   const auto types = read_file("/etc/mime.types");
   if (!types) return fail("{}; the package media-types provides it", types.error().message);
-  return SiteConfig{*root, std::move(links), MediaTypes{*types}, settings.cgi_patterns,
-                    std::move(mappings)};
+  return SiteConfig{*root,
+                    std::move(links),
+                    MediaTypes{*types},
+                    settings.cgi_patterns,
+                    std::move(mappings),
+                    settings.admin_listen.empty()};
 }
 
 }  // namespace velocity

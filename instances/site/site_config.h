@@ -15,6 +15,7 @@ struct SiteConfig {
   MediaTypes media_types;
   std::vector<Pattern> cgi_patterns;
   std::map<std::string, std::string> accel_mappings;  // To real paths.
+  bool has_own_routes = true;                         // False when admin.listen has taken /Q/ away.
 };
 
 Result<SiteConfig> resolve_site(const Settings& settings);

@@ -13,6 +13,7 @@ from tests.differential.pair import FORM
 
 # The tests below check these one by one.
 VARYING = {
+    "HTTP_X_REQUEST_ID",
     "REMOTE_PORT",
     "REQUEST_TIME",
     "REQUEST_TIME_FLOAT",

@@ -17,7 +17,7 @@ LEAK = """
 
 def replacement(server, pid, requests):
     return server.wait_for_log(
-        rf"worker {pid} replaced after {requests} requests: (.*)\n"
+        rf"worker {pid} replaced after {requests} requests: (.*) \[request \w+\]\n"
     )[1]
 
 
