@@ -1,3 +1,7 @@
 #include "instances/cli/commands.h"
+#include "instances/cli/token.h"
 
-int main(int argc, char** argv) { return velocity::run_command_line({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+  velocity::conceal_token_variable();
+  return velocity::run_command_line({argv + 1, argv + argc});
+}

@@ -12,6 +12,7 @@
 #include "instances/cli/check.h"
 #include "instances/cli/output.h"
 #include "instances/cli/service.h"
+#include "instances/cli/token.h"
 #include "instances/supervisor/supervisor.h"
 
 namespace velocity {
@@ -31,6 +32,10 @@ const std::vector<Command>& commands() {
        "Report on it; exits with 3 if it is not running.",
        run_status,
        {{"--json", "", "answer in JSON."}}},
+      {{"token"},
+       "Print the token that opens its panel and its metrics.",
+       run_token,
+       {{"--process", "PID", "ask this supervisor, which needs no pid file."}}},
       {{"check", "-t"},
        "Show each setting with its origin, and try PHP and the warm-up.",
        run_check,

@@ -5,6 +5,7 @@
 #include "instances/cli/check.h"
 #include "instances/cli/detach.h"
 #include "instances/cli/output.h"
+#include "instances/cli/token.h"
 #include "instances/control/control_client.h"
 #include "instances/control/start_record.h"
 #include "instances/control/status.h"
@@ -76,8 +77,11 @@ Result<int> run_reload(const Invocation& invocation, const CommandOptions& /*opt
 Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*options*/) {
   const auto pid_file = settings::find_pid_file(invocation);
   if (!pid_file) return fail(pid_file.error());
-  const auto record = recorded_invocation(*pid_file);
+  auto record = recorded_invocation(*pid_file);
   if (!record) return fail(record.error());
+  if (auto restored = restore_token(*record, invocation, *pid_file); !restored) {
+    return fail("nothing was stopped or started: {}", restored.error().message);
+  }
   warn_of_new_flags(invocation, *record);
 
   // The settings may name another pid file by now.

@@ -84,7 +84,11 @@ Result<> write_start_record(const RunFiles& files, const settings::Invocation& i
     record["flags"].push_back(escape_bytes(fmt::format("{}={}", setting->flag, text)));
   }
   for (const auto& [name, value] : invocation.environment) {
-    record["environment"][escape_bytes(name)] = name == kTokenVariable ? "" : escape_bytes(value);
+    if (name != kTokenVariable) {
+      record["environment"][escape_bytes(name)] = escape_bytes(value);
+    } else if (!value.empty()) {
+      record["environment"][name] = "";  // Only that there is one.
+    }
   }
   return files.replace(RunFile::kRecord, record.dump(2) + '\n', 0600);
 }

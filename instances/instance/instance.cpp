@@ -3,7 +3,8 @@
 #include "core/base/log.h"
 #include "core/system/files.h"
 #include "core/system/process.h"
-#include "instances/exchange/answers.h"
+#include "instances/admin/listener.h"
+#include "instances/admin/routes.h"
 #include "instances/instance/health_check.h"
 #include "instances/pool/pool.h"
 #include "instances/site/site.h"
@@ -38,22 +39,31 @@ Result<ChosenBackend> choose_backend(const Settings& settings) {
   return ChosenBackend{std::move(*epoll), std::move(why_epoll)};
 }
 
-class Instance final : private OwnRoutes {
+// Calls `then` when it has itself been called `count` times.
+std::function<void()> after_calls(unsigned count, std::function<void()> then) {
+  return [left = std::make_shared<unsigned>(count), then = std::move(then)] {
+    if (--*left == 0) then();
+  };
+}
+
+class Instance final {
  public:
   Instance(uring::Loop& loop, const InstanceConfig& config, const Placement& placement,
-           Probation probation, const control::InstanceReady& ready, Scoreboard::Writer scoreboard,
-           Fd channel)
+           Probation probation, const control::InstanceReady& ready, Scoreboard& scoreboard,
+           unsigned index, Fd channel)
       : loop_{loop},
         config_{config},
         probation_{probation},
         ready_{ready},
-        scoreboard_{std::move(scoreboard)},
+        scoreboard_{scoreboard.open_section(index)},
         supervisor_{loop, std::move(channel),
                     [this](const control::Message& message, PacketFds& fds) { hear(message, fds); },
                     [&loop](const Error&) { loop.stop(); }},
         pool_{loop,        config.settings, placement.workers,
               supervisor_, scoreboard_,     [this](const Result<>& filled) { on_filled(filled); }},
-        site_{config.site, pool_, *this, loop.now()},
+        routes_{loop, config, scoreboard, supervisor_,
+                [this] { return !stop_is_ahead_ && pool_.can_serve(); }},
+        site_{config.site, pool_, routes_, loop.now()},
         server_{loop, config.settings, config.body_bytes_max, site_, scoreboard_},
         housekeeping_{loop, [this] { keep_house(); }},
         drain_limit_{loop, [this] { give_up_draining(); }} {
@@ -73,11 +83,13 @@ class Instance final : private OwnRoutes {
       log::error("an instance has no descriptor left for a new zygote, and restarts");
       drain();
     } else if (const auto* serve = std::get_if<control::Serve>(&message)) {
-      if (server_.draining()) return;
-      if (fds[0])
-        return server_.accept_on(std::move(fds[0]), serve->shared != 0, serve->secure != 0);
-      log::error("an instance has no descriptor left for a listener, and restarts");
-      drain();
+      if (!server_.draining()) take_listener(*serve, std::move(fds[0]));
+    } else if (const auto* answer = std::get_if<control::Answer>(&message)) {
+      routes_.hear(*answer);
+    } else if (const auto* resize = std::get_if<control::Resize>(&message)) {
+      pool_.resize(resize->workers);
+    } else if (const auto* recycle = std::get_if<control::Recycle>(&message)) {
+      pool_.recycle(recycle->pid);
     } else if (const auto* keys = std::get_if<control::TlsKeys>(&message)) {
       take_keys(*keys, fds[0]);
     } else if (std::holds_alternative<control::StopAhead>(message)) {
@@ -87,6 +99,22 @@ class Instance final : private OwnRoutes {
     } else {
       pool_.hear(message);
     }
+  }
+
+  void take_listener(const control::Serve& serve, Fd listener) {
+    if (serve.admin != 0 && !admin_) {
+      Scoreboard::create(1, nullptr).map([this](Scoreboard figures) {
+        admin_.emplace(loop_, config_.settings, routes_, std::move(figures));
+      });
+    }
+    if (listener && serve.admin == 0) {
+      return server_.accept_on(std::move(listener), serve.shared != 0, serve.secure != 0);
+    }
+    if (listener && admin_) {
+      return admin_->server().accept_on(std::move(listener), serve.shared != 0, false);
+    }
+    log::error("an instance has no descriptor left for a listener, and restarts");
+    drain();
   }
 
   void take_keys(const control::TlsKeys& keys, const Fd& file) {
@@ -113,19 +141,6 @@ class Instance final : private OwnRoutes {
     loop_.stop();
   }
 
-  void answer_own(Exchange& exchange, std::string_view path) override {
-    if (path == "/Q/health") return answer_health(exchange, !stop_is_ahead_ && pool_.can_serve());
-    if (path == "/Q/live") return answer_health(exchange, true);
-    answer_status(exchange, 404);
-  }
-
-  static void answer_health(Exchange& exchange, bool healthy) {
-    constexpr std::array kFields{Field{"Content-Type", "application/json"},
-                                 Field{"Cache-Control", "no-store"}};
-    answer(exchange, healthy ? 200 : 503, kFields,
-           healthy ? R"({"status":"ok"})" : R"({"status":"unavailable"})");
-  }
-
   void keep_house() {
     site_.drop_expired_files();
     housekeeping_.set_in(kHousekeepingInterval);
@@ -134,8 +149,12 @@ class Instance final : private OwnRoutes {
   void drain() {
     if (server_.draining()) return;
     drain_limit_.set(deadline_after(loop_.now(), config_.settings.stop_timeout));
-    server_.drain([this] { supervisor_.send(control::AcceptingEnded{}); },
-                  [this] { pool_.stop([this] { loop_.stop(); }); });
+    const unsigned servers = admin_ ? 2 : 1;
+    const auto on_accepting_ended =
+        after_calls(servers, [this] { supervisor_.send(control::AcceptingEnded{}); });
+    const auto on_drained = after_calls(servers, [this] { pool_.stop([this] { loop_.stop(); }); });
+    server_.drain(on_accepting_ended, on_drained);
+    if (admin_) admin_->server().drain(on_accepting_ended, on_drained);
   }
 
   void give_up_draining() {
@@ -153,8 +172,10 @@ class Instance final : private OwnRoutes {
   Scoreboard::Writer scoreboard_;
   uring::LoopChannel supervisor_;
   Pool pool_;
+  admin::Routes routes_;
   Site site_;
   HttpServer server_;
+  std::optional<admin::Listener> admin_;
   uring::Timer housekeeping_;
   uring::Timer drain_limit_;
   std::optional<HealthCheck> health_check_;
@@ -179,13 +200,8 @@ void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned
 
   uring::Loop loop{std::move(chosen->backend)};
   const control::InstanceReady ready{control::Text<256>{chosen->why_epoll}};
-  Instance instance{loop,
-                    config,
-                    placement,
-                    probation,
-                    ready,
-                    scoreboard.open_section(index),
-                    std::move(channel)};
+  Instance instance{loop,  config,     placement, probation,
+                    ready, scoreboard, index,     std::move(channel)};
   if (index == 0) instance.check_spool();
   loop.run();
   // What it inherited belongs to the supervisor, and must not be destroyed here.

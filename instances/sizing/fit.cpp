@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/pool/pool_policy.h"
+#include "instances/admin/listener.h"
 #include "instances/site/file_cache.h"
 
 namespace velocity {
@@ -17,7 +18,9 @@ constexpr std::uint64_t kOwnMappings = 1024;  // Libraries and the heap.
 std::uint64_t processes_a_worker(const Settings& settings) { return settings.zygote ? 1 : 2; }
 
 std::uint64_t pool_descriptors(const Settings& settings) {
-  return kOwnDescriptors + settings.workers * processes_a_worker(settings) +
+  const std::uint64_t for_admin =
+      settings.admin_listen.empty() ? 0 : admin::Listener::kConnectionsMax;
+  return kOwnDescriptors + for_admin + settings.workers * processes_a_worker(settings) +
          kHandOffDescriptors * std::min(settings.workers, PoolPolicy::kStartingMax);
 }
 
@@ -73,8 +76,7 @@ Result<> fit_mappings(const Settings& settings, const SystemLimit& limit) {
 }
 
 Result<> fit_processes(const Settings& settings, const std::vector<SystemLimit>& limits, Fit& fit) {
-  const std::uint64_t needed =
-      settings.instances * (1 + settings.workers * processes_a_worker(settings));
+  const std::uint64_t needed = pool_processes(settings);
   // The advice leaves room for a reload, during which the old pool and the new one both run.
   const std::uint64_t with_reload = 2 * needed + 1;
   for (const SystemLimit& limit : limits) {
@@ -91,6 +93,10 @@ Result<> fit_processes(const Settings& settings, const std::vector<SystemLimit>&
 }
 
 }  // namespace
+
+std::uint64_t pool_processes(const Settings& settings) {
+  return settings.instances * (1 + settings.workers * processes_a_worker(settings));
+}
 
 Result<Fit> fit_pool(const Settings& settings, const Machine& machine) {
   Fit fit{.max_connections = settings.max_connections};

@@ -12,7 +12,8 @@ struct Fit {
   std::vector<std::string> warnings;
 };
 
-// A dynamic pool counts at its full size.
+// Here and below, a dynamic pool counts at its full size.
+std::uint64_t pool_processes(const Settings& settings);
 Result<Fit> fit_pool(const Settings& settings, const Machine& machine);
 
 }  // namespace velocity

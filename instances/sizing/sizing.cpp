@@ -92,4 +92,25 @@ Result<std::string> size_pool(Settings& settings, const Machine& machine,
   return confirm_memory(settings, memory, may_ask).map([&] { return reason; });
 }
 
+Result<> check_resize(const Settings& running, unsigned workers, Machine machine,
+                      std::uint64_t zygote_bytes) {
+  if (workers < 1 || workers > kWorkersMax) return fail("a pool has 1 to {} workers", kWorkersMax);
+  if (workers <= running.workers) return {};
+  for (SystemLimit& limit : machine.processes) {
+    limit.in_use -= std::min(limit.in_use, pool_processes(running));
+  }
+  Settings resized = running;
+  resized.workers = workers;
+  const Result<Fit> fit = fit_pool(resized, machine);
+  if (!fit) return fail(fit.error());
+  // A start would lower maxConnections instead, but those connections may be open by now.
+  if (fit->max_connections < running.max_connections) {
+    return fail("{} workers leave descriptors for only {} of {} connections, since {} is {}",
+                workers, fit->max_connections, running.max_connections, machine.descriptors.name,
+                machine.descriptors.most);
+  }
+  for (const std::string& warning : fit->warnings) log::warning("{}", warning);
+  return confirm_memory(resized, {machine.memory_bytes, zygote_bytes}, /*may_ask=*/false);
+}
+
 }  // namespace velocity

@@ -16,4 +16,8 @@ Result<> place_instances(InstanceConfig& config, Machine machine);
 Result<std::string> size_pool(Settings& settings, const Machine& machine,
                               std::uint64_t zygote_bytes, bool may_ask);
 
+// Whether the running pools may have `workers` each, by the rules of a start.
+Result<> check_resize(const Settings& running, unsigned workers, Machine machine,
+                      std::uint64_t zygote_bytes);
+
 }  // namespace velocity

@@ -1,11 +1,9 @@
 #include "instances/supervisor/https_plan.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <set>
 
 #include "core/base/log.h"
+#include "instances/supervisor/worker_identity.h"
 #include "tls/kernel.h"
 
 namespace velocity {
@@ -40,23 +38,16 @@ Result<Certificate> load_default(const Settings& settings, const HttpsPlan* serv
   return certificate;
 }
 
-// Only a process of that user gets the kernel's own answer, with groups and ACLs.
 void warn_of_readable_keys(const HttpsPlan& plan, const Identity& worker) {
   std::set<std::string> files;
   for (const Certificate& certificate : plan.certificates) {
     if (!certificate.is_self_signed()) files.insert(certificate.credential().key.file);
   }
-  if (files.empty()) return;
-  const pid_t pid = ::fork();
-  if (pid > 0) TEMP_FAILURE_RETRY(::waitpid(pid, nullptr, 0));
-  if (pid != 0) return;
-  if (!become(worker)) ::_exit(EXIT_FAILURE);
   for (const std::string& file : files) {
-    if (::access(file.c_str(), R_OK) != 0) continue;
+    if (!can_read(worker, file)) continue;
     log::warning("PHP runs as {}, who can read the private key in {}; leave that file to root",
                  worker.user, file);
   }
-  ::_exit(EXIT_SUCCESS);
 }
 
 }  // namespace

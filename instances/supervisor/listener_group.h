@@ -34,6 +34,7 @@ class ListenerGroup {
 
   [[nodiscard]] std::size_t size() const { return sockets_.size(); }
   [[nodiscard]] bool secure() const { return address_.secure; }
+  [[nodiscard]] std::uint16_t port() const { return bound_.port(); }  // 0 for a Unix socket.
   [[nodiscard]] std::string url() const;
 
  private:

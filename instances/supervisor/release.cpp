@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "core/base/log.h"
+#include "core/base/text.h"
 #include "instances/instance/instance.h"
 #include "instances/supervisor/writable.h"
 
@@ -24,6 +25,13 @@ ListenAddress secure_address(const Settings& settings) {
           .secure = true};
 }
 
+ListenAddress admin_address(const Settings& settings) {
+  const std::string_view text = settings.admin_listen;
+  const std::size_t colon = text.rfind(':');
+  return {.host = std::string{text.substr(0, colon)},
+          .port = parse_number<std::uint16_t>(text.substr(colon + 1)).value_or(0)};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Release>> Release::start(uring::Loop& loop, Children& children, Plan plan,
@@ -42,7 +50,25 @@ Result<std::unique_ptr<Release>> Release::start(uring::Loop& loop, Children& chi
   auto release = std::make_unique<Release>(loop, children, std::move(plan), std::move(*listeners),
                                            std::move(*scoreboard), predecessor, on_change);
   if (auto opened = release->open_https(predecessor); !opened) return fail(opened.error());
+  if (auto opened = release->open_admin(predecessor); !opened) return fail(opened.error());
   return release;
+}
+
+Result<> Release::open_admin(const Release* predecessor) {
+  auto token = is_reload_ ? predecessor->token_ : TokenKeeper::start(loop_);
+  if (!token) return fail(token.error());
+  token_ = std::move(*token);
+  token_->complete(plan_.instance);
+
+  if (settings().admin_listen.empty()) return {};
+  auto listener = ListenerGroup::open(admin_address(settings()),
+                                      is_reload_ ? predecessor->admin_listener_ : nullptr);
+  if (!listener) {
+    return fail("{}: {}", settings().origin_of("Q.webserver.admin.listen").place,
+                listener.error().message);
+  }
+  admin_listener_ = std::move(*listener);
+  return {};
 }
 
 Result<> Release::open_https(const Release* predecessor) {
@@ -86,6 +112,7 @@ Release::Seat::Seat(Release& release, unsigned seat_index)
 
 void Release::on_generation(const control::ZygoteReady& ready, pid_t zygote) {
   php_ = ready;
+  zygote_pid_ = zygote;
   for (Seat& seat : seats_) {
     if (seat.running()) introduce_to_zygote(seat);
   }
@@ -135,6 +162,8 @@ void Release::hear(Seat& seat, const control::Message& message) {
     zygotes_.renew(*renew);
   } else if (const auto* notes = std::get_if<control::Notes>(&message)) {
     zygotes_.learn(*notes);
+  } else if (const auto* ask = std::get_if<control::Ask>(&message)) {
+    answer_ask(seat, *ask);
   }
 }
 
@@ -161,7 +190,9 @@ Result<> Release::serve() {
     return listeners_->grow_to(settings().instances);
   });
   if (opened && https_listeners_) opened = https_listeners_->grow_to(settings().instances);
+  if (opened && admin_listener_) opened = admin_listener_->grow_to(1);
   if (!opened) return opened;
+  token_->put_in_force(settings().token);
   state_ = State::kServing;
   for (Seat& seat : seats_) hand_listeners(seat);
   announce();
@@ -171,6 +202,7 @@ Result<> Release::serve() {
 void Release::hand_listeners(Seat& seat) {
   seat.accepts = true;
   hand_group(seat, *listeners_);
+  if (admin_listener_) hand_group(seat, *admin_listener_);
   if (!keys_) return;
   if (!keys_->send_keys(*seat.process)) return seat.process->send(control::Drain{});
   hand_group(seat, *https_listeners_);
@@ -184,7 +216,8 @@ void Release::hand_new_keys() {
 
 void Release::hand_group(Seat& seat, const ListenerGroup& group) const {
   const control::Serve order{.shared = group.size() < settings().instances ? 1U : 0U,
-                             .secure = group.secure() ? 1U : 0U};
+                             .secure = group.secure() ? 1U : 0U,
+                             .admin = &group == admin_listener_.get() ? 1U : 0U};
   for (const int socket : group.sockets_of(seat.index, settings().instances)) {
     seat.process->send(order, {Fd{::fcntl(socket, F_DUPFD_CLOEXEC, 0)}});
   }
@@ -199,6 +232,8 @@ void Release::announce() const {
   log::info("Mode: {}", describe_mode(plan_, php_.warm));
   log::info("Pool: {}", describe_pool(plan_));
   log::info("Workers as: {}:{} ({})", identity.user, identity.group, plan_.identity_origin);
+  log::info("Token: {}", token_->describe(settings()));
+  if (admin_listener_) log::info("Admin routes on {}", admin_listener_->url());
   if (plan_.https) {
     log::info("TLS: {}", describe_https(*plan_.https));
     log::info("Listening on {}", https_address_);
@@ -219,6 +254,7 @@ void Release::begin_drain() {
   state_ = State::kDraining;
   listeners_.reset();
   https_listeners_.reset();
+  admin_listener_.reset();
   keys_.reset();
   zygotes_.wind_down();
   for (Seat& seat : seats_) seat.start.cancel();

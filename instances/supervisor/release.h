@@ -8,6 +8,7 @@
 #include "instances/supervisor/key_keeper.h"
 #include "instances/supervisor/listener_group.h"
 #include "instances/supervisor/plan.h"
+#include "instances/supervisor/token_keeper.h"
 #include "instances/supervisor/zygote_keeper.h"
 
 namespace velocity {
@@ -36,6 +37,12 @@ class Release final : private ZygoteKeeper::Owner {
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Settings& settings() const { return plan_.instance.settings; }
 
+  [[nodiscard]] const ZygoteKeeper& zygotes() const { return zygotes_; }
+  // `describe` gives the body of /Q/api/connections, which must fit a control::Answer.
+  void describe_connections_with(std::function<std::string()> describe) {
+    describe_connections_ = std::move(describe);
+  }
+
   Result<> serve();
   // With none, it first goes on serving for stopDelay.
   enum class Successor { kServes, kNone };
@@ -57,6 +64,11 @@ class Release final : private ZygoteKeeper::Owner {
     [[nodiscard]] bool running() const { return process && process->running(); }
   };
 
+  struct Reply {
+    std::uint32_t status;
+    std::string json;
+  };
+
   void on_generation(const control::ZygoteReady& ready, pid_t zygote) override;
   void on_zygote_failed(const Error& error) override { fail_start(error); }
 
@@ -69,6 +81,7 @@ class Release final : private ZygoteKeeper::Owner {
   void on_instance_ready(Seat& seat, const control::InstanceReady& ready);
   void on_instance_end(Seat& seat, const std::string& why);
   Result<> open_https(const Release* predecessor);
+  Result<> open_admin(const Release* predecessor);
   void hand_listeners(Seat& seat);
   void hand_group(Seat& seat, const ListenerGroup& group) const;
   void hand_new_keys();
@@ -78,6 +91,12 @@ class Release final : private ZygoteKeeper::Owner {
   void end_if_drained();
   void enter(State state);
 
+  // In steering.cpp.
+  void answer_ask(Seat& seat, const control::Ask& ask);
+  Reply carry_out(const control::Ask& ask);
+  Reply resize(unsigned workers);
+  Reply recycle(std::uint32_t index);
+
   uring::Loop& loop_;
   Children& children_;
   Plan plan_;
@@ -86,10 +105,14 @@ class Release final : private ZygoteKeeper::Owner {
   std::shared_ptr<ListenerGroup> https_listeners_;  // Null without HTTPS, as is keys_.
   std::string https_address_;
   std::unique_ptr<KeyKeeper> keys_;
+  std::shared_ptr<ListenerGroup> admin_listener_;  // Null without admin.listen.
+  std::shared_ptr<TokenKeeper> token_;
+  std::function<std::string()> describe_connections_;
   Scoreboard scoreboard_;
   uring::Task& on_change_;
   ZygoteKeeper zygotes_;
   control::ZygoteReady php_{};
+  pid_t zygote_pid_ = 0;
   std::deque<Seat> seats_;
   uring::Timer stop_delay_;
   uring::Timer drain_limit_;

@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <optional>
@@ -122,6 +123,13 @@ Result<WorkerIdentity> choose_worker_identity(const Settings& settings, const Id
   std::string origin = wanted->uid ? user_place(settings) : "owner of the document root";
   if (wanted->gid) origin += ", " + group_place(settings);
   return WorkerIdentity{identity_of(uid, gid), origin};
+}
+
+bool can_read(const Identity& worker, const std::string& file) {
+  const pid_t pid = ::fork();
+  if (pid == 0) ::_exit(become(worker) && ::access(file.c_str(), R_OK) == 0 ? 0 : 1);
+  int status = 0;
+  return pid > 0 && TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0)) == pid && status == 0;
 }
 
 }  // namespace velocity

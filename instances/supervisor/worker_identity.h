@@ -20,4 +20,7 @@ struct WorkerIdentity {
 // must not thereby choose the user.
 Result<WorkerIdentity> choose_worker_identity(const Settings& settings, const Identity* serving);
 
+// Only a process of that user gets the kernel's own answer, with groups and ACLs, so this forks.
+bool can_read(const Identity& worker, const std::string& file);
+
 }  // namespace velocity

@@ -33,12 +33,14 @@ HttpServer::Listener::Listener(HttpServer& server, Fd listening, bool shared, bo
 }
 
 HttpServer::HttpServer(uring::Loop& loop, const Settings& settings, std::uint64_t body_bytes_max,
-                       Handler& handler, Scoreboard::Writer& scoreboard)
+                       Handler& handler, Scoreboard::Writer& scoreboard,
+                       std::string_view limit_name)
     : loop_{loop},
       settings_{settings},
       body_bytes_max_{body_bytes_max},
       handler_{handler},
       scoreboard_{scoreboard},
+      limit_name_{limit_name},
       services_{loop, settings, scoreboard.counters()},
       tidy_{loop, [this] { tidy(); }} {}
 
@@ -74,8 +76,7 @@ void HttpServer::on_accepted(const Listener& listener, Fd socket) {
   if (!admitted) {
     static log::Throttle throttle;
     if (throttle.allows(now())) {
-      log::warning("refusing connections: all {} of Q.webserver.maxConnections are in use",
-                   admitted_);
+      log::warning("refusing connections: all {} of {} are in use", admitted_, limit_name_);
     }
     if (refused_ == kRefusalsMax) return;
   }

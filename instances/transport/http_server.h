@@ -16,7 +16,8 @@ class HttpServer {
   static constexpr unsigned kRefusalsMax = 256;
 
   HttpServer(uring::Loop& loop, const Settings& settings, std::uint64_t body_bytes_max,
-             Handler& handler, Scoreboard::Writer& scoreboard);
+             Handler& handler, Scoreboard::Writer& scoreboard,
+             std::string_view limit_name = "Q.webserver.maxConnections");
 
   // Other instances accept on a `shared` listener too.
   void accept_on(Fd listener, bool shared, bool secure);
@@ -70,6 +71,7 @@ class HttpServer {
   std::uint64_t body_bytes_max_;
   Handler& handler_;
   Scoreboard::Writer& scoreboard_;
+  std::string_view limit_name_;  // For the log.
   StreamServices services_;
   std::shared_ptr<const tls::Context> tls_;
   std::list<Listener> listeners_;

@@ -1,0 +1,168 @@
+#include "instances/admin/routes.h"
+
+#include <array>
+
+#include "core/base/log.h"
+#include "instances/admin/bodies.h"
+#include "instances/admin/json_answers.h"
+#include "instances/exchange/answers.h"
+#include "instances/panel/panel.h"
+#include "instances/report/metrics.h"
+#include "instances/report/overview.h"
+#include "instances/report/workers.h"
+
+namespace velocity::admin {
+namespace {
+
+using Kind = control::Ask::Kind;
+
+constexpr Field kNoStore{"Cache-Control", "no-store"};
+constexpr Field kNoSniff{"X-Content-Type-Options", "nosniff"};
+constexpr Field kChallenge{"WWW-Authenticate", R"(Bearer realm="velocity")"};
+
+void report_health(Exchange& exchange, bool healthy) {
+  answer_json(exchange, healthy ? 200 : 503,
+              healthy ? R"({"status":"ok"})" : R"({"status":"unavailable"})");
+}
+
+// The second covers a proxy in front that ends TLS.
+bool came_by_https(Exchange& exchange) {
+  return exchange.endpoints().secure ||
+         exchange.request().find("Origin").value_or("").starts_with("https://");
+}
+
+void set_cookie(Exchange& exchange, const std::string& cookie) {
+  answer(exchange, 204, std::array{Field{"Set-Cookie", cookie}, kNoStore}, {});
+}
+
+}  // namespace
+
+const Routes::Route* Routes::find(std::string_view path) {
+  using enum Method;
+  using enum Audience;
+  static constexpr auto kRoutes = std::to_array<Route>({
+      {"/Q/health", kAny, kAnyone, &Routes::answer_health},
+      {"/Q/live", kAny, kAnyone, &Routes::answer_live},
+      {"/Q/metrics", kGet, kScraper, &Routes::answer_metrics},
+      {"/Q/panel", kGet, kAnyone, &Routes::answer_panel},
+      {"/Q/dashboard", kGet, kAnyone, &Routes::answer_panel},
+      {"/Q/api/login", kPost, kAnyone, &Routes::log_in},
+      {"/Q/api/logout", kPost, kAnyone, &Routes::log_out},
+      {"/Q/api/overview", kGet, kOperator, &Routes::answer_overview},
+      {"/Q/api/workers", kGet, kOperator, &Routes::answer_workers},
+      {"/Q/api/workers/detail", kGet, kOperator, &Routes::answer_workers},
+      {"/Q/api/workers/resize", kPost, kOperator, &Routes::resize},
+      {"/Q/api/workers/recycle", kPost, kOperator, &Routes::recycle},
+      {"/Q/api/connections", kGet, kOperator, &Routes::answer_connections},
+  });
+  const auto* found = std::ranges::find(kRoutes, path, &Route::path);
+  return found == kRoutes.end() ? nullptr : found;
+}
+
+void Routes::answer_own(Exchange& exchange, std::string_view path) {
+  const Route* route = find(path);
+  if (route == nullptr) return answer_error(exchange, 404, "there is no such route");
+  if (admits(*route, exchange)) (this->*route->answer)(exchange);
+}
+
+bool Routes::admits(const Route& route, Exchange& exchange) const {
+  const auto refuse = [&](int status, std::string_view reason,
+                          std::initializer_list<Field> fields = {}) {
+    answer_error(exchange, status, reason, fields);
+    return false;
+  };
+  const RequestHead& request = exchange.request();
+  const bool changes = route.method == Method::kPost;
+  if (route.method == Method::kGet && request.method != "GET" && request.method != "HEAD") {
+    return refuse(405, "this route takes GET", {{"Allow", "GET, HEAD"}});
+  }
+  if (changes && request.method != "POST") {
+    return refuse(405, "this route takes POST", {{"Allow", "POST"}});
+  }
+  if (changes && is_cross_origin(request)) {
+    return refuse(403, "a page of another origin may change nothing");
+  }
+  if (route.audience == Audience::kAnyone) return true;
+
+  const Proof proof = proof_of(exchange);
+  if (proof == Proof::kNone) {
+    return refuse(401, "this route needs the token, as Authorization: Bearer TOKEN", {kChallenge});
+  }
+  if (proof == Proof::kMetricsToken && route.audience != Audience::kScraper) {
+    return refuse(401, "the metrics token opens /Q/metrics alone", {kChallenge});
+  }
+  if (changes && proof == Proof::kCookie && !declares_json(request)) {
+    return refuse(403, "with the login cookie, a change needs Content-Type: application/json");
+  }
+  return true;
+}
+
+Proof Routes::proof_of(const Exchange& exchange) const {
+  return find_proof(exchange.request(), config_.settings, std::time(nullptr));
+}
+
+void Routes::answer_health(Exchange& exchange) { report_health(exchange, is_healthy_()); }
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the table holds members.
+void Routes::answer_live(Exchange& exchange) { report_health(exchange, true); }
+
+void Routes::answer_connections(Exchange& exchange) { asks_.ask(exchange, Kind::kConnections); }
+
+void Routes::answer_metrics(Exchange& exchange) {
+  constexpr std::array kFields{Field{"Content-Type", kMetricsMediaType}, kNoStore, kNoSniff};
+  answer(exchange, 200, kFields, format_metrics(scoreboard_, config_));
+}
+
+void Routes::answer_overview(Exchange& exchange) {
+  answer_json(exchange, 200, format_overview(scoreboard_, config_));
+}
+
+void Routes::answer_workers(Exchange& exchange) {
+  answer_json(exchange, 200, format_workers(scoreboard_, config_));
+}
+
+// The page holds no figure. Without a login it shows its form.
+void Routes::answer_panel(Exchange& exchange) {
+  std::vector<Field> fields{{"Content-Type", panel::kContentType},
+                            {"Content-Security-Policy", panel::content_security_policy()},
+                            {"Referrer-Policy", "same-origin"},
+                            {"X-Frame-Options", "DENY"},
+                            kNoStore,
+                            kNoSniff};
+  const Proof proof = proof_of(exchange);
+  const bool is_operator = proof == Proof::kToken || proof == Proof::kCookie;
+  if (!is_operator) fields.push_back(kChallenge);
+  answer(exchange, is_operator ? 200 : 401, fields, panel::page());
+}
+
+void Routes::log_in(Exchange& exchange) {
+  const auto token = read_login(exchange.body());
+  if (!token) return answer_error(exchange, 400, token.error().message);
+  if (matches_secret(*token, config_.settings.token)) {
+    return set_cookie(exchange, login_cookie(*token, std::time(nullptr), came_by_https(exchange)));
+  }
+  static log::Throttle throttle;
+  if (throttle.allows(loop_.now())) {
+    log::warning("a login from {} had the wrong token", exchange.endpoints().remote.address);
+  }
+  answer_error(exchange, 401, "the token is wrong", {kChallenge});
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the table holds members.
+void Routes::log_out(Exchange& exchange) {
+  set_cookie(exchange, logout_cookie(came_by_https(exchange)));
+}
+
+void Routes::resize(Exchange& exchange) {
+  const auto workers = read_resize(exchange.body());
+  if (!workers) return answer_error(exchange, 400, workers.error().message);
+  asks_.ask(exchange, Kind::kResize, *workers);
+}
+
+void Routes::recycle(Exchange& exchange) {
+  const auto index = read_recycle(exchange.body());
+  if (!index) return answer_error(exchange, 400, index.error().message);
+  asks_.ask(exchange, index->has_value() ? Kind::kRecycle : Kind::kRecycleAll, index->value_or(0));
+}
+
+}  // namespace velocity::admin

@@ -1,0 +1,63 @@
+// Every route below /Q/: who may use it, with which method, and what answers.
+#pragma once
+
+#include <functional>
+
+#include "instances/admin/access.h"
+#include "instances/admin/asks.h"
+#include "instances/instance/instance_config.h"
+#include "instances/scoreboard/scoreboard.h"
+
+namespace velocity::admin {
+
+class Routes final : public OwnRoutes {
+ public:
+  // The settings must hold a token.
+  Routes(uring::Loop& loop, const InstanceConfig& config, const Scoreboard& scoreboard,
+         uring::LoopChannel& supervisor, std::function<bool()> is_healthy)
+      : loop_{loop},
+        config_{config},
+        scoreboard_{scoreboard},
+        is_healthy_{std::move(is_healthy)},
+        asks_{loop, supervisor} {}
+
+  void answer_own(Exchange& exchange, std::string_view path) override;
+  void hear(const control::Answer& answer) { asks_.hear(answer); }
+
+ private:
+  // Load balancers check health with all sorts of methods.
+  enum class Method { kAny, kGet, kPost };
+  enum class Audience { kAnyone, kScraper, kOperator };
+
+  struct Route {
+    std::string_view path;
+    Method method;
+    Audience audience;
+    void (Routes::*answer)(Exchange&);
+  };
+
+  static const Route* find(std::string_view path);
+  // Otherwise it has answered.
+  bool admits(const Route& route, Exchange& exchange) const;
+  [[nodiscard]] Proof proof_of(const Exchange& exchange) const;
+
+  void answer_health(Exchange& exchange);
+  void answer_live(Exchange& exchange);
+  void answer_connections(Exchange& exchange);
+  void answer_metrics(Exchange& exchange);
+  void answer_overview(Exchange& exchange);
+  void answer_workers(Exchange& exchange);
+  void answer_panel(Exchange& exchange);
+  void log_in(Exchange& exchange);
+  void log_out(Exchange& exchange);
+  void resize(Exchange& exchange);
+  void recycle(Exchange& exchange);
+
+  uring::Loop& loop_;
+  const InstanceConfig& config_;
+  const Scoreboard& scoreboard_;
+  std::function<bool()> is_healthy_;
+  Asks asks_;
+};
+
+}  // namespace velocity::admin

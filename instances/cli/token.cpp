@@ -1,0 +1,62 @@
+#include "instances/cli/token.h"
+
+#include <sys/prctl.h>
+
+#include <cstring>
+
+#include "core/base/text.h"
+#include "instances/cli/output.h"
+#include "instances/control/pid_file.h"
+#include "instances/control/token_socket.h"
+
+namespace velocity {
+namespace {
+
+Result<std::string> token_by_pid_file(const std::string& pid_file) {
+  const auto server = RunFiles::beside(pid_file).and_then(running_server);
+  if (!server) return fail(server.error());
+  const std::optional<pid_t> pid = *server;
+  if (!pid) return fail("the server is not running");
+  return ask_for_token(*pid);
+}
+
+Result<std::string> token_by_process(const std::string& word) {
+  const auto pid = parse_number<pid_t>(word);
+  if (!pid) return fail("--process: \"{}\" is not a process id", word);
+  return ask_for_token(*pid);
+}
+
+}  // namespace
+
+void conceal_token_variable() {
+  char* const original = std::getenv(kTokenVariable);
+  if (original == nullptr) return;
+  ::prctl(PR_SET_DUMPABLE, 0);
+  ::setenv(kTokenVariable, std::string{original}.c_str(), 1);
+  ::explicit_bzero(original, std::strlen(original));
+}
+
+Result<> restore_token(settings::Invocation& recorded, const settings::Invocation& given,
+                       const std::string& pid_file) {
+  const auto noted = recorded.environment.find(kTokenVariable);
+  if (noted == recorded.environment.end()) return {};
+  const auto running = token_by_pid_file(pid_file);
+  const auto own = given.environment.find(kTokenVariable);
+  if (!running && own == given.environment.end()) {
+    return fail("{} is not recorded, and {}; set it for this command too", kTokenVariable,
+                running.error().message);
+  }
+  noted->second = running ? *running : own->second;
+  return {};
+}
+
+Result<int> run_token(const settings::Invocation& invocation, const CommandOptions& options) {
+  const auto process = options.find("--process");
+  const auto token = process != options.end()
+                         ? token_by_process(process->second.back())
+                         : settings::find_pid_file(invocation).and_then(token_by_pid_file);
+  if (!token) return fail(token.error());
+  return print_and_exit(*token + '\n');
+}
+
+}  // namespace velocity

@@ -1,0 +1,52 @@
+// The part of a release that acts on what operators ask of its instances.
+#include <nlohmann/json.hpp>
+
+#include "core/base/log.h"
+#include "instances/admin/json_answers.h"
+#include "instances/sizing/sizing.h"
+#include "instances/supervisor/release.h"
+
+namespace velocity {
+
+void Release::answer_ask(Seat& seat, const control::Ask& ask) {
+  const auto [status, json] = carry_out(ask);
+  seat.process->send(control::Answer{ask.id, status, decltype(control::Answer::json){json}});
+}
+
+Release::Reply Release::carry_out(const control::Ask& ask) {
+  using Kind = control::Ask::Kind;
+  if (ask.kind == Kind::kConnections) {
+    if (!describe_connections_) return {503, admin::error_json("connections are not watched")};
+    return {200, describe_connections_()};
+  }
+  if (!in_service()) return {503, admin::error_json("the server is reloading or stopping")};
+  if (ask.kind == Kind::kResize) return resize(ask.number);
+  if (ask.kind == Kind::kRecycle) return recycle(ask.number);
+  if (ask.kind != Kind::kRecycleAll) return {400, admin::error_json("the request is unknown")};
+  log::info("Recycling all workers, as an operator asked");
+  broadcast(control::Recycle{0});
+  return {200, R"({"recycling":"all"})"};
+}
+
+// The plan takes the size, so that an instance that restarts has it too.
+Release::Reply Release::resize(unsigned workers) {
+  const auto fits = check_resize(settings(), workers, read_machine(plan_.instance.identity.uid),
+                                 resident_bytes(zygote_pid_));
+  if (!fits) return {400, admin::error_json(fits.error().message)};
+  log::info("Resizing each pool from {} to {} workers until the next reload, as an operator asked",
+            settings().workers, workers);
+  plan_.instance.settings.workers = workers;
+  broadcast(control::Resize{workers});
+  return {200, nlohmann::json{{"workers", workers}, {"instances", settings().instances}}.dump()};
+}
+
+Release::Reply Release::recycle(std::uint32_t index) {
+  const auto worker = scoreboard_.find_worker(index);
+  if (!worker || !seats_[worker->instance].running()) {
+    return {400, admin::error_json(fmt::format("there is no worker with the index {}", index))};
+  }
+  seats_[worker->instance].process->send(control::Recycle{worker->pid});
+  return {200, nlohmann::json{{"recycling", index}, {"pid", worker->pid}}.dump()};
+}
+
+}  // namespace velocity
