@@ -3,9 +3,10 @@
 #include <array>
 #include <cassert>
 
-#include "core/base/log.h"
 #include "core/protocol/notes.h"
 #include "core/system/packets.h"
+#include "php/request_log.h"
+#include "php/slow_log/last_words.h"
 
 namespace velocity {
 namespace {
@@ -54,7 +55,7 @@ bool Response::flush() {
 }
 
 void Response::refuse(std::string_view reason) {
-  log::write(log::Level::kError, reason);
+  log_with_request_id(log::Level::kError, reason);
   if (!awaits_head()) return;
   constexpr std::string_view kHead = "502 Bad Gateway\r\nContent-Type: text/plain\r\n";
   kHead.copy(claim_final_head(kHead.size()).data(), kHead.size());
@@ -97,9 +98,10 @@ void Response::send(const Report& report, std::string_view text) const {
   std::size_t bytes = bytes_of(report).copy(packet.data(), sizeof report);
   bytes += text.copy(packet.data() + bytes, packet.size() - bytes);
   if (send_packet(channel_, {packet.data(), bytes}, {}) >= 0) return;
+  die_if_timed_out();
   // The instance has gone, or would wait for this report for ever. It does notice an exit.
   if (errno != EPIPE && errno != ECONNRESET) {
-    log::error("worker {} cannot reach its instance: {}", ::getpid(), std::strerror(errno));
+    log_request_error("worker {} cannot reach its instance: {}", ::getpid(), std::strerror(errno));
   }
   ::_exit(EXIT_FAILURE);
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/http/script_head.h"
+#include "core/protocol/timeout_signal.h"
 #include "core/system/process.h"
 #include "instances/pool/pool.h"
 
@@ -316,6 +317,7 @@ void WorkerLink::on_timeout() {
                                      request_line_, in_seconds(clock_.limit())),
                          request_id_);
   end_is_explained_ = true;
+  kills_itself_ = !wait_status_ && send_timeout_signal(pid_, sequence_);
   pool_.policy().on_timed_out(*this);
   if (Job* job = release_job()) {
     progress_.head_seen ? job->cut() : job->refuse(504, "the script ran for too long");
@@ -347,7 +349,7 @@ void WorkerLink::lose(bool may_have_run) {
   }
   hang_up();
   // One that retired is on its way out, and the programs that it left may run on.
-  if (progress_.script_runs || !end_is_explained_) kill();
+  if (!kills_itself_ && (progress_.script_runs || !end_is_explained_)) kill();
   settle();
 }
 

@@ -101,7 +101,8 @@ class WorkerLink final : public PooledWorker, private Lender {
   bool greeted_ = false;
   bool hung_up_ = false;
   bool end_is_explained_ = false;
-  bool forgotten_ = false;  // No word of its exit is to be expected.
+  bool kills_itself_ = false;  // Once it has logged its backtrace.
+  bool forgotten_ = false;     // No word of its exit is to be expected.
 
   std::list<WorkerLink>::iterator position_;  // The pool's.
 };

@@ -10,11 +10,11 @@
 #include <csignal>
 #include <vector>
 
-#include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/system/files.h"
 #include "core/system/process.h"
 #include "php/cgi/head.h"
+#include "php/request_log.h"
 
 namespace velocity {
 namespace {
@@ -95,7 +95,7 @@ class Relay {
       response_.refuse(fmt::format(
           "{} {}", label_, fault_.value_or(describe_exit(status) + " before it had sent a head")));
     } else if (WIFSIGNALED(status) && !client_has_gone_) {
-      log::error("{} {} in mid-response", label_, describe_exit(status));
+      log_request_error("{} {} in mid-response", label_, describe_exit(status));
       response_.break_off("its CGI program died in mid-response");
       return false;
     }
@@ -166,7 +166,7 @@ class Relay {
     for (const char c : bytes) {
       if (c != '\n') error_line_ += c;
       if (c != '\n' && error_line_.size() < kLoggedLineBytesMax) continue;
-      if (!error_line_.empty()) log::warning("{} said: {}", label_, error_line_);
+      if (!error_line_.empty()) log_request_warning("{} said: {}", label_, error_line_);
       error_line_.clear();
     }
   }

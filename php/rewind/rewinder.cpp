@@ -33,6 +33,7 @@ Result<> Rewinder::start(std::span<const WarmFile> warm_files) {
   drop_memory();
   threads_ = Fd{::open("/proc/self/task", O_PATH | O_CLOEXEC)};
   if (!threads_) return fail_errno("cannot open /proc/self/task");
+  own_threads_ = count_threads(threads_.borrow());
   if (auto opened = pages_.open(); !opened) return opened;
   if (auto recorded = address_space_.record(); !recorded) return recorded;
   if (auto recorded = descriptors_.record(warm_files); !recorded) return recorded;
@@ -44,7 +45,7 @@ Result<> Rewinder::start(std::span<const WarmFile> warm_files) {
 std::string_view Rewinder::rewind() {
   // glibc clears this for good at the first thread, which spares most requests a system call.
   const bool has_had_threads = __libc_single_threaded == 0;
-  if (has_had_threads && has_other_threads(threads_.borrow()))
+  if (has_had_threads && has_other_threads(threads_.borrow(), own_threads_))
     return "the request left a thread running";
   if (!descriptors_.restore()) return "a file that the warm-up left open cannot be opened again";
 

@@ -34,7 +34,8 @@ class Rewinder {
 
   const Snapshot& snapshot_;
   Fd threads_;
-  long faults_ = -1;  // When the list of pages was last known to be whole.
+  std::size_t own_threads_ = 1;  // The slow log adds one.
+  long faults_ = -1;             // When the list of pages was last known to be whole.
   std::uint64_t rewinds_ = 0;
   std::uint64_t surge_is_recent_until_ = 0;
   unsigned scratch_needed_ = 0;  // Since the last review.

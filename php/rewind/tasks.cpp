@@ -5,15 +5,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdint>
+
 namespace velocity {
 
-bool has_other_threads(int threads) {
-  constexpr nlink_t kLinksWithOneThread = 3;
+std::size_t count_threads(int threads) {
+  constexpr nlink_t kLinksOfEmptyDirectory = 2;
+  struct stat status {};
+  return ::fstat(threads, &status) == 0 ? status.st_nlink - kLinksOfEmptyDirectory : SIZE_MAX;
+}
+
+bool has_other_threads(int threads, std::size_t own) {
   constexpr int kChecksMax = 100;
   constexpr useconds_t kPauseMicroseconds = 100;
   for (int check = 0; check < kChecksMax; ++check) {
-    struct stat status {};
-    if (::fstat(threads, &status) == 0 && status.st_nlink <= kLinksWithOneThread) return false;
+    if (count_threads(threads) <= own) return false;
     ::usleep(kPauseMicroseconds);
   }
   return true;

@@ -10,6 +10,8 @@
 #include "php/sapi/process_control.h"
 #include "php/sapi/stat_cache.h"
 #include "php/sapi/variables.h"
+#include "php/slow_log/interrupts.h"
+#include "php/slow_log/last_words.h"
 
 namespace velocity {
 namespace {
@@ -25,7 +27,13 @@ struct StartupTexts {
 struct Modes {
   bool fork_per_request = false;
   Duration stat_ttl{};
+  Duration slow_log{};
+  const std::atomic<bool>* may_interrupt = nullptr;  // Null without a slow log.
 } modes;
+
+Duration duration_of(double seconds) {
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>{seconds});
+}
 
 // Empty when PHP found no php.ini.
 std::string_view opened_ini_path() {
@@ -80,8 +88,14 @@ void warn_without_opcache() {
 }
 
 Result<> prepare_modes(const ZygoteConfig& config) {
-  modes = {config.fork_per_request, std::chrono::duration_cast<Duration>(
-                                        std::chrono::duration<double>{config.stat_ttl_seconds})};
+  modes = {.fork_per_request = config.fork_per_request,
+           .stat_ttl = duration_of(config.stat_ttl_seconds),
+           .slow_log = duration_of(config.slow_log_seconds)};
+  if (modes.slow_log > Duration::zero()) {
+    const auto harmless = watch_whether_interrupts_are_harmless();
+    if (!harmless) return fail(harmless.error());
+    modes.may_interrupt = *harmless;
+  }
   if (modes.stat_ttl > Duration::zero()) install_stat_cache();
   if (auto kept = prepare_kept_globals(config); !kept) return kept;
   if (auto cgi = prepare_cgi_launch(config); !cgi) return cgi;
@@ -92,6 +106,7 @@ Result<> prepare_modes(const ZygoteConfig& config) {
 }  // namespace
 
 Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
+  listen_for_timeouts();
   if (auto started = start_modules(config); !started) return fail(started.error());
   settle_ini_overrides(config);
   warn_without_opcache();
@@ -114,7 +129,11 @@ Result<WorkerState> make_worker_state() {
   if (!globals) return fail(globals.error());
   auto file_facts = FileFacts::make(modes.stat_ttl);
   if (!file_facts) return fail(file_facts.error());
-  return WorkerState{std::move(*globals), std::move(*file_facts), {}};
+  const Result<Watchdog*> watchdog = modes.slow_log > Duration::zero()
+                                         ? Watchdog::start(modes.slow_log, *modes.may_interrupt)
+                                         : nullptr;
+  if (!watchdog) return fail(watchdog.error());
+  return WorkerState{std::move(*globals), std::move(*file_facts), {}, {}, *watchdog};
 }
 
 bool serves_one_request() { return modes.fork_per_request; }

@@ -5,6 +5,7 @@
 #include "php/sapi/head.h"
 #include "php/sapi/request.h"
 #include "php/sapi/variables.h"
+#include "php/slow_log/interrupts.h"
 #include "php/warmup/note_taking.h"
 
 namespace velocity {
@@ -100,10 +101,11 @@ const std::array<zend_function_entry, 2> kPoolMethods{{
 }};
 // clang-format on
 
-zend_result register_classes(int /*type*/, int /*module_number*/) {
+zend_result start_extension(int /*type*/, int /*module_number*/) {
   zend_class_entry pool;
   INIT_CLASS_ENTRY(pool, "Q_WebServer_Pool", kPoolMethods.data());
   zend_register_internal_class(&pool)->ce_flags |= ZEND_ACC_FINAL;
+  take_interrupts();
   return SUCCESS;
 }
 
@@ -113,7 +115,7 @@ zend_module_entry& extension() {
   static zend_module_entry entry{STANDARD_MODULE_HEADER,
                                  "velocity",
                                  kFunctions.data(),
-                                 register_classes,
+                                 start_extension,
                                  /*module_shutdown_func=*/nullptr,
                                  /*request_startup_func=*/nullptr,
                                  end_request,

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/base/log.h"
+#include "php/request_log.h"
 #include "php/sapi/head.h"
 #include "php/sapi/local_ini.h"
 #include "php/sapi/request.h"
@@ -59,7 +59,7 @@ std::size_t read_body(char* buffer, std::size_t capacity) {
   } else {
     const ssize_t got =
         TEMP_FAILURE_RETRY(::pread(request.body_file, buffer, count, static_cast<off_t>(offset)));
-    if (got < 0) log::error("cannot read a request's body: {}", std::strerror(errno));
+    if (got < 0) log_request_error("cannot read a request's body: {}", std::strerror(errno));
     count = std::max<ssize_t>(got, 0);
   }
   request.body_bytes_read += count;
@@ -85,7 +85,7 @@ void log_message(const char* message, int priority) {
   auto level = log::Level::kInfo;
   if (priority == LOG_WARNING) level = log::Level::kWarning;
   if (priority >= LOG_EMERG && priority <= LOG_ERR) level = log::Level::kError;
-  log::write(level, message);
+  log_with_request_id(level, message);
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "core/base/log.h"
 #include "core/base/text.h"
+#include "php/request_log.h"
 #include "php/sapi/plain_values.h"
 
 namespace velocity {
@@ -24,8 +24,8 @@ struct KeptName {
   void add_to(ValueWriter& writer, const zval* value) const {
     const Result<> added = writer.add(name, value);
     if (added || has_warned->test_and_set()) return;
-    log::warning("${} is not kept for the next request: it {} (Q.webserver.keepGlobals)", name,
-                 added.error().message);
+    log_request_warning("${} is not kept for the next request: it {} (Q.webserver.keepGlobals)",
+                        name, added.error().message);
   }
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -31,14 +32,15 @@ struct Request {
   std::string_view cookie;  // The first field of `cookie_fields`.
   std::size_t cookie_fields = 0;
   std::uint64_t body_bytes_read = 0;
-  zend_array* variables = nullptr;        // See variables.h.
-  std::unique_ptr<SavedSignals> signals;  // Null unless the script changes them.
-  std::unique_ptr<ProcessTraits> traits;  // Likewise.
-  std::string retirement_reason;          // Empty unless the worker is to retire.
-  bool awaits_heap_count = false;         // Then the script's end is reported after the shutdown.
-  bool may_write_files = false;           // See stat_cache.h.
-  std::vector<std::string> notes;         // Encoded; see note_taking.h.
-  Duration autoload_time{};               // Of the classes among them.
+  zend_array* variables = nullptr;          // See variables.h.
+  std::unique_ptr<SavedSignals> signals;    // Null unless the script changes them.
+  std::unique_ptr<ProcessTraits> traits;    // Likewise.
+  std::string retirement_reason;            // Empty unless the worker is to retire.
+  bool awaits_heap_count = false;           // Then the script's end is reported after the shutdown.
+  bool may_write_files = false;             // See stat_cache.h.
+  std::vector<std::string> notes;           // Encoded; see note_taking.h.
+  Duration autoload_time{};                 // Of the classes among them.
+  std::atomic<bool> has_timed_out = false;  // See last_words.h.
 };
 
 // Null between requests and in the zygote.

@@ -2,8 +2,8 @@
 
 #include <tuple>
 
-#include "core/base/log.h"
 #include "core/base/text.h"
+#include "php/request_log.h"
 #include "php/sapi/cgi_launch.h"
 #include "php/sapi/request.h"
 #include "php/sapi/retirement.h"
@@ -74,7 +74,7 @@ void execute(const Request& request, zend_file_handle& script) {
   PathBuffer buffer;
   if (::access(path, R_OK) != 0 || ::chdir(terminated_copy(directory, buffer)) != 0) {
     const int error = errno;
-    log::error("cannot run {}: {}", request.script_path, std::strerror(error));
+    log_request_error("cannot run {}: {}", request.script_path, std::strerror(error));
     return error == EACCES ? answer(403, "Access denied.\n") : answer(404, "File not found.\n");
   }
   if (php_check_open_basedir(path) != 0) return answer(404, "No input file specified.\n");
@@ -120,7 +120,11 @@ bool run_by_cgi(Request& request) {
   for (char** text : {&info.auth_user, &info.auth_password, &info.auth_digest}) {
     if (*text != nullptr) efree(std::exchange(*text, nullptr));
   }
-  return run_cgi_program(std::move(launch), request.message, request.body_file, request.response);
+  SG(server_context) = &request;  // For the log.
+  const bool stays =
+      run_cgi_program(std::move(launch), request.message, request.body_file, request.response);
+  SG(server_context) = nullptr;
+  return stays;
 }
 
 }  // namespace
@@ -140,7 +144,10 @@ bool run_script(const ScriptRequest& message, int body_file, Response& response,
                   .body_file = body_file,
                   .script_path = join_script_path(message, path),
                   .query = query_of(message.target)};
-  return message.by_cgi ? run_by_cgi(request) : run_embedded(request);
+  if (worker.watchdog != nullptr) worker.watchdog->begin(message);
+  const bool stays = message.by_cgi ? run_by_cgi(request) : run_embedded(request);
+  if (worker.watchdog != nullptr) worker.watchdog->end();
+  return stays;
 }
 
 }  // namespace velocity

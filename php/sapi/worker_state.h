@@ -6,6 +6,7 @@
 #include "php/sapi/heap_watch.h"
 #include "php/sapi/kept_globals.h"
 #include "php/sapi/time_limit.h"
+#include "php/slow_log/watchdog.h"
 
 namespace velocity {
 
@@ -14,6 +15,7 @@ struct WorkerState {
   FileFacts file_facts;
   HeapWatch heap;
   CpuTimer cpu_timer;
+  Watchdog* watchdog = nullptr;  // Null without a slow log.
 };
 
 }  // namespace velocity

@@ -99,7 +99,9 @@ def test_large_bodies_pass_both_ways_and_errors_are_logged(start, site):
     body = random.Random(1).randbytes(3 << 20)
     server = start("-d", "enable_post_data_reading=0")
     assert server.post("/cgi/echo.php", body).body == b"x" * (1 << 20) + body
-    server.wait_for_log(r"php-cgi for /cgi/echo.php said: the \\x1bend\n")
+    server.wait_for_log(
+        r"php-cgi for /cgi/echo.php said: the \\x1bend \[request \w+\]\n"
+    )
 
 
 def stream(server, site, ending):
