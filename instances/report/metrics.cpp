@@ -108,6 +108,7 @@ void expose_pool(Exposition& out, const Scoreboard& scoreboard, const Totals& to
 }
 
 void expose_memory(Exposition& out, const Observations& seen) {
+  if (seen.server_pss_kb.get() == 0 && seen.workers_pss_kb.get() == 0) return;  // Not measured.
   out.gauge("workers_pss_bytes", "Proportional set size of all workers.",
             seen.workers_pss_kb.get() * kKiB);
   out.gauge("workers_private_bytes", "Memory that workers share with no other process.",

@@ -245,6 +245,29 @@ TEST(PoolPolicy, ABatchIsAShareOfTheQueueWithinTheWorkersLimit) {
   EXPECT_EQ(worker.dismissal, Dismissal::kServedEnough);
 }
 
+TEST(PoolPolicy, ARecycledWorkerServesUntilItsSuccessorIsReady) {
+  World world{{.size = 1}};
+  Worker& old = world.workers[0];
+  world.policy.recycle(old);
+  EXPECT_EQ(&world.serving(world.submit()), &old);
+  world.settle();
+  EXPECT_FALSE(old.dismissal);
+  world.finish(old);
+  EXPECT_EQ(old.dismissal, Dismissal::kRecycled);
+  EXPECT_TRUE(world.policy.idle() == 1 && world.workers.size() == 2);
+}
+
+TEST(PoolPolicy, RecyclingAllNeverLeavesThePoolShort) {
+  World world{{.size = 40}};
+  for (Worker& worker : world.workers) world.policy.recycle(worker);
+  for (world.advance(); world.policy.starting() > 0; world.advance()) {
+    EXPECT_TRUE(world.policy.idle() == 40 && world.policy.starting() <= 10);
+    world.policy.on_ready(*world.in(State::kStarting).front(), world.now);
+  }
+  EXPECT_EQ(world.workers.size(), 80);
+  EXPECT_EQ(std::ranges::count(world.workers, Dismissal::kRecycled, &Worker::dismissal), 40);
+}
+
 class RandomRun {
  public:
   explicit RandomRun(unsigned seed)
@@ -305,10 +328,13 @@ class RandomRun {
   }
 
   void disturb() {
-    switch (below(4)) {
+    switch (below(5)) {
       case 0: world_.forks_fail = below(3) == 0; break;
       case 1: world_.policy.set_can_spawn(below(3) != 0); break;
       case 2: world_.policy.resize(1 + below(24)); break;
+      case 3:
+        for (Worker& worker : world_.workers) world_.policy.recycle(worker);
+        break;
       default: world_.policy.outdate_all();
     }
   }

@@ -27,7 +27,8 @@ constexpr ScriptRequest kRequest{.sequence = 7,
                                  .document_root = "/srv/www",
                                  .script_name = "/a.php",
                                  .path_info = "/b",
-                                 .inline_body = "x\0y"sv};
+                                 .inline_body = "x\0y"sv,
+                                 .request_id = "id-1"};
 
 std::vector<Field> example_fields() { return {{"Cookie", "a=1"}, {"Cookie", "b=2"}, {"Last", ""}}; }
 
@@ -42,8 +43,9 @@ auto numbers_of(const ScriptRequest& r) {
 }
 
 std::vector<std::string_view> texts_of(const ScriptRequest& r) {
-  return {r.method,         r.target,        r.protocol,    r.host,      r.remote_address,
-          r.server_address, r.document_root, r.script_name, r.path_info, r.inline_body};
+  return {r.method,         r.target,         r.protocol,      r.host,
+          r.remote_address, r.server_address, r.document_root, r.script_name,
+          r.path_info,      r.inline_body,    r.request_id};
 }
 
 std::vector<Field> fields_of(ScriptRequest request) {
