@@ -13,6 +13,7 @@
 #include "instances/cli/output.h"
 #include "instances/cli/service.h"
 #include "instances/cli/token.h"
+#include "instances/doctor/doctor.h"
 #include "instances/supervisor/supervisor.h"
 
 namespace velocity {
@@ -41,6 +42,7 @@ const std::vector<Command>& commands() {
        run_check,
        {{"--route", "URL", "show what would answer this URL."},
         {"--url", "URL", "compare this page with and without the warm-up. May be repeated."}}},
+      {{"doctor"}, "Try what this machine allows, and say how to fix what it does not.", run_doctor},
   };
   return kCommands;
 }
