@@ -12,7 +12,7 @@
  *   memory: {pssKb: number, privateKb: number, pageTablesKb: number, serverPssKb: number},
  *   replacements: Replacement[]}} Overview
  * @typedef {{index: number, instance: number, pid: number, busy: boolean, state?: string,
- *   uri: string | null, elapsedMs: number | null, requests: number, pssKb: number | null,
+ *   uri: string, elapsedMs: number, requests: number, pssKb: number | null,
  *   privateKb: number | null}} PoolWorker
  * @typedef {{source: string, open: number, closeWait: number,
  *   closeWaitHolders: {pid: number, role: string, count: number}[]}} Connections
@@ -47,7 +47,9 @@ export function describeFailure(error) {
  * @param {RequestInit} options
  */
 async function call(route, options) {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const patience = new AbortController();
+  setTimeout(() => patience.abort(), PATIENCE_MS);
+  const { signal } = patience;
   // Relative, so that a proxy may put a prefix before /Q/.
   const response = await fetch(`api/${route}`, { ...options, cache: "no-store", signal });
   if (response.ok) return response;
