@@ -42,7 +42,9 @@ const std::vector<Command>& commands() {
        run_check,
        {{"--route", "URL", "show what would answer this URL."},
         {"--url", "URL", "compare this page with and without the warm-up. May be repeated."}}},
-      {{"doctor"}, "Try what this machine allows, and say how to fix what it does not.", run_doctor},
+      {{"doctor"},
+       "Try what this machine allows, and say how to fix what it does not.",
+       run_doctor},
   };
   return kCommands;
 }

@@ -36,12 +36,12 @@ Finding check_user(const Plan& plan) {
 
 Finding check_root(const fs::path& root, const Identity& worker) {
   constexpr std::string_view kTopic = "Root";
-  const std::string fix =
-      fmt::format("let {} read the files, and enter each directory on the way; namei -l {} shows "
-                  "their modes",
-                  worker.user, root.native());
+  const std::string fix = fmt::format(
+      "let {} read the files, and enter each directory on the way; namei -l {} shows "
+      "their modes",
+      worker.user, root.native());
   if (auto entered = worker_may(worker, X_OK, "enter", root); !entered) {
-    return {Verdict::kFailure, kTopic, entered.error().message, fix};
+    return {Verdict::kWarning, kTopic, entered.error().message, fix};
   }
   for (const char* index : {"index.php", "index.html"}) {
     const Result<> read = worker_may(worker, R_OK, "read", root / index);
@@ -60,7 +60,8 @@ Finding check_spool(const Settings& settings, const Identity& worker) {
   if (made) {
     return {Verdict::kOk, kTopic, fmt::format("{} can write {}", worker.user, settings.spool_dir)};
   }
-  return {Verdict::kWarning, kTopic, made.error().message + "; large uploads will be refused",
+  return {Verdict::kWarning, kTopic,
+          made.error().message + "; uploads beyond spool.memory will be refused",
           fmt::format("name a directory that {} can write", worker.user)};
 }
 
@@ -79,10 +80,9 @@ Finding check_writable(const fs::path& path, const Identity& worker) {
   }
 
   const Result<> written = worker_may(worker, W_OK | X_OK, "write", existing);
-  const bool is_handed_over = ::geteuid() == 0 && !fs::is_symlink(path, ignored) &&
-                              may(W_OK, "write", existing) &&
-                              worker_may(worker, X_OK, "enter",
-                                         existing == path ? path.parent_path() : existing);
+  const bool is_handed_over =
+      ::geteuid() == 0 && !fs::is_symlink(path, ignored) && may(W_OK, "write", existing) &&
+      worker_may(worker, X_OK, "enter", existing == path ? path.parent_path() : existing);
   if (written && existing == path) {
     return {Verdict::kOk, kTopic, fmt::format("{} can write {}", worker.user, name)};
   }
@@ -105,9 +105,9 @@ Finding check_key(const Certificate& certificate, const Identity& worker) {
   }
   const std::string& key = certificate.credential().key.file;
   if (worker_may(worker, R_OK, "read", key)) {
-    return {Verdict::kWarning, kTopic, fmt::format("PHP can read the private key in {}", key),
-            fmt::format("chown root {0}; chmod 600 {0}; and start as root with another --user",
-                        key)};
+    return {
+        Verdict::kWarning, kTopic, fmt::format("PHP can read the private key in {}", key),
+        fmt::format("chown root {0}; chmod 600 {0}; and start as root with another --user", key)};
   }
   if (const Result<> dates = certificate.check_dates(); !dates) {
     return {Verdict::kWarning, kTopic, dates.error().message, "renew the certificate"};
@@ -129,7 +129,8 @@ Findings check_permissions(const Plan& plan) {
                      {settings.cache_dir, settings.app_cache_dir, settings.precompress_dir});
   for (const std::string& path : directories) {
     // Without any trailing slash.
-    if (!path.empty()) findings.push_back(check_writable((fs::path{path} / "").parent_path(), worker));
+    if (!path.empty())
+      findings.push_back(check_writable((fs::path{path} / "").parent_path(), worker));
   }
   if (!plan.https) return findings;
   for (const Certificate& certificate : plan.https->certificates) {
