@@ -1,6 +1,6 @@
 // A card with a line chart. The pointer and the arrow keys pick the moment that its figures show.
 import { element, setText } from "./dom.js";
-import { formatSpan } from "./format.js";
+import { formatSpan, formatTime } from "./format.js";
 import { GAP_MS } from "./history.js";
 
 /**
@@ -132,8 +132,7 @@ export class Chart {
       setText(figure, format(valueIn(shown, key)));
     }
     setText(this.headline, this.format(valueIn(shown, this.series[0].key)));
-    setText(this.labels.until,
-      sample ? `at ${new Date(sample.at).toLocaleTimeString()}` : "now");
+    setText(this.labels.until, sample ? `at ${formatTime(sample.at)}` : "now");
     this.cursor.setAttribute("d", sample ? `M${this.xOf(sample)} 0v100` : "");
   }
 

@@ -19,7 +19,7 @@ export function formatMs(ms) {
 
 /** @param {number | null} kb */
 export function formatKb(kb) {
-  if (kb === null) return UNKNOWN;
+  if (!kb) return UNKNOWN; // No process takes none, so 0 has not been measured.
   if (kb < 1000) return `${WHOLE.format(kb)} KB`;
   if (kb < 1000 * 1024) return `${ROUGH.format(kb / 1024)} MB`;
   return `${ROUGH.format(kb / 1024 / 1024)} GB`;
@@ -38,5 +38,5 @@ export function formatSpan(seconds) {
 export function formatTime(unixMs) {
   const date = new Date(unixMs);
   const isToday = date.toDateString() === new Date().toDateString();
-  return isToday ? date.toLocaleTimeString() : date.toLocaleString();
+  return isToday ? date.toLocaleTimeString("en-GB") : date.toLocaleString("en-GB");
 }

@@ -1,5 +1,5 @@
 // The login, the theme, and the round of questions that keeps the open tab fresh.
-import { describeFailure, get, needsLogin, post } from "./api.js";
+import { describeFailure, get, needsLogin, post, Refusal } from "./api.js";
 import { connectionsTab } from "./connections_tab.js";
 import { byId, inputById, setText } from "./dom.js";
 import { formatTime } from "./format.js";
@@ -52,6 +52,15 @@ function interruptRound() {
   return ++round;
 }
 
+/**
+ * One tab's figures may be switched off while the server is well.
+ * @param {unknown} error
+ */
+function keepRefusal(error) {
+  if (error instanceof Refusal && !needsLogin(error)) return error;
+  throw error;
+}
+
 async function refresh() {
   const mine = interruptRound();
   if (document.hidden || !byId("login").hidden) return;
@@ -59,12 +68,16 @@ async function refresh() {
   try {
     const overview = await get("overview");
     const at = Date.now();
-    const answer = tab.route ? await get(tab.route) : null;
+    const answer = tab.route ? await get(tab.route).catch(keepRefusal) : null;
     if (mine !== round) return;
     // A change of tab asks out of turn, and so short an interval would give a ragged rate.
     if (!past.latest || Math.abs(at - past.latest.at) > ROUND_MS / 2) past.add(overview, at);
-    showLink("live");
-    tab.show(overview, answer);
+    if (answer instanceof Refusal) {
+      showLink("live", `${tab.title} cannot be shown: ${answer.message}.`);
+    } else {
+      showLink("live");
+      tab.show(overview, answer);
+    }
   } catch (error) {
     if (mine !== round) return;
     if (needsLogin(error)) return askForLogin(past.latest ? "Your login has lapsed." : "");

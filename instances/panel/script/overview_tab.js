@@ -42,7 +42,7 @@ const CHARTS = [
 ];
 
 /** @param {import("./api.js").Overview} overview */
-function showPool({ workers, poolSize, instances, memory }) {
+function showPool({ workers, poolSize, instances, mode, memory }) {
   const total = workers.busy + workers.idle + workers.starting;
   for (const [state, count] of Object.entries(workers)) {
     const part = byId("pool-bar").getElementsByClassName(state)[0];
@@ -53,6 +53,7 @@ function showPool({ workers, poolSize, instances, memory }) {
     "Idle": formatCount(workers.idle),
     "Starting": formatCount(workers.starting),
     "Size": formatCount(poolSize) + (instances > 1 ? ` × ${instances} instances` : ""),
+    "Mode": mode,
     "PSS a worker": formatKb(total > 0 ? memory.pssKb / total : null),
     "Page tables": formatKb(memory.pageTablesKb),
     "Server's PSS": formatKb(memory.serverPssKb),
@@ -67,7 +68,6 @@ function showServer(overview) {
     "CLOSE-WAIT": formatCount(overview.closeWait),
     "Up for": formatSpan(overview.uptimeSeconds),
     "Version": overview.version,
-    "Mode": overview.mode,
     "Generation": String(overview.generation),
     "Root": overview.root,
   });

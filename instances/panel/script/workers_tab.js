@@ -24,7 +24,7 @@ const COLUMNS = [
   { title: "Instance", classes: "wide", value: (worker) => worker.instance },
   { title: "Pid", classes: "medium", value: (worker) => worker.pid },
   { title: "State", classes: "", value: stateOf },
-  { title: "URL", classes: "url", value: (worker) => worker.uri || "" },
+  { title: "URL", classes: "url", value: (worker) => worker.uri },
   {
     title: "Elapsed",
     classes: "number wide",
@@ -117,7 +117,7 @@ class WorkerTable {
   draw() {
     const words = inputById("filter").value.toLowerCase().split(" ").filter(Boolean);
     const shown = this.workers.filter((worker) => words.every((word) =>
-      `${worker.pid} ${stateOf(worker)} ${worker.uri || ""}`.toLowerCase().includes(word)));
+      `${worker.pid} ${stateOf(worker)} ${worker.uri}`.toLowerCase().includes(word)));
     this.rows.show(shown.sort((one, other) => this.compare(one, other)));
 
     const total = this.workers.length;
