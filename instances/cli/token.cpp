@@ -52,9 +52,11 @@ Result<> restore_token(settings::Invocation& recorded, const settings::Invocatio
 
 Result<int> run_token(const settings::Invocation& invocation, const CommandOptions& options) {
   const auto process = options.find("--process");
-  const auto token = process != options.end()
-                         ? token_by_process(process->second.back())
-                         : settings::find_pid_file(invocation).and_then(token_by_pid_file);
+  const auto pid_file = settings::find_pid_file(invocation).map_error([](const Error& error) {
+    return Error{error.message + "; or name the supervisor with --process=PID"};
+  });
+  const auto token = process != options.end() ? token_by_process(process->second.back())
+                                              : pid_file.and_then(token_by_pid_file);
   if (!token) return fail(token.error());
   return print_and_exit(*token + '\n');
 }

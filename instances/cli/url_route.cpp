@@ -54,7 +54,9 @@ UrlRoute route_url(const InstanceConfig& config, std::string_view url) {
   const std::string target = question.target;
   std::string path;
   if (!is_well_formed(question) || !normalise_path(target, path)) return {target, "status 400"};
-  if (path.starts_with("/Q/")) return {target, "the server's own route"};
+  if (config.site.has_own_routes && path.starts_with("/Q/")) {
+    return {target, "the server's own route"};
+  }
 
   std::string scratch;
   const Route found = find_route_as_worker(config, path, scratch);

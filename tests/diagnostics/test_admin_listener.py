@@ -1,10 +1,11 @@
 """admin.listen: an address of its own for the routes below /Q/."""
 
 import socket
+import subprocess
 
 import pytest
 
-from tests.harness import Client, Wire, request_bytes, wait_until
+from tests.harness import BUILD_DIR, Client, Wire, request_bytes, wait_until
 
 TOKEN = "operator-7c1f0b9d52e84a36"
 ADMIN = {"admin.listen": "127.0.0.1:0"}
@@ -87,3 +88,12 @@ def test_a_port_in_use_fails_the_reload(serve):
     reason = server.reload({"admin.listen": server.port})
     assert "admin.listen" in reason and "in use" in reason
     assert admin_status(server) == 200
+
+
+def test_check_routes_them_to_the_application(site):
+    site.php("index.php", "")
+    config = site.write("../velocity.json", '{"W.admin.listen": 9090}')
+    flags = [f"--root={site.root}", f"--config={config}", "--route=/Q/health"]
+    assert b"index.php" in subprocess.check_output(
+        [BUILD_DIR / "velocity", "check", *flags]
+    )
