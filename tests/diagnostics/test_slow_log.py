@@ -183,6 +183,19 @@ def test_only_slow_requests_are_logged_and_the_worker_stays(start, site, mode):
     assert re.findall(r"slow: GET \S+=(\d+)", server.log) == ["700000"] * 2
 
 
+@pytest.mark.parametrize("mode", ["classic", "rewind"])
+def test_requests_that_end_as_they_fall_due_are_unharmed(start, site, mode):
+    site.php(
+        "busy.php",
+        """function depth($n) { return $n ? strlen(md5($n)) + depth($n - 1) : 0; }
+        for ($i = 0; $i < $_GET['rounds']; $i++) depth(20);
+        echo depth(3), ' ', getmypid();""",
+    )
+    server = start(mode, slowLog=0.001)
+    answers = {server.get(f"/busy.php?rounds={n}").text for n in range(600)}
+    assert answers == {f"96 {entry(server)['pid']}"}
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_a_script_may_fork(start, site, mode):
     site.php(
@@ -255,6 +268,7 @@ def test_a_script_that_is_blocked_outside_any_function_is_named(start, site):
     assert frames(server) == frames(server, "timed out") == ["{main} stuck.php:3"]
 
 
+@pytest.mark.full
 def test_a_script_that_blocks_the_signal_is_still_killed(start, site):
     site.php("deaf.php", "pcntl_sigprocmask(SIG_BLOCK, [SIGURG]); sleep(60);")
     server = start(requestTimeout=0.4)
