@@ -63,7 +63,8 @@ export class SampleHistory {
     const { latest } = this;
     const follows = latest !== null && at - latest.at < GAP_MS;
     const values = {
-      ...overview.memory,
+      pssKb: overview.memory.pssKb || null,
+      privateKb: overview.memory.privateKb || null,
       pending: overview.pending,
       busy: overview.workers.busy,
       ...(follows ? changes(latest.overview, overview, at - latest.at) : {}),
