@@ -12,6 +12,16 @@ namespace {
 
 constexpr std::string_view kCookieName = "velocity_login";
 
+// Browsers keep one set of cookies for all ports of a host, so each server there needs its own
+// name.
+std::string cookie_name(const RequestHead& request) {
+  const std::size_t colon = request.host.rfind(':');
+  const auto port = colon == std::string_view::npos
+                        ? std::nullopt
+                        : parse_number<std::uint16_t>(request.host.substr(colon + 1));
+  return port ? fmt::format("{}_{}", kCookieName, *port) : std::string{kCookieName};
+}
+
 using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 
 std::optional<Digest> sign(std::string_view key, std::string_view text) {
@@ -37,12 +47,13 @@ bool is_valid_login(std::string_view login, std::string_view token, std::time_t 
 
 // An application on the same host can add cookies of that name, so a few are tried.
 bool has_login(const RequestHead& request, std::string_view token, std::time_t now) {
+  const std::string name = cookie_name(request);
   int tries_left = 4;
   for (const Field& field : request.fields) {
     if (!equals_ignoring_case(field.name, "Cookie")) continue;
     for (std::string_view rest = field.value; !rest.empty() && tries_left > 0;) {
       std::string_view cookie = trim(take_until(rest, ';'));
-      if (take_until(cookie, '=') != kCookieName) continue;
+      if (take_until(cookie, '=') != name) continue;
       if (is_valid_login(cookie, token, now)) return true;
       --tries_left;
     }
@@ -50,9 +61,10 @@ bool has_login(const RequestHead& request, std::string_view token, std::time_t n
   return false;
 }
 
-std::string cookie_line(std::string_view value, std::chrono::seconds lifetime, bool secure) {
-  return fmt::format("{}={}; Max-Age={}; Path=/Q/; HttpOnly; SameSite=Strict{}", kCookieName, value,
-                     lifetime.count(), secure ? "; Secure" : "");
+std::string cookie_line(const RequestHead& request, std::string_view value,
+                        std::chrono::seconds lifetime, bool secure) {
+  return fmt::format("{}={}; Max-Age={}; Path=/Q/; HttpOnly; SameSite=Strict{}",
+                     cookie_name(request), value, lifetime.count(), secure ? "; Secure" : "");
 }
 
 }  // namespace
@@ -75,11 +87,15 @@ bool matches_secret(std::string_view given, std::string_view secret) {
   return one && other && ::CRYPTO_memcmp(one->data(), other->data(), one->size()) == 0;
 }
 
-std::string login_cookie(std::string_view token, std::time_t now, bool secure) {
-  return cookie_line(login_until(token, now + kLoginLifetime.count()), kLoginLifetime, secure);
+std::string login_cookie(const RequestHead& request, std::string_view token, std::time_t now,
+                         bool secure) {
+  return cookie_line(request, login_until(token, now + kLoginLifetime.count()), kLoginLifetime,
+                     secure);
 }
 
-std::string logout_cookie(bool secure) { return cookie_line("", {}, secure); }
+std::string logout_cookie(const RequestHead& request, bool secure) {
+  return cookie_line(request, "", {}, secure);
+}
 
 bool is_cross_origin(const RequestHead& request) {
   // Unlike the comparison below, this survives a proxy that rewrites Host.

@@ -20,8 +20,9 @@ bool matches_secret(std::string_view given, std::string_view secret);
 
 // Values for Set-Cookie. A login is its own expiry, signed with the token, so any instance can
 // check it, it outlives reloads, and a new token ends it.
-std::string login_cookie(std::string_view token, std::time_t now, bool secure);
-std::string logout_cookie(bool secure);
+std::string login_cookie(const RequestHead& request, std::string_view token, std::time_t now,
+                         bool secure);
+std::string logout_cookie(const RequestHead& request, bool secure);
 
 // Whether a browser sent it for a page of another origin.
 bool is_cross_origin(const RequestHead& request);

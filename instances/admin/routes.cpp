@@ -61,7 +61,8 @@ const Routes::Route* Routes::find(std::string_view path) {
 
 void Routes::answer_own(Exchange& exchange, std::string_view path) {
   const Route* route = find(path);
-  if (route == nullptr) return answer_error(exchange, 404, "there is no such route");
+  if (route == nullptr)
+    return answer_error(exchange, 404, "there is no such route; the control panel is at /Q/panel");
   if (admits(*route, exchange)) (this->*route->answer)(exchange);
 }
 
@@ -139,7 +140,8 @@ void Routes::log_in(Exchange& exchange) {
   const auto token = read_login(exchange.body());
   if (!token) return answer_error(exchange, 400, token.error().message);
   if (matches_secret(*token, config_.settings.token)) {
-    return set_cookie(exchange, login_cookie(*token, std::time(nullptr), came_by_https(exchange)));
+    return set_cookie(exchange, login_cookie(exchange.request(), *token, std::time(nullptr),
+                                             came_by_https(exchange)));
   }
   static log::Throttle throttle;
   if (throttle.allows(loop_.now())) {
@@ -150,7 +152,7 @@ void Routes::log_in(Exchange& exchange) {
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the table holds members.
 void Routes::log_out(Exchange& exchange) {
-  set_cookie(exchange, logout_cookie(came_by_https(exchange)));
+  set_cookie(exchange, logout_cookie(exchange.request(), came_by_https(exchange)));
 }
 
 void Routes::resize(Exchange& exchange) {

@@ -95,7 +95,8 @@ def test_a_login_gives_a_cookie_that_is_not_the_token(server):
     assert {"HttpOnly", "SameSite=Strict", "Path=/Q/"} <= set(line.split("; "))
     assert ("Secure" in line) == server.protocol.is_encrypted
     assert TOKEN not in line
-    among_others = {"Cookie": f"a=b; velocity_login=x; {cookie_of(login)['Cookie']}"}
+    name = line.partition("=")[0]
+    among_others = {"Cookie": f"a=b; {name}=x; {cookie_of(login)['Cookie']}"}
     assert server.get("/Q/api/workers", among_others).status == 200
     assert "Max-Age=0" in server.post("/Q/api/logout", "").header("Set-Cookie")
 
@@ -104,7 +105,7 @@ def test_a_cookie_expires_and_cannot_be_prolonged(server):
     def status(expiry, signed_expiry):
         text = f"velocity_login until {signed_expiry}".encode()
         signature = hmac.new(TOKEN.encode(), text, hashlib.sha256).hexdigest()
-        cookie = {"Cookie": f"velocity_login={expiry}.{signature}"}
+        cookie = {"Cookie": f"velocity_login={expiry}.{signature}", "Host": "[::1]"}
         return server.get("/Q/api/workers", cookie).status
 
     past, future = int(time.time()) - 1, int(time.time()) + 600
@@ -114,7 +115,8 @@ def test_a_cookie_expires_and_cannot_be_prolonged(server):
 
 
 def test_another_origin_changes_nothing(server):
-    cookie = cookie_of(log_in(server)) | {"Host": "site.test"}
+    host = {"Host": "site.test"}
+    cookie = cookie_of(log_in(server, headers=host)) | host
     for foreign in (
         {"Origin": "http://site.test.evil.test"},
         {"Origin": "null"},

@@ -17,6 +17,7 @@ const past = new SampleHistory();
 const tabs = new Tabs([overviewTab(past), workersTab(), connectionsTab, replacementsTab], refresh);
 let round = 0;
 let roundTimer = 0;
+let whyLocked = ""; // What a 401 would mean now.
 
 /**
  * @param {keyof LINK_TEXTS} link
@@ -70,6 +71,7 @@ async function refresh() {
     const at = Date.now();
     const answer = tab.route ? await get(tab.route).catch(keepRefusal) : null;
     if (mine !== round) return;
+    whyLocked = "Your login has lapsed.";
     // A change of tab asks out of turn, and so short an interval would give a ragged rate.
     if (!past.latest || Math.abs(at - past.latest.at) > ROUND_MS / 2) past.add(overview, at);
     if (answer instanceof Refusal) {
@@ -80,7 +82,7 @@ async function refresh() {
     }
   } catch (error) {
     if (mine !== round) return;
-    if (needsLogin(error)) return askForLogin(past.latest ? "Your login has lapsed." : "");
+    if (needsLogin(error)) return askForLogin(whyLocked);
     showUnreachable(error);
   }
   roundTimer = setTimeout(refresh, ROUND_MS);
@@ -96,6 +98,7 @@ async function logIn(event) {
     return askForLogin(`Not logged in: ${describeFailure(error)}.`);
   }
   token.value = "";
+  whyLocked = "The token is right, but the login cookie did not come back. Are cookies blocked?";
   showLink("live");
   tabs.choose(tabs.tabs.indexOf(tabs.open));
 }
@@ -103,7 +106,7 @@ async function logIn(event) {
 async function logOut() {
   interruptRound();
   await order("logout", {}, "Logged out");
-  past.latest = null;
+  whyLocked = "";
   refresh();
 }
 
