@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "instances/control/pid_file.h"
 #include "instances/doctor/as_worker.h"
 #include "instances/transport/spool.h"
 
@@ -97,6 +98,19 @@ Finding check_writable(const fs::path& path, const Identity& worker) {
                       worker.user, name)};
 }
 
+// The supervisor writes it, before anything is handed to the worker user.
+Finding check_pid_file(const fs::path& path) {
+  constexpr std::string_view kTopic = "Pid file";
+  const fs::path directory = path.parent_path();
+  const Result<> usable =
+      RunFiles::beside(path).and_then(describe_stale_pid_file).and_then([&](const std::string&) {
+        return may(W_OK | X_OK, "write", directory);
+      });
+  if (usable) return {Verdict::kOk, kTopic, fmt::format("{} can be written", path.native())};
+  return {Verdict::kFailure, kTopic, usable.error().message,
+          "create its directory for the user who starts the server, or name another --pid"};
+}
+
 Finding check_key(const Certificate& certificate, const Identity& worker) {
   constexpr std::string_view kTopic = "Keys";
   if (certificate.is_self_signed()) {
@@ -123,6 +137,7 @@ Findings check_permissions(const Plan& plan) {
   const std::string& root = plan.instance.site.root;
   Findings findings{check_user(plan), check_root(root.empty() ? "/" : root, worker),
                     check_spool(settings, worker)};
+  if (!settings.pid_file.empty()) findings.push_back(check_pid_file(settings.pid_file));
 
   std::vector<std::string> directories = settings.writable;
   directories.insert(directories.end(),

@@ -46,13 +46,16 @@ def examine(service, *flags, launcher=()):
     doctor = run("doctor")
     assert files() == before
     start = run("start")
-    service.must("stop")
+    if start.returncode == 0:
+        service.must("stop")
     assert doctor.returncode == start.returncode, doctor.stdout + start.stderr
     assert ("FAIL" in doctor.stdout) == (doctor.returncode == 1)
 
     report = {}
     for mark, topic, text in re.findall(
-        r"^(ok|warn|FAIL) +(\S+) +(.*(?:\n +Fix: .*)?)", doctor.stdout, re.MULTILINE
+        r"^(ok|warn|FAIL) +(Pid file|\S+) +(.*(?:\n +Fix: .*)?)",
+        doctor.stdout,
+        re.MULTILINE,
     ):
         report[topic] = report.get(topic, "") + f"{mark} {text}\n"
     return report
@@ -74,6 +77,7 @@ def test_a_sound_site_passes_and_its_code_does_not_run(service, site):
     assert report["OPcache"].startswith("ok on")
     assert report["Root"] == f"ok {WORKER_USER.pw_name} can read {site.root}\n"
     assert report["Spool"].startswith("ok")
+    assert report["Pid file"].startswith("ok")
     assert not mark.exists()
 
 
@@ -127,6 +131,14 @@ def test_directories_to_write(service, site):
 
     service.configure({"writable": [str(site.write("file", ""))]})
     assert re.match("FAIL .*file is not a directory", examine(service)["Writable"])
+
+
+def test_a_pid_file_that_cannot_be_written(service):
+    service.pid_file.mkdir()
+    assert re.match("FAIL .*not a regular file", examine(service)["Pid file"])
+    service.pid_file.rmdir()
+    service.pid_file.parent.rmdir()
+    assert re.match(r"FAIL .*No such.*\n +Fix: create", examine(service)["Pid file"])
 
 
 @needs_root
