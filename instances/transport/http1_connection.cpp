@@ -72,7 +72,7 @@ std::size_t Http1Connection::parse(std::string_view bytes) {
     if (std::holds_alternative<Http1Parser::Head>(event)) {
       on_head();
     } else if (const auto* body = std::get_if<Http1Parser::Body>(&event)) {
-      if (const auto refusal = upload_.append(server(), body->bytes)) reject(*refusal);
+      if (const auto refusal = upload_.append(server(), *this, body->bytes)) reject(*refusal);
     } else if (std::holds_alternative<Http1Parser::End>(event)) {
       on_request_end();
     } else if (const auto* rejection = std::get_if<Http1Parser::Reject>(&event)) {
@@ -98,7 +98,7 @@ void Http1Connection::on_head() {
 }
 
 void Http1Connection::on_request_end() {
-  if (const auto refusal = upload_.finish(server())) return reject(*refusal);
+  if (const auto refusal = upload_.finish(server(), *this)) return reject(*refusal);
   state_ = State::kAnswering;
   timeout_.cancel();
   ++requests_;

@@ -101,13 +101,13 @@ void Http2Stream::on_body(std::string_view bytes) {
     has_large_body_ = connection_.add_large_body();
     if (!has_large_body_) return reject(kTooManyUploads);
   }
-  if (const auto refusal = upload_.append(server_, bytes)) return reject(*refusal);
+  if (const auto refusal = upload_.append(server_, *this, bytes)) return reject(*refusal);
   await_input();
 }
 
 void Http2Stream::on_request_end() {
   if (input_ != Input::kBody) return;
-  if (const auto refusal = upload_.finish(server_)) return reject(*refusal);
+  if (const auto refusal = upload_.finish(server_, *this)) return reject(*refusal);
   input_ = Input::kDone;
   timeout_.cancel();
   server_.handler().handle(*this);
@@ -249,7 +249,8 @@ void Http2Stream::spill() {
   if (auto spilled = queue_.spill(); !spilled) {
     static log::Throttle throttle;
     if (throttle.allows(server_.now())) {
-      log::error("a slow client holds its worker: {}", spilled.error().message);
+      log::error("a slow client holds its worker: {}{}", spilled.error().message,
+                 request_tag(Exchange::id()));
     }
   }
 }

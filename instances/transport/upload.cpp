@@ -1,6 +1,7 @@
 #include "instances/transport/upload.h"
 
 #include "core/base/log.h"
+#include "instances/exchange/exchange.h"
 #include "instances/transport/http_server.h"
 
 namespace velocity {
@@ -8,10 +9,12 @@ namespace {
 
 constexpr Refusal kBodyTooLarge{413, "the body exceeds Q.webserver.maxBodySize"};
 
-std::optional<Refusal> refuse_unless(const Result<>& stored, Time now) {
+std::optional<Refusal> refuse_unless(const Result<>& stored, Exchange& exchange, Time now) {
   if (stored) return std::nullopt;
   static log::Throttle throttle;
-  if (throttle.allows(now)) log::error("an upload was refused: {}", stored.error().message);
+  if (throttle.allows(now)) {
+    log::error("an upload was refused: {}{}", stored.error().message, request_tag(exchange.id()));
+  }
   return Refusal{503, "there is no room for the request body"};
 }
 
@@ -23,14 +26,15 @@ std::optional<Refusal> Upload::begin(HttpServer& server, const RequestHead& head
   return std::nullopt;
 }
 
-std::optional<Refusal> Upload::append(const HttpServer& server, std::string_view bytes) {
+std::optional<Refusal> Upload::append(const HttpServer& server, Exchange& exchange,
+                                      std::string_view bytes) {
   if (!buffer_) return std::nullopt;
   if (buffer_->size() + bytes.size() > server.body_bytes_max()) return kBodyTooLarge;
-  return refuse_unless(buffer_->append(bytes), server.now());
+  return refuse_unless(buffer_->append(bytes), exchange, server.now());
 }
 
-std::optional<Refusal> Upload::finish(const HttpServer& server) {
-  return buffer_ ? refuse_unless(buffer_->finish(), server.now()) : std::nullopt;
+std::optional<Refusal> Upload::finish(const HttpServer& server, Exchange& exchange) {
+  return buffer_ ? refuse_unless(buffer_->finish(), exchange, server.now()) : std::nullopt;
 }
 
 }  // namespace velocity

@@ -9,6 +9,7 @@
 
 namespace velocity {
 
+class Exchange;
 class HttpServer;
 
 inline constexpr Refusal kRequestTooSlow{
@@ -17,8 +18,9 @@ inline constexpr Refusal kRequestTooSlow{
 class Upload {
  public:
   [[nodiscard]] std::optional<Refusal> begin(HttpServer& server, const RequestHead& head);
-  [[nodiscard]] std::optional<Refusal> append(const HttpServer& server, std::string_view bytes);
-  [[nodiscard]] std::optional<Refusal> finish(const HttpServer& server);
+  [[nodiscard]] std::optional<Refusal> append(const HttpServer& server, Exchange& exchange,
+                                              std::string_view bytes);
+  [[nodiscard]] std::optional<Refusal> finish(const HttpServer& server, Exchange& exchange);
   void discard() { buffer_.reset(); }
 
   [[nodiscard]] RequestBody view() const { return buffer_ ? buffer_->view() : RequestBody{}; }

@@ -66,3 +66,10 @@ def test_the_first_of_two_counts(server):
 def test_a_log_line_ends_with_the_id(server, name, status, line):
     assert server.post(f"/{name}", "", {"X-Request-Id": f"id-{name}"}).status == status
     server.wait_for_log(rf"{line} \[request id-{name}\]\n")
+
+
+def test_a_refused_upload_is_logged_with_its_id(serve):
+    line = r"an upload was refused: .* \[request big\]"
+    server = serve(settings={"spool.memory": 1, "spool.max": 1}, expected_errors=[line])
+    assert server.post("/", "x" * (3 << 20), {"X-Request-Id": "big"}).status == 503
+    server.wait_for_log(line)
