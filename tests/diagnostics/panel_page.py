@@ -1,0 +1,100 @@
+"""The control panel in headless Chromium."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+
+from tests.clients.programs import direct_environment, installed
+from tests.harness import IS_ROOT, wait_until
+from tests.harness.client import HOST
+
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--window-size=1280,900",
+    "--ignore-certificate-errors",
+    *(["--no-sandbox"] if IS_ROOT else []),  # As root it cannot have one.
+    # Nothing may leave loopback.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-extensions",
+    "--disable-sync",
+    "--no-proxy-server",
+    f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}",
+]
+
+
+@contextlib.contextmanager
+def chromium(home: Path) -> Iterator[Any]:
+    options = webdriver.ChromeOptions()
+    options.binary_location = installed("chromium")
+    for flag in (*FLAGS, f"--user-data-dir={home}/profile"):
+        options.add_argument(flag)
+    options.ignore_local_proxy_environment_variables()
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    environment = direct_environment() | {"HOME": str(home)}
+    service = Service(installed("chromedriver"), env=environment)
+    with webdriver.Chrome(service=service, options=options) as driver:
+        yield driver
+
+
+class PanelPage:
+    """Each read is one script, so that a refresh cannot come in the middle of it."""
+
+    def __init__(self, driver: Any) -> None:
+        self.driver = driver
+
+    def find(self, selector: str) -> Any:
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector: str) -> list[str]:
+        """Of the visible elements."""
+        return self.driver.execute_script(
+            "return [...document.querySelectorAll(arguments[0])]"
+            ".filter((one) => one.checkVisibility()).map((one) => one.innerText)",
+            selector,
+        )
+
+    def wait_for(self, selector: str, text: str) -> None:
+        wait_until(
+            lambda: any(text in one for one in self.texts(selector)),
+            f"{text!r} in {selector}",
+        )
+
+    def press(self, *keys: str) -> None:
+        webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()
+
+    @property
+    def focused(self) -> str:
+        return self.driver.switch_to.active_element.accessible_name
+
+    def tab_to(self, name: str) -> None:
+        for _ in range(30):
+            if self.focused == name:
+                return
+            self.press(Keys.TAB)
+        raise AssertionError(f"the Tab key does not reach {name!r}")
+
+    def log_in(self, token: str) -> None:
+        self.wait_for("#login", "Log in")
+        self.press(token, Keys.ENTER)
+        self.wait_for("#server-facts", "Root")
+
+    def open_tab(self, name: str) -> None:
+        self.find(f"#{name}-tab").click()
+
+    def complaints(self) -> list[str]:
+        """Exceptions and breaches of the page's policy, since the last call."""
+        entries = self.driver.get_log("browser")
+        return [
+            entry["message"]
+            for entry in entries
+            if entry["level"] == "SEVERE" and entry["source"] != "network"
+        ]
