@@ -22,6 +22,7 @@ find_package(PkgConfig REQUIRED)
 add_subdirectory(core)
 add_subdirectory(uring)
 add_subdirectory(tls)
+add_subdirectory(bpf)
 add_subdirectory(instances)
 add_subdirectory(php)
 
