@@ -9,7 +9,7 @@ velocity_embed_panel()
 velocity_folder(instances)
 target_include_directories(velocity_instances PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(velocity_instances
-  PUBLIC velocity_core velocity_tls velocity_uring
+  PUBLIC velocity_bpf velocity_core velocity_tls velocity_uring
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::NGHTTP2)
 
 add_executable(velocity main.cpp)

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "core/base/log.h"
+#include "core/protocol/memory_file.h"
 #include "core/system/process.h"
 #include "php/signals.h"
 #include "php/warmup/warm_state.h"
@@ -80,6 +81,10 @@ void Zygote::wait_for_events() {
 
 void Zygote::hear_supervisor() {
   const auto handle = [this](const control::Message& message, PacketFds fds) {
+    if (std::holds_alternative<control::MemoryFile>(message)) {
+      sends_memory_files_ = true;
+      return supervisor_->send(message, {open_own_memory_file()});
+    }
     if (!std::holds_alternative<control::Attach>(message)) return;
     if (!fds[0]) return log::error("the zygote has no descriptor left for an instance");
     instances_.try_emplace(next_instance_++, std::move(fds[0]));
@@ -106,6 +111,7 @@ control::Spawned Zygote::spawn(InstanceId instance, control::Spawn order, Packet
   // On both sides, so that the group exists whichever runs first.
   ::setpgid(pid, 0);
   if (pid == 0) {
+    if (sends_memory_files_ && supervisor_) send_own_memory_file(supervisor_->fd());
     close_own_descriptors();
     unblock_signals();
     run_on(order.cpus);

@@ -36,6 +36,8 @@ std::optional<control::Message> decode(std::size_t index, std::string_view bytes
 
 Channel::Channel(Fd socket) : socket_{std::move(socket)} { send(control::Hello{}); }
 
+std::string Channel::packet_of(const control::Message& message) { return encode(message); }
+
 void Channel::send(const control::Message& message, PacketFds fds) {
   if (unsent_.size() == kQueuedMax) return give_up();
   unsent_.push_back({encode(message), std::move(fds)});

@@ -24,6 +24,9 @@ class Channel {
 
   explicit Channel(Fd socket);
 
+  // What send() puts on the wire.
+  static std::string packet_of(const control::Message& message);
+
   [[nodiscard]] int fd() const { return socket_.borrow(); }
   [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
   [[nodiscard]] Fd release() && { return std::move(socket_); }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace velocity {
@@ -13,6 +14,8 @@ struct ServerStatus {
   pid_t pid = 0;
   std::int64_t uptime_seconds = 0;
   std::uint64_t reloads = 0;
+  std::uint64_t generation = 0;
+  std::uint64_t requests = 0;
   std::string address;
   std::string https_address;
   std::string root;
@@ -26,6 +29,15 @@ struct ServerStatus {
   std::uint64_t tls_kernel_send = 0;
   std::uint64_t tls_kernel_both = 0;
   std::uint64_t tls_handshake_failures = 0;
+  std::string source;  // Of what follows: "ebpf" or "proc". What is not known stays empty.
+  std::optional<std::uint64_t> close_wait;
+  std::optional<std::uint64_t> close_wait_total;
+  std::optional<std::uint64_t> close_wait_oldest_ms;
+  std::uint64_t workers_measured = 0;
+  std::optional<std::uint64_t> workers_pss_kb;
+  std::optional<std::uint64_t> workers_private_kb;
+  std::optional<std::uint64_t> workers_page_tables_kb;
+  std::optional<std::uint64_t> server_pss_kb;
   std::string last_reload_error;
 };
 

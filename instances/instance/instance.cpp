@@ -1,6 +1,7 @@
 #include "instances/instance/instance.h"
 
 #include "core/base/log.h"
+#include "core/protocol/memory_file.h"
 #include "core/system/files.h"
 #include "core/system/process.h"
 #include "instances/admin/listener.h"
@@ -92,6 +93,8 @@ class Instance final {
       pool_.recycle(recycle->pid);
     } else if (const auto* keys = std::get_if<control::TlsKeys>(&message)) {
       take_keys(*keys, fds[0]);
+    } else if (std::holds_alternative<control::MemoryFile>(message)) {
+      supervisor_.send(message, {open_own_memory_file()});
     } else if (std::holds_alternative<control::StopAhead>(message)) {
       stop_is_ahead_ = true;
     } else if (std::holds_alternative<control::Drain>(message)) {

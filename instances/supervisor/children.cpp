@@ -36,6 +36,12 @@ void Children::kill_orphan(pid_t pid) const {
   ::kill(pid, SIGKILL);
 }
 
+std::vector<pid_t> Children::pids() const {
+  std::vector<pid_t> pids;
+  for (const auto& [pid, child] : own_) pids.push_back(pid);
+  return pids;
+}
+
 // The children of those that die become ours, and go in the next round.
 void Children::end_all() {
   while (is_child(P_ALL, 0)) {

@@ -6,6 +6,9 @@
 
 #include <functional>
 #include <unordered_map>
+#include <vector>
+
+#include "instances/watch/memory_files.h"
 
 namespace velocity {
 
@@ -24,11 +27,18 @@ class Children {
   // Kills and reaps every descendant.
   static void end_all();
 
+  // Those that the supervisor started.
+  [[nodiscard]] std::vector<pid_t> pids() const;
+  // Where those started from now on must send their smaps_rollup; null for nowhere.
+  void collect_memory_files(MemoryFiles* files) { memory_files_ = files; }
+  [[nodiscard]] MemoryFiles* memory_files() const { return memory_files_; }
+
  private:
   friend class Child;
 
   OnOrphanExit on_orphan_exit_;
   std::unordered_map<pid_t, Child*> own_;  // Null for one that nobody waits for any more.
+  MemoryFiles* memory_files_ = nullptr;
 };
 
 // A process that the supervisor started. Destroying this kills it.

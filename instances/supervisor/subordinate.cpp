@@ -82,7 +82,9 @@ Result<std::unique_ptr<Subordinate>> Subordinate::start_zygote(uring::Loop& loop
 
 Subordinate::Subordinate(uring::Loop& loop, Children& children, pid_t pid, Fd channel,
                          Events events)
-    : events_{std::move(events)}, child_{children, pid, [this](int status) { on_exit(status); }} {
+    : events_{std::move(events)},
+      memory_files_{children.memory_files()},
+      child_{children, pid, [this](int status) { on_exit(status); }} {
   channel_.emplace(
       loop, std::move(channel),
       [this](const control::Message& message, PacketFds& fds) { hear(message, fds); },
@@ -91,6 +93,7 @@ Subordinate::Subordinate(uring::Loop& loop, Children& children, pid_t pid, Fd ch
         if (error.code != EPIPE) failure_ = error.message;
         kill();
       });
+  if (memory_files_ != nullptr) send(control::MemoryFile{});
 }
 
 void Subordinate::send(const control::Message& message, PacketFds fds) {
@@ -102,6 +105,8 @@ void Subordinate::kill() const { child_.signal(SIGKILL); }
 void Subordinate::hear(const control::Message& message, PacketFds& fds) {
   if (const auto* failed = std::get_if<control::Failed>(&message)) {
     failure_ = failed->reason.view();
+  } else if (std::holds_alternative<control::MemoryFile>(message)) {
+    if (memory_files_ != nullptr) memory_files_->adopt(std::move(fds[0]));
   } else {
     events_.on_message(message, fds);
   }

@@ -41,6 +41,7 @@ class Subordinate {
   void on_exit(int wait_status);
 
   Events events_;
+  MemoryFiles* memory_files_;
   Child child_;
   std::optional<uring::LoopChannel> channel_;
   std::string failure_;

@@ -7,12 +7,14 @@
 #include <filesystem>
 
 #include "core/base/log.h"
+#include "core/protocol/memory_file.h"
 #include "instances/control/control_protocol.h"
 #include "instances/control/control_socket.h"
 #include "instances/control/pid_file.h"
 #include "instances/control/start_record.h"
 #include "instances/control/status.h"
 #include "instances/supervisor/release.h"
+#include "instances/supervisor/release_facts.h"
 #include "instances/supervisor/writable.h"
 
 namespace velocity {
@@ -41,26 +43,6 @@ Duration longest_drain(const Release* release) {
 
 bool same_owner(const Identity& one, const Identity& other) {
   return one.uid == other.uid && one.gid == other.gid;
-}
-
-void describe_release(const Release& release, ServerStatus& status) {
-  status.root = release.plan().instance.site.root;
-  status.instances = release.settings().instances;
-  status.address = release.address();
-  status.https_address = release.https_address();
-  for (unsigned instance = 0; instance < status.instances; ++instance) {
-    const Gauges& gauges = release.scoreboard().gauges(instance);
-    status.busy_workers += gauges.busy_workers.get();
-    status.idle_workers += gauges.idle_workers.get();
-    status.pending_requests += gauges.pending_requests.get();
-    status.connections += gauges.connections.get();
-  }
-  for (const Counters& counters : release.scoreboard().counters()) {
-    status.tls_userspace += counters.tls_userspace.get();
-    status.tls_kernel_send += counters.tls_kernel_send.get();
-    status.tls_kernel_both += counters.tls_kernel_both.get();
-    status.tls_handshake_failures += counters.tls_handshake_failures.get();
-  }
 }
 
 class Supervisor {
@@ -108,15 +90,17 @@ class Supervisor {
     return 2 * longest_start_ + longest_drain(draining_.get()) + longest_drain(serving_.get());
   }
 
-  void on_status_request(const Caller& caller, std::string_view argument) const {
+  void on_status_request(const Caller& caller, std::string_view argument) {
     std::error_code ignored;
     ServerStatus status{.state = state_name(),
                         .pid = ::getpid(),
                         .uptime_seconds = (loop_.now() - began_) / std::chrono::seconds{1},
                         .reloads = reloads_,
+                        .generation = generation(),
                         .log = std::filesystem::read_symlink("/proc/self/fd/2", ignored),
                         .last_reload_error = last_reload_error_};
     if (serving_) describe_release(*serving_, status);
+    if (watcher_) describe_watch(*watcher_, status);
     const StatusFormat format = argument == "json" ? StatusFormat::kJson : StatusFormat::kText;
     caller.answer(format_status(status, format));
   }
@@ -160,7 +144,10 @@ class Supervisor {
   }
 
   void advance() {
-    if (draining_ && draining_->state() == State::kEnded) draining_.reset();
+    if (draining_ && draining_->state() == State::kEnded) {
+      draining_.reset();
+      refresh_watcher();
+    }
     if (stopping_) return advance_stop();
     if (starting_ && starting_->state() != State::kStarting) conclude_start();
     // While an old instance accepts, the caller's next request could still meet the old code.
@@ -202,6 +189,9 @@ class Supervisor {
     }
     changes_user_ =
         serving_ && !same_owner(plan->instance.identity, serving_->plan().instance.identity);
+    const bool needs_files =
+        plan->instance.settings.probe != ProbeUse::kOff && !may_measure_others();
+    children_.collect_memory_files(needs_files ? &memory_files_ : nullptr);
     auto release = Release::start(loop_, children_, std::move(*plan), serving_.get(), advance_);
     if (!release) return report_failure(release.error());
     starting_ = std::move(*release);
@@ -246,8 +236,13 @@ class Supervisor {
       const auto written = write_start_record(pid_file_->files(), invocation_);
       if (!written) return report_failure(written.error());
     }
+    if (!watcher_) start_watcher(*release);
+    introduce_to_watcher(*release);
     if (auto served = release->serve(); !served) return report_failure(served.error());
+    earlier_generations_ = generation();
     draining_ = std::exchange(serving_, std::move(release));
+    if (watcher_->use() != serving_->settings().probe) start_watcher(*serving_);
+    refresh_watcher();
     if (draining_) {
       draining_->drain(Release::Successor::kServes);
       ++reloads_;
@@ -256,6 +251,38 @@ class Supervisor {
       on_serving_();
     }
   }
+
+  [[nodiscard]] std::uint64_t generation() const {
+    return earlier_generations_ + (serving_ ? serving_->zygotes().generations() : 0);
+  }
+
+  [[nodiscard]] std::vector<const Release*> releases_with_clients() const {
+    std::vector<const Release*> releases{serving_.get(), draining_.get()};
+    std::erase(releases, nullptr);
+    return releases;
+  }
+
+  void start_watcher(const Release& release) {
+    watcher_.emplace(loop_, release.settings().probe, memory_files_, [this] {
+      Watcher::View view{.children = children_.pids(), .generation = generation()};
+      for (const Release* each : releases_with_clients()) {
+        view.scoreboards.push_back(&each->scoreboard());
+      }
+      return view;
+    });
+  }
+
+  // Before it serves, so that its first answers have these figures.
+  void introduce_to_watcher(Release& release) {
+    release.describe_connections_with([this] { return watcher_->connections().json(); });
+    Observations& seen = release.scoreboard().observations();
+    seen.by_probe.set(watcher_->has_probe() ? 1 : 0);
+    seen.generation.set(generation() + release.zygotes().generations());
+    seen.reloads.set(serving_ ? reloads_ + 1 : 0);
+    seen.started_at_ns.set(began_.time_since_epoch().count());
+  }
+
+  void refresh_watcher() { watcher_->refresh(tcp_listeners_of(releases_with_clients())); }
 
   void report_failure(const Error& error) {
     if (serving_) {
@@ -286,6 +313,7 @@ class Supervisor {
   const settings::Invocation& invocation_;
   std::unique_ptr<PidFile>& pid_file_;
   const std::function<void()>& on_serving_;
+  MemoryFiles memory_files_;
   Children children_;
   uring::Descriptor signals_;
   uring::Operation signals_readable_;
@@ -294,11 +322,13 @@ class Supervisor {
   std::unique_ptr<Release> starting_;
   std::unique_ptr<Release> serving_;
   std::unique_ptr<Release> draining_;
+  std::optional<Watcher> watcher_;    // From when the first release is ready.
   std::vector<Caller> callers_;       // They wait for the reload that is under way,
   std::vector<Caller> next_callers_;  // and these for the one after it.
   std::string warnings_;              // About the settings last loaded, one a line.
   std::string last_reload_error_;
   std::uint64_t reloads_ = 0;
+  std::uint64_t earlier_generations_ = 0;      // Of the releases before the serving one.
   Duration longest_start_ = kReleasePatience;  // By the settings last loaded.
   Time began_ = Clock::now();
   bool start_wanted_ = true;

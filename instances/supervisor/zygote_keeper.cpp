@@ -90,6 +90,7 @@ void ZygoteKeeper::on_ready(const control::ZygoteReady& ready) {
   }
   current_ = std::move(starting_);
   generation_ = starts_;
+  ++generations_;
   config_ = attempt_.config;
   learner_.on_started();
   if (std::exchange(retry_delay_, {}) != Duration::zero()) log::info("a new generation serves");

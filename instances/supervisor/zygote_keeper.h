@@ -39,6 +39,9 @@ class ZygoteKeeper {
   // From now on, only trouble starts a generation.
   void wind_down() { is_winding_down_ = true; }
 
+  // How many have served.
+  [[nodiscard]] std::uint64_t generations() const { return generations_; }
+
  private:
   // The start that is under way, or was the last.
   struct Attempt {
@@ -70,6 +73,7 @@ class ZygoteKeeper {
   std::list<SingleUseZygotes> single_use_;  // One for each instance and generation.
   std::uint32_t generation_ = 0;            // The number of the start that gave `current_`.
   std::uint32_t starts_ = 0;
+  std::uint64_t generations_ = 0;
   Attempt attempt_;
   Learner learner_;
   RenewalPace pace_;

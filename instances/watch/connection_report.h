@@ -4,8 +4,8 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <functional>
-#include <string_view>
+#include <optional>
+#include <string>
 #include <vector>
 
 namespace velocity {
@@ -18,15 +18,14 @@ struct SocketHolder {
 };
 
 struct ConnectionReport {
-  static constexpr std::size_t kHoldersMax = 64;
+  static constexpr std::size_t kHoldersMax = 64;  // So that the JSON fits a control::Answer.
 
   std::string_view source;  // "ebpf" or "proc".
   std::uint64_t open = 0;
-  std::uint64_t close_wait = 0;
+  std::optional<std::uint64_t> close_wait;
   std::vector<SocketHolder> holders;  // Those with most come first.
-};
 
-// Looks now, so it is for an operator's request only.
-using ConnectionSurvey = std::function<ConnectionReport()>;
+  [[nodiscard]] std::string json() const;
+};
 
 }  // namespace velocity
