@@ -1,6 +1,7 @@
 // velocity-php: starts PHP, gives up root, runs the warm-up, and becomes the zygote.
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include <cstdio>
@@ -34,7 +35,10 @@ Result<ZygoteConfig> take_config() {
 
 // A change of user clears the request to die with the supervisor.
 Result<> give_up_root(const ZygoteConfig& config) {
-  return become(config.identity).and_then([&] { return die_with_parent(config.supervisor); });
+  if (auto became = become(config.identity); !became) return became;
+  // Shuts workers out of each other's memory, also where no change of user has done so.
+  if (::geteuid() != 0) ::prctl(PR_SET_DUMPABLE, 0);
+  return die_with_parent(config.supervisor);
 }
 
 Result<control::WarmState> warm_up_and_give_up_root(const ZygoteConfig& config,
