@@ -1,0 +1,16 @@
+"""The command line of bench/watching."""
+
+import sys
+from functools import partial
+
+from bench.checks import run_checks
+from bench.observing.costs import check_idle_pool, check_jump, check_throughput
+
+CHECKS = {
+    "throughput": partial(check_throughput, rounds=9, seconds=3),
+    "idle-2000": partial(check_idle_pool, workers=2000, seconds=10),
+    "jump": partial(check_jump, workers=100, rounds=3),
+}
+
+if __name__ == "__main__":
+    sys.exit(run_checks("bench/watching", CHECKS))
