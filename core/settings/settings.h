@@ -10,6 +10,7 @@
 
 #include "core/base/pattern.h"
 #include "core/base/units.h"
+#include "core/settings/background.h"
 
 namespace velocity {
 
@@ -121,6 +122,11 @@ struct Settings {
   std::string cache_dir;
   std::string app_cache_dir;
   std::string precompress_dir;
+
+  std::vector<JobSettings> jobs;
+  std::vector<TaskSettings> tasks;
+  bool no_jobs = false;  // Skips both.
+  std::string php_cli;   // Empty for the one that belongs to the embedded PHP.
 
   bool debug = false;
   std::string php_ini;

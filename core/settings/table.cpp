@@ -1,47 +1,14 @@
 #include "core/settings/table.h"
 
 #include <cctype>
-#include <type_traits>
 
 #include "core/base/text.h"
 #include "core/settings/hosts.h"
-#include "core/settings/kinds.h"
+#include "core/settings/row.h"
 
 namespace velocity::settings {
 namespace {
 
-template <class Field, class Type>
-void store(Field& field, Type value) {
-  if constexpr (std::is_same_v<Type, Pairs::Type>) {
-    value.merge(field);  // So that one -d does not discard the file's other values.
-  }
-  field = static_cast<Field>(std::move(value));
-}
-
-template <class Kind, class Field>
-std::string show(const Field& field) {
-  if constexpr (requires { field.has_value(); }) {
-    return field ? Kind::show(*field) : "";
-  } else {
-    return Kind::show(field);
-  }
-}
-
-template <class Field, class Kind>
-Setting row(Field Settings::*field, Kind kind, const Description& description) {
-  const auto assign = [field, kind](const Value& value, const std::string& base,
-                                    Settings& settings) -> Result<> {
-    auto checked = kind.read(value, base);
-    if (!checked) return fail(checked.error());
-    store(settings.*field, std::move(*checked));
-    return {};
-  };
-  return {description, kind.placeholder, kind.allowed(), assign,
-          [field](const Settings& settings) { return show<Kind>(settings.*field); }};
-}
-
-constexpr Path kDirectory{Path::Must::kBeDirectory};
-constexpr Path kFile{Path::Must::kExist};
 constexpr Text kAccount{"NAME", "a name or a number"};
 constexpr Pairs kIniValues{.true_text = "1", .false_text = "0"};
 
