@@ -92,7 +92,7 @@ class Watched:
         return len(_output("ss", "-Htn", "state", "close-wait", port).splitlines())
 
     def bpf_ids(self, kind: str, pid: int | None = None) -> set[int]:
-        """Of the "map"s or "prog"s that it holds: other servers' bear the same names."""
+        """Of its own "map"s or "prog"s: other servers' bear the same names."""
         found = set()
         for info in Path(f"/proc/{pid or self.server.supervisor}/fdinfo").iterdir():
             with contextlib.suppress(FileNotFoundError):
