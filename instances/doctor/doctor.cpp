@@ -40,7 +40,8 @@ Findings examine(const settings::Invocation& invocation) {
   // The kernel can be tried whatever is wrong with the settings.
   const Settings settings = loaded.value_or(Settings{});
   const Identity worker = plan ? plan->instance.identity : Identity{::geteuid(), ::getegid()};
-  add(findings, {check_io_uring(settings, worker), check_kernel_tls(settings)});
+  add(findings,
+      {check_io_uring(settings, worker), check_kernel_tls(settings), check_bpf(settings)});
   if (!plan) return findings;
 
   const PhpFindings php = check_php(plan->zygote);

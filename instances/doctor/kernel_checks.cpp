@@ -1,5 +1,6 @@
 #include "instances/doctor/kernel_checks.h"
 
+#include "bpf/probe.h"
 #include "instances/doctor/as_worker.h"
 #include "instances/sizing/fit.h"
 #include "instances/sizing/sizing.h"
@@ -46,6 +47,20 @@ Finding check_kernel_tls(const Settings& settings) {
     return {Verdict::kFailure, kTopic, why, "set Q.web.https.ktls to auto, or " + fix};
   }
   return {Verdict::kWarning, kTopic, why + "; HTTPS would be encrypted in userspace", fix};
+}
+
+Finding check_bpf(const Settings& settings) {
+  constexpr std::string_view kTopic = "BPF";
+  if (settings.probe != ProbeUse::kAuto) {
+    return {Verdict::kOk, kTopic, "not wanted: Q.webserver.probe is not auto"};
+  }
+  const auto probe = bpf::Probe::load();
+  if (probe) return {Verdict::kOk, kTopic, "the probe loads"};
+  const auto& [why, code] = probe.error();
+  return {Verdict::kWarning, kTopic,
+          fmt::format("the probe does not load: {}; figures come from /proc", why),
+          code == EPERM ? "start as root; in a container, add --cap-add=BPF --cap-add=PERFMON"
+                        : "run Linux 6.1 or later with BTF, or set Q.webserver.probe to proc"};
 }
 
 Findings check_limits(Settings settings, const Identity& worker, std::uint64_t zygote_bytes) {

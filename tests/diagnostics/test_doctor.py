@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tests.diagnostics.probing import launcher_for
 from tests.e2e.service import service_of
 from tests.harness import IS_ROOT, REPOSITORY, WORKER_USER
 from tests.harness.waiting import PATIENCE_SECONDS
@@ -97,6 +98,21 @@ def test_demanded_kernel_tls(service):
     report = examine(service)
     assert re.match(r"ok available|FAIL .*\n +Fix: .*modprobe tls", report["kTLS"])
     assert report["Keys"].startswith("warn browsers do not trust")
+
+
+@pytest.mark.parametrize(
+    "kind, line",
+    [("ebpf", "ok the probe loads"), ("container", r"warn .*\n +Fix: .*cap-add")],
+)
+def test_bpf(service, kind, line):
+    assert re.match(line, examine(service, launcher=launcher_for(kind))["BPF"])
+    fell_back = "probe is not loaded" in service.beside(".log").read_text()
+    assert fell_back == line.startswith("warn")
+
+
+def test_bpf_is_not_tried_unless_wanted(service):
+    service.configure({"probe": "proc"})
+    assert examine(service)["BPF"].startswith("ok not wanted")
 
 
 @pytest.mark.parametrize("workers, verdict", [(2, "warn"), (300, "FAIL")])
