@@ -7,6 +7,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from tests.diagnostics.panel_page import PanelPage, chromium
+from tests.diagnostics.probing import frozen
 from tests.harness import wait_until
 
 TOKEN = "a-token-for-the-panel-test"
@@ -101,6 +102,7 @@ def test_the_figures_move(page, server):
         number, unit = figure.split()
         assert unit == "s" or float(number) >= 20
     wait_until(lambda: legend(page, 2) == ["–", "–"], "a second without requests")
+    assert page.find(".line.bad").get_attribute("d") == ""
 
     page.tab_to("Chart: Latency")
     wait_until(
@@ -214,8 +216,17 @@ def test_themes_and_a_phone(page):
 
 @pytest.mark.parametrize("settings", [{"probe": "off"}])
 def test_figures_that_are_switched_off_are_no_outage(page):
+    assert legend(page, 4) == ["–", "–"]
     page.open_tab("connections")
-    page.wait_for("#trouble", "Connections cannot be shown: ")
+    page.wait_for("#holders", "Nobody")
+    assert page.texts("#link") == ["Live"]
+
+
+@pytest.mark.full
+def test_a_stuck_supervisor_is_named_and_is_no_outage(page, server):
+    with frozen(server.supervisor):
+        page.open_tab("connections")
+        page.wait_for("#trouble", "Connections cannot be shown: the supervisor")
     assert page.texts("#link") == ["Live"]
 
 

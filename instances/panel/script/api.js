@@ -18,7 +18,7 @@
  *   closeWaitHolders: {pid: number, role: string, count: number}[]}} Connections
  */
 
-const PATIENCE_MS = 5000;
+const PATIENCE_MS = 7000; // An instance gives up on the supervisor after 5 s, and says so.
 
 /** The server has answered, and said no. */
 export class Refusal extends Error {

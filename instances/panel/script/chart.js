@@ -149,8 +149,11 @@ export class Chart {
       const runs = stretches(samples, key);
       // The empty step makes a lone sample a dot.
       const paths = runs.map((run) => `M${run.map(point).join("L")}h0`);
-      line.setAttribute("d", paths.join(""));
-      if (key !== this.series[0].key) continue;
+      const isFirst = key === this.series[0].key;
+      // A red line along the axis would look like errors.
+      const isShown = isFirst || samples.some((one) => valueIn(one, key));
+      line.setAttribute("d", isShown ? paths.join("") : "");
+      if (!isFirst) continue;
       this.area.setAttribute("d",
         paths.map((path, place) => `${path}V100H${this.xOf(runs[place][0])}z`).join(""));
     }

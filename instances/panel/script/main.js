@@ -54,7 +54,7 @@ function interruptRound() {
 }
 
 /**
- * One tab's figures may be switched off while the server is well.
+ * One tab's figures may be refused while the site is well.
  * @param {unknown} error
  */
 function keepRefusal(error) {

@@ -52,7 +52,7 @@ function showPool({ workers, poolSize, instances, mode, memory }) {
     "Busy": formatCount(workers.busy),
     "Idle": formatCount(workers.idle),
     "Starting": formatCount(workers.starting),
-    "Size": formatCount(poolSize) + (instances > 1 ? ` × ${instances} instances` : ""),
+    "Size": formatCount(poolSize * instances) + (instances > 1 ? ` in ${instances} pools` : ""),
     "Mode": mode,
     "PSS a worker": formatKb(total > 0 ? memory.pssKb / total : null),
     "Page tables": formatKb(memory.pageTablesKb),
