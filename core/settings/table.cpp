@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "core/base/text.h"
+#include "core/settings/background_table.h"
 #include "core/settings/hosts.h"
 #include "core/settings/row.h"
 
@@ -275,11 +276,17 @@ std::vector<Setting> php() {
 
 const std::vector<Section>& sections() {
   static const std::vector<Section> kSections{
-      {"Sources", sources()},     {"Serving", serving()},
-      {"HTTPS", https()},         {"Processes", processes()},
-      {"Operation", operation()}, {"Pool", pool()},
-      {"Limits", limits()},       {"PHP", php()},
-      {"Modes", modes()},         {"Diagnostics", diagnostics()},
+      {"Sources", sources()},
+      {"Serving", serving()},
+      {"HTTPS", https()},
+      {"Processes", processes()},
+      {"Operation", operation()},
+      {"Pool", pool()},
+      {"Limits", limits()},
+      {"PHP", php()},
+      {"Modes", modes()},
+      {"Diagnostics", diagnostics()},
+      {"Background work", background_rows()},
   };
   return kSections;
 }

@@ -2,6 +2,8 @@
 
 #include <cassert>
 
+#include "instances/scoreboard/background.h"
+
 namespace velocity {
 namespace {
 
@@ -17,11 +19,15 @@ Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* pred
   auto sections = map_zeroed(instances * sizeof(Section));
   if (!sections) return fail(sections.error());
   if (predecessor != nullptr) {
-    return Scoreboard{predecessor->history_, 1 - predecessor->bank_, std::move(*sections)};
+    return Scoreboard{predecessor->history_, predecessor->background_, 1 - predecessor->bank_,
+                      std::move(*sections)};
   }
   auto history = map_zeroed(sizeof(History));
   if (!history) return fail(history.error());
-  return Scoreboard{std::make_shared<SharedMapping>(std::move(*history)), 0, std::move(*sections)};
+  auto background = BackgroundBoard::create();
+  if (!background) return fail(background.error());
+  return Scoreboard{std::make_shared<SharedMapping>(std::move(*history)), *background, 0,
+                    std::move(*sections)};
 }
 
 Scoreboard::Writer Scoreboard::open_section(unsigned instance) {

@@ -16,6 +16,8 @@
 
 namespace velocity {
 
+class BackgroundBoard;
+
 struct Gauges {
   Figure connections;
   Figure busy_workers;
@@ -116,11 +118,12 @@ class Scoreboard {
   [[nodiscard]] std::vector<std::reference_wrapper<const Counters>> counters() const;
   [[nodiscard]] const Gauges& gauges(unsigned instance) const { return section(instance).gauges; }
   [[nodiscard]] std::span<const WorkerSlot> slots(unsigned instance) const;
-  // Only the supervisor writes these two.
+  // Only the supervisor writes these three.
   [[nodiscard]] std::span<WorkerMemory> memory(unsigned instance) const {
     return section(instance).memory;
   }
   [[nodiscard]] Observations& observations() const { return section(0).observations; }
+  [[nodiscard]] BackgroundBoard& background() const { return *background_; }  // Outlives this.
 
   // A worker's number over all instances. It is its own for life, and then passes to another.
   [[nodiscard]] std::uint64_t worker_index(unsigned instance, std::size_t slot) const {
@@ -129,8 +132,12 @@ class Scoreboard {
   [[nodiscard]] std::optional<WorkerAddress> find_worker(std::uint64_t index) const;
 
  private:
-  Scoreboard(std::shared_ptr<SharedMapping> history, unsigned bank, SharedMapping sections)
-      : history_{std::move(history)}, bank_{bank}, sections_{std::move(sections)} {
+  Scoreboard(std::shared_ptr<SharedMapping> history, std::shared_ptr<BackgroundBoard> background,
+             unsigned bank, SharedMapping sections)
+      : history_{std::move(history)},
+        background_{std::move(background)},
+        bank_{bank},
+        sections_{std::move(sections)} {
     Figure& rows_used = this->history().rows_used[bank];
     rows_used.set(std::max<std::uint64_t>(rows_used.get(), instances()));
   }
@@ -141,6 +148,7 @@ class Scoreboard {
   }
 
   std::shared_ptr<SharedMapping> history_;
+  std::shared_ptr<BackgroundBoard> background_;
   unsigned bank_;
   SharedMapping sections_;
 };
