@@ -13,6 +13,8 @@ from tests.harness import wait_until
 TOKEN = "a-token-for-the-panel-test"
 MARKUP = "<img/src=x/onerror=alert(1)><b>bold</b>"
 ROWS = "#worker-rows [role=row]"
+# Chromium never closes its side of an idle connection, which would delay each stop.
+NO_KEEP_ALIVE = {"keepAlive.max": 1}
 
 # Too many processes for a test, so the server's own first row is multiplied on its way.
 MULTIPLY_WORKERS = """
@@ -46,7 +48,7 @@ def settings():
 @pytest.fixture
 def server(site, serve, settings):
     site.php("index.php", "usleep(30000);")
-    return serve(token=TOKEN, settings=settings)
+    return serve(token=TOKEN, settings=NO_KEEP_ALIVE | settings)
 
 
 @pytest.fixture
@@ -79,7 +81,8 @@ def test_logging_out_and_in(page):
 
 
 def test_two_servers_on_one_host_keep_their_logins(page, server, serve):
-    page.driver.get(serve(token=TOKEN[::-1]).url("/Q/panel"))
+    other = serve(token=TOKEN[::-1], settings=NO_KEEP_ALIVE)
+    page.driver.get(other.url("/Q/panel"))
     page.log_in(TOKEN[::-1])
     page.driver.get(server.url("/Q/panel"))
     page.wait_for("#server-facts", "Root")
