@@ -17,6 +17,7 @@ option(VELOCITY_SANITIZE "Build with AddressSanitizer and UBSan, and without mim
 option(CMAKE_UNITY_BUILD "Compile the sources of each directory as one unit" ON)
 
 include(cmake/folders.cmake)
+include(cmake/php.cmake)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(core)

@@ -8,6 +8,7 @@ velocity_embed_panel()
 
 velocity_folder(instances)
 target_include_directories(velocity_instances PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+configure_file(jobs/php_binary.h.in php_binary.h @ONLY)
 target_link_libraries(velocity_instances
   PUBLIC velocity_bpf velocity_core velocity_tls velocity_uring
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::NGHTTP2)

@@ -1,8 +1,3 @@
-find_program(PHP_CONFIG NAMES php-config8.2 php-config REQUIRED)
-foreach(fact include-dir php-binary version)
-  execute_process(COMMAND ${PHP_CONFIG} --${fact} OUTPUT_VARIABLE php_${fact}
-    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-endforeach()
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" php_series ${php_version})
 find_library(PHP_LIBRARY NAMES php${php_series} php REQUIRED)
 

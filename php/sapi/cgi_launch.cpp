@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/base/text.h"
+#include "core/settings/ini_text.h"
 #include "core/system/files.h"
 #include "php/sapi/cgi_variables.h"
 #include "php/sapi/ini_overrides.h"

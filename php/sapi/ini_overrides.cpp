@@ -1,48 +1,18 @@
 #include "php/sapi/ini_overrides.h"
 
-#include <algorithm>
 #include <array>
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/settings/ini_text.h"
 
 namespace velocity {
 namespace {
 
 constexpr std::string_view kDisableFunctions = "disable_functions";
-constexpr std::string_view kDisableClasses = "disable_classes";
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kIniDefaults{
     {{"display_errors", "0"}, {"log_errors", "1"}}};
-
-// As admin values these add to php.ini's lists, as in a php-fpm pool.
-bool is_ban_list(std::string_view name) {
-  return name == kDisableFunctions || name == kDisableClasses;
-}
-
-bool consists_of_words_and(std::string_view text, std::string_view others) {
-  return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return (to_lower(c) >= 'a' && to_lower(c) <= 'z') || (c >= '0' && c <= '9') || c == '_' ||
-           others.find(c) != std::string_view::npos;
-  });
-}
-
-// Switches and error levels such as "E_ALL & ~E_NOTICE" mean what they do in php.ini.
-bool is_for_php_to_evaluate(std::string_view value) {
-  constexpr std::array kSwitches{"on", "off", "yes", "no", "true", "false"};
-  return std::ranges::any_of(kSwitches,
-                             [&](const char* word) { return equals_ignoring_case(value, word); }) ||
-         (trim(value, " ~(").starts_with("E_") && consists_of_words_and(value, " &|^~()"));
-}
-
-// Any other value stays text, with its semicolons and line breaks.
-std::string format_value(std::string_view value) {
-  if (is_for_php_to_evaluate(value)) return std::string{value};
-  if (value.size() >= 2 && value.front() == '"' && value.back() == '"') {
-    value = value.substr(1, value.size() - 2);
-  }
-  return quote_ini_text(value);
-}
 
 void warn_if_ineffective(const std::string& name, std::string_view value) {
   if (name == "extension" || name == "zend_extension") return;
@@ -91,9 +61,8 @@ Result<std::string> format_ini_overrides(const ZygoteConfig& config) {
   if (config.warmup) values["opcache.force_restart_timeout"] = "0";
   std::string text;
   for (const auto& [name, value] : values) {
-    if (!consists_of_words_and(name, ".-"))
-      return fail("\"{}\" is no name of an ini setting", name);
-    text += fmt::format("{}={}\n", name, format_value(value));
+    if (!is_ini_name(name)) return fail("\"{}\" is no name of an ini setting", name);
+    text += fmt::format("{}={}\n", name, format_ini_value(value));
   }
   return text;
 }
@@ -121,7 +90,7 @@ std::string format_ini_defaults() {
 std::string format_admin_values(const ZygoteConfig& config) {
   std::string text;
   for (const auto& [name, value] : config.ini_admin_values) {
-    if (!is_ban_list(name)) text += fmt::format("{}={}\n", name, format_value(value));
+    if (!is_ban_list(name)) text += fmt::format("{}={}\n", name, format_ini_value(value));
   }
   return text;
 }
@@ -136,15 +105,6 @@ std::string format_ban_lists(const ZygoteConfig& config) {
     text += fmt::format("{}={}\n", name, quote_ini_text(list));
   }
   return text;
-}
-
-std::string quote_ini_text(std::string_view text) {
-  std::string quoted;
-  for (const char c : text) {
-    if (c == '"' || c == '\\' || c == '$') quoted += '\\';
-    quoted += c;
-  }
-  return '"' + quoted + '"';
 }
 
 zend_ini_entry* find_ini_entry(std::string_view name) {

@@ -24,8 +24,6 @@ std::string format_ini_defaults();
 std::string format_admin_values(const ZygoteConfig& config);
 std::string format_ban_lists(const ZygoteConfig& config);
 
-std::string quote_ini_text(std::string_view text);
-
 zend_ini_entry* find_ini_entry(std::string_view name);
 
 }  // namespace velocity

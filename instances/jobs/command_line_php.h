@@ -1,0 +1,26 @@
+// The PHP that runs jobs and tasks, and what it is told.
+#pragma once
+
+#include <optional>
+
+#include "core/settings/settings.h"
+#include "core/system/privileges.h"
+
+namespace velocity {
+
+struct CommandLinePhp {
+  std::vector<std::string> command;                // The binary and its options.
+  std::map<std::string, std::string> environment;  // On top of this process's own.
+  std::optional<Identity> identity;                // Without one, that of this process.
+  std::string directory;                           // Empty for the script's own.
+  bool logs_output = true;                         // Otherwise descriptors 0 to 2 are inherited.
+};
+
+// Fails if the binary is missing.
+Result<CommandLinePhp> plan_command_line_php(const Settings& settings,
+                                             const std::optional<Identity>& identity);
+
+// Fails if PHP could not read it.
+Result<> check_script(const CommandLinePhp& php, const std::string& path);
+
+}  // namespace velocity
