@@ -17,7 +17,8 @@
 namespace velocity {
 
 inline constexpr std::string_view kControlVersion = "1";
-inline constexpr std::size_t kControlPacketBytesMax = 64 * kKiB;
+// Above the status of the most jobs and tasks, and below a socket's usual buffer.
+inline constexpr std::size_t kControlPacketBytesMax = 160 * kKiB;
 
 // For a request to arrive, and for the first word in reply.
 inline constexpr Duration kControlPatience = std::chrono::seconds{10};

@@ -6,6 +6,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "instances/scoreboard/background.h"
 
 namespace velocity {
 
@@ -39,6 +42,8 @@ struct ServerStatus {
   std::optional<std::uint64_t> workers_page_tables_kb;
   std::optional<std::uint64_t> server_pss_kb;
   std::string last_reload_error;
+  std::vector<BackgroundFacts> jobs;
+  std::vector<BackgroundFacts> tasks;
 };
 
 enum class StatusFormat { kText, kJson };

@@ -2,7 +2,7 @@
 # The modules become one, so each stands after those it imports, and top-level names are unique.
 function(velocity_embed_panel)
   set(modules dom format api notice history chart virtual_rows tabs
-    overview_tab workers_tab connections_tab replacements_tab main)
+    overview_tab workers_tab connections_tab replacements_tab jobs_tab main)
   list(TRANSFORM modules REPLACE "(.+)" "script/\\1.js")
 
   foreach(file page.html style.css ${modules})

@@ -5,11 +5,12 @@
 #include <iterator>
 
 #include "instances/report/totals.h"
+#include "instances/scoreboard/background.h"
 
 namespace velocity {
 namespace {
 
-// Every label's value is a word or a number of our own, so none needs escaping.
+// No label's value needs escaping: each is our own, or a name that the settings have checked.
 class Exposition {
  public:
   void family(std::string_view type, std::string_view name, std::string_view help) {
@@ -138,6 +139,60 @@ void expose_connections(Exposition& out, const Scoreboard& scoreboard) {
               sum_of(scoreboard, &Counters::tls_handshake_failures));
 }
 
+// Families with a sample for each job, or for each task. Prometheus keeps the label "job" for
+// itself.
+struct NamedFamilies {
+  Exposition& out;
+  std::vector<BackgroundFacts> rows;
+
+  // `figure` yields nothing for a row that has none.
+  void expose(std::string_view name, std::string_view help, auto figure) const {
+    if (rows.empty()) return;
+    out.family(name.ends_with("_total") ? "counter" : "gauge", name, help);
+    for (const BackgroundFacts& row : rows) {
+      if (const std::optional value = std::invoke(figure, row)) {
+        out.sample(fmt::format(R"(name="{}")", row.name), *value);
+      }
+    }
+  }
+};
+
+std::optional<double> timestamp_of(std::uint64_t unix_ms) {
+  if (unix_ms == 0) return std::nullopt;
+  return static_cast<double>(unix_ms) / 1000;
+}
+
+std::optional<int> last_exit_code(const BackgroundFacts& row) {
+  return row.last_exit ? std::optional{row.last_exit->code} : std::nullopt;
+}
+
+std::optional<double> last_exit_timestamp(const BackgroundFacts& row) {
+  return timestamp_of(row.last_exit ? row.last_exit->unix_ms : 0);
+}
+
+void expose_background(Exposition& out, const BackgroundBoard& board) {
+  using Facts = BackgroundFacts;
+  const NamedFamilies jobs{out, board.read(BackgroundKind::kJob)};
+  jobs.expose("job_processes", "Processes of the job that run.", &Facts::running);
+  jobs.expose("job_processes_wanted", "Processes that it should have.", &Facts::count);
+  jobs.expose("job_restarts_total", "Restarts, planned or not.", &Facts::restarts);
+  jobs.expose("job_failures_total", "Exits that were not planned.", &Facts::failures);
+  jobs.expose("job_last_exit_code", "The last exit code, or 128 plus the signal.", last_exit_code);
+  jobs.expose("job_last_exit_timestamp_seconds", "When that exit was.", last_exit_timestamp);
+
+  const NamedFamilies tasks{out, board.read(BackgroundKind::kTask)};
+  tasks.expose("task_running", "1 while the task runs.", &Facts::running);
+  tasks.expose("task_runs_total", "Runs that began.", &Facts::runs);
+  tasks.expose("task_failures_total", "Runs that did not exit with 0 in time.", &Facts::failures);
+  tasks.expose("task_timeouts_total", "Runs that passed their time limit.", &Facts::timeouts);
+  tasks.expose("task_skipped_total", "Runs left out because the last still ran.", &Facts::skipped);
+  tasks.expose("task_last_exit_code", "The last exit code, or 128 plus the signal.",
+               last_exit_code);
+  tasks.expose("task_last_exit_timestamp_seconds", "When that exit was.", last_exit_timestamp);
+  tasks.expose("task_next_run_timestamp_seconds", "When the next run is due.",
+               [](const Facts& row) { return timestamp_of(row.next_run_unix_ms); });
+}
+
 }  // namespace
 
 std::string format_metrics(const Scoreboard& scoreboard, const InstanceConfig& config) {
@@ -148,6 +203,7 @@ std::string format_metrics(const Scoreboard& scoreboard, const InstanceConfig& c
   expose_pool(out, scoreboard, totals);
   expose_memory(out, scoreboard.observations());
   expose_connections(out, scoreboard);
+  expose_background(out, scoreboard.background());
   return out.take();
 }
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "instances/report/background.h"
 #include "instances/report/totals.h"
 
 namespace velocity {
@@ -105,6 +106,8 @@ std::string format_overview(const Scoreboard& scoreboard, const InstanceConfig& 
              {"serverPssKb", seen.server_pss_kb.get()}}}};
   describe_traffic(out, add_up(scoreboard));
   out["replacements"] = describe_replacements(scoreboard);
+  out["jobs"] = describe_jobs(scoreboard.background().read(BackgroundKind::kJob));
+  out["tasks"] = describe_tasks(scoreboard.background().read(BackgroundKind::kTask));
   return out.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

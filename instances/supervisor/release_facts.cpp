@@ -21,6 +21,8 @@ void describe_release(const Release& release, ServerStatus& status) {
   status.instances = release.settings().instances;
   status.address = release.address();
   status.https_address = release.https_address();
+  status.jobs = release.scoreboard().background().read(BackgroundKind::kJob);
+  status.tasks = release.scoreboard().background().read(BackgroundKind::kTask);
   for (unsigned instance = 0; instance < status.instances; ++instance) {
     const Gauges& gauges = release.scoreboard().gauges(instance);
     status.busy_workers += gauges.busy_workers.get();

@@ -4,13 +4,18 @@
  * @typedef {{boundsMs: number[], counts: number[], sumMs: number}} Histogram
  * @typedef {{time: number, pid: number, instance: number, requests: number, reason: string,
  *   detail: string}} Replacement
+ * @typedef {{time: number, code: number, signal: number}} Exit
+ * @typedef {{name: string, running: number, count: number, restarts: number, failures: number,
+ *   lastExit: Exit | null}} Job
+ * @typedef {{name: string, running: number, runs: number, failures: number, timeouts: number,
+ *   skipped: number, lastExit: Exit | null, nextRun: number | null}} Task
  * @typedef {{version: string, mode: string, root: string, generation: number,
  *   uptimeSeconds: number, instances: number, poolSize: number,
  *   workers: {busy: number, idle: number, starting: number}, pending: number,
  *   connections: number, closeWait: number, source: string, requests: number,
  *   responses: Record<string, number>, latency: Histogram, queueWait: Histogram,
  *   memory: {pssKb: number, privateKb: number, pageTablesKb: number, serverPssKb: number},
- *   replacements: Replacement[]}} Overview
+ *   replacements: Replacement[], jobs: Job[], tasks: Task[]}} Overview
  * @typedef {{index: number, instance: number, pid: number, busy: boolean, state?: string,
  *   uri: string, elapsedMs: number, requests: number, pssKb: number | null,
  *   privateKb: number | null}} PoolWorker

@@ -4,6 +4,7 @@ import { connectionsTab } from "./connections_tab.js";
 import { byId, inputById, setText } from "./dom.js";
 import { formatTime } from "./format.js";
 import { SampleHistory } from "./history.js";
+import { jobsTab } from "./jobs_tab.js";
 import { order } from "./notice.js";
 import { overviewTab } from "./overview_tab.js";
 import { replacementsTab } from "./replacements_tab.js";
@@ -14,7 +15,8 @@ const ROUND_MS = 1000;
 const LINK_TEXTS = { live: "Live", unreachable: "Unreachable", locked: "Logged out" };
 
 const past = new SampleHistory();
-const tabs = new Tabs([overviewTab(past), workersTab(), connectionsTab, replacementsTab], refresh);
+const tabs = new Tabs(
+  [overviewTab(past), workersTab(), connectionsTab, replacementsTab, jobsTab], refresh);
 let round = 0;
 let roundTimer = 0;
 let whyLocked = ""; // What a 401 would mean now.

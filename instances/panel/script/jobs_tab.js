@@ -1,0 +1,29 @@
+// The jobs that the server keeps running, and its scheduled tasks.
+import { byId, showRows } from "./dom.js";
+import { formatCount, formatTime } from "./format.js";
+
+/** @param {import("./api.js").Exit | null} exit */
+function formatExit(exit) {
+  if (!exit) return "none yet";
+  const how = exit.signal ? `signal ${exit.signal}` : `code ${exit.code}`;
+  return `${how} at ${formatTime(exit.time)}`;
+}
+
+/** @type {import("./tabs.js").Tab} */
+export const jobsTab = {
+  id: "jobs",
+  title: "Jobs",
+  show({ jobs, tasks }) {
+    const jobRows = jobs.map(({ name, running, count, restarts, failures, lastExit }) =>
+      [name, `${running} of ${count}`, ...[restarts, failures].map(formatCount),
+        formatExit(lastExit)]);
+    showRows(byId("job-rows"), jobRows, "No jobs. Q.jobs names scripts to keep running.");
+
+    const taskRows = tasks.map((task) =>
+      [task.name, task.running ? "running" : "waiting",
+        task.nextRun ? formatTime(task.nextRun) : "none",
+        ...[task.runs, task.failures, task.timeouts, task.skipped].map(formatCount),
+        formatExit(task.lastExit)]);
+    showRows(byId("task-rows"), taskRows, "No tasks. Q.scheduler names scripts to run on time.");
+  },
+};
