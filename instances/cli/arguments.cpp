@@ -49,7 +49,8 @@ std::string introduction(std::span<const Command> commands) {
       "Velocity serves PHP applications and their static files.\n"
       "Without a command it runs in the foreground.\n\nCommands:\n";
   for (const Command& command : commands) {
-    text += fmt::format("  {:<{}}{}", command.names.front(), kHelpColumn - 2, command.help);
+    const std::string usage = fmt::format("{} {}", command.names.front(), command.operand);
+    text += fmt::format("  {:<{}}{}", usage, kHelpColumn - 2, command.help);
     const auto synonyms = std::span{command.names}.subspan(1);
     text += synonyms.empty() ? "\n" : fmt::format(" Also: {}\n", fmt::join(synonyms, ", "));
   }
@@ -97,8 +98,9 @@ std::vector<settings::Flag> given_flags(const CLI::App& app) {
   return flags;
 }
 
-Result<const Command*> given_command(const CLI::App& app, std::span<const Command> commands) {
-  std::vector<std::string> rest = app.remaining();
+// Takes its name out of `rest`.
+Result<const Command*> given_command(const CLI::App& app, std::span<const Command> commands,
+                                     std::vector<std::string>& rest) {
   const Command* given = nullptr;
   for (const Command& command : commands) {
     for (const std::string_view name : command.names) {
@@ -111,8 +113,33 @@ Result<const Command*> given_command(const CLI::App& app, std::span<const Comman
       given = &command;
     }
   }
-  if (!rest.empty()) return refuse_extra(app, rest.front());
   return given;
+}
+
+Result<> check_operand(const CLI::App& app, const Command& command,
+                       const std::vector<std::string>& rest) {
+  const std::string usage =
+      fmt::format("velocity {} {} -- ARGUMENTS", command.names.front(), command.operand);
+  const auto flag = std::ranges::find_if(rest, [](auto& word) { return word.starts_with('-'); });
+  if (flag != rest.end()) {
+    return fail("{}; usage: {}", refuse_extra(app, *flag).value().message, usage);
+  }
+  if (rest.empty()) return fail("{} is missing; usage: {}", command.operand, usage);
+  if (rest.size() > 1) return fail("unexpected argument \"{}\"; usage: {}", rest[1], usage);
+  return {};
+}
+
+// Removes and returns what follows "--", if the command passes it on.
+std::vector<std::string> take_passed_on(std::vector<std::string>& words,
+                                        std::span<const Command> commands) {
+  const auto mark = std::ranges::find(words, kPassedOn);
+  const auto passes_on = [&](const Command& command) {
+    return !command.operand.empty() && std::find(words.begin(), mark, command.names[0]) != mark;
+  };
+  if (mark == words.end() || std::ranges::none_of(commands, passes_on)) return {};
+  std::vector<std::string> passed_on{mark + 1, words.end()};
+  words.erase(mark, words.end());
+  return passed_on;
 }
 
 Result<CommandOptions> given_options(const CLI::App& app, std::span<const Command> commands,
@@ -133,8 +160,9 @@ Arguments print(std::string text) { return {.text = std::move(text)}; }
 
 }  // namespace
 
-Result<Arguments> parse_arguments(const std::vector<std::string>& words,
+Result<Arguments> parse_arguments(std::vector<std::string> words,
                                   std::span<const Command> commands) {
+  std::vector<std::string> passed_on = take_passed_on(words, commands);
   // After --user=$UNSET, CLI11 would take the next word for the value.
   for (const std::string& word : words) {
     if (word.starts_with("--") && word.find('=') == word.size() - 1) {
@@ -152,12 +180,19 @@ Result<Arguments> parse_arguments(const std::vector<std::string>& words,
     return fail("{}", error.what());
   }
 
-  const auto command = given_command(app, commands);
+  std::vector<std::string> rest = app.remaining();
+  const auto command = given_command(app, commands, rest);
   if (!command) return fail(command.error());
+  const bool takes_operand = *command != nullptr && !(*command)->operand.empty();
+  if (!takes_operand && !rest.empty()) return refuse_extra(app, rest.front());
   auto options = given_options(app, commands, *command);
   if (!options) return fail(options.error());
   if (app.count("--version") > 0) return print("velocity " VELOCITY_VERSION "\n");
   if (app.count("--help-settings") > 0) return print(settings::reference_page());
+  if (takes_operand) {
+    if (auto checked = check_operand(app, **command, rest); !checked) return fail(checked.error());
+    options->insert({{kOperand, std::move(rest)}, {kPassedOn, std::move(passed_on)}});
+  }
   return Arguments{*command, given_flags(app), std::move(*options)};
 }
 

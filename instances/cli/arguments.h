@@ -20,6 +20,9 @@ struct CommandOption {
 
 // Those given, by flag, each with all its values.
 using CommandOptions = std::map<std::string_view, std::vector<std::string>>;
+// The keys of a command's operand, and of the words after "--".
+inline constexpr std::string_view kOperand = "operand";
+inline constexpr std::string_view kPassedOn = "--";
 
 struct Command {
   std::vector<std::string_view> names;  // Words, and flags such as -t. The first is the usual one.
@@ -27,6 +30,7 @@ struct Command {
   // Returns the exit status.
   Result<int> (*run)(const settings::Invocation& invocation, const CommandOptions& options);
   std::vector<CommandOption> options;
+  std::string_view operand;  // Such as "SCRIPT". A command with one also takes words after "--".
 };
 
 struct Arguments {
@@ -37,7 +41,7 @@ struct Arguments {
 };
 
 // `words` excludes the program's name.
-Result<Arguments> parse_arguments(const std::vector<std::string>& words,
+Result<Arguments> parse_arguments(std::vector<std::string> words,
                                   std::span<const Command> commands);
 
 }  // namespace velocity

@@ -12,6 +12,7 @@
 #include "instances/cli/check.h"
 #include "instances/cli/output.h"
 #include "instances/cli/service.h"
+#include "instances/cli/supervise.h"
 #include "instances/cli/token.h"
 #include "instances/doctor/doctor.h"
 #include "instances/supervisor/supervisor.h"
@@ -45,6 +46,14 @@ const std::vector<Command>& commands() {
       {{"doctor"},
        "Try what this machine allows, and say how to fix what it does not.",
        run_doctor},
+      {{"supervise"},
+       "Keep a PHP command-line worker running. Its arguments follow --.",
+       run_supervise,
+       {{"--count", "N", "run this many. [1]"},
+        {"--nice", "N", "at this niceness. [10]"},
+        {"--grace", "SECONDS", "the time from SIGTERM to SIGKILL. [30]"},
+        {"--restart-on", "CODES", "exit codes that are a planned restart, besides 98."}},
+       "SCRIPT"},
   };
   return kCommands;
 }

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "core/base/text.h"
 #include "core/settings/ini_text.h"
 #include "instances/doctor/as_worker.h"
 #include "php_binary.h"
@@ -16,6 +17,22 @@ Result<> check_file(const std::string& path, int access, std::string_view what) 
   std::error_code ignored;
   if (std::filesystem::is_regular_file(path, ignored)) return {};
   return fail("cannot run {} {}: it is not a file", what, path);
+}
+
+// A name without a slash is looked up as a shell would.
+Result<std::string> find_php(const std::string& name) {
+  const char* search_path = name.find('/') == std::string::npos ? std::getenv("PATH") : nullptr;
+  std::filesystem::path path = name;
+  for (std::string_view rest = search_path != nullptr ? search_path : ""; !rest.empty();) {
+    const std::string candidate = take_until(rest, ':') / path;
+    if (!check_file(candidate, X_OK, name)) continue;
+    path = candidate;
+    break;
+  }
+  std::error_code ignored;
+  return check_file(path, X_OK, "command-line PHP").map([&] {
+    return std::filesystem::absolute(path, ignored).native();
+  });
 }
 
 // -d quotes a value that starts with a sign, which would turn "~E_NOTICE" into text.
@@ -38,11 +55,11 @@ std::map<std::string, std::string> ini_options(const Settings& settings) {
 
 Result<CommandLinePhp> plan_command_line_php(const Settings& settings,
                                              const std::optional<Identity>& identity) {
-  const std::string binary = settings.php_cli.empty() ? kPhpBinary : settings.php_cli;
-  if (auto found = check_file(binary, X_OK, "command-line PHP"); !found) {
-    return fail("{}; install it, or name another in Q.webserver.php.cli", found.error().message);
+  const auto binary = find_php(settings.php_cli.empty() ? kPhpBinary : settings.php_cli);
+  if (!binary) {
+    return fail("{}; install it, or name another in Q.webserver.php.cli", binary.error().message);
   }
-  CommandLinePhp php{.command = {binary}, .environment = settings.env, .identity = identity};
+  CommandLinePhp php{.command = {*binary}, .environment = settings.env, .identity = identity};
   if (identity) php.environment.try_emplace("HOME", identity->home);
   if (!settings.php_ini.empty()) php.command.insert(php.command.end(), {"-c", settings.php_ini});
   for (const auto& [name, value] : ini_options(settings)) {

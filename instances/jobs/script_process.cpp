@@ -87,7 +87,7 @@ Result<> exec_php(const CommandLinePhp& php, const BackgroundScript& script, pid
                                     ? std::filesystem::path{script.path}.parent_path().native()
                                     : php.directory;
   if (::chdir(directory.c_str()) != 0) return fail_errno("cannot enter {}", directory);
-  ::setenv("PWD", directory.c_str(), 1);
+  if (directory.starts_with('/')) ::setenv("PWD", directory.c_str(), 1);
   ::unsetenv(kTokenVariable);
   for (const auto& [name, value] : php.environment) ::setenv(name.c_str(), value.c_str(), 1);
 
@@ -133,10 +133,11 @@ Result<> ScriptProcess::start(const CommandLinePhp& php, const BackgroundScript&
   stopping_ = false;
   lifeline_ = std::move(*lifeline);
   if (php.logs_output) output_.emplace(loop_, std::move(output->front()), label_);
-  child_.emplace(children_, pid, [this](int wait_status) {
+  const auto on_reaped = [this](int wait_status) {
     wait_status_ = wait_status;
     conclude_.schedule();
-  });
+  };
+  child_.emplace(children_, pid, on_reaped, Child::Role::kScript);
   return {};
 }
 

@@ -38,7 +38,9 @@ void Children::kill_orphan(pid_t pid) const {
 
 std::vector<pid_t> Children::pids() const {
   std::vector<pid_t> pids;
-  for (const auto& [pid, child] : own_) pids.push_back(pid);
+  for (const auto& [pid, child] : own_) {
+    if (child != nullptr && child->role_ == Child::Role::kServer) pids.push_back(pid);
+  }
   return pids;
 }
 
@@ -52,8 +54,8 @@ void Children::end_all() {
   }
 }
 
-Child::Child(Children& children, pid_t pid, OnExit on_exit)
-    : children_{children}, pid_{pid}, on_exit_{std::move(on_exit)} {
+Child::Child(Children& children, pid_t pid, OnExit on_exit, Role role)
+    : children_{children}, pid_{pid}, on_exit_{std::move(on_exit)}, role_{role} {
   children_.own_[pid] = this;
 }
 

@@ -27,7 +27,7 @@ class Children {
   // Kills and reaps every descendant.
   static void end_all();
 
-  // Those that the supervisor started.
+  // Those that the supervisor started, without jobs and tasks.
   [[nodiscard]] std::vector<pid_t> pids() const;
   // Where those started from now on must send their smaps_rollup; null for nowhere.
   void collect_memory_files(MemoryFiles* files) { memory_files_ = files; }
@@ -46,8 +46,10 @@ class Child {
  public:
   using OnExit = std::function<void(int wait_status)>;
 
+  enum class Role { kServer, kScript };
+
   // `on_exit` must not destroy it.
-  Child(Children& children, pid_t pid, OnExit on_exit);
+  Child(Children& children, pid_t pid, OnExit on_exit, Role role = Role::kServer);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -62,6 +64,7 @@ class Child {
   Children& children_;
   pid_t pid_;
   OnExit on_exit_;
+  Role role_;
   bool running_ = true;
 };
 

@@ -51,6 +51,8 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
   auto https = plan_https(settings, chosen->identity,
                           serving != nullptr && serving->https ? &*serving->https : nullptr);
   if (!https) return fail(https.error());
+  auto background = plan_background(settings, chosen->identity);
+  if (!background) return fail(background.error());
 
   ZygoteConfig zygote{
       .supervisor = ::getpid(),
@@ -72,6 +74,7 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
   Plan plan{.instance = {std::move(settings), chosen->identity, std::move(*site)},
             .zygote = std::move(zygote),
             .https = std::move(*https),
+            .background = std::move(*background),
             .identity_origin = chosen->origin,
             .is_reload = serving != nullptr};
   if (auto placed = place_instances(plan.instance, read_machine(chosen->identity.uid)); !placed) {

@@ -4,6 +4,7 @@
 #include "core/protocol/control.h"
 #include "core/protocol/zygote_config.h"
 #include "instances/instance/instance_config.h"
+#include "instances/jobs/background.h"
 #include "instances/supervisor/https_plan.h"
 
 namespace velocity {
@@ -12,6 +13,7 @@ struct Plan {
   InstanceConfig instance;
   ZygoteConfig zygote;
   std::optional<HttpsPlan> https;
+  BackgroundPlan background;
   std::string identity_origin;
   bool is_reload = false;
   std::string size_reason;  // Empty unless the size is automatic.

@@ -59,7 +59,8 @@ class Supervisor {
         }},
         signals_{loop, take_signals()},
         signals_readable_{loop, [this](int, std::string_view) { read_signals(); }},
-        advance_{loop, [this] { advance(); }} {
+        advance_{loop, [this] { advance(); }},
+        background_{loop, children_, advance_} {
     signals_readable_.watch_readable(signals_.borrow());
     advance_.schedule();
   }
@@ -109,7 +110,8 @@ class Supervisor {
   void on_stop_request(const Caller& caller, std::string_view /*argument*/) {
     const Duration delay = serving_ ? serving_->settings().stop_delay : Duration{};
     const Duration drain = std::max(longest_drain(serving_.get()), longest_drain(draining_.get()));
-    caller.answer(std::to_string((delay + drain + kControlPatience) / std::chrono::seconds{1}));
+    const Duration longest = std::max(delay + drain, background_.longest_grace());
+    caller.answer(std::to_string((longest + kControlPatience) / std::chrono::seconds{1}));
     begin_stop();
   }
 
@@ -163,12 +165,14 @@ class Supervisor {
 
   void advance_stop() {
     starting_.reset();
+    background_.stop();
     std::ranges::move(std::exchange(next_callers_, {}), std::back_inserter(callers_));
     answer_callers(fail("the server is stopping"));
     if (serving_ && serving_->state() == State::kServing) {
       serving_->drain(Release::Successor::kNone);
     }
-    if (!draining_ && (!serving_ || serving_->state() == State::kEnded)) loop_.stop();
+    const bool has_drained = !draining_ && (!serving_ || serving_->state() == State::kEnded);
+    if (has_drained && background_.ended()) loop_.stop();
   }
 
   void begin_start() {
@@ -243,6 +247,7 @@ class Supervisor {
     draining_ = std::exchange(serving_, std::move(release));
     if (watcher_->use() != serving_->settings().probe) start_watcher(*serving_);
     refresh_watcher();
+    background_.run(serving_->plan().background, serving_->scoreboard().background());
     if (draining_) {
       draining_->drain(Release::Successor::kServes);
       ++reloads_;
@@ -318,6 +323,7 @@ class Supervisor {
   uring::Descriptor signals_;
   uring::Operation signals_readable_;
   uring::Task advance_;
+  Background background_;
   std::optional<ControlSocket> control_;
   std::unique_ptr<Release> starting_;
   std::unique_ptr<Release> serving_;

@@ -1,0 +1,195 @@
+"""Q.jobs in the server: surroundings, output, reloads and stops."""
+
+import json
+import re
+import signal
+import subprocess
+
+import pytest
+
+from tests.harness import BUILD_DIR, WORKER_USER, processes, wait_until
+from tests.harness.waiting import PATIENCE_SECONDS
+
+# After SIGTERM it goes on until the file that its argument names exists.
+GATED = """
+pcntl_sigprocmask(SIG_BLOCK, [SIGTERM]);
+echo 'began ', basename(__DIR__), ' ', getmypid(), "\\n";
+pcntl_sigwaitinfo([SIGTERM]);
+echo 'told ', getmypid(), "\\n";
+while (!file_exists($argv[1])) usleep(5000);
+echo 'finished ', getmypid(), "\\n";
+"""
+
+
+def job(script, **keys):
+    return {"Q.jobs": {"mail": {"script": script, **keys}}}
+
+
+def said(server, pattern):
+    return re.findall(rf"\] job mail: {pattern}\n", server.log)
+
+
+def wait_for_lines(server, pattern, count):
+    wait_until(lambda: len(said(server, pattern)) >= count, f"{count} of {pattern}")
+    return said(server, pattern)
+
+
+def test_surroundings(site, serve):
+    code = """
+    echo json_encode([
+        PHP_SAPI, PHP_VERSION, posix_getuid(), pcntl_getpriority(), getcwd(),
+        array_slice($argv, 1), readlink('/proc/self/fd/0'), getenv('HOME'),
+        getenv('COLOUR'), getenv('VELOCITY_TOKEN'), ini_get('user_agent'),
+        error_reporting(), ini_get('memory_limit'), function_exists('exec'),
+        function_exists('system'),
+    ]), "\\n";
+    exit(99);
+    """
+    site.php("version.php", "echo PHP_VERSION;")
+    settings = {
+        **job(site.php("../job.php", code), args=["a b", "-h"], nice=12),
+        "env": {"COLOUR": "blue"},
+        "php.values": {"user_agent": 'a; "b" ${c}', "error_reporting": "~E_NOTICE"},
+        "php.adminValues": {"memory_limit": "77M", "disable_functions": "exec"},
+    }
+    ini = site.write("../php.ini", "disable_functions=system\n")
+    server = serve(settings=settings, php_ini=ini, token="t" * 32)
+    assert json.loads(wait_for_lines(server, "(.*)", 1)[0]) == [
+        *("cli", server.get("/version.php").text, WORKER_USER.pw_uid, 12),
+        *(str(site.directory), ["a b", "-h"], "/dev/null", WORKER_USER.pw_dir),
+        *("blue", False, 'a; "b" ${c}', ~8, "77M", False, False),
+    ]
+
+
+def test_nothing_of_the_supervisor_is_inherited(site, serve):
+    # PHP itself opens the script and ignores SIGPIPE, so another program looks.
+    script = "#!/bin/sh\necho began $$\nexec sleep 60\n"
+    stand_in = site.write("../php", script)
+    stand_in.chmod(0o755)
+    server = serve(settings={**job(site.php("../job.php", "")), "php.cli": stand_in})
+    pid = int(wait_for_lines(server, r"began (\d+)", 1)[0])
+    wait_until(lambda: processes.name(pid) == "sleep", "the exec")
+    wait_until(lambda: processes.descriptor_count(pid) == 3, "only descriptors 0 to 2")
+    status = processes.status(pid)
+    assert int(status["SigBlk"], 16) == int(status["SigIgn"], 16) & 0x7FFFFFFF == 0
+
+
+def test_output_reaches_the_log_under_its_name(site, serve):
+    code = r"""
+    echo "plain\r\n\n", str_repeat('x', 10000), "\n";
+    fwrite(STDERR, "a\x1b[2Jb\n");
+    exec('echo reopened > /dev/stderr');
+    echo 'unfinished';
+    exit(99);
+    """
+    server = serve(settings=job(site.php("../job.php", code)))
+    server.wait_for_log("job mail .* planned stop")
+    assert said(server, "(.*)") == [
+        *("plain", "x" * 8192, "x" * 1808, r"a\x1b[2Jb", "reopened", "unfinished")
+    ]
+
+
+def test_a_flood_stalls_nothing(site, serve):
+    code = 'for (;;) echo str_repeat("flood\\n", 1000);'
+    server = serve(settings=job(site.php("../job.php", code)))
+    server.wait_for_log("job mail: flood")
+    server.replace({"Q.jobs": {}})
+    server.wait_for_log("told to stop, not restarting")
+
+
+def test_a_reload_follows_the_link_and_never_exceeds_the_count(site, serve):
+    gate, current = site.scratch / "gate", site.directory / "current"
+    for release in ("one", "two"):
+        site.php(f"../{release}/job.php", GATED)
+    current.symlink_to("one")
+    server = serve(settings=job(current / "job.php", args=[gate], count=3))
+    wait_for_lines(server, r"began one \d+", 3)
+
+    current.unlink()
+    current.symlink_to("two")
+    server.replace()
+    server.replace(job(current / "job.php", args=[gate], count=2))
+    wait_for_lines(server, r"told \d+", 3)
+    gate.touch()
+    wait_for_lines(server, r"began two \d+", 2)
+    wait_for_lines(server, r"finished \d+", 3)
+
+    events = said(server, r"(began|finished) .*")
+    assert events[:5] == ["began"] * 3 + ["finished"] * 2
+    assert events.count("began") == 5
+
+
+def test_a_reload_revives_a_stopped_job(site, serve):
+    server = serve(settings=job(site.php("../job.php", "echo 'ran'; exit(99);")))
+    server.wait_for_log("planned stop")
+    server.replace()
+    wait_for_lines(server, "ran", 2)
+
+
+def test_a_failed_reload_leaves_them_alone(site, serve):
+    script = site.php("../job.php", GATED)
+    server = serve(settings=job(script, args=[site.scratch]))
+    (pid,) = wait_for_lines(server, r"began \S+ (\d+)", 1)
+    assert "command-line PHP gone-php" in server.reload({"php.cli": "gone-php"})
+    assert "gone.php" in server.reload(
+        {"php.cli": "php", **job(f"{script}/../gone.php")}
+    )
+    broken = site.php("../warmup.php", "throw new Exception('broken');")
+    assert "broken" in server.reload({**job(script), "warmup": broken})
+    assert int(pid) in server.pids and not said(server, "told .*")
+
+
+def test_a_stop_waits_for_the_job(site, serve):
+    gate = site.scratch / "gate"
+    server = serve(settings=job(site.php("../job.php", GATED), args=[gate]))
+    wait_for_lines(server, "began .*", 1)
+    server.send_signal(signal.SIGTERM)
+    wait_until(lambda: not server.instances, "the drain")
+    gate.touch()
+    assert server.wait_for_exit() == 0
+    assert said(server, r"finished \d+")
+
+
+def test_what_a_job_started_ends_with_it_and_with_the_server(site, serve):
+    code = """
+    if (pcntl_fork() === 0) { echo 'child ', getmypid(), "\\n"; for (;;) sleep(60); }
+    for (;;) sleep(60);
+    """
+    server = serve(settings=job(site.php("../job.php", code)))
+    (first,) = wait_for_lines(server, r"child (\d+)", 1)
+    server.replace()
+    wait_until(lambda: int(first) not in server.pids, "the first child to end")
+    wait_for_lines(server, r"child \d+", 2)
+    server.send_signal(signal.SIGKILL)
+    wait_until(lambda: not server.pids, "every process to end")
+
+
+def test_no_jobs(site, serve):
+    settings = {**job(site.php("../job.php", "sleep(60);")), "php.cli": "gone-php"}
+    server = serve("--no-jobs", settings=settings)
+    server.replace()
+    assert "job mail" not in server.log
+
+
+@pytest.mark.parametrize("command", [[], ["check"]])
+@pytest.mark.parametrize("fault", ["script", "php", "unreadable"])
+def test_what_cannot_run_stops_the_start(site, command, fault):
+    script, php = site.php("../job.php", ""), {}
+    if fault == "script":
+        script.unlink()
+    elif fault == "php":
+        php = {"cli": "/gone/php"}
+    else:
+        script.chmod(0)
+    config = {"jobs": {"mail": {"script": str(script)}}, "webserver": {"php": php}}
+    path = site.write("../velocity.json", json.dumps({"Q": config}))
+    flags = [f"--root={site.root}", f"--config={path}", "--host=127.0.0.1", "--port=0"]
+    done = subprocess.run(
+        [BUILD_DIR / "velocity", *command, *flags],
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+    )
+    assert done.returncode == 1
+    expected = "command-line PHP /gone/php" if php else r"mail: .*job\.php"
+    assert re.search(expected, done.stderr)
