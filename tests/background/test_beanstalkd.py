@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.harness import REPOSITORY, processes, wait_until
+from tests.harness import REPOSITORY, Protocol, processes, wait_until
 from tests.harness.client import HOST
 
 MESSAGES = 1000
@@ -43,11 +43,16 @@ def test_every_message_is_handled_through_kills_and_reloads(site, serve, beansta
     jobs = json.loads((site.directory / "velocity.json").read_text())["Q"]["jobs"]
     jobs["messages"].update(script=site.directory / "worker.php", args=[done], count=3)
     address = "{}:{}".format(*beanstalkd)
-    server = serve(settings={"Q.jobs": jobs, "env": {"BEANSTALKD": address}})
+    settings = {"Q.jobs": jobs, "env": {"BEANSTALKD": address}}
+    # Python's h2 cannot finish a request after a reload's graceful GOAWAY.
+    server = serve(settings=settings, protocol=Protocol.HTTP)
 
     def job_pids():
         children = processes.children(server.supervisor)
         return [pid for pid in children if processes.name(pid).startswith("php")]
+
+    def wait_for_idle_workers():
+        wait_until(lambda: figures(beanstalkd)["current-waiting"] == "3", "3 to wait")
 
     def signal_workers(number):
         for pid in wait_until(job_pids, "a queue worker"):
@@ -58,13 +63,14 @@ def test_every_message_is_handled_through_kills_and_reloads(site, serve, beansta
         assert server.post("/", f"text=m{number}".encode(), FORM).status == 202
         if number % 250 == 50:
             # Those that wait are handed a message, and hold it when they are killed.
-            wait_until(
-                lambda: figures(beanstalkd)["current-waiting"] == "3", "idle workers"
-            )
+            wait_for_idle_workers()
             signal_workers(signal.SIGSTOP)
         elif number % 250 == 60:
             signal_workers(signal.SIGKILL)
-        elif number % 250 in (150, 200):
+        elif number % 250 == 150:
+            assert server.reload() is None
+        elif number % 250 == 200:
+            wait_for_idle_workers()
             assert server.reload() is None
 
     wait_until(

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.e2e.service import service_of
 from tests.harness import BUILD_DIR, WORKER_USER, processes, wait_until
 from tests.harness.waiting import PATIENCE_SECONDS
 
@@ -162,6 +163,42 @@ def test_what_a_job_started_ends_with_it_and_with_the_server(site, serve):
     wait_for_lines(server, r"child \d+", 2)
     server.send_signal(signal.SIGKILL)
     wait_until(lambda: not server.pids, "every process to end")
+
+
+def start_with(service, **entry):
+    config = json.loads(service.config.read_text())
+    config["Q"] = {"jobs": {"mail": entry}}
+    service.config.write_text(json.dumps(config, default=str))
+    service.start()
+
+
+def test_status_counts_restarts_and_failures(site):
+    code = """
+    file_put_contents('runs', '.', FILE_APPEND);
+    exit([1 => 98, 2 => 3][filesize('runs')] ?? sleep(60));
+    """
+    with service_of(site) as service:
+        start_with(service, script=site.php("../scratch/job.php", code))
+
+        def third_run():
+            (row,) = service.status()["jobs"]
+            return row if (row["restarts"], row["running"]) == (2, 1) else None
+
+        row = wait_until(third_run, "the third run")
+        assert (row["failures"], row["lastExit"]["code"]) == (1, 3)
+
+
+@pytest.mark.full
+def test_the_stop_command_allows_for_the_grace(site):
+    code = 'pcntl_signal(SIGTERM, SIG_IGN); echo "began\\n"; sleep(600);'
+    with service_of(site) as service:
+        service.configure({"stopTimeout": 0.1})  # Alone, this makes it wait 20 s.
+        start_with(service, script=site.php("../job.php", code), grace=23)
+        log = service.beside(".log")
+        wait_until(lambda: "job mail: began" in log.read_text(), "the job")
+        subprocess.run(service.command("stop"), check=True, timeout=60)
+        assert "still runs after its grace of 23 s" in log.read_text()
+        assert not service.pids
 
 
 def test_no_jobs(site, serve):

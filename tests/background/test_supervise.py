@@ -169,6 +169,19 @@ def test_nothing_outlives_sigkill(start):
     wait_until(lambda: not any(map(is_alive, pids)), "the group to end")
 
 
+def test_suspending_it_suspends_the_script(start):
+    process = start(WITH_CHILD)
+    pids = [process.pid, int(process.stdout.readline().split()[0])]
+
+    def states():
+        return [processes.status(pid)["State"][0] for pid in pids]
+
+    process.send_signal(signal.SIGTSTP)
+    wait_until(lambda: states() == ["T", "T"], "both to be suspended")
+    process.send_signal(signal.SIGCONT)
+    wait_until(lambda: "T" not in states(), "both to go on")
+
+
 def test_on_a_terminal(start):
     terminal, inner = pty.openpty()
     code = "echo strtoupper(fgets(STDIN)); sleep(60);"
