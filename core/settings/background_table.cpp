@@ -255,7 +255,7 @@ std::vector<Setting> background_rows() {
           {.key = "Q.scheduler", .help = "Scripts that run on a schedule."}),
       row(&Settings::no_jobs, Switch{},
           {.flag = "--no-jobs", .help = "Run neither, as when another server does."}),
-      row(&Settings::php_cli, Text{.phrase = "a program's name or path"},
+      row(&Settings::php_cli, Path{},
           {.key = "W.php.cli",
            .help = "The command-line PHP that runs both.",
            .default_phrase = "that of the embedded PHP"}),

@@ -147,7 +147,7 @@ def test_resizing_and_recycling_by_keyboard(page, server):
     page.press(Keys.TAB, Keys.ENTER)
     wait_until(lambda: not before & set(server.workers), "all workers to go")
     page.tab_to("Workers")
-    page.press(Keys.END)
+    page.press(Keys.END, Keys.LEFT)
     page.wait_for("#replacement-rows tr", f"\t{pid}\t")
 
 
@@ -238,3 +238,23 @@ def test_a_server_that_has_gone(page, server):
     page.wait_for("#trouble", "the server does not answer. These figures are from")
     assert page.texts("#link") == ["Unreachable"]
     assert page.texts("#server-facts")
+
+
+def test_jobs_and_tasks(page, server, site):
+    page.open_tab("jobs")
+    page.wait_for("#job-rows", "No jobs")
+    page.wait_for("#task-rows", "No tasks")
+
+    job = site.php("../scratch/job.php", "if (@mkdir('once')) exit(98); sleep(60);")
+    task = site.php("../scratch/task.php", "exit(3);")
+    server.replace(
+        {
+            "Q.jobs": {"mail": {"script": job}},
+            "Q.scheduler": {"tidy": {"script": task, "every": 1}},
+        }
+    )
+    page.wait_for("#job-rows", "mail\t1 of 1\t1\t0\tcode 98 at ")
+    page.wait_for("#task-rows", "code 3 at ")
+    name, _, next_run, runs, *_ = page.texts("#task-rows td")
+    assert name == "tidy" and int(runs) >= 1
+    assert re.search(r"\d\d:\d\d:\d\d$", next_run)

@@ -217,5 +217,82 @@ TEST(Table, NamesAreUnique) {
   }
 }
 
+TEST_F(Load, JobsAndTasks) {
+  write("etc/a.php", "");
+  config(R"({"Q": {
+    "jobs": {"mail": {"Script": "a.php", "args": [" a b ", 3], "count": 2, "restartOn": [0, 12]}},
+    "scheduler": {
+      "off": null,
+      "tidy": {"script": "a.php", "every": 300, "nice": -5, "grace": 2, "timeout": 0},
+      "bill": {"script": "a.php", "times": ["23:59:30", "3:30", "03:30"], "weekdays": "Monday, SUN",
+               "monthdays": [1, 31]}}}})");
+  const Settings settings = loaded();
+  ASSERT_EQ(settings.jobs.size(), 1);
+  const JobSettings& mail = settings.jobs[0];
+  EXPECT_EQ(mail.script.name, "mail");
+  EXPECT_EQ(mail.script.path, home + "/etc/a.php");
+  EXPECT_EQ(mail.script.arguments, (Lines{" a b ", "3"}));
+  EXPECT_EQ(mail.count, 2);
+  EXPECT_EQ(mail.restart_on, (std::vector{0, 12}));
+
+  ASSERT_EQ(settings.tasks.size(), 2);
+  const TaskSettings& tidy = settings.tasks[0];
+  EXPECT_EQ(tidy.schedule.every, 300s);
+  EXPECT_EQ(tidy.script.niceness, -5);
+  EXPECT_EQ(tidy.script.grace, 2s);
+  EXPECT_EQ(tidy.timeout, 0s);
+  const Schedule& bill = settings.tasks[1].schedule;
+  EXPECT_EQ(bill.times, (std::vector<std::chrono::seconds>{3h + 30min, 24h - 30s}));
+  EXPECT_EQ(bill.weekdays, 0b11);
+  EXPECT_EQ(bill.monthdays, 1U << 1 | 1U << 31);
+}
+
+TEST_F(Load, ABadJobOrTaskIsNamed) {
+  write("etc/a.php", "");
+  const auto expect = [this](std::string_view key, const std::string& entries,
+                             std::string_view reason) {
+    config(fmt::format(R"({{"{}": {{{}}}}})", key, entries));
+    const std::string wanted = fmt::format("{} in ~/etc/v.json: {}", key, reason);
+    EXPECT_EQ(error().substr(0, wanted.size()), wanted);
+  };
+  const auto entry = [](const std::string& keys) {
+    return R"("x": {"script": "a.php", )" + keys + "}";
+  };
+  for (const auto& [keys, reason] : Map{
+           {R"("every": 0)", R"(every: "0" is not a whole number of seconds from 1 to)"},
+           {R"("every": "5m")", R"(every: "5m" is not a whole number of seconds)"},
+           {R"("every": 5, "EVERY": 6)", "every: set twice"},
+           {R"("every": 5, "times": "1:00")", "it has both every and times"},
+           {R"("every": 5, "weekdays": "mon")", "weekdays and monthdays need times"},
+           {R"("every": null)", "it needs a schedule"},
+           {R"("times": ["24:00"])", R"(times: "24:00" is not a time from 00:00 to 23:59)"},
+           {R"("times": ["3:5"])", R"(times: "3:5" is not a time)"},
+           {R"("times": [])", "times: [] is not a list of at least one"},
+           {R"("weekdays": [1])", R"(weekdays: "1" is not mon, tue)"},
+           {R"("monthdays": [32])", R"(monthdays: "32" is not a whole number from 1 to 31)"},
+           {R"("weekday": "mon")", R"("weekday" is not one of the keys script, args)"},
+       }) {
+    expect("Q.scheduler", entry(keys), "x: " + reason);
+  }
+  for (const auto& [keys, reason] : Map{
+           {R"("count": 257)", R"(count: "257" is not a whole number from 1 to 256)"},
+           {R"("nice": 20)", R"(nice: "20" is not a whole number from -20 to 19)"},
+           {R"("restartOn": [256])", R"(restartOn: "256" is not an exit code from 0 to 255)"},
+           {R"("args": "a b")", R"(args: "a b" is not a list of arguments)"},
+       }) {
+    expect("Q.jobs", entry(keys), "x: " + reason);
+  }
+  expect("Q.jobs", R"("x": {})", "x: script: missing");
+  expect("Q.jobs", R"("x": "a.php")", R"(x: "a.php" is not a map with the keys script)");
+  expect("Q.jobs", R"("x": {"script": "b.php"})", R"(x: script: "b.php" is not an existing file)");
+  expect("Q.jobs", R"("x": {"script": "."})", R"(x: script: "." is not an existing file)");
+  expect("Q.jobs", R"("a b": {})", R"("a b" is not a name of 1 to 64)");
+  std::string many = entry(R"("count": 1)");
+  expect("Q.jobs", many + "," + many, "x is named twice");
+  for (int i = 0; i < 256; ++i) many += fmt::format(R"(,"{}": {{"script": "a.php"}})", i);
+  config(R"({"Q.jobs": {)" + many + "}}");
+  EXPECT_NE(error().find("is not a map of up to 256 names"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace velocity::settings
