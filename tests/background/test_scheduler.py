@@ -50,8 +50,9 @@ def status(server, *flags):
 
 
 def tasks_of(server):
-    overview = server.get("/Q/api/overview", server.authorization).json()
-    return {task["name"]: task for task in overview["tasks"]}
+    """From the supervisor: an instance can answer before a start is complete."""
+    tasks = json.loads(status(server, "--json"))["tasks"]
+    return {task["name"]: task for task in tasks}
 
 
 def wait_for_task(server, name, condition):
