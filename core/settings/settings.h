@@ -11,6 +11,7 @@
 #include "core/base/pattern.h"
 #include "core/base/units.h"
 #include "core/settings/background.h"
+#include "core/settings/site.h"
 
 namespace velocity {
 
@@ -32,7 +33,10 @@ struct VirtualHost {
   std::vector<std::string> names;  // Its own and then its aliases, in lower case.
   std::string cert_file;
   std::string key_file;
+  std::optional<SiteSettings> site;  // Without it, the server's own.
 };
+
+enum class LogFormat { kCommon, kCombined, kJson };
 
 enum class KernelTls { kAuto, kOn, kOff };
 
@@ -48,11 +52,10 @@ struct Origin {
 };
 
 // After loading, every path is absolute.
-struct Settings {
+struct Settings : SiteSettings {
   std::string config_file;
   std::string conf_dir;
 
-  std::string root;  // May still be a link.
   std::string host = "0.0.0.0";
   std::uint16_t port = 8080;
   std::string socket;  // In place of the host and the port.
@@ -64,6 +67,26 @@ struct Settings {
   SymlinkPolicy follow_symlinks;
 
   std::map<std::string, std::string> accel_mappings;  // From "/prefix/" to a directory.
+
+  std::vector<AddressRange> trusted_proxies;
+  std::vector<ConfiguredField> headers;
+  std::string hsts;  // The field's value.
+  Duration static_max_age{};
+
+  bool compress = true;
+  std::string precompress_dir;
+
+  bool cache_enabled = false;
+  Duration cache_default_ttl{};
+  Duration cache_stale_while_revalidate{};
+  std::vector<std::string> cache_ignore_cookies;
+  bool cache_ignore_no_cache = false;
+  std::uint64_t cache_memory_mb = 128;
+  std::string cache_dir;
+
+  std::string access_log;  // A path, "-" for standard output, or empty.
+  std::string log_dir;
+  LogFormat log_format = LogFormat::kCombined;
 
   std::optional<std::uint16_t> https_port;
   std::string cert_file;
@@ -119,9 +142,7 @@ struct Settings {
   std::string group;
   bool allow_root_workers = false;
   std::vector<std::string> writable;
-  std::string cache_dir;
   std::string app_cache_dir;
-  std::string precompress_dir;
 
   std::vector<JobSettings> jobs;
   std::vector<TaskSettings> tasks;
@@ -132,7 +153,6 @@ struct Settings {
   std::string php_ini;
   std::map<std::string, std::string> php_values;
   std::map<std::string, std::string> php_admin_values;
-  std::map<std::string, std::string> env;
 
   std::map<std::string, Origin> origins;  // By key, such as "Q.webserver.port"; no defaults.
 

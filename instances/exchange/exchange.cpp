@@ -3,7 +3,7 @@
 namespace velocity {
 
 std::string_view Exchange::id() {
-  MadeRequestId& made = record_.made_id;
+  MadeRequestId& made = record().made_id;
   if (made.front() == '\0') {
     const auto sent = request().find(kRequestIdField);
     if (sent && is_well_formed_request_id(*sent)) return *sent;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,17 +16,6 @@
 #include "instances/exchange/request_record.h"
 
 namespace velocity {
-
-struct Endpoint {
-  std::string address;
-  std::uint16_t port = 0;
-};
-
-struct Endpoints {
-  Endpoint remote;
-  Endpoint local;
-  bool secure = false;
-};
 
 struct RequestBody {
   std::uint64_t size = 0;
@@ -101,11 +91,15 @@ class Exchange {
  public:
   [[nodiscard]] virtual const RequestHead& request() const = 0;
   [[nodiscard]] virtual RequestBody body() const = 0;
-  [[nodiscard]] virtual const Endpoints& endpoints() = 0;
+  [[nodiscard]] virtual const Endpoints& socket_endpoints() = 0;
+  // As a trusted proxy reports them, or else the socket's.
+  const Endpoints& endpoints() {
+    return record().forwarded ? *record().forwarded : socket_endpoints();
+  }
   // When the client closed its sending side, or kNever.
   [[nodiscard]] virtual Time half_closed_at() const = 0;
 
-  RequestRecord& record() { return record_; }
+  virtual RequestRecord& record() = 0;
   // The client's X-Request-Id if that is well formed, else one that is made on first use.
   std::string_view id();
 
@@ -123,9 +117,6 @@ class Exchange {
 
  protected:
   ~Exchange() = default;
-
- private:
-  RequestRecord record_;
 };
 
 class Handler {
@@ -164,6 +155,9 @@ struct Script {
   std::string_view path_info;
   bool by_cgi = false;
   StandIn* stand_in = nullptr;
+  std::optional<std::string_view> query;  // From a rewrite, in place of the target's.
+  std::optional<Duration> timeout;        // From a rule, in place of requestTimeout.
+  std::uint16_t site = 0;                 // 0 is the server's own, and the hosts' follow.
 };
 
 class ScriptRunner {

@@ -6,6 +6,8 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <string_view>
 
 #include "core/base/units.h"
@@ -13,15 +15,31 @@
 
 namespace velocity {
 
+struct Endpoint {
+  std::string address;
+  std::uint16_t port = 0;
+};
+
+struct Endpoints {
+  Endpoint remote;
+  Endpoint local;
+  bool secure = false;
+};
+
 // Who answered. A new kind needs only its name below.
 enum class RequestKind : std::uint8_t {
   kServer,  // A refusal, a redirect or a 404.
   kStatic,
   kPhp,
   kAdmin,  // Below /Q/.
+  kCache,
 };
 inline constexpr auto kRequestKindNames =
-    std::to_array<std::string_view>({"server", "static", "php", "admin"});
+    std::to_array<std::string_view>({"server", "static", "php", "admin", "cache"});
+
+enum class CacheStatus : std::uint8_t { kNone, kHit, kMiss, kStale };
+inline constexpr auto kCacheStatusNames =
+    std::to_array<std::string_view>({"", "HIT", "MISS", "STALE"});
 
 // As nginx logs a request whose client left before the answer began.
 inline constexpr int kStatusClientLeft = 499;
@@ -31,9 +49,12 @@ struct RequestRecord {
   Duration queue_wait{};
   std::uint64_t body_bytes = 0;  // Of the response.
   MadeRequestId made_id{};       // Filled by Exchange::id(), if the client sent none.
+  std::unique_ptr<Endpoints> forwarded;  // What a trusted proxy says, if anything.
   pid_t worker = 0;
   int status = kStatusClientLeft;
   RequestKind kind = RequestKind::kServer;
+  CacheStatus cache = CacheStatus::kNone;
+  bool is_logged = true;
 
   [[nodiscard]] bool is_open() const { return began_at != kNever; }
 };

@@ -24,8 +24,9 @@ class HealthCheck final : private Exchange {
  private:
   [[nodiscard]] const RequestHead& request() const override { return request_; }
   [[nodiscard]] RequestBody body() const override { return {}; }
-  const Endpoints& endpoints() override { return endpoints_; }
+  const Endpoints& socket_endpoints() override { return endpoints_; }
   [[nodiscard]] Time half_closed_at() const override { return kNever; }
+  RequestRecord& record() override { return record_; }
   void set_responder(Responder& responder) override { responder_ = &responder; }
   void send_interim(const ResponseHead& /*head*/) override {}
   void start(const ResponseHead& head) override;
@@ -44,6 +45,7 @@ class HealthCheck final : private Exchange {
   Endpoints endpoints_;
   Duration wait_;
   OnVerdict on_verdict_;
+  RequestRecord record_;
   Responder* responder_ = nullptr;
   int status_ = 0;
   std::deque<Loan> loans_;

@@ -40,8 +40,9 @@ class Http1Connection final : public Connection, private Exchange {
 
   [[nodiscard]] const RequestHead& request() const override { return parser_.head(); }
   [[nodiscard]] RequestBody body() const override { return upload_.view(); }
-  const Endpoints& endpoints() override { return socket().endpoints(); }
+  const Endpoints& socket_endpoints() override { return socket().endpoints(); }
   [[nodiscard]] Time half_closed_at() const override { return half_closed_at_; }
+  RequestRecord& record() override { return record_; }
   void set_responder(Responder& responder) override { responder_ = &responder; }
   void send_interim(const ResponseHead& head) override;
   void start(const ResponseHead& head) override;
@@ -78,6 +79,7 @@ class Http1Connection final : public Connection, private Exchange {
   Upload upload_;
   std::string backlog_;  // Input that came while a request was being answered.
   std::size_t backlog_parsed_ = 0;
+  RequestRecord record_;
   Responder* responder_ = nullptr;
   Response response_;
   Time half_closed_at_ = kNever;

@@ -124,7 +124,7 @@ void Http2Stream::reject(Refusal refusal) {
   answer_status(*this, refusal.status, refusal.cause);
 }
 
-const Endpoints& Http2Stream::endpoints() { return connection_.socket().endpoints(); }
+const Endpoints& Http2Stream::socket_endpoints() { return connection_.socket().endpoints(); }
 
 // Answering
 

@@ -45,8 +45,9 @@ class Http2Stream final : private Exchange {
 
   [[nodiscard]] const RequestHead& request() const override { return head_.head(); }
   [[nodiscard]] RequestBody body() const override { return upload_.view(); }
-  const Endpoints& endpoints() override;
+  const Endpoints& socket_endpoints() override;
   [[nodiscard]] Time half_closed_at() const override { return kNever; }
+  RequestRecord& record() override { return record_; }
   void set_responder(Responder& responder) override { responder_ = &responder; }
   void send_interim(const ResponseHead& head) override;
   void start(const ResponseHead& head) override;
@@ -73,6 +74,7 @@ class Http2Stream final : private Exchange {
   OutputQueue queue_;
   BodyAllowance allowance_;
   uring::Timer timeout_;  // For reading, and later for writing.
+  RequestRecord record_;
   Responder* responder_ = nullptr;
   std::uint64_t queued_bytes_ = 0;
   std::size_t trailer_bytes_ = 0;

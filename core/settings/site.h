@@ -1,0 +1,61 @@
+// The settings that each host may have for itself, directly or through its preset.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/address_range.h"
+#include "core/base/pattern.h"
+#include "core/base/units.h"
+
+namespace velocity {
+
+struct ConfiguredField {
+  std::string name;
+  std::string value;
+};
+
+struct Rule {
+  // All that are given must hold.
+  std::optional<Pattern> path;
+  std::optional<bool> missing;
+  std::optional<bool> secure;
+  std::vector<AddressRange> from;
+  std::vector<AddressRange> not_from;
+
+  // Any but kNone ends the list.
+  enum class Ending { kNone, kStatus, kRedirect, kRewrite, kScript };
+  Ending ending = Ending::kNone;
+  int status = 0;
+  std::string target;
+
+  // These add up.
+  std::vector<ConfiguredField> headers;
+  std::optional<Duration> timeout;
+  bool cache = true;
+  bool log = true;
+
+  std::string origin;  // Such as "rule 3 of the preset laravel".
+  std::string text;    // As it was written, in JSON.
+};
+
+struct FrontController {
+  Pattern path;
+  std::string script;  // Below the root, with a leading slash.
+};
+
+struct SiteSettings {
+  std::string root;  // May still be a link.
+  std::string preset;
+  std::vector<Rule> rules;
+  std::vector<FrontController> front_controllers;  // Tried before /index.php.
+  std::string fallback;                            // Below the root, with a leading slash.
+  std::vector<std::string> scripts;                // Likewise. Empty for all.
+  std::vector<Pattern> static_paths;               // Empty for all.
+  std::vector<std::string> cache_skip_cookies{"Q_sid", "PHPSESSID"};
+  std::map<std::string, std::string> env;
+};
+
+}  // namespace velocity
