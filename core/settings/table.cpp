@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/settings/background_table.h"
+#include "core/settings/cache_rows.h"
 #include "core/settings/hosts.h"
 #include "core/settings/row.h"
 
@@ -112,7 +113,6 @@ std::vector<Setting> processes() {
            .help = "Accept root as that user or group."}),
       row(&Settings::writable, ListOf<Path>{},
           {.key = "W.writable", .help = "Directories that are handed to that user at the start."}),
-      row(&Settings::cache_dir, Path{}, {.key = "Q.web.cache.dir", .help = "Likewise."}),
       row(&Settings::app_cache_dir, Path{}, {.key = "Q.web.appCache.dir", .help = "Likewise."}),
       row(&Settings::precompress_dir, Path{}, {.key = "W.precompress.dir", .help = "Likewise."}),
   };
@@ -285,6 +285,7 @@ const std::vector<Section>& sections() {
       {"Limits", limits()},
       {"PHP", php()},
       {"Modes", modes()},
+      {"Response cache", cache_rows()},
       {"Diagnostics", diagnostics()},
       {"Background work", background_rows()},
   };

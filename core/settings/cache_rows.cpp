@@ -1,0 +1,35 @@
+#include "core/settings/cache_rows.h"
+
+#include "core/settings/row.h"
+
+namespace velocity::settings {
+
+std::vector<Setting> cache_rows() {
+  constexpr ListOf<Text> kCookiePrefixes{{.phrase = "the start of a cookie's name"}, ','};
+  return {
+      row(&Settings::cache_enabled, Switch{},
+          {.key = "Q.web.cache.enabled", .help = "Keep scripts' public pages in memory."}),
+      row(&Settings::cache_default_ttl, Seconds{},
+          {.key = "Q.web.cache.defaultTtl",
+           .help = "How long to keep a page that states no lifetime; 0 keeps none."}),
+      row(&Settings::cache_stale_while_revalidate, Seconds{},
+          {.key = "Q.web.cache.staleWhileRevalidate",
+           .help = "How long an expired page is still sent while it is refreshed."}),
+      row(&Settings::cache_skip_cookies, kCookiePrefixes,
+          {.key = "Q.web.cache.skip.cookies",
+           .help = "A request with one of these cookies goes around the cache."}),
+      row(&Settings::cache_ignore_cookies, kCookiePrefixes,
+          {.key = "Q.web.cache.ignore.cookies",
+           .help = "defaultTtl applies only to requests with no cookie beyond these."}),
+      row(&Settings::cache_ignore_no_cache, Switch{},
+          {.key = "Q.web.cache.ignoreNoCache",
+           .help = "Keep a page for defaultTtl though it says no-cache."}),
+      row(&Settings::cache_memory_mb, Number{.least = 1, .most = 1'000'000},
+          {.key = "Q.web.cache.memory", .help = "MB of pages that each instance keeps."}),
+      row(&Settings::cache_dir, Path{},
+          {.key = "Q.web.cache.dir",
+           .help = "Touching .generation in this directory empties the cache."}),
+  };
+}
+
+}  // namespace velocity::settings
