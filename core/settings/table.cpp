@@ -6,6 +6,7 @@
 #include "core/settings/background_table.h"
 #include "core/settings/cache_rows.h"
 #include "core/settings/hosts.h"
+#include "core/settings/log_rows.h"
 #include "core/settings/row.h"
 
 namespace velocity::settings {
@@ -286,6 +287,7 @@ const std::vector<Section>& sections() {
       {"PHP", php()},
       {"Modes", modes()},
       {"Response cache", cache_rows()},
+      {"Proxies and logs", log_rows()},
       {"Diagnostics", diagnostics()},
       {"Background work", background_rows()},
   };
