@@ -50,7 +50,8 @@ Result<SiteConfig> resolve_site(const Settings& settings) {
                     MediaTypes{*types},
                     settings.cgi_patterns,
                     std::move(mappings),
-                    settings.admin_listen.empty()};
+                    settings.admin_listen.empty(),
+                    settings};
 }
 
 }  // namespace velocity

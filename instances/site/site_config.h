@@ -16,6 +16,8 @@ struct SiteConfig {
   std::vector<Pattern> cgi_patterns;
   std::map<std::string, std::string> accel_mappings;  // To real paths.
   bool has_own_routes = true;                         // False when admin.listen has taken /Q/ away.
+  SiteSettings settings;
+  std::uint16_t index = 0;  // As Script::site.
 };
 
 Result<SiteConfig> resolve_site(const Settings& settings);
