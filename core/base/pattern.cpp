@@ -3,9 +3,29 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include <array>
+#include <algorithm>
 
 namespace velocity {
+namespace {
+
+// PHP's own limit, a tenth of PCRE2's: a search holds up its instance's loop.
+constexpr std::uint32_t kBacktracksMax = 1'000'000;
+// PCRE2's 32 KB would end a repeated group on a path of a thousand bytes.
+constexpr std::size_t kJitStackBytesMax = 1 << 20;
+
+// Made once, and kept until the process ends.
+pcre2_match_context* search_limits() {
+  static pcre2_match_context* const kContext = [] {
+    pcre2_match_context* context = pcre2_match_context_create(nullptr);
+    pcre2_set_match_limit(context, kBacktracksMax);
+    pcre2_jit_stack_assign(context, nullptr,
+                           pcre2_jit_stack_create(kJitStackBytesMax, kJitStackBytesMax, nullptr));
+    return context;
+  }();
+  return kContext;
+}
+
+}  // namespace
 
 struct Pattern::Compiled {
   explicit Compiled(pcre2_code* compiled)
@@ -34,9 +54,27 @@ Result<Pattern> Pattern::compile(std::string text) {
   return pattern;
 }
 
-bool Pattern::is_found_in(std::string_view subject) const {
-  return pcre2_match(compiled_->code.get(), reinterpret_cast<PCRE2_SPTR>(subject.data()),
-                     subject.size(), 0, 0, compiled_->match.get(), nullptr) > 0;
+Pattern::Outcome Pattern::search(std::string_view subject) const {
+  const int result =
+      pcre2_match(compiled_->code.get(), reinterpret_cast<PCRE2_SPTR>(subject.data()),
+                  subject.size(), 0, 0, compiled_->match.get(), search_limits());
+  if (result == PCRE2_ERROR_NOMATCH) return Outcome::kNotFound;
+  return result < 0 ? Outcome::kGaveUp : Outcome::kFound;
+}
+
+Pattern::Groups Pattern::groups_in(std::string_view subject) const {
+  Groups groups;
+  if (!is_found_in(subject)) return groups;
+  const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(compiled_->match.get());
+  for (std::size_t i = 0; i < std::min(groups.size(), group_count() + 1); ++i) {
+    const PCRE2_SIZE start = bounds[2 * i];
+    if (start != PCRE2_UNSET) groups[i] = subject.substr(start, bounds[2 * i + 1] - start);
+  }
+  return groups;
+}
+
+std::size_t Pattern::group_count() const {
+  return pcre2_get_ovector_count(compiled_->match.get()) - 1;
 }
 
 }  // namespace velocity

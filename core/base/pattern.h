@@ -1,6 +1,7 @@
 // A regular expression from the settings, compiled once. It is for one thread.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,8 +15,17 @@ class Pattern {
   // PCRE2's syntax, without delimiters.
   static Result<Pattern> compile(std::string text);
 
-  // Anywhere in `subject`. A search that backtracks beyond PCRE2's limits finds nothing.
-  [[nodiscard]] bool is_found_in(std::string_view subject) const;
+  enum class Outcome { kNotFound, kFound, kGaveUp };  // The last after too much backtracking.
+  using Groups = std::array<std::string_view, 10>;    // The whole match, then $1 to $9.
+
+  // Anywhere in `subject`.
+  [[nodiscard]] Outcome search(std::string_view subject) const;
+  [[nodiscard]] bool is_found_in(std::string_view subject) const {
+    return search(subject) == Outcome::kFound;
+  }
+  // They point into `subject`, and are empty where nothing matched.
+  [[nodiscard]] Groups groups_in(std::string_view subject) const;
+  [[nodiscard]] std::size_t group_count() const;
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:

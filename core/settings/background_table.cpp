@@ -8,16 +8,10 @@
 #include <set>
 
 #include "core/base/text.h"
-#include "core/settings/row.h"
+#include "core/settings/entry.h"
 
 namespace velocity::settings {
 namespace {
-
-// PHP's json_encode() writes an empty map as [].
-bool is_map(const Value& value) {
-  return value.shape == Value::Shape::kMap ||
-         (value.shape == Value::Shape::kList && value.items.empty());
-}
 
 std::string_view trimmed(const Value& value) { return trim(value.text, " \t\r\n"); }
 
@@ -106,54 +100,14 @@ struct Weekday {
   }
 };
 
-// An empty list of days could mean all of them, or none.
-template <class Kind>
-struct SomeOf {
-  Kind kind;
-
-  [[nodiscard]] auto read(const Value& value, const std::string& base) const {
-    auto list = ListOf<Kind>{kind, ','}.read(value, base);
-    if (list && list->empty()) list = refuse(value, "a list of at least one: " + kind.allowed());
-    return list;
-  }
-};
-
-// One key of a job or a task.
-struct EntryKey {
-  std::string_view name;
-  std::function<Result<>(const Value&, const std::string& base)> assign;
-
-  template <class Field, class Kind>
-  EntryKey(std::string_view key, Field& field, Kind kind)
-      : name{key}, assign{[&field, kind](const Value& value, const std::string& base) {
-          return kind.read(value, base).map([&field](auto read) { store(field, std::move(read)); });
-        }} {}
-};
-
-// An unknown key is an error here: a misspelt "weekdays" would run a task every day.
 Result<> read_entry(const Value& entry, const std::string& base, BackgroundScript& script,
                     std::vector<EntryKey> keys) {
   keys.insert(keys.begin(), {{"script", script.path, ScriptFile{}},
                              {"args", script.arguments, ScriptArguments{}},
                              {"nice", script.niceness, Niceness{}},
                              {"grace", script.grace, Seconds{}}});
-  std::vector<std::string_view> names(keys.size());
-  std::ranges::transform(keys, names.begin(), &EntryKey::name);
-  const std::string known = fmt::format("{}", fmt::join(names, ", "));
-  if (!is_map(entry)) return refuse(entry, "a map with the keys " + known);
-
   script.name = entry.name;
-  std::set<std::string_view> given;
-  for (const Value& item : entry.items) {
-    const auto key = std::ranges::find_if(
-        keys, [&](const EntryKey& each) { return equals_ignoring_case(each.name, item.name); });
-    if (key == keys.end()) return refuse(text_value(item.name), "one of the keys " + known);
-    if (item.shape == Value::Shape::kNull) continue;
-    if (!given.insert(key->name).second) return fail("{}: set twice; keep one", key->name);
-    if (auto assigned = key->assign(item, base); !assigned) {
-      return fail("{}: {}", key->name, assigned.error().message);
-    }
-  }
+  if (auto read = read_keys(entry, base, keys); !read) return read;
   if (script.path.empty()) return fail("script: missing; name a PHP file");
   return {};
 }

@@ -7,6 +7,7 @@
 #include "core/settings/cache_rows.h"
 #include "core/settings/hosts.h"
 #include "core/settings/log_rows.h"
+#include "core/settings/routing_rows.h"
 #include "core/settings/row.h"
 
 namespace velocity::settings {
@@ -279,6 +280,7 @@ const std::vector<Section>& sections() {
   static const std::vector<Section> kSections{
       {"Sources", sources()},
       {"Serving", serving()},
+      {"Routing", routing_rows()},
       {"HTTPS", https()},
       {"Processes", processes()},
       {"Operation", operation()},
