@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.harness import REPOSITORY, Protocol, processes, wait_until
+from tests.harness import REPOSITORY, processes, wait_until
 from tests.harness.client import HOST
 
 MESSAGES = 1000
@@ -44,8 +44,7 @@ def test_every_message_is_handled_through_kills_and_reloads(site, serve, beansta
     jobs["messages"].update(script=site.directory / "worker.php", args=[done], count=3)
     address = "{}:{}".format(*beanstalkd)
     settings = {"Q.jobs": jobs, "env": {"BEANSTALKD": address}}
-    # Python's h2 cannot finish a request after a reload's graceful GOAWAY.
-    server = serve(settings=settings, protocol=Protocol.HTTP)
+    server = serve(settings=settings)
 
     def job_pids():
         children = processes.children(server.supervisor)

@@ -12,6 +12,7 @@ import h2.events
 import h2.exceptions
 from h2.errors import ErrorCodes
 from h2.settings import SettingCodes
+from hyperframe.frame import GoAwayFrame
 
 from tests.harness.client import (
     HOST,
@@ -27,6 +28,15 @@ _FIRST_WINDOW_BYTES = 65_535
 _WIDE_WINDOW_BYTES = 6 << 20  # What browsers give a stream.
 
 
+class _Connection(h2.connection.H2Connection):  # type: ignore[misc]
+    """h2 ends at any GOAWAY, but streams outlast a graceful one (RFC 9113, 6.8)."""
+
+    def _receive_goaway_frame(self, frame: GoAwayFrame) -> object:
+        if frame.error_code == ErrorCodes.NO_ERROR:
+            return [], []
+        return super()._receive_goaway_frame(frame)
+
+
 class Http2Client(Requester):
     """One connection. A stream's window opens again only as the stream is read."""
 
@@ -37,7 +47,7 @@ class Http2Client(Requester):
             assert chosen == "h2", f"the server chose {chosen}, not h2"
         # A test may send what no browser would. What comes back is checked.
         config = h2.config.H2Configuration(validate_outbound_headers=False)
-        self.h2 = h2.connection.H2Connection(config)
+        self.h2 = _Connection(config)
         self._streams: dict[int, Http2Stream] = {}
         self.h2.initiate_connection()
         self.h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: window_bytes})

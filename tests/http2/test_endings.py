@@ -7,6 +7,7 @@ import pytest
 
 from tests.e2e.application import SMALL_WINDOW_BYTES
 from tests.harness import wait_until
+from tests.harness.waiting import PATIENCE_SECONDS
 from tests.http2.frames import ACK, Code, GoAway, Peer, Type, frame, release
 
 WARNING = GoAway((1 << 31) - 1, Code.NO_ERROR, b"")
@@ -31,6 +32,20 @@ def test_a_request_that_crosses_the_first_goaway_is_served(serve, site, event):
     peer.farewell()
     assert not peer.streams[late].heads
     assert not (site.scratch / "record").exists()
+
+
+def test_another_implementation_finishes_a_request_across_a_reload(serve, site):
+    site.php("length.php", "echo strlen(file_get_contents('php://input'));")
+    server = serve()
+    client = server.http2()
+    assert client.request("GET", "/hello.txt").status == 200
+    stream = client.send_head("/length.php", "POST")
+    assert server.reload() is None
+    assert client.wire.readable(PATIENCE_SECONDS)
+    client.receive()
+    stream.send(b"body")
+    stream.end()
+    assert stream.read_response().body == b"4"
 
 
 def warn_behind_a_full_socket(serve, site):
