@@ -26,6 +26,16 @@ struct ScriptFile {
   }
 };
 
+// A bare name is left for PATH.
+struct ProgramName : Path {
+  static std::string allowed() { return "a program's name or path"; }
+  [[nodiscard]] Result<std::string> read(const Value& value, const std::string& base) const {
+    return Path::read(value, base).map([&](const std::string& path) {
+      return value.text.find('/') == std::string::npos ? std::string{trimmed(value)} : path;
+    });
+  }
+};
+
 // Unlike other text they keep their blanks. Text alone is refused: a shell would have split it.
 struct ScriptArguments {
   static Result<std::vector<std::string>> read(const Value& value, const std::string& base) {
@@ -209,8 +219,9 @@ std::vector<Setting> background_rows() {
           {.key = "Q.scheduler", .help = "Scripts that run on a schedule."}),
       row(&Settings::no_jobs, Switch{},
           {.flag = "--no-jobs", .help = "Run neither, as when another server does."}),
-      row(&Settings::php_cli, Path{},
+      row(&Settings::php_cli, ProgramName{},
           {.key = "W.php.cli",
+           .flag = "--php-cli",
            .help = "The command-line PHP that runs both.",
            .default_phrase = "that of the embedded PHP"}),
   };

@@ -31,11 +31,16 @@ bool is_ban_list(std::string_view name) {
 }
 
 std::string format_ini_value(std::string_view value) {
-  if (is_for_php_to_evaluate(value)) return std::string{value};
+  const auto text = literal_ini_text(value);
+  return text ? quote_ini_text(*text) : std::string{value};
+}
+
+std::optional<std::string_view> literal_ini_text(std::string_view value) {
+  if (is_for_php_to_evaluate(value)) return std::nullopt;
   if (value.size() >= 2 && value.front() == '"' && value.back() == '"') {
     value = value.substr(1, value.size() - 2);
   }
-  return quote_ini_text(value);
+  return value;
 }
 
 std::string quote_ini_text(std::string_view text) {

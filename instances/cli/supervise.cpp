@@ -55,12 +55,27 @@ Result<JobSettings> read_job_options(CommandOptions options) {
   return job;
 }
 
+Result<Settings> read_php_flags(const settings::Invocation& invocation) {
+  Settings php;
+  for (const auto& [setting, value, origin, base] :
+       settings::from_flags(invocation.flags, invocation.directory)) {
+    const std::string_view flag = setting->flag;
+    if (flag != "--php-cli" && flag != "--php-ini" && flag != "--define") {
+      return fail("{} is a flag of the server; the script's own arguments go after --", flag);
+    }
+    if (auto assigned = setting->assign(value, base, php); !assigned) {
+      return fail("{}: {}", origin.place, assigned.error().message);
+    }
+  }
+  return php;
+}
+
 Fd take_signals_for_job() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t taken;
   sigemptyset(&taken);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT}) {
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT}) {
     sigaddset(&taken, number);
   }
   // Under nohup it stays ignored.
@@ -94,6 +109,7 @@ class LoneJob {
       case SIGCHLD: return children_.reap();
       case SIGTERM:
       case SIGINT:
+      case SIGQUIT:
       case SIGHUP: return stop(number == SIGHUP ? SIGTERM : number);
       case SIGTSTP:  // The terminal does not reach the job, which would go on reading it.
         keeper_.signal(SIGSTOP);
@@ -129,13 +145,11 @@ class LoneJob {
 }  // namespace
 
 Result<int> run_supervise(const settings::Invocation& invocation, const CommandOptions& options) {
-  if (!invocation.flags.empty()) {
-    return fail("{} is a flag of the server; the script's own arguments go after --",
-                invocation.flags.front().setting->flag);
-  }
+  const auto settings = read_php_flags(invocation);
+  if (!settings) return fail(settings.error());
   const auto job = read_job_options(options);
   if (!job) return fail(job.error());
-  auto php = plan_command_line_php({}, std::nullopt);
+  auto php = plan_command_line_php(*settings, std::nullopt);
   if (!php) return fail(php.error());
   php->logs_output = false;
   // By name where that works, so that a restart follows a link that has been switched.

@@ -16,11 +16,22 @@ Result<> check_scripts(const CommandLinePhp& php, const std::vector<Entry>& entr
   return {};
 }
 
+// Command-line PHP overrules php.ini in these, but not -d. A limit that is meant for pages would
+// kill a worker in mid-message.
+Settings without_values_for_requests(Settings settings) {
+  for (const char* name : {"max_execution_time", "max_input_time", "output_buffering",
+                           "implicit_flush", "html_errors", "register_argc_argv"}) {
+    settings.php_values.erase(name);
+    settings.php_admin_values.erase(name);
+  }
+  return settings;
+}
+
 }  // namespace
 
 Result<BackgroundPlan> plan_background(const Settings& settings, const Identity& worker) {
   if (settings.no_jobs || (settings.jobs.empty() && settings.tasks.empty())) return {};
-  const auto php = plan_command_line_php(settings, worker);
+  const auto php = plan_command_line_php(without_values_for_requests(settings), worker);
   if (!php) return fail(php.error());
   return check_scripts(*php, settings.jobs, "Q.jobs")
       .and_then([&] { return check_scripts(*php, settings.tasks, "Q.scheduler"); })

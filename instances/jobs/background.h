@@ -24,7 +24,7 @@ class Background {
   // `on_exit` is scheduled whenever ended() may have become true.
   Background(uring::Loop& loop, Children& children, uring::Task& on_exit);
 
-  // Whenever a release begins to serve.
+  // Whenever a release is about to serve.
   void run(const BackgroundPlan& plan, BackgroundBoard& board);
   void stop();
 

@@ -16,7 +16,7 @@ struct CommandLinePhp {
   bool logs_output = true;                         // Otherwise descriptors 0 to 2 are inherited.
 };
 
-// Fails if the binary is missing.
+// Fails if `identity` could not run the binary, or read its php.ini.
 Result<CommandLinePhp> plan_command_line_php(const Settings& settings,
                                              const std::optional<Identity>& identity);
 

@@ -185,18 +185,20 @@ void Release::on_instance_end(Seat& seat, const std::string& why) {
   seat.start.set_in(seat.backoff.next(loop_.now()));
 }
 
-Result<> Release::serve() {
+Result<> Release::open_listeners() {
   auto opened = listeners_->grant(plan_.instance.identity, settings().socket_mode).and_then([&] {
     return listeners_->grow_to(settings().instances);
   });
   if (opened && https_listeners_) opened = https_listeners_->grow_to(settings().instances);
   if (opened && admin_listener_) opened = admin_listener_->grow_to(1);
-  if (!opened) return opened;
+  return opened;
+}
+
+void Release::serve() {
   token_->put_in_force(settings().token);
   state_ = State::kServing;
   for (Seat& seat : seats_) hand_listeners(seat);
   announce();
-  return {};
 }
 
 void Release::hand_listeners(Seat& seat) {

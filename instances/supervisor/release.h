@@ -43,7 +43,9 @@ class Release final : private ZygoteKeeper::Owner {
     describe_connections_ = std::move(describe);
   }
 
-  Result<> serve();
+  // The last step that can fail, before serve().
+  Result<> open_listeners();
+  void serve();
   // With none, it first goes on serving for stopDelay.
   enum class Successor { kServes, kNone };
   void drain(Successor successor);

@@ -242,12 +242,14 @@ class Supervisor {
     }
     if (!watcher_) start_watcher(*release);
     introduce_to_watcher(*release);
-    if (auto served = release->serve(); !served) return report_failure(served.error());
+    if (auto opened = release->open_listeners(); !opened) return report_failure(opened.error());
+    // First, so that the release's first answers show them.
+    background_.run(release->plan().background, release->scoreboard().background());
+    release->serve();
     earlier_generations_ = generation();
     draining_ = std::exchange(serving_, std::move(release));
     if (watcher_->use() != serving_->settings().probe) start_watcher(*serving_);
     refresh_watcher();
-    background_.run(serving_->plan().background, serving_->scoreboard().background());
     if (draining_) {
       draining_->drain(Release::Successor::kServes);
       ++reloads_;

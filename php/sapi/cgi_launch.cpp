@@ -2,11 +2,10 @@
 // -c or -d. It gets none, and one php.ini that holds everything.
 #include "php/sapi/cgi_launch.h"
 
-#include <filesystem>
-
 #include "core/base/text.h"
 #include "core/settings/ini_text.h"
 #include "core/system/files.h"
+#include "core/system/programs.h"
 #include "php/sapi/cgi_variables.h"
 #include "php/sapi/ini_overrides.h"
 
@@ -23,24 +22,6 @@ struct CgiSetup {
   std::string ini;
   std::string admin_values;
 } cgi_setup;
-
-Result<std::string> find_program(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  std::string_view directories = path == nullptr ? "/usr/local/bin:/usr/bin:/bin" : path;
-  if (name.find('/') != std::string::npos) directories = ".";
-  while (!directories.empty()) {
-    std::error_code ignored;
-    const auto candidate = std::filesystem::absolute(
-        std::filesystem::path{take_until(directories, ':')} / name, ignored);
-    if (is_regular_file(candidate, ignored) && ::access(candidate.c_str(), X_OK) == 0) {
-      return candidate.native();
-    }
-  }
-  return fail(
-      "Q.webserver.cgi.patterns needs the program {}, which is missing or not executable; install "
-      "php-cgi, or set Q.webserver.cgi.binary",
-      name);
-}
 
 std::vector<std::string> loaded_ini_files() {
   std::vector<std::string> paths;
@@ -74,7 +55,12 @@ struct IniText {
 Result<> prepare_cgi_launch(const ZygoteConfig& config) {
   if (config.cgi_binary.empty()) return {};
   auto program = find_program(config.cgi_binary);
-  if (!program) return fail(program.error());
+  if (!program) {
+    return fail(
+        "Q.webserver.cgi.patterns needs the program {}, which is missing or not executable; "
+        "install php-cgi, or set Q.webserver.cgi.binary",
+        config.cgi_binary);
+  }
 
   IniText ini{.general = format_ini_defaults()};
   for (const std::string& path : loaded_ini_files()) {

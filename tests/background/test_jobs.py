@@ -1,6 +1,7 @@
 """Q.jobs in the server: surroundings, output, reloads and stops."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -40,9 +41,9 @@ def test_surroundings(site, serve):
     echo json_encode([
         PHP_SAPI, PHP_VERSION, posix_getuid(), pcntl_getpriority(), getcwd(),
         array_slice($argv, 1), readlink('/proc/self/fd/0'), getenv('HOME'),
-        getenv('COLOUR'), getenv('VELOCITY_TOKEN'), ini_get('user_agent'),
-        error_reporting(), ini_get('memory_limit'), function_exists('exec'),
-        function_exists('system'),
+        getenv('USER'), getenv('COLOUR'), getenv('VELOCITY_TOKEN'),
+        ini_get('user_agent'), error_reporting(), ini_get('memory_limit'),
+        function_exists('exec'), function_exists('system'),
     ]), "\\n";
     exit(99);
     """
@@ -58,8 +59,45 @@ def test_surroundings(site, serve):
     assert json.loads(wait_for_lines(server, "(.*)", 1)[0]) == [
         *("cli", server.get("/version.php").text, WORKER_USER.pw_uid, 12),
         *(str(site.directory), ["a b", "-h"], "/dev/null", WORKER_USER.pw_dir),
-        *("blue", False, 'a; "b" ${c}', ~8, "77M", False, False),
+        *(WORKER_USER.pw_name, "blue", False, 'a; "b" ${c}', ~8, "77M", False, False),
     ]
+
+
+def test_ini_values_are_not_on_the_command_line(site, serve):
+    code = """
+    echo json_encode([
+        ini_get('session.save_path'), ini_get('user_agent'), ini_get('include_path'),
+        file_get_contents('/proc/self/cmdline'),
+    ]), "\\n";
+    """
+    store = "tcp://127.0.0.1?auth=secret"
+    settings = {
+        **job(site.php("../job.php", code)),
+        "php.values": {"session.save_path": store, "user_agent": ""},
+        "php.adminValues": {"include_path": '"secret"'},
+    }
+    server = serve(settings=settings)
+    *values, command = json.loads(wait_for_lines(server, "(.*)", 1)[0])
+    assert values == [store, "", "secret"]
+    assert "job.php" in command and "secret" not in command
+
+
+def test_values_for_requests_do_not_reach_a_job(site, serve):
+    code = "echo ini_get('max_execution_time'), ' ', ob_get_level(), ' ', $argc;"
+    settings = {
+        **job(site.php("../job.php", code)),
+        "php.values": {"output_buffering": 4096, "register_argc_argv": False},
+        "php.adminValues": {"max_execution_time": 30},
+    }
+    assert wait_for_lines(serve(settings=settings), "(.*)", 1)[0] == "0 0 1"
+
+
+def test_the_first_answer_shows_the_jobs(site, serve):
+    script = site.php("../job.php", "exit(99);")
+    jobs = {f"job{number}": {"script": script} for number in range(20)}
+    server = serve(settings={"Q.jobs": jobs}, token="t" * 32)
+    metrics = server.get("/Q/metrics", {"Authorization": f"Bearer {'t' * 32}"}).text
+    assert all(f'"{name}"' in metrics for name in jobs)
 
 
 def test_nothing_of_the_supervisor_is_inherited(site, serve):
@@ -138,6 +176,24 @@ def test_a_failed_reload_leaves_them_alone(site, serve):
     broken = site.php("../warmup.php", "throw new Exception('broken');")
     assert "broken" in server.reload({**job(script), "warmup": broken})
     assert int(pid) in server.pids and not said(server, "told .*")
+
+
+def test_php_cli_is_a_name_in_path_or_a_path_from_the_settings(site, serve):
+    script = site.php("../job.php", "echo 'under ', PHP_SAPI; exit(99);")
+    server = serve(settings={**job(script), "php.cli": "php"})
+    wait_for_lines(server, "under cli", 1)
+    assert re.search(r"PHP /\S+/bin/php is", server.reload({"php.cli": "bin/php"}))
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the workers are of the server's user")
+@pytest.mark.parametrize("key", ["php.cli", "php.ini"])
+def test_what_only_root_can_use_stops_a_reload(site, serve, key):
+    server = serve(settings=job(site.php("../job.php", "exit(99);")))
+    private = site.write("../private", "")
+    os.chown(private, 0, 0)
+    private.chmod(0o700)
+    refusal = f"{private} as {WORKER_USER.pw_name}: Permission denied"
+    assert refusal in server.reload({key: private})
 
 
 def test_a_stop_waits_for_the_job(site, serve):

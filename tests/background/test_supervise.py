@@ -125,12 +125,12 @@ def test_surroundings(start, flags, niceness):
     assert finish(start(code, *flags), "typed\n")[0] == [f"cli {niceness} 0 typed"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGQUIT])
 def test_a_signal_is_passed_on_and_the_message_is_finished(start, number):
     code = """
-    pcntl_sigprocmask(SIG_BLOCK, [SIGTERM, SIGINT]);
+    pcntl_sigprocmask(SIG_BLOCK, [SIGTERM, SIGINT, SIGQUIT]);
     echo "ready\\n";
-    echo pcntl_sigwaitinfo([SIGTERM, SIGINT]), "\\n";
+    echo pcntl_sigwaitinfo([SIGTERM, SIGINT, SIGQUIT]), "\\n";
     usleep(100000);
     echo "finished\\n";
     exit(98);
@@ -142,6 +142,17 @@ def test_a_signal_is_passed_on_and_the_message_is_finished(start, number):
         [f"{number:d}", "finished"],
         ["exited with code 98: told to stop, not restarting"],
     )
+
+
+def test_php_takes_its_flags(start, tmp_path):
+    (tmp_path / "own.ini").write_text("user_agent=own\nmemory_limit=1G\n")
+    code = """
+    echo ini_get('user_agent'), ' ', ini_get('memory_limit'), ' ';
+    echo ini_get('max_execution_time');
+    exit(99);
+    """
+    flags = ["--php-cli=php", "--php-ini", "own.ini", "-d", "memory_limit=-1"]
+    assert finish(start(code, *flags, "-dmax_execution_time=9"))[0] == ["own -1 9"]
 
 
 def test_a_stop_during_a_pause_starts_nothing(start):
@@ -211,6 +222,8 @@ def test_on_a_terminal(start):
         (["a.php", "extra"], 2, 'unexpected argument "extra"'),
         (["a.php", "--tries=3"], 2, "unknown flag --tries"),
         (["a.php", "--workers=2"], 1, "--workers is a flag of the server"),
+        (["a.php", "--php-ini=gone"], 1, '--php-ini: "gone" is not'),
+        (["a.php", "--php-cli=gone"], 1, "command-line PHP gone is missing"),
         (["a.php", "--count=0"], 1, '--count: "0" is not a whole number from 1 to'),
         (["a.php", "--nice=20"], 1, '--nice: "20"'),
         (["a.php", "--grace=nan"], 1, '--grace: "nan"'),
