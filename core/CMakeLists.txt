@@ -2,6 +2,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tl-expected REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(BROTLI REQUIRED IMPORTED_TARGET libbrotlidec libbrotlienc)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 
 # Debian ships llhttp as C sources, in node-llhttp.
@@ -17,4 +19,5 @@ velocity_folder(core)
 target_compile_definitions(velocity_core PUBLIC VELOCITY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(velocity_core
   PUBLIC fmt::fmt llhttp tl::expected
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::PCRE2 spdlog::spdlog)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::BROTLI PkgConfig::PCRE2 spdlog::spdlog
+    ZLIB::ZLIB)

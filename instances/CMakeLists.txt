@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 
 include(panel/page.cmake)
@@ -11,7 +12,7 @@ target_include_directories(velocity_instances PRIVATE ${CMAKE_CURRENT_BINARY_DIR
 configure_file(jobs/php_binary.h.in php_binary.h @ONLY)
 target_link_libraries(velocity_instances
   PUBLIC velocity_bpf velocity_core velocity_tls velocity_uring
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::NGHTTP2)
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::NGHTTP2 ZLIB::ZLIB)
 
 add_executable(velocity main.cpp)
 set_target_properties(velocity PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/compression/entity_tags.h"
 #include "core/http/date.h"
 
 namespace velocity {
@@ -14,6 +15,7 @@ bool lists_tag(std::string_view list, std::string_view etag, Comparison comparis
   if (list == "*") return true;
   while (!list.empty()) {
     std::string_view tag = trim(take_until(list, ','));
+    if (comparison == Comparison::kWeak && mark_on(tag, etag)) return true;
     if (comparison == Comparison::kWeak && tag.starts_with("W/")) tag.remove_prefix(2);
     if (tag == etag) return true;
   }

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/settings/background_table.h"
 #include "core/settings/cache_rows.h"
+#include "core/settings/compression_rows.h"
 #include "core/settings/hosts.h"
 #include "core/settings/log_rows.h"
 #include "core/settings/routing_rows.h"
@@ -116,7 +117,6 @@ std::vector<Setting> processes() {
       row(&Settings::writable, ListOf<Path>{},
           {.key = "W.writable", .help = "Directories that are handed to that user at the start."}),
       row(&Settings::app_cache_dir, Path{}, {.key = "Q.web.appCache.dir", .help = "Likewise."}),
-      row(&Settings::precompress_dir, Path{}, {.key = "W.precompress.dir", .help = "Likewise."}),
   };
 }
 
@@ -282,6 +282,7 @@ const std::vector<Section>& sections() {
       {"Serving", serving()},
       {"Routing", routing_rows()},
       {"HTTPS", https()},
+      {"Compression", compression_rows()},
       {"Processes", processes()},
       {"Operation", operation()},
       {"Pool", pool()},

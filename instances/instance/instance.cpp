@@ -6,6 +6,7 @@
 #include "core/system/process.h"
 #include "instances/admin/listener.h"
 #include "instances/admin/routes.h"
+#include "instances/compression/compression.h"
 #include "instances/instance/health_check.h"
 #include "instances/pool/pool.h"
 #include "instances/site/site.h"
@@ -176,6 +177,7 @@ class Instance final {
   uring::LoopChannel supervisor_;
   Pool pool_;
   admin::Routes routes_;
+  Compression compression_{loop_, config_.settings};
   Site site_;
   HttpServer server_;
   std::optional<admin::Listener> admin_;

@@ -1,0 +1,57 @@
+#include "core/compression/decoder.h"
+
+#define ZLIB_CONST
+#include <brotli/decode.h>
+#include <zlib.h>
+
+#include <array>
+#include <memory>
+
+#include "core/base/units.h"
+
+namespace velocity {
+namespace {
+
+using Take = std::function<bool(std::string_view)>;
+using DecodedPiece = std::array<char, 64 * kKiB>;
+
+bool decode_gzip(std::string_view coded, const Take& take) {
+  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(coded.data()),
+                  .avail_in = static_cast<uInt>(coded.size())};
+  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) return false;
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> end_of_use{&stream, inflateEnd};
+  DecodedPiece piece;
+  int result = Z_OK;
+  while (result == Z_OK) {
+    stream.next_out = reinterpret_cast<Bytef*>(piece.data());
+    stream.avail_out = piece.size();
+    result = inflate(&stream, Z_NO_FLUSH);
+    if (!take({piece.data(), piece.size() - stream.avail_out})) return false;
+  }
+  return result == Z_STREAM_END && stream.avail_in == 0;
+}
+
+bool decode_brotli(std::string_view coded, const Take& take) {
+  const std::unique_ptr<BrotliDecoderState, decltype(&BrotliDecoderDestroyInstance)> state{
+      BrotliDecoderCreateInstance(nullptr, nullptr, nullptr), BrotliDecoderDestroyInstance};
+  if (!state) return false;
+  const auto* next = reinterpret_cast<const std::uint8_t*>(coded.data());
+  std::size_t left = coded.size();
+  DecodedPiece piece;
+  BrotliDecoderResult result = BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT;
+  while (result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT) {
+    auto* output = reinterpret_cast<std::uint8_t*>(piece.data());
+    std::size_t room = piece.size();
+    result = BrotliDecoderDecompressStream(state.get(), &left, &next, &room, &output, nullptr);
+    if (!take({piece.data(), piece.size() - room})) return false;
+  }
+  return result == BROTLI_DECODER_RESULT_SUCCESS && left == 0;
+}
+
+}  // namespace
+
+bool decode(Coding coding, std::string_view coded, const Take& take) {
+  return coding == Coding::kGzip ? decode_gzip(coded, take) : decode_brotli(coded, take);
+}
+
+}  // namespace velocity

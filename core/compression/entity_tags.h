@@ -1,0 +1,26 @@
+// The entity tags of compressed responses: "abc" becomes W/"abc+br".
+// It is weak, since the same text compresses in many ways. The mark lets the server give a script
+// back exactly the tag that it made, for most scripts compare tags as strings.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/compression/coding.h"
+
+namespace velocity {
+
+// A tag that is weak already stays as it is.
+std::string mark_tag(std::string_view etag, Coding coding);
+
+// The coding with which `tag` was made from `etag`, if it was.
+std::optional<Coding> mark_on(std::string_view tag, std::string_view etag);
+
+// A list of tags as they were before marking, or nothing if none is marked.
+std::optional<std::string> unmark_tags(std::string_view list);
+
+// The coding in which the client holds the version `etag`, going by If-None-Match.
+std::optional<Coding> held_coding(const RequestHead& request, std::string_view etag);
+
+}  // namespace velocity

@@ -1,0 +1,44 @@
+#include "instances/compression/compressed_body.h"
+
+#include "core/compression/coded_head.h"
+#include "core/compression/policy.h"
+#include "instances/compression/compression.h"
+
+namespace velocity {
+
+CompressedBody::CompressedBody(Compression& compression, std::shared_ptr<const FileContent> content,
+                               std::function<void(std::size_t)> on_growth)
+    : content_{std::move(content)} {
+  if (!compression.is_on() || content_->bytes.size() < kCompressedBytesMin) return;
+  forms_ = std::make_shared<CompressedForms>(compression.maker(), FormMaker::Storage::kMemory);
+  forms_->on_growth(std::move(on_growth));
+}
+
+CompressedBody::~CompressedBody() {
+  if (forms_) forms_->on_growth(nullptr);
+}
+
+void CompressedBody::send(Exchange& exchange, ResponseHead head) const {
+  static CodedHead rewritten;  // Kept only for its capacity.
+  if (head.status == 304) {
+    exchange.start(forms_ ? rewritten.not_modified(head, exchange.request()) : head);
+    return exchange.finish();
+  }
+
+  std::shared_ptr<const FileContent> body = content_;
+  head.content_length = body->bytes.size();
+  if (forms_ && is_compressible(head)) {
+    const AcceptedCodings accepted{exchange.request()};
+    auto form =
+        accepted.empty() ? nullptr : forms_->get({body, body->bytes.size()}, accepted.best());
+    head =
+        form ? rewritten.coded(head, accepted.best(), form->bytes.size()) : rewritten.plain(head);
+    if (form) body = std::move(form);
+  }
+  const std::size_t length = body->bytes.size();
+  exchange.start(head);
+  exchange.write(std::move(body), 0, length);
+  exchange.finish();
+}
+
+}  // namespace velocity
