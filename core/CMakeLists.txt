@@ -16,6 +16,8 @@ target_include_directories(llhttp SYSTEM PUBLIC ${LLHTTP_INCLUDE_DIR})
 target_compile_definitions(llhttp PUBLIC LLHTTP_STRICT_MODE=1)
 
 velocity_folder(core)
+include(${PROJECT_SOURCE_DIR}/cmake/presets.cmake)
+velocity_embed_presets(velocity_core)
 target_compile_definitions(velocity_core PUBLIC VELOCITY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(velocity_core
   PUBLIC fmt::fmt llhttp tl::expected

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/settings/kinds.h"
+#include "core/settings/presets.h"
+#include "core/settings/velocity_ini.h"
 #include "core/system/files.h"
 
 namespace velocity::settings {
@@ -30,10 +32,25 @@ Result<Assignments> read_envvars(const Settings& sources) {
   return fail(text.error());
 }
 
+Result<Assignments> read_velocity_ini(std::string_view text, const std::string& path,
+                                      std::vector<std::string>& warnings) {
+  std::vector<IniEntry> entries;
+  if (auto merged = merge_ini(text, path, entries); !merged) return fail(merged.error());
+  for (const std::string& other : override_paths(path)) {
+    const Result<> merged = read_text_file(other).and_then(
+        [&](const std::string& lines) { return merge_ini(lines, other, entries); });
+    if (!merged && merged.error().code != ENOENT) return fail(merged.error());
+  }
+  return from_velocity_ini(std::move(entries), path, warnings);
+}
+
 Result<Assignments> read_config(const Settings& sources, std::vector<std::string>& warnings) {
   if (sources.config_file.empty()) return {};
   const Result<std::string> text = read_text_file(sources.config_file);
   if (!text) return fail(text.error());
+  if (is_velocity_ini(*text, sources.config_file)) {
+    return read_velocity_ini(*text, sources.config_file, warnings);
+  }
   return from_json(*text, sources.config_file, warnings);
 }
 
@@ -86,11 +103,14 @@ Result<Settings> load(const Invocation& invocation, std::vector<std::string>& wa
   if (!config) return fail(config.error());
 
   Result<Settings> settings = settle(concatenate({&*envvars, &environment, &*config, &flags}));
-  if (settings && settings->root.empty()) {
+  if (!settings) return settings;
+  if (settings->root.empty()) {
     Result<std::string> root = default_root(invocation.directory);
     if (!root) return fail(root.error());
     settings->root = std::move(*root);
   }
+  if (auto applied = apply_presets(*settings); !applied) return fail(applied.error());
+  std::ranges::move(suggest_presets(*settings), std::back_inserter(warnings));
   return settings;
 }
 

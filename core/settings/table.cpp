@@ -9,6 +9,7 @@
 #include "core/settings/hosts.h"
 #include "core/settings/log_rows.h"
 #include "core/settings/routing_rows.h"
+#include "core/settings/presets.h"
 #include "core/settings/row.h"
 
 namespace velocity::settings {
@@ -19,7 +20,7 @@ constexpr Pairs kIniValues{.true_text = "1", .false_text = "0"};
 
 std::vector<Setting> sources() {
   return {
-      row(&Settings::config_file, kFile, {.flag = "--config", .help = "A JSON file of settings."}),
+      row(&Settings::config_file, kFile, {.flag = "--config", .help = "A JSON file of settings, or Exponential's velocity.ini."}),
       row(&Settings::conf_dir, kDirectory,
           {.flag = "--conf-dir",
            .help = "Where the envvars file lies.",
@@ -34,6 +35,10 @@ std::vector<Setting> serving() {
            .flag = "--root",
            .help = "The document root. It may be a link.",
            .default_phrase = "./public, else ./web"}),
+      row(&Settings::preset, PresetName{},
+          {.key = "W.preset",
+           .flag = "--preset",
+           .help = "Safe rules for that application."}),
       row(&Settings::host, IpAddress{},
           {.key = "W.host", .flag = "--host", .help = "The address to listen on."}),
       row(&Settings::port, Number{.most = 65535},

@@ -9,6 +9,14 @@
 namespace velocity {
 namespace {
 
+std::string describe_rules(const SiteSettings& site, std::string_view indent) {
+  std::string lines;
+  for (const Rule& rule : site.rules) {
+    lines += fmt::format("{}{}: {}\n", indent, rule.origin, rule.text);
+  }
+  return lines;
+}
+
 std::string describe_settings(const Plan& plan) {
   Settings shown = plan.instance.settings;
   for (auto& [name, value] : shown.env) value = "(hidden)";
@@ -22,6 +30,10 @@ std::string describe_settings(const Plan& plan) {
       value = is_unset ? setting->default_text() : "none";
     }
     lines += fmt::format("{} = {} ({})\n", setting->name(), value, origin.place);
+    if (setting->key == "W.rules") lines += describe_rules(shown, "  ");
+  }
+  for (const VirtualHost& host : shown.hosts) {
+    if (host.site) lines += describe_rules(*host.site, host.names.front() + ": ");
   }
   if (plan.https) lines += fmt::format("TLS: {}\n", describe_https(*plan.https));
   const Identity& identity = plan.instance.identity;

@@ -9,6 +9,7 @@
 #include "instances/control/control_client.h"
 #include "instances/control/start_record.h"
 #include "instances/control/status.h"
+#include "instances/supervisor/writable.h"
 #include "instances/trial/trial_zygote.h"
 
 namespace velocity {
@@ -47,7 +48,14 @@ Result<int> start_and_report(const Invocation& invocation, const RunFiles& files
 }  // namespace
 
 Result<int> run_start(const Invocation& invocation, const CommandOptions& /*options*/) {
-  const auto files = settings::find_pid_file(invocation).and_then(RunFiles::beside);
+  auto files = settings::find_pid_file(invocation).and_then(RunFiles::beside);
+  if (!files && files.error().code == ENOENT) {
+    std::vector<std::string> ignored;
+    files = settings::load(invocation, ignored)
+                .and_then(make_pid_directory)
+                .and_then([&] { return settings::find_pid_file(invocation); })
+                .and_then(RunFiles::beside);
+  }
   if (!files) return fail(files.error());
   return start_and_report(invocation, *files);
 }

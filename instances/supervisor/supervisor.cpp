@@ -224,6 +224,7 @@ class Supervisor {
         return fail("this pid file would overwrite the settings in {}; name another", path);
       }
     }
+    if (auto made = make_pid_directory(settings); !made) return made;
     auto claimed = PidFile::claim(settings.pid_file);
     if (!claimed) return fail(claimed.error());
     pid_file_ = std::move(*claimed);

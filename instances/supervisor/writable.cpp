@@ -1,6 +1,7 @@
 #include "instances/supervisor/writable.h"
 
 #include "core/base/log.h"
+#include "core/settings/velocity_ini.h"
 #include "instances/control/run_files.h"
 #include "instances/supervisor/guarded_path.h"
 
@@ -93,6 +94,15 @@ Result<> hand_over_directory(std::filesystem::path path, const Identity& worker,
 }
 
 }  // namespace
+
+Result<> make_pid_directory(const Settings& settings) {
+  const Origin origin = settings.origin_of("Q.webserver.pidFile");
+  if (!settings::comes_from_velocity_ini(origin)) return {};
+  const auto path = std::filesystem::path{settings.pid_file}.parent_path();
+  const auto made = open_guarded_directory(path, IfMissing::kCreate);
+  if (!made) return fail("{}: {}", origin.place, made.error().message);
+  return {};
+}
 
 Result<> hand_over_writable(const Settings& settings, const Identity& worker) {
   std::vector<std::pair<std::string_view, std::string>> directories{

@@ -11,4 +11,8 @@ namespace velocity {
 // left alone only gets a warning, so that PHP cannot block the next start by planting a link.
 Result<> hand_over_writable(const Settings& settings, const Identity& worker);
 
+// A new Exponential installation lacks the directory that its velocity.ini names for the pid file.
+// Any other pid file's directory must exist.
+Result<> make_pid_directory(const Settings& settings);
+
 }  // namespace velocity

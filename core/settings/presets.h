@@ -1,0 +1,26 @@
+// Ready settings for well-known applications: the files of presets/, which the build embeds.
+#pragma once
+
+#include "core/settings/assignments.h"
+
+namespace velocity::settings {
+
+// A kind of value, as in kinds.h. Yields the name in lower case, and "" for "none".
+struct PresetName {
+  using Type = std::string;
+  std::string_view placeholder = "NAME";
+
+  static std::string allowed();
+  static Result<std::string> read(const Value& value, const std::string& base);
+  static std::string show(const std::string& name) { return name; }
+};
+
+// Lays the server's preset, and each host's, under the settings that the user gave. The user's
+// rules stay in front of the preset's, and cookies and maps add up. A host takes from its preset
+// only what SiteSettings holds, and the directories that links may lead into.
+Result<> apply_presets(Settings& settings);
+
+// A line for each site whose files show an application that has a preset, but which names none.
+std::vector<std::string> suggest_presets(const Settings& settings);
+
+}  // namespace velocity::settings
