@@ -11,7 +11,7 @@
 #include "core/http/path.h"
 #include "core/http/script_head.h"
 #include "core/protocol/worker_messages.h"
-#include "core/routing/router.h"
+#include "core/routing/decision.h"
 
 namespace velocity {
 namespace {
@@ -72,11 +72,12 @@ BENCHMARK_CAPTURE(parse_request, chunked, kChunkedRequest);
 
 void route_target(benchmark::State& state, std::string_view target) {
   TwoFiles files;
+  const SiteSettings site;
+  Decider decider{site, {}, files};
   std::string path;
-  std::string scratch;
   for ([[maybe_unused]] auto iteration : state) {
     benchmark::DoNotOptimize(normalise_path(target, path));
-    benchmark::DoNotOptimize(find_route(path, files, scratch));
+    benchmark::DoNotOptimize(decider.decide({path, target}));
   }
 }
 BENCHMARK_CAPTURE(route_target, index, "/");

@@ -13,7 +13,7 @@ constexpr std::array kTexts{
     &ScriptRequest::method,        &ScriptRequest::target,         &ScriptRequest::protocol,
     &ScriptRequest::host,          &ScriptRequest::remote_address, &ScriptRequest::server_address,
     &ScriptRequest::document_root, &ScriptRequest::script_name,    &ScriptRequest::path_info,
-    &ScriptRequest::inline_body,   &ScriptRequest::request_id};
+    &ScriptRequest::inline_body,   &ScriptRequest::request_id,     &ScriptRequest::rewritten_query};
 
 // The texts follow it in the order above, and the fields fill the rest of the packet.
 struct Prefix {
@@ -25,6 +25,7 @@ struct Prefix {
   std::uint8_t secure;
   std::uint8_t by_cgi;
   std::array<std::uint32_t, kTexts.size()> text_bytes;
+  std::uint32_t unused = 0;
 };
 static_assert(std::has_unique_object_representations_v<Prefix>, "padding would leak memory");
 

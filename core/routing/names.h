@@ -5,6 +5,8 @@
 
 namespace velocity {
 
+inline constexpr std::string_view kIndexScript = "/index.php";  // The usual front controller.
+
 constexpr bool is_script_name(std::string_view path) { return path.ends_with(".php"); }
 
 // Scripts, includes, and the copies of them that editors and people leave behind.

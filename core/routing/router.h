@@ -1,9 +1,12 @@
 // Decides what answers a path, from the path and the files that exist. It does no I/O itself.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
+
+#include "core/settings/site.h"
 
 namespace velocity {
 
@@ -42,16 +45,50 @@ struct AddSlash {
   bool operator==(const AddSlash&) const = default;
 };
 
+struct Redirect {
+  int status;
+  std::string_view location;
+  bool operator==(const Redirect&) const = default;
+};
+
 struct Status {
   int code;
+  const Pattern* gave_up = nullptr;  // The cause of a 500.
   bool operator==(const Status&) const = default;
 };
 
 }  // namespace route
 
-using Route = std::variant<route::File, route::Script, route::AddSlash, route::Status>;
+using Route =
+    std::variant<route::File, route::Script, route::AddSlash, route::Redirect, route::Status>;
 
-// `path` comes from normalise_path(). The route points into it or into `scratch`.
-Route find_route(std::string_view path, FileLookup& files, std::string& scratch);
+// Of the file, the directory, or the script before a PATH_INFO.
+FileKind kind_named_by(std::string_view path, FileLookup& files);
+
+// The steps of routing, for one request. Paths come from normalise_path(), and a route points into
+// its path, the scratch or the settings.
+class Router {
+ public:
+  // `target` is that of the rule that made the path, if one did.
+  Router(const SiteSettings& site, FileLookup& files, std::string_view target)
+      : site_{site}, files_{files}, target_{target} {}
+
+  // Nothing when the path names nothing that `scripts` and `static.paths` expose.
+  std::optional<Route> by_name(std::string_view path, std::string& scratch) const;
+  [[nodiscard]] Route to_script(std::string_view name) const;
+  [[nodiscard]] std::optional<Route> to_front_controller(std::string_view path) const;
+  [[nodiscard]] Route to_fallback() const;
+
+  // Whether the operator chose this file, in the target, and not the visitor.
+  [[nodiscard]] bool is_spelt_out(std::string_view name) const;
+
+ private:
+  std::optional<Route> to_index(std::string_view directory, std::string& scratch) const;
+  [[nodiscard]] bool is_exposed(std::string_view name) const;
+
+  const SiteSettings& site_;
+  FileLookup& files_;
+  std::string_view target_;
+};
 
 }  // namespace velocity

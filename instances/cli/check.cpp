@@ -52,6 +52,7 @@ std::string describe_routes(const Plan& plan, std::span<const std::string> urls)
   for (const std::string& url : urls) {
     const UrlRoute route = route_url(plan.instance, url);
     lines += fmt::format("{}: {}\n", route.target, route.description);
+    for (const std::string& rule : route.rules) lines += fmt::format("  {}\n", rule);
   }
   return lines;
 }

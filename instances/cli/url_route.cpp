@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/http/path.h"
 #include "core/http/request_checks.h"
+#include "core/routing/decision.h"
 #include "instances/site/file_cache.h"
 
 namespace velocity {
@@ -33,18 +34,45 @@ bool is_well_formed(const trial::Question& question) {
 }
 
 // Root could read files that an instance cannot.
-Route find_route_as_worker(const InstanceConfig& config, std::string_view path,
-                           std::string& scratch) {
-  const Identity& identity = config.identity;
+Decision decide_as_worker(const Identity& identity, Decider& decider, const Visit& visit) {
   ::setgroups(identity.groups.size(), identity.groups.data());
   ::setfsgid(identity.gid);
   ::setfsuid(identity.uid);
-  const Time now = Clock::now();
-  FileCache files{config.site, now};
-  const Route found = find_route(path, files, scratch);
+  const Decision decision = decider.decide(visit);
   ::setfsuid(::geteuid());
   ::setfsgid(::getegid());
-  return found;
+  return decision;
+}
+
+std::string describe_route(const Decision& decision, const std::string& root,
+                           const std::string& cgi_binary) {
+  if (const auto* script = std::get_if<route::Script>(&decision.route)) {
+    std::string text = fmt::format("script {}{}", root, script->name);
+    if (!script->path_info.empty()) text.append(" with PATH_INFO ").append(script->path_info);
+    if (!decision.query.value_or("").empty()) text.append(", query ").append(*decision.query);
+    return decision.by_cgi ? text + ", run by " + cgi_binary : text;
+  }
+  if (const auto* file = std::get_if<route::File>(&decision.route)) {
+    return fmt::format("file {}{}", root, file->path);
+  }
+  if (const auto* redirect = std::get_if<route::Redirect>(&decision.route)) {
+    return fmt::format("redirect to {}", redirect->location);
+  }
+  const auto [status, gave_up] = std::get<route::Status>(decision.route);
+  if (gave_up == nullptr) return fmt::format("status {}", status);
+  return fmt::format("status {}, as {} backtracks too much", status, gave_up->text());
+}
+
+std::vector<std::string> describe_rules(const Decision& decision) {
+  std::vector<std::string> lines;
+  for (const Rule* rule : decision.applied) {
+    if (rule != decision.rule)
+      lines.push_back(fmt::format("with {}: {}", rule->origin, rule->text));
+  }
+  if (const Rule* rule = decision.rule) {
+    lines.push_back(fmt::format("by {}: {}", rule->origin, rule->text));
+  }
+  return lines;
 }
 
 }  // namespace
@@ -58,28 +86,25 @@ UrlRoute route_url(const InstanceConfig& config, std::string_view url) {
     return {target, "the server's own route"};
   }
 
-  std::string scratch;
-  const Route found = find_route_as_worker(config, path, scratch);
-  if (const auto* script = std::get_if<route::Script>(&found)) {
-    question.document_root = config.site.root;
+  const SiteConfig& site = config.site;
+  const Time now = Clock::now();
+  FileCache files{site, now};
+  Decider decider{site.settings, site.cgi_patterns, files};
+  const Decision decision =
+      decide_as_worker(config.identity, decider,
+                       {path, target, question.host, question.remote_address, question.secure});
+  UrlRoute found{.target = target,
+                 .description = describe_route(decision, site.root, config.settings.cgi_binary),
+                 .rules = describe_rules(decision)};
+  if (const auto* script = std::get_if<route::Script>(&decision.route)) {
+    question.document_root = site.root;
     question.script_name = script->name;
     question.path_info = script->path_info;
-    question.by_cgi = std::ranges::any_of(config.site.cgi_patterns, [&](const Pattern& pattern) {
-      return pattern.is_found_in(path);
-    });
-    return {target,
-            fmt::format("script {}{}{}{}{}", config.site.root, script->name,
-                        script->path_info.empty() ? "" : " with PATH_INFO ", script->path_info,
-                        question.by_cgi ? ", run by " + config.settings.cgi_binary : ""),
-            question};
+    if (decision.query) question.rewritten_query = fmt::format("?{}", *decision.query);
+    question.by_cgi = decision.by_cgi;
+    found.question = std::move(question);
   }
-  if (const auto* file = std::get_if<route::File>(&found)) {
-    return {target, fmt::format("file {}{}", config.site.root, file->path)};
-  }
-  if (const auto* status = std::get_if<route::Status>(&found)) {
-    return {target, fmt::format("status {}", status->code)};
-  }
-  return {target, fmt::format("redirect to {}/{}", encode_path(path), query_suffix(target))};
+  return found;
 }
 
 }  // namespace velocity

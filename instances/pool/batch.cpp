@@ -28,7 +28,7 @@ int Batch::send(int channel, std::string_view first, std::uint32_t sequence, Wor
     }
     policy.withdraw(*job);
     job->set_worker(&worker);
-    jobs_[size_++] = job;
+    entries_[size_++] = {job, job->time_limit()};
     pieces[size_] = {packet.data(), packet.size()};
   }
 
@@ -47,15 +47,16 @@ int Batch::send(int channel, std::string_view first, std::uint32_t sequence, Wor
   return result;
 }
 
-Job* Batch::pop_front() {
-  Job* job = jobs_.front();
-  std::shift_left(jobs_.begin(), jobs_.begin() + size_--, 1);
-  return job;
+Batch::Entry Batch::pop_front() {
+  const Entry first = entries_.front();
+  std::shift_left(entries_.begin(), entries_.begin() + size_--, 1);
+  return first;
 }
 
 void Batch::forget(const Job& job) {
-  std::replace(jobs_.begin(), jobs_.begin() + size_, const_cast<Job*>(&job),
-               static_cast<Job*>(nullptr));
+  for (Entry& entry : std::span{entries_}.first(size_)) {
+    if (entry.job == &job) entry.job = nullptr;
+  }
 }
 
 }  // namespace velocity

@@ -24,6 +24,8 @@ Job::Job(Pool& pool, Exchange& exchange, const Script& script)
       document_root_{script.document_root},
       script_name_{script.name},
       path_info_{script.path_info},
+      rewritten_query_{script.query ? fmt::format("?{}", *script.query) : ""},
+      time_limit_{script.timeout.value_or(pool.request_timeout())},
       by_cgi_{script.by_cgi},
       stand_in_{script.stand_in} {
   exchange_.set_responder(*this);
@@ -49,6 +51,7 @@ bool Job::encode(std::uint32_t sequence, std::string& packet) const {
                                 .document_root = document_root_,
                                 .script_name = script_name_,
                                 .path_info = path_info_,
+                                .rewritten_query = rewritten_query_,
                                 .inline_body = body.bytes,
                                 .request_id = exchange_.id()},
                                head.fields, packet);

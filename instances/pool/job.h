@@ -17,6 +17,7 @@ class Job final : public PooledRequest, private Responder {
   static Job& create(Pool& pool, Exchange& exchange, const Script& script);
 
   [[nodiscard]] Exchange& exchange() const { return exchange_; }
+  [[nodiscard]] Duration time_limit() const { return time_limit_; }
   // False when the request does not fit a packet.
   [[nodiscard]] bool encode(std::uint32_t sequence, std::string& packet) const;
 
@@ -40,6 +41,8 @@ class Job final : public PooledRequest, private Responder {
   std::string_view document_root_;
   std::string script_name_;
   std::string path_info_;
+  std::string rewritten_query_;
+  Duration time_limit_;
   bool by_cgi_;
   StandIn* stand_in_;
 };

@@ -78,7 +78,7 @@ void Pool::run(Exchange& exchange, const Script& script) {
 }
 
 void Pool::assign(PooledWorker& worker, PooledRequest& request) {
-  static_cast<WorkerLink&>(worker).serve(static_cast<Job&>(request), settings_.request_timeout);
+  static_cast<WorkerLink&>(worker).serve(static_cast<Job&>(request));
 }
 
 void Pool::refuse(PooledRequest& request, PoolPolicy::Refusal why) {

@@ -44,6 +44,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   [[nodiscard]] uring::Loop& loop() const { return loop_; }
   [[nodiscard]] Scoreboard::Writer& scoreboard() const { return scoreboard_; }
   [[nodiscard]] bool forks_per_request() const { return settings_.fork_per_request; }
+  [[nodiscard]] Duration request_timeout() const { return settings_.request_timeout; }
   HeadScratch& head_scratch() { return head_scratch_; }
   Batch::Packets& batch_packets() { return batch_packets_; }
   // For reporting an event, whose consequences follow at the end of the turn.

@@ -65,14 +65,14 @@ Result<> WorkerLink::hear_hello(std::string_view packet) {
 
 // Serving
 
-void WorkerLink::serve(Job& job, Duration time_limit) {
+void WorkerLink::serve(Job& job) {
   if (!job.encode(sent_sequence_ + 1, packet_)) {
     job.refuse(431, "the request is too large to hand to PHP");
     return settle();
   }
   sequence_ = ++sent_sequence_;
   job.set_worker(this);
-  begin(&job, time_limit);
+  begin(&job, job.time_limit());
 
   // A body's file closes with its exchange, so it cannot wait for the end of the turn.
   if (const int body = job.exchange().body().file; body >= 0) {
@@ -118,7 +118,8 @@ void WorkerLink::begin(Job* job, Duration time_limit) {
 void WorkerLink::continue_batch() {
   ++sequence_;
   pool_.policy().on_continued(*this);
-  begin(batch_.pop_front(), clock_.limit());
+  const auto [job, time_limit] = batch_.pop_front();
+  begin(job, time_limit);
 }
 
 // A recall would take the current request with it, until the worker has had the CPU to take that.
@@ -312,9 +313,12 @@ void WorkerLink::dismiss() {
 }
 
 void WorkerLink::on_timeout() {
+  const std::string_view setting = clock_.limit() == pool_.request_timeout()
+                                       ? "Q.webserver.requestTimeout"
+                                       : "the timeout of a rule";
   pool_.note_replacement(*this, ReplacementReason::kTimeout,
-                         fmt::format("{} ran for more than {} s (Q.webserver.requestTimeout)",
-                                     request_line_, in_seconds(clock_.limit())),
+                         fmt::format("{} ran for more than {} s ({})", request_line_,
+                                     in_seconds(clock_.limit()), setting),
                          request_id_);
   end_is_explained_ = true;
   kills_itself_ = !wait_status_ && send_timeout_signal(pid_, sequence_);

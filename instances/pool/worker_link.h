@@ -29,7 +29,7 @@ class WorkerLink final : public PooledWorker, private Lender {
   void on_not_spawned();
   void on_exited(int wait_status);
 
-  void serve(Job& job, Duration time_limit);
+  void serve(Job& job);
   // The job has gone with its client. The script is told, and may run on.
   void abort(const Job& job);
   // Lets an idle worker exit.

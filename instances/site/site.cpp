@@ -3,19 +3,23 @@
 #include <array>
 
 #include "core/http/path.h"
-#include "core/routing/router.h"
 #include "instances/exchange/answers.h"
+#include "instances/site/added_fields.h"
 #include "instances/site/static_file.h"
 
 namespace velocity {
 namespace {
 
-// The path is normalised and escaped, so it cannot start with "//" or "/\" and name another host.
-// A target holds no control character, so the query is safe as it came.
-void redirect_to_slash(Exchange& exchange, std::string_view path) {
-  const std::string location =
-      encode_path(path).append("/").append(query_suffix(exchange.request().target));
-  answer_status(exchange, 301, {}, std::array{Field{"Location", location}});
+// RFC 6797, section 7.2: never over plain HTTP.
+void add_hsts(const SiteConfig& config, Exchange& client, AddedFields& added) {
+  if (!config.hsts.empty() && client.endpoints().secure) {
+    added.add("Strict-Transport-Security", config.hsts);
+  }
+}
+
+// For a request that names none, as HTTP/1.0 allows.
+std::string as_host(const std::string& address) {
+  return address.find(':') == std::string::npos ? address : '[' + address + ']';
 }
 
 }  // namespace
@@ -23,38 +27,85 @@ void redirect_to_slash(Exchange& exchange, std::string_view path) {
 void Site::handle(Exchange& exchange) {
   const std::string_view target = exchange.request().target;
   if (target == "*") {  // OPTIONS, about the server as a whole.
-    answer(exchange, 200, {}, {});
-    return;
+    return answer(with_fields(exchange, {}), 200, {}, {});
   }
   if (exchange.request().method == "TRACE") {  // As nginx does: it could echo cookies.
-    answer_status(exchange, 405, {}, std::array{Field{"Allow", "GET, HEAD"}});
-    return;
+    return answer_status(with_fields(exchange, {}), 405, {},
+                         std::array{Field{"Allow", "GET, HEAD"}});
   }
   if (!normalise_path(target, path_)) {
-    answer_status(exchange, 400, "the path has a bad escape or a NUL, or leads above the root");
-    return;
+    return answer_status(with_fields(exchange, {}), 400,
+                         "the path has a bad escape or a NUL, or leads above the root");
   }
   if (config_.has_own_routes && path_.starts_with("/Q/")) {
     exchange.record().kind = RequestKind::kAdmin;
-    return own_routes_.answer_own(exchange, path_);
+    AddedFields added;  // The site's other headers could break the panel.
+    add_hsts(config_, exchange, added);
+    return own_routes_.answer_own(std::move(added).wrap(exchange), path_);
   }
 
-  const Route found = find_route(path_, files_, scratch_);
+  const Decision decision = decide(exchange);
   files_.log_complaint(exchange);
-  if (const auto* script = std::get_if<route::Script>(&found)) {
-    const bool by_cgi = std::ranges::any_of(
-        config_.cgi_patterns, [&](const Pattern& pattern) { return pattern.is_found_in(path_); });
-    exchange.record().kind = RequestKind::kPhp;
-    scripts_.run(exchange,
-                 {config_.root, script->name, script->path_info, by_cgi, &protected_files_});
-  } else if (const auto* file = std::get_if<route::File>(&found)) {
+  if (!decision.log) exchange.record().is_logged = false;
+  carry_out(decision, with_fields(exchange, decision));
+}
+
+Decision Site::decide(Exchange& exchange) {
+  const RequestHead& request = exchange.request();
+  if (config_.settings.rules.empty()) return decider_.decide({path_, request.target});
+
+  const auto& [remote, local, secure] = exchange.endpoints();
+  const std::string own_host = request.host.empty() ? as_host(local.address) : "";
+  return decider_.decide({.path = path_,
+                          .target = request.target,
+                          .host = request.host.empty() ? own_host : request.host,
+                          .client = remote.address,
+                          .secure = secure});
+}
+
+Exchange& Site::with_fields(Exchange& client, const Decision& decision) const {
+  AddedFields added;
+  for (const Rule* rule : decision.applied) {
+    for (const auto& [name, value] : rule->headers) added.add(name, value);
+  }
+  for (const auto& [name, value] : config_.headers) added.add(name, value);
+  add_hsts(config_, client, added);
+  // A single-page application's page names the assets of its release, and must not outlive them.
+  if (std::holds_alternative<route::File>(decision.route) && !decision.is_fallback) {
+    added.set_file_lifetime(config_.static_cache_control);
+  }
+  return std::move(added).wrap(client);
+}
+
+void Site::carry_out(const Decision& decision, Exchange& exchange) {
+  if (const auto* script = std::get_if<route::Script>(&decision.route)) {
+    run_script(*script, decision, exchange);
+  } else if (const auto* file = std::get_if<route::File>(&decision.route)) {
     exchange.record().kind = RequestKind::kStatic;
     answer_file(exchange, files_.file(file->path));
-  } else if (const auto* status = std::get_if<route::Status>(&found)) {
-    answer_status(exchange, status->code);
+  } else if (const auto* redirect = std::get_if<route::Redirect>(&decision.route)) {
+    answer_status(exchange, redirect->status, {},
+                  std::array{Field{"Location", redirect->location}});
   } else {
-    redirect_to_slash(exchange, path_);
+    const auto [status, gave_up] = std::get<route::Status>(decision.route);
+    if (gave_up != nullptr && failure_lines_.allows(now_)) {
+      log::error("500 for {:.200}: the expression {} backtracks too much; simplify it{}", path_,
+                 gave_up->text(), request_tag(exchange.id()));
+    }
+    answer_status(exchange, status);
   }
+}
+
+void Site::run_script(const route::Script& script, const Decision& decision, Exchange& exchange) {
+  exchange.record().kind = RequestKind::kPhp;
+  scripts_.run(exchange, {.document_root = config_.root,
+                          .name = script.name,
+                          .path_info = script.path_info,
+                          .by_cgi = decision.by_cgi,
+                          .stand_in = &protected_files_,
+                          .query = decision.query,
+                          .timeout = decision.timeout,
+                          .site = config_.index});
 }
 
 }  // namespace velocity

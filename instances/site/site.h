@@ -4,7 +4,9 @@
 
 #include <string>
 
+#include "core/base/log.h"
 #include "core/base/units.h"
+#include "core/routing/decision.h"
 #include "instances/exchange/exchange.h"
 #include "instances/site/file_cache.h"
 #include "instances/site/protected_files.h"
@@ -23,8 +25,10 @@ class Site final : public Handler {
       : config_{config},
         scripts_{scripts},
         own_routes_{own_routes},
+        now_{now},
         files_{config, now},
-        protected_files_{config, now} {}
+        protected_files_{config, now},
+        decider_{config.settings, config.cgi_patterns, files_} {}
 
   void handle(Exchange& exchange) override;
 
@@ -35,14 +39,21 @@ class Site final : public Handler {
   }
 
  private:
+  Decision decide(Exchange& exchange);
+  // What to answer on, so that the configured headers are added.
+  Exchange& with_fields(Exchange& client, const Decision& decision) const;
+  void carry_out(const Decision& decision, Exchange& exchange);
+  void run_script(const route::Script& script, const Decision& decision, Exchange& exchange);
+
   const SiteConfig& config_;
   ScriptRunner& scripts_;
   OwnRoutes& own_routes_;
+  const Time& now_;
   FileCache files_;
   ProtectedFiles protected_files_;
-  // Kept between requests only for their capacity.
-  std::string path_;
-  std::string scratch_;
+  Decider decider_;
+  log::Throttle failure_lines_;
+  std::string path_;  // Kept between requests only for its capacity.
 };
 
 }  // namespace velocity

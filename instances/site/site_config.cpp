@@ -11,6 +11,12 @@
 namespace velocity {
 namespace {
 
+std::string cache_control_for(Duration max_age) {
+  if (max_age == Duration::zero()) return "";
+  return fmt::format("public, max-age={}",
+                     std::chrono::ceil<std::chrono::seconds>(max_age).count());
+}
+
 Result<std::string> resolve_directory(const std::string& path, std::string_view role) {
   std::array<char, PATH_MAX> buffer{};
   struct stat status {};
@@ -51,7 +57,11 @@ Result<SiteConfig> resolve_site(const Settings& settings) {
                     settings.cgi_patterns,
                     std::move(mappings),
                     settings.admin_listen.empty(),
-                    settings};
+                    settings,
+                    0,
+                    settings.headers,
+                    settings.hsts,
+                    cache_control_for(settings.static_max_age)};
 }
 
 }  // namespace velocity

@@ -18,6 +18,9 @@ struct SiteConfig {
   bool has_own_routes = true;                         // False when admin.listen has taken /Q/ away.
   SiteSettings settings;
   std::uint16_t index = 0;  // As Script::site.
+  std::vector<ConfiguredField> headers;
+  std::string hsts;
+  std::string static_cache_control;  // From static.maxAge, or empty.
 };
 
 Result<SiteConfig> resolve_site(const Settings& settings);

@@ -21,6 +21,7 @@ struct Question {
   std::string document_root;
   std::string script_name;
   std::string path_info;
+  std::string rewritten_query;  // As in a ScriptRequest.
   bool by_cgi = false;
   std::string host = "localhost";
   bool secure = false;

@@ -95,7 +95,8 @@ Result<> Worker::send(const Question& question) {
                               .server_address = "127.0.0.1",
                               .document_root = question.document_root,
                               .script_name = question.script_name,
-                              .path_info = question.path_info};
+                              .path_info = question.path_info,
+                              .rewritten_query = question.rewritten_query};
   if (!encode_script_request(request, fields, packet_)) return fail("the request is too large");
   if (send_packet(channel_.borrow(), packet_, {}, MSG_DONTWAIT) < 0) {
     return fail_errno("the request did not reach the worker");

@@ -21,7 +21,9 @@ std::string_view join_script_path(const ScriptRequest& message, PathBuffer& buff
   return {buffer.data(), bytes};
 }
 
-std::string_view query_of(std::string_view target) {
+std::string_view query_of(const ScriptRequest& message) {
+  const std::string_view target =
+      message.rewritten_query.empty() ? message.target : message.rewritten_query;
   const std::size_t mark = target.find('?');
   return target.substr(mark == std::string_view::npos ? target.size() : mark + 1);
 }
@@ -143,7 +145,7 @@ bool run_script(const ScriptRequest& message, int body_file, Response& response,
                   .worker = worker,
                   .body_file = body_file,
                   .script_path = join_script_path(message, path),
-                  .query = query_of(message.target)};
+                  .query = query_of(message)};
   if (worker.watchdog != nullptr) worker.watchdog->begin(message);
   const bool stays = message.by_cgi ? run_by_cgi(request) : run_embedded(request);
   if (worker.watchdog != nullptr) worker.watchdog->end();

@@ -27,6 +27,7 @@ constexpr ScriptRequest kRequest{.sequence = 7,
                                  .document_root = "/srv/www",
                                  .script_name = "/a.php",
                                  .path_info = "/b",
+                                 .rewritten_query = "?d",
                                  .inline_body = "x\0y"sv,
                                  .request_id = "id-1"};
 
@@ -45,7 +46,7 @@ auto numbers_of(const ScriptRequest& r) {
 std::vector<std::string_view> texts_of(const ScriptRequest& r) {
   return {r.method,         r.target,         r.protocol,      r.host,
           r.remote_address, r.server_address, r.document_root, r.script_name,
-          r.path_info,      r.inline_body,    r.request_id};
+          r.path_info,      r.inline_body,    r.request_id,    r.rewritten_query};
 }
 
 std::vector<Field> fields_of(ScriptRequest request) {

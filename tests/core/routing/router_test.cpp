@@ -8,6 +8,7 @@
 #include <string>
 
 #include "core/http/path.h"
+#include "core/routing/decision.h"
 #include "core/routing/names.h"
 
 namespace velocity {
@@ -59,7 +60,7 @@ TEST(Names, TellPhpSourceFromOtherFiles) {
   }
 }
 
-class Router : public testing::Test, private FileLookup {
+class Routing : public testing::Test, private FileLookup {
  protected:
   void add(const std::string& path, FileKind kind = FileKind::kFile) {
     files_[path] = kind;
@@ -69,8 +70,9 @@ class Router : public testing::Test, private FileLookup {
   }
 
   void expect(std::string_view path, const Route& expected) {
-    std::string scratch;
-    EXPECT_EQ(find_route(path, *this, scratch), expected) << path;
+    const SiteSettings site;
+    Decider decider{site, {}, *this};
+    EXPECT_EQ(decider.decide({path, path}).route, expected) << path;
   }
 
  private:
@@ -82,7 +84,7 @@ class Router : public testing::Test, private FileLookup {
   std::map<std::string, FileKind> files_;
 };
 
-TEST_F(Router, SendsFilesAndRunsScripts) {
+TEST_F(Routing, SendsFilesAndRunsScripts) {
   add("/a.css");
   add("/a.php");
   add("/lib.php/b.css");
@@ -91,12 +93,12 @@ TEST_F(Router, SendsFilesAndRunsScripts) {
   expect("/a.php", route::Script{"/a.php", ""});
   expect("/a.php/", route::Script{"/a.php", "/"});
   expect("/a.php/b.php/.c", route::Script{"/a.php", "/b.php/.c"});
-  expect("/lib.php", route::AddSlash{});
+  expect("/lib.php", route::Redirect{301, "/lib.php/"});
   expect("/lib.php/b.css", route::File{"/lib.php/b.css"});
   expect("/lib.php/c.php/d", route::Script{"/lib.php/c.php", "/d"});
 }
 
-TEST_F(Router, NeverGuessesAMissingScript) {
+TEST_F(Routing, NeverGuessesAMissingScript) {
   add("/index.php");
   add("/photo.jpg");
   for (const char* path : {"/no.php", "/no.php/b", "/photo.jpg/x.php"}) {
@@ -104,16 +106,16 @@ TEST_F(Router, NeverGuessesAMissingScript) {
   }
 }
 
-TEST_F(Router, GivesADirectoryItsSlashAndItsIndex) {
+TEST_F(Routing, GivesADirectoryItsSlashAndItsIndex) {
   add("/both/index.php");
   add("/both/index.html");
   add("/page/index.html");
-  expect("/both", route::AddSlash{});
+  expect("/both", route::Redirect{301, "/both/"});
   expect("/both/", route::Script{"/both/index.php", ""});
   expect("/page/", route::File{"/page/index.html"});
 }
 
-TEST_F(Router, LeavesTheRestToTheFrontController) {
+TEST_F(Routing, LeavesTheRestToTheFrontController) {
   add("/assets/a.css");
   constexpr std::array kRest{"/", "/blog/hello", "/assets/", "/assets/a.css/", "/wiki/Acme.Inc"};
   for (const char* path : kRest) expect(path, route::Status{404});
@@ -121,7 +123,7 @@ TEST_F(Router, LeavesTheRestToTheFrontController) {
   for (const char* path : kRest) expect(path, route::Script{"/index.php", ""});
 }
 
-TEST_F(Router, RefusesDotFilesAndSource) {
+TEST_F(Routing, RefusesDotFilesAndSource) {
   add("/index.php");
   for (const char* path : {"/.env", "/.git/hook.php", "/a/.well-known", "/.well-known/.key",
                            "/.well-known-not", "/a.PHP", "/a.php.bak"}) {
@@ -134,7 +136,7 @@ TEST_F(Router, RefusesDotFilesAndSource) {
   expect("/.well-known/caldav", route::Script{"/index.php", ""});
 }
 
-TEST_F(Router, DoesNotTakeAFailureForAMissingFile) {
+TEST_F(Routing, DoesNotTakeAFailureForAMissingFile) {
   add("/index.php");
   add("/out", FileKind::kForbidden);
   add("/busy.php", FileKind::kUnavailable);
