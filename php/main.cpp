@@ -58,6 +58,7 @@ Result<control::WarmState> warm_up_and_give_up_root(const ZygoteConfig& config,
 Result<control::ZygoteReady> start(Channel& supervisor) {
   const auto config = take_config();
   if (!config) return fail(config.error());
+  log::use_json(config->logs_json);
   if (config->warmup && !config->fork_per_request) Snapshot::prepare_process();
   auto ready = start_engine(*config);
   if (!ready) return ready;

@@ -8,7 +8,8 @@ namespace {
 sigset_t zygote_signals() {
   sigset_t signals;
   ::sigemptyset(&signals);
-  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGTERM}) ::sigaddset(&signals, number);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1})
+    ::sigaddset(&signals, number);
   return signals;
 }
 
@@ -28,6 +29,7 @@ Result<Fd> take_over_signals() {
   action.sa_handler = [](int) {};
   action.sa_flags = SA_RESTART;
   ::sigaction(SIGPIPE, &action, nullptr);
+  ::sigaction(SIGUSR1, &action, nullptr);  // A log rotation may send it to every process.
 
   const sigset_t blocked = zygote_signals();
   Fd signals{::signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK)};

@@ -12,6 +12,10 @@ namespace velocity::log {
 
 enum class Level { kInfo, kWarning, kError };
 
+// For this process, and those that it forks: each line is a JSON object.
+void use_json(bool on);
+[[nodiscard]] bool uses_json();
+
 // Control characters are escaped, so that a visitor's text cannot forge a line.
 void write(Level level, std::string_view message);
 

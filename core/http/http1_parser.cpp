@@ -111,6 +111,8 @@ Http1Parser::Step Http1Parser::feed_head(std::string_view bytes) {
     complete = line == Line::kEmpty && progress_.head_lines > 0;
   }
   progress_.allowance -= used;
+  // Where the text moves, the request line is read again: a refusal's log line needs its views.
+  if (text_.size() + used > text_.capacity()) progress_.request_line_checked = false;
   text_.append(allowed.substr(0, used));
   if (!complete && !refusal && progress_.allowance == 0) refusal = over_allowance();
 

@@ -29,14 +29,14 @@ MediaTypes::MediaTypes(std::string_view table) {
     std::string_view line = take_until(table, '\n');
     line = line.substr(0, line.find('#'));
     const std::string_view type = take_word(line);
-    while (!line.empty()) by_extension_.try_emplace(lower_case(take_word(line)), type);
+    while (!line.empty()) by_extension_->try_emplace(lower_case(take_word(line)), type);
   }
 }
 
 std::string_view MediaTypes::of(std::string_view path) const {
   if (const std::size_t dot = path.rfind('.'); dot != std::string_view::npos) {
-    const auto found = by_extension_.find(lower_case(path.substr(dot + 1)));
-    if (found != by_extension_.end()) return found->second;
+    const auto found = by_extension_->find(lower_case(path.substr(dot + 1)));
+    if (found != by_extension_->end()) return found->second;
   }
   return "application/octet-stream";
 }

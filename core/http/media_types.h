@@ -1,6 +1,7 @@
 // Media types by file name extension.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -17,7 +18,9 @@ class MediaTypes {
   [[nodiscard]] std::string_view of(std::string_view path) const;
 
  private:
-  std::unordered_map<std::string, std::string> by_extension_;
+  using Table = std::unordered_map<std::string, std::string>;
+
+  std::shared_ptr<Table> by_extension_ = std::make_shared<Table>();  // Each site has a copy.
 };
 
 }  // namespace velocity

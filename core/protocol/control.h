@@ -132,6 +132,9 @@ struct TlsKeys {
   std::uint32_t offloads;
 };
 
+// Supervisor to instance, with the access log: before any listener, and whenever it is reopened.
+struct AccessLogFile {};
+
 // Supervisor to instance, with a listener to accept on.
 struct Serve {
   std::uint32_t shared;  // Other instances accept on the same one.
@@ -182,7 +185,7 @@ struct MemoryFile {};
 using Message =
     std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited, InstanceReady,
                  Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn, Notes, LoadingLessons,
-                 Outdated, TlsKeys, Ask, Answer, Resize, Recycle, MemoryFile>;
+                 Outdated, TlsKeys, Ask, Answer, Resize, Recycle, MemoryFile, AccessLogFile>;
 
 }  // namespace control
 }  // namespace velocity

@@ -24,8 +24,8 @@ struct Prefix {
   std::uint16_t has_body;
   std::uint8_t secure;
   std::uint8_t by_cgi;
+  std::uint32_t site;
   std::array<std::uint32_t, kTexts.size()> text_bytes;
-  std::uint32_t unused = 0;
 };
 static_assert(std::has_unique_object_representations_v<Prefix>, "padding would leak memory");
 
@@ -40,7 +40,7 @@ char* put_terminated(char* out, std::string_view text) {
 bool encode_script_request(const ScriptRequest& request, std::span<const Field> fields,
                            std::string& packet) {
   Prefix prefix{request.body_bytes, request.sequence, request.remote_port, request.server_port,
-                request.has_body,   request.secure,   request.by_cgi};
+                request.has_body,   request.secure,   request.by_cgi,      request.site};
   std::size_t bytes = sizeof prefix;
   for (std::size_t i = 0; i < kTexts.size(); ++i) {
     prefix.text_bytes[i] = static_cast<std::uint32_t>((request.*kTexts[i]).size());
@@ -70,7 +70,8 @@ std::optional<ScriptRequest> decode_script_request(std::string_view packet) {
                         .secure = prefix.secure != 0,
                         .by_cgi = prefix.by_cgi != 0,
                         .remote_port = prefix.remote_port,
-                        .server_port = prefix.server_port};
+                        .server_port = prefix.server_port,
+                        .site = static_cast<std::uint16_t>(prefix.site)};
   for (std::size_t i = 0; i < kTexts.size(); ++i) {
     const std::size_t bytes = prefix.text_bytes[i];
     if (bytes >= packet.size() || packet[bytes] != '\0') return std::nullopt;

@@ -5,12 +5,13 @@
 namespace velocity {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, uid, gid, groups, user, group, home)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarmupConfig, script, preload, document_root, as_user,
-                                   timeout_seconds, notes, learned_classes, learned_patterns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteConfig, supervisor, identity, debug, ini_path, ini_values,
-                                   ini_admin_values, environment, memory_ceiling_mb,
-                                   fork_per_request, keep_globals, stat_ttl_seconds,
-                                   slow_log_seconds, cgi_binary, warmup)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarmupConfig, script, preload, document_root, has_several_roots,
+                                   as_user, timeout_seconds, notes, learned_classes,
+                                   learned_patterns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteConfig, supervisor, identity, debug, logs_json, ini_path,
+                                   ini_values, ini_admin_values, environment, host_variables,
+                                   memory_ceiling_mb, fork_per_request, keep_globals,
+                                   stat_ttl_seconds, slow_log_seconds, cgi_binary, warmup)
 
 // MessagePack rather than JSON text, because paths and variables need not be UTF-8.
 std::string encode_zygote_config(const ZygoteConfig& config) {

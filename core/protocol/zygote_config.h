@@ -21,6 +21,7 @@ struct WarmupConfig {
   std::string script;  // An absolute path, or the name of a ready one.
   std::string preload;
   std::string document_root;
+  bool has_several_roots = false;
   bool as_user = true;
   double timeout_seconds = 0;
   Notes notes = Notes::kNone;
@@ -36,10 +37,12 @@ struct ZygoteConfig {
   pid_t supervisor = 0;
   Identity identity;
   bool debug = false;
+  bool logs_json = false;
   std::string ini_path;  // Empty for PHP's own search.
   std::map<std::string, std::string> ini_values;
   std::map<std::string, std::string> ini_admin_values;
   std::map<std::string, std::string> environment;
+  std::vector<std::map<std::string, std::string>> host_variables;  // For the sites from 1 on.
 
   std::int64_t memory_ceiling_mb = -1;  // Negative to derive it from memory_limit, 0 for none.
   bool fork_per_request = false;

@@ -3,9 +3,13 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/settings/presets.h"
+#include "core/settings/rules.h"
 
 namespace velocity::settings {
 namespace {
+
+constexpr std::string_view kNoPreset = "none";
 
 // Yields it in lower case, and without a last dot.
 struct HostName {
@@ -29,6 +33,10 @@ struct HostName {
 
 Result<> read_host_key(const Value& item, const std::string& base, VirtualHost& host) {
   const auto is = [&item](std::string_view key) { return equals_ignoring_case(item.name, key); };
+  const auto read_site_key = [&](const auto& kind, auto field) {
+    SiteSettings& site = host.site ? *host.site : host.site.emplace();
+    return kind.read(item, base).map([&](auto value) { site.*field = std::move(value); });
+  };
   if (item.shape == Value::Shape::kNull) return {};
   if (is("aliases")) {
     return ListOf<HostName>{{}, ','}.read(item, base).map([&host](const auto& aliases) {
@@ -39,11 +47,16 @@ Result<> read_host_key(const Value& item, const std::string& base, VirtualHost& 
     std::string& file = is("cert") ? host.cert_file : host.key_file;
     return Path{}.read(item, base).map([&file](const std::string& path) { file = path; });
   }
-  // To ignore one of these would serve another site under this name.
-  if (is("root") || is("preset") || is("rules") || is("env")) {
-    return fail("not supported: all hosts serve one site, and take only aliases, cert and key");
+  if (is("root")) return read_site_key(Path{Path::Must::kBeDirectory}, &SiteSettings::root);
+  if (is("preset")) {
+    // "none" stays as it is until inherit(), where it differs from no preset at all.
+    return read_site_key(PresetName{}, &SiteSettings::preset).map([&host] {
+      if (host.site->preset.empty()) host.site->preset = kNoPreset;
+    });
   }
-  return fail("unknown; a host takes aliases, cert and key");
+  if (is("rules")) return read_site_key(Rules{}, &SiteSettings::rules);
+  if (is("env")) return read_site_key(Pairs{}, &SiteSettings::env);
+  return fail("unknown; a host takes {}", Hosts::kKeys);
 }
 
 Result<VirtualHost> read_host(const Value& value, const std::string& base) {
@@ -52,7 +65,7 @@ Result<VirtualHost> read_host(const Value& value, const std::string& base) {
   // PHP's json_encode() writes an empty map as [].
   const bool is_empty_list = value.shape == Value::Shape::kList && value.items.empty();
   if (value.shape != Value::Shape::kMap && !is_empty_list) {
-    return fail("{}: {} is not a map with aliases, cert and key", *name, describe(value));
+    return fail("{}: {} is not a map with {}", *name, describe(value), Hosts::kKeys);
   }
   VirtualHost host{.names = {*name}};
   for (const Value& item : value.items) {
@@ -66,11 +79,27 @@ Result<VirtualHost> read_host(const Value& value, const std::string& base) {
   return host;
 }
 
+// Another root is another application, to which the server's preset and scripts do not apply.
+SiteSettings inherit(SiteSettings own, const SiteSettings& server, std::string_view host_name) {
+  SiteSettings site = server;
+  if (!own.root.empty()) site = {.root = own.root, .cache_skip_cookies = server.cache_skip_cookies};
+  if (!own.preset.empty()) site.preset = own.preset == kNoPreset ? "" : own.preset;
+  site.rules = server.rules;
+  for (Rule& rule : own.rules) {
+    rule.origin += fmt::format(" of the host {}", host_name);
+    site.rules.push_back(std::move(rule));
+  }
+  site.env = std::move(own.env);  // The server's is in PHP's environment.
+  return site;
+}
+
 }  // namespace
 
 Result<Hosts::Type> Hosts::read(const Value& value, const std::string& base) {
   if (value.shape == Value::Shape::kList && value.items.empty()) return {};
-  if (value.shape != Value::Shape::kMap) return refuse(value, allowed());
+  if (value.shape != Value::Shape::kMap || value.items.size() > kHostsMax) {
+    return refuse(value, allowed());
+  }
   Type hosts;
   std::set<std::string> taken;
   for (const Value& item : value.items) {
@@ -88,6 +117,29 @@ std::string Hosts::show(const Type& hosts) {
   std::vector<std::string> names;
   for (const VirtualHost& host : hosts) names.push_back(host.names.front());
   return ListOf<Text>::show(names);
+}
+
+bool has_host_with_root(const Settings& settings) {
+  return std::ranges::any_of(settings.hosts, [](const VirtualHost& host) {
+    return host.site && !host.site->root.empty();
+  });
+}
+
+Result<> complete_hosts(Settings& settings) {
+  for (VirtualHost& host : settings.hosts) {
+    if (host.site) host.site = inherit(std::move(*host.site), settings, host.names.front());
+    if ((host.site ? host.site->root : settings.root).empty()) {
+      return fail("{}: {} has no root, and the server has none to lend it; name one, or --root=DIR",
+                  settings.origin_of("Q.webserver.hosts").place, host.names.front());
+    }
+  }
+  return {};
+}
+
+const std::string& main_root(const Settings& settings) {
+  if (!settings.root.empty() || settings.hosts.empty()) return settings.root;
+  const auto& first = settings.hosts.front().site;
+  return first ? first->root : settings.root;
 }
 
 }  // namespace velocity::settings

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/settings/hosts.h"
 #include "core/settings/kinds.h"
 #include "core/settings/presets.h"
 #include "core/settings/velocity_ini.h"
@@ -106,9 +107,10 @@ Result<Settings> load(const Invocation& invocation, std::vector<std::string>& wa
   if (!settings) return settings;
   if (settings->root.empty()) {
     Result<std::string> root = default_root(invocation.directory);
-    if (!root) return fail(root.error());
-    settings->root = std::move(*root);
+    if (!root && !has_host_with_root(*settings)) return fail(root.error());
+    settings->root = root.value_or("");
   }
+  if (auto completed = complete_hosts(*settings); !completed) return fail(completed.error());
   if (auto applied = apply_presets(*settings); !applied) return fail(applied.error());
   std::ranges::move(suggest_presets(*settings), std::back_inserter(warnings));
   return settings;

@@ -8,8 +8,8 @@
 #include "core/settings/compression_rows.h"
 #include "core/settings/hosts.h"
 #include "core/settings/log_rows.h"
-#include "core/settings/routing_rows.h"
 #include "core/settings/presets.h"
+#include "core/settings/routing_rows.h"
 #include "core/settings/row.h"
 
 namespace velocity::settings {
@@ -20,7 +20,8 @@ constexpr Pairs kIniValues{.true_text = "1", .false_text = "0"};
 
 std::vector<Setting> sources() {
   return {
-      row(&Settings::config_file, kFile, {.flag = "--config", .help = "A JSON file of settings, or Exponential's velocity.ini."}),
+      row(&Settings::config_file, kFile,
+          {.flag = "--config", .help = "A JSON file of settings, or Exponential's velocity.ini."}),
       row(&Settings::conf_dir, kDirectory,
           {.flag = "--conf-dir",
            .help = "Where the envvars file lies.",
@@ -36,9 +37,7 @@ std::vector<Setting> serving() {
            .help = "The document root. It may be a link.",
            .default_phrase = "./public, else ./web"}),
       row(&Settings::preset, PresetName{},
-          {.key = "W.preset",
-           .flag = "--preset",
-           .help = "Safe rules for that application."}),
+          {.key = "W.preset", .flag = "--preset", .help = "Safe rules for that application."}),
       row(&Settings::host, IpAddress{},
           {.key = "W.host", .flag = "--host", .help = "The address to listen on."}),
       row(&Settings::port, Number{.most = 65535},
@@ -79,7 +78,7 @@ std::vector<Setting> https() {
            .help = "Its private key, in PEM.",
            .default_phrase = "in the certificate's file"}),
       row(&Settings::hosts, Hosts{},
-          {.key = "W.hosts", .help = "Host names that have a certificate of their own."}),
+          {.key = "W.hosts", .help = "Host names that have a certificate or a site of their own."}),
       row(&Settings::ktls, KernelTlsUse{},
           {.key = "Q.web.https.ktls",
            .help = "Whether the kernel encrypts; on refuses to start without it."}),

@@ -86,7 +86,7 @@ UrlRoute route_url(const InstanceConfig& config, std::string_view url) {
     return {target, "the server's own route"};
   }
 
-  const SiteConfig& site = config.site;
+  const SiteConfig& site = config.site_for(question.host);
   const Time now = Clock::now();
   FileCache files{site, now};
   Decider decider{site.settings, site.cgi_patterns, files};
@@ -101,6 +101,7 @@ UrlRoute route_url(const InstanceConfig& config, std::string_view url) {
     question.script_name = script->name;
     question.path_info = script->path_info;
     if (decision.query) question.rewritten_query = fmt::format("?{}", *decision.query);
+    question.site = site.index;
     question.by_cgi = decision.by_cgi;
     found.question = std::move(question);
   }

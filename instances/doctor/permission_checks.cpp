@@ -137,6 +137,10 @@ Findings check_permissions(const Plan& plan) {
   const std::string& root = plan.instance.site.root;
   Findings findings{check_user(plan), check_root(root.empty() ? "/" : root, worker),
                     check_spool(settings, worker)};
+  for (const SiteConfig& site : plan.instance.host_sites) {
+    if (site.root != root)
+      findings.push_back(check_root(site.root.empty() ? "/" : site.root, worker));
+  }
   if (!settings.pid_file.empty()) findings.push_back(check_pid_file(settings.pid_file));
 
   std::vector<std::string> directories = settings.writable;

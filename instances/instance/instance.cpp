@@ -8,8 +8,9 @@
 #include "instances/admin/routes.h"
 #include "instances/compression/compression.h"
 #include "instances/instance/health_check.h"
+#include "instances/instance/sites.h"
+#include "instances/logs/access_log.h"
 #include "instances/pool/pool.h"
-#include "instances/site/site.h"
 #include "instances/transport/http_server.h"
 #include "tls/context.h"
 #include "tls/secrets.h"
@@ -65,12 +66,15 @@ class Instance final {
               supervisor_, scoreboard_,     [this](const Result<>& filled) { on_filled(filled); }},
         routes_{loop, config, scoreboard, supervisor_,
                 [this] { return !stop_is_ahead_ && pool_.can_serve(); }},
-        site_{config.site, pool_, routes_, loop.now()},
-        server_{loop, config.settings, config.body_bytes_max, site_, scoreboard_},
+        sites_{config, pool_, routes_, loop.now()},
+        server_{loop, config.settings, config.body_bytes_max, sites_, scoreboard_},
         housekeeping_{loop, [this] { keep_house(); }},
         drain_limit_{loop, [this] { give_up_draining(); }} {
+    server_.use_access_log(access_log_);
     keep_house();
   }
+
+  void finish_access_log() { access_log_.finish(); }
 
   void check_spool() {
     if (const auto file = server_.spool().create_file(Spool::Medium::kFile); !file) {
@@ -94,6 +98,9 @@ class Instance final {
       pool_.recycle(recycle->pid);
     } else if (const auto* keys = std::get_if<control::TlsKeys>(&message)) {
       take_keys(*keys, fds[0]);
+    } else if (std::holds_alternative<control::AccessLogFile>(message)) {
+      const Result<> taken = access_log_.write_to(std::move(fds[0]));
+      if (!taken) log::error("{}", taken.error().message);
     } else if (std::holds_alternative<control::MemoryFile>(message)) {
       supervisor_.send(message, {open_own_memory_file()});
     } else if (std::holds_alternative<control::StopAhead>(message)) {
@@ -109,6 +116,7 @@ class Instance final {
     if (serve.admin != 0 && !admin_) {
       Scoreboard::create(1, nullptr).map([this](Scoreboard figures) {
         admin_.emplace(loop_, config_.settings, routes_, std::move(figures));
+        admin_->server().use_access_log(access_log_);
       });
     }
     if (listener && serve.admin == 0) {
@@ -135,7 +143,7 @@ class Instance final {
 
   void on_filled(const Result<>& filled) {
     if (!filled || probation_ == Probation::kNone) return report_start(filled);
-    health_check_.emplace(loop_, config_.settings, site_,
+    health_check_.emplace(loop_, config_.settings, sites_.main(),
                           [this](const Result<>& passed) { report_start(passed); });
   }
 
@@ -146,7 +154,7 @@ class Instance final {
   }
 
   void keep_house() {
-    site_.drop_expired_files();
+    sites_.drop_expired_files();
     housekeeping_.set_in(kHousekeepingInterval);
   }
 
@@ -178,7 +186,8 @@ class Instance final {
   Pool pool_;
   admin::Routes routes_;
   Compression compression_{loop_, config_.settings};
-  Site site_;
+  Sites sites_;
+  AccessLog access_log_{loop_, config_.settings.log_format, scoreboard_.counters()};
   HttpServer server_;
   std::optional<admin::Listener> admin_;
   uring::Timer housekeeping_;
@@ -192,6 +201,7 @@ class Instance final {
 void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned index,
                   Probation probation, pid_t supervisor, Fd channel) {
   close_all_except({channel.borrow()});
+  log::use_json(config.settings.log_format == LogFormat::kJson);
   const Placement placement = config.placements.empty() ? Placement{} : config.placements[index];
   run_on(placement.instance);
   auto chosen = become(config.identity)
@@ -209,6 +219,7 @@ void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned
                     ready, scoreboard, index,     std::move(channel)};
   if (index == 0) instance.check_spool();
   loop.run();
+  instance.finish_access_log();
   // What it inherited belongs to the supervisor, and must not be destroyed here.
   ::_exit(EXIT_SUCCESS);
 }

@@ -5,6 +5,7 @@
 
 #include "core/settings/settings.h"
 #include "core/system/privileges.h"
+#include "instances/site/host_table.h"
 #include "instances/site/site_config.h"
 
 namespace velocity {
@@ -18,9 +19,16 @@ struct Placement {
 struct InstanceConfig {
   Settings settings;
   Identity identity;
-  SiteConfig site;
+  SiteConfig site;  // The server's own.
+  std::vector<SiteConfig> host_sites;
+  HostTable hosts;
   std::uint64_t body_bytes_max = 0;   // Known once PHP has started.
   std::vector<Placement> placements;  // One for each instance, or none.
+
+  [[nodiscard]] const SiteConfig& site_for(std::string_view authority) const {
+    const std::uint16_t index = hosts.find(authority);
+    return index == 0 ? site : host_sites[index - 1];
+  }
 };
 
 }  // namespace velocity

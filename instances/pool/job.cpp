@@ -27,7 +27,8 @@ Job::Job(Pool& pool, Exchange& exchange, const Script& script)
       rewritten_query_{script.query ? fmt::format("?{}", *script.query) : ""},
       time_limit_{script.timeout.value_or(pool.request_timeout())},
       by_cgi_{script.by_cgi},
-      stand_in_{script.stand_in} {
+      stand_in_{script.stand_in},
+      site_{script.site} {
   exchange_.set_responder(*this);
 }
 
@@ -42,6 +43,7 @@ bool Job::encode(std::uint32_t sequence, std::string& packet) const {
                                 .by_cgi = by_cgi_,
                                 .remote_port = endpoints.remote.port,
                                 .server_port = endpoints.local.port,
+                                .site = site_,
                                 .method = head.method,
                                 .target = head.target,
                                 .protocol = protocol_name(head.version),

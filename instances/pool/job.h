@@ -45,6 +45,7 @@ class Job final : public PooledRequest, private Responder {
   Duration time_limit_;
   bool by_cgi_;
   StandIn* stand_in_;
+  std::uint16_t site_;
 };
 
 }  // namespace velocity

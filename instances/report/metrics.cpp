@@ -79,6 +79,8 @@ void expose_requests(Exposition& out, const Scoreboard& scoreboard, const Totals
   }
   out.counter("response_body_bytes_total", "Bytes of response bodies.",
               sum_of(scoreboard, &Counters::body_bytes));
+  out.counter("access_log_lost_lines_total", "Lines that the access log could not take.",
+              sum_of(scoreboard, &Counters::access_lines_lost));
   out.family("histogram", "request_duration_seconds",
              "From a request's first byte until its whole response is ready to send.");
   for (std::size_t kind = 0; kind < totals.latency.size(); ++kind) {

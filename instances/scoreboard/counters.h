@@ -47,6 +47,7 @@ class alignas(4096) Counters {
   Figure tls_kernel_both;
   Figure tls_handshake_failures;
   Figure body_bytes;
+  Figure access_lines_lost;
   std::array<Histogram, kRequestKindNames.size()> latency;
   Histogram queue_wait;
   Histogram reset_time;

@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "core/settings/hosts.h"
 #include "core/system/files.h"
 
 namespace velocity {
@@ -29,10 +30,19 @@ Result<std::string> resolve_directory(const std::string& path, std::string_view 
   return real;
 }
 
+// Without a root of its own, the server borrows a host's for its figures, and serves nothing of it.
+SiteSettings own_settings(const Settings& settings) {
+  if (!settings.root.empty()) return settings;
+  return {.rules = {{.ending = Rule::Ending::kStatus,
+                     .status = 404,
+                     .origin = "the rule for unknown hosts",
+                     .text = R"({"status": 404})"}}};
+}
+
 }  // namespace
 
 Result<SiteConfig> resolve_site(const Settings& settings) {
-  const auto root = resolve_directory(settings.root, "the document root (--root)");
+  const auto root = resolve_directory(settings::main_root(settings), "the document root (--root)");
   if (!root) return fail(root.error());
 
   SymlinkPolicy links{.anywhere = settings.follow_symlinks.anywhere};
@@ -57,11 +67,32 @@ Result<SiteConfig> resolve_site(const Settings& settings) {
                     settings.cgi_patterns,
                     std::move(mappings),
                     settings.admin_listen.empty(),
-                    settings,
+                    own_settings(settings),
                     0,
                     settings.headers,
                     settings.hsts,
                     cache_control_for(settings.static_max_age)};
+}
+
+Result<std::vector<SiteConfig>> resolve_host_sites(const Settings& settings,
+                                                   const SiteConfig& own) {
+  // Hosts that name one link must get one release, even if it is switched at this moment.
+  std::map<std::string, std::string> real_roots{{settings::main_root(settings), own.root}};
+  std::vector<SiteConfig> sites;
+  for (const VirtualHost& host : settings.hosts) {
+    if (!host.site) continue;
+    const auto [root, is_new] = real_roots.try_emplace(host.site->root);
+    if (is_new) {
+      auto real = resolve_directory(root->first, "the root of " + host.names.front());
+      if (!real) return fail(real.error());
+      root->second = std::move(*real);
+    }
+    SiteConfig& site = sites.emplace_back(own);
+    site.root = root->second;
+    site.settings = *host.site;
+    site.index = static_cast<std::uint16_t>(sites.size());
+  }
+  return sites;
 }
 
 }  // namespace velocity

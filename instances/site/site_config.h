@@ -24,5 +24,7 @@ struct SiteConfig {
 };
 
 Result<SiteConfig> resolve_site(const Settings& settings);
+// Of the hosts that have a site, in their order.
+Result<std::vector<SiteConfig>> resolve_host_sites(const Settings& settings, const SiteConfig& own);
 
 }  // namespace velocity

@@ -24,9 +24,14 @@ std::uint64_t pool_descriptors(const Settings& settings) {
          kHandOffDescriptors * std::min(settings.workers, PoolPolicy::kStartingMax);
 }
 
+std::uint64_t file_cache_descriptors(const Settings& settings) {
+  const auto has_site = [](const VirtualHost& host) { return host.site.has_value(); };
+  return FileCache::kDescriptorsMax * (1 + std::ranges::count_if(settings.hosts, has_site));
+}
+
 // A connection has its socket, and may have a spooled body or a file that is being sent.
 std::uint64_t full_load_descriptors(const Settings& settings) {
-  return pool_descriptors(settings) + FileCache::kDescriptorsMax +
+  return pool_descriptors(settings) + file_cache_descriptors(settings) +
          2 * std::max<std::uint64_t>(settings.max_connections, kConnectionsMin);
 }
 
@@ -55,8 +60,7 @@ Result<> fit_descriptors(const Settings& settings, const SystemLimit& limit, Fit
 
   // Clients must not take the descriptors that replacing a worker needs.
   const std::uint64_t left = limit.most - pool;
-  const std::uint64_t sockets =
-      left - std::min<std::uint64_t>(FileCache::kDescriptorsMax, left / 2);
+  const std::uint64_t sockets = left - std::min(file_cache_descriptors(settings), left / 2);
   std::string warning =
       fmt::format("{} workers and their connections may need {} descriptors, but {}",
                   settings.workers, full, shortage(limit, full));

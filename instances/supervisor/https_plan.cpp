@@ -1,5 +1,6 @@
 #include "instances/supervisor/https_plan.h"
 
+#include <algorithm>
 #include <set>
 
 #include "core/base/log.h"
@@ -55,7 +56,8 @@ void warn_of_readable_keys(const HttpsPlan& plan, const Identity& worker) {
 Result<std::optional<HttpsPlan>> plan_https(const Settings& settings, const Identity& worker,
                                             const HttpsPlan* serving) {
   if (!settings.https_port) {
-    if (!settings.cert_file.empty() || !settings.hosts.empty()) {
+    const auto has_cert = [](const auto& owner) { return !owner.cert_file.empty(); };
+    if (has_cert(settings) || std::ranges::any_of(settings.hosts, has_cert)) {
       log::warning("certificates have no effect without --https-port");
     }
     return std::nullopt;

@@ -25,11 +25,14 @@ std::string resolve_script(const std::string& script) {
   return error ? script : real;
 }
 
-WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site) {
+WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site,
+                         std::span<const SiteConfig> host_sites) {
   const bool is_ready = !settings.warmup.empty() && !settings.warmup.starts_with('/');
   return {.script = resolve_script(settings.warmup),
           .preload = resolve_script(settings.preload),
           .document_root = site.root,
+          .has_several_roots = std::ranges::any_of(
+              host_sites, [&](const SiteConfig& other) { return other.root != site.root; }),
           .as_user = settings.warmup_as_user,
           .timeout_seconds = in_seconds(settings.warmup_timeout),
           .notes = settings.warmup_learn.value_or(is_ready) ? WarmupConfig::Notes::kSampled
@@ -45,6 +48,8 @@ std::string counted(unsigned count, std::string_view noun) {
 Result<Plan> make_plan(Settings settings, const Plan* serving) {
   auto site = resolve_site(settings);
   if (!site) return fail(site.error());
+  auto host_sites = resolve_host_sites(settings, *site);
+  if (!host_sites) return fail(host_sites.error());
   auto chosen =
       choose_worker_identity(settings, serving != nullptr ? &serving->instance.identity : nullptr);
   if (!chosen) return fail(chosen.error());
@@ -58,6 +63,7 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       .supervisor = ::getpid(),
       .identity = chosen->identity,
       .debug = settings.debug,
+      .logs_json = settings.log_format == LogFormat::kJson,
       .ini_path = settings.php_ini,
       .ini_values = settings.php_values,
       .ini_admin_values = settings.php_admin_values,
@@ -70,8 +76,11 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       .stat_ttl_seconds = in_seconds(settings.stat_ttl),
       .slow_log_seconds = in_seconds(settings.slow_log),
       .cgi_binary = settings.cgi_patterns.empty() ? "" : settings.cgi_binary,
-      .warmup = plan_warmup(settings, *site)};
-  Plan plan{.instance = {std::move(settings), chosen->identity, std::move(*site)},
+      .warmup = plan_warmup(settings, *site, *host_sites)};
+  for (const SiteConfig& each : *host_sites) zygote.host_variables.push_back(each.settings.env);
+  HostTable hosts{settings.hosts};
+  Plan plan{.instance = {std::move(settings), chosen->identity, std::move(*site),
+                         std::move(*host_sites), std::move(hosts)},
             .zygote = std::move(zygote),
             .https = std::move(*https),
             .background = std::move(*background),

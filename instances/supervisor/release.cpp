@@ -5,6 +5,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "instances/instance/instance.h"
+#include "instances/supervisor/access_log_file.h"
 #include "instances/supervisor/writable.h"
 
 namespace velocity {
@@ -44,11 +45,14 @@ Result<std::unique_ptr<Release>> Release::start(uring::Loop& loop, Children& chi
   if (auto handed = hand_over_writable(settings, plan.instance.identity); !handed) {
     return fail(handed.error());
   }
+  auto access_log = open_access_log(settings);
+  if (!access_log) return fail(access_log.error());
   auto scoreboard = Scoreboard::create(
       settings.instances, predecessor != nullptr ? &predecessor->scoreboard_ : nullptr);
   if (!scoreboard) return fail(scoreboard.error());
   auto release = std::make_unique<Release>(loop, children, std::move(plan), std::move(*listeners),
                                            std::move(*scoreboard), predecessor, on_change);
+  release->access_log_ = std::move(*access_log);
   if (auto opened = release->open_https(predecessor); !opened) return fail(opened.error());
   if (auto opened = release->open_admin(predecessor); !opened) return fail(opened.error());
   return release;
@@ -201,8 +205,24 @@ void Release::serve() {
   announce();
 }
 
+void Release::reopen_access_log() {
+  auto reopened = open_access_log(settings());
+  if (!reopened) return log::error("{}; the old file stays in use", reopened.error().message);
+  access_log_ = std::move(*reopened);
+  for (Seat& seat : seats_) {
+    if (seat.running()) hand_access_log(seat);
+  }
+}
+
+void Release::hand_access_log(Seat& seat) const {
+  if (!access_log_) return;
+  seat.process->send(control::AccessLogFile{},
+                     {Fd{::fcntl(access_log_.borrow(), F_DUPFD_CLOEXEC, 0)}});
+}
+
 void Release::hand_listeners(Seat& seat) {
   seat.accepts = true;
+  hand_access_log(seat);
   hand_group(seat, *listeners_);
   if (admin_listener_) hand_group(seat, *admin_listener_);
   if (!keys_) return;
@@ -229,7 +249,12 @@ void Release::hand_group(Seat& seat, const ListenerGroup& group) const {
 void Release::announce() const {
   const Identity& identity = plan_.instance.identity;
   const std::string_view ini = php_.ini_path.view();
-  log::info("Velocity {} serves {}", VELOCITY_VERSION, plan_.instance.site.root);
+  log::info("Velocity {} serves {}", VELOCITY_VERSION,
+            settings().root.empty() ? "only its hosts" : plan_.instance.site.root);
+  for (std::size_t next = 0; const VirtualHost& host : settings().hosts) {
+    if (!host.site) continue;
+    log::info("Host {}: {}", host.names.front(), plan_.instance.host_sites[next++].root);
+  }
   log::info("PHP {}, php.ini: {}", php_.php_version.view(), ini.empty() ? "none" : ini);
   log::info("Mode: {}", describe_mode(plan_, php_.warm));
   log::info("Pool: {}", describe_pool(plan_));

@@ -50,6 +50,8 @@ class Release final : private ZygoteKeeper::Owner {
   enum class Successor { kServes, kNone };
   void drain(Successor successor);
   void broadcast(const control::Message& message);
+  // If that fails, the old file stays in use.
+  void reopen_access_log();
 
  private:
   // The place of one instance, which a new process takes when that dies.
@@ -84,6 +86,7 @@ class Release final : private ZygoteKeeper::Owner {
   void on_instance_end(Seat& seat, const std::string& why);
   Result<> open_https(const Release* predecessor);
   Result<> open_admin(const Release* predecessor);
+  void hand_access_log(Seat& seat) const;
   void hand_listeners(Seat& seat);
   void hand_group(Seat& seat, const ListenerGroup& group) const;
   void hand_new_keys();
@@ -109,6 +112,7 @@ class Release final : private ZygoteKeeper::Owner {
   std::unique_ptr<KeyKeeper> keys_;
   std::shared_ptr<ListenerGroup> admin_listener_;  // Null without admin.listen.
   std::shared_ptr<TokenKeeper> token_;
+  Fd access_log_;  // None if it is off.
   std::function<std::string()> describe_connections_;
   Scoreboard scoreboard_;
   uring::Task& on_change_;

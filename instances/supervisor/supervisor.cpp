@@ -30,7 +30,7 @@ Fd take_signals() {
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t taken;
   sigemptyset(&taken);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&taken, number);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR1}) sigaddset(&taken, number);
   ::sigprocmask(SIG_BLOCK, &taken, nullptr);
   return Fd{::signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC)};
 }
@@ -128,6 +128,8 @@ class Supervisor {
         children_.reap();
       } else if (signal.ssi_signo == SIGHUP) {
         start_wanted_ = true;
+      } else if (signal.ssi_signo == SIGUSR1) {
+        reopen_access_logs();
       } else if (stopping_) {
         log::warning("stopping at once");
         loop_.stop();
@@ -136,6 +138,12 @@ class Supervisor {
       }
     }
     advance_.schedule();
+  }
+
+  void reopen_access_logs() {
+    for (Release* release : {starting_.get(), serving_.get(), draining_.get()}) {
+      if (release != nullptr) release->reopen_access_log();
+    }
   }
 
   // It may be the worker of a zygote that died.
@@ -204,6 +212,7 @@ class Supervisor {
   Result<Settings> load_settings() {
     std::vector<std::string> warnings;
     Result<Settings> loaded = settings::load(invocation_, warnings);
+    if (loaded && !serving_) log::use_json(loaded->log_format == LogFormat::kJson);
     const std::string held = pid_file_ ? pid_file_->files().path(RunFile::kPid) : "";
     if (serving_ && loaded && loaded->pid_file != held) {
       warnings.emplace_back("a reload does not change the pid file");
@@ -243,6 +252,7 @@ class Supervisor {
     }
     if (!watcher_) start_watcher(*release);
     introduce_to_watcher(*release);
+    log::use_json(release->settings().log_format == LogFormat::kJson);
     if (auto opened = release->open_listeners(); !opened) return report_failure(opened.error());
     // First, so that the release's first answers show them.
     background_.run(release->plan().background, release->scoreboard().background());

@@ -10,6 +10,7 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/settings/hosts.h"
 
 namespace velocity {
 namespace {
@@ -105,9 +106,10 @@ Result<WorkerIdentity> choose_worker_identity(const Settings& settings, const Id
     return fail(allowed.error());
   }
 
+  const std::string& root_path = settings::main_root(settings);
   struct stat root {};
-  if (::stat(settings.root.c_str(), &root) != 0) {
-    return fail_errno("cannot find the owner of {}", settings.root);
+  if (::stat(root_path.c_str(), &root) != 0) {
+    return fail_errno("cannot find the owner of {}", root_path);
   }
   if (serving != nullptr && serving->uid != 0) {
     root.st_uid = serving->uid;
@@ -117,7 +119,7 @@ Result<WorkerIdentity> choose_worker_identity(const Settings& settings, const Id
   const gid_t gid = wanted->gid.value_or(default_group(uid, wanted->uid.has_value(), root.st_gid));
   if (uid == 0 && !settings.allow_root_workers) {
     log::warning("workers run as root, because root owns {}; name another user with --user",
-                 settings.root);
+                 root_path);
   }
 
   std::string origin = wanted->uid ? user_place(settings) : "owner of the document root";

@@ -102,7 +102,7 @@ void Http1Connection::on_request_end() {
   state_ = State::kAnswering;
   timeout_.cancel();
   ++requests_;
-  server().handler().handle(*this);
+  server().handle(*this);
 }
 
 void Http1Connection::reject(Refusal refusal) {

@@ -110,7 +110,7 @@ void Http2Stream::on_request_end() {
   if (const auto refusal = upload_.finish(server_, *this)) return reject(*refusal);
   input_ = Input::kDone;
   timeout_.cancel();
-  server_.handler().handle(*this);
+  server_.handle(*this);
 }
 
 void Http2Stream::discard_body() {

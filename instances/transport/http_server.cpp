@@ -1,7 +1,10 @@
 #include "instances/transport/http_server.h"
 
 #include "core/base/log.h"
+#include "core/http/authority.h"
 #include "core/http/date.h"
+#include "core/http/forwarded.h"
+#include "instances/logs/access_log.h"
 #include "instances/transport/http1_connection.h"
 
 namespace velocity {
@@ -85,6 +88,8 @@ void HttpServer::on_accepted(const Listener& listener, Fd socket) {
       *this, std::move(socket), listener.secure ? tls_ : nullptr, admitted));
   ++(admitted ? admitted_ : refused_);
   scoreboard_.gauges().connections.set(admitted_);
+  // Once a client has reset its connection, the kernel no longer names it.
+  if (is_logging()) std::ignore = connection.socket().endpoints();
   if (draining_) connection.hurry();
 }
 
@@ -112,10 +117,38 @@ bool HttpServer::claim_body_place() {
   return true;
 }
 
+bool HttpServer::is_logging() const { return access_log_ != nullptr && access_log_->is_on(); }
+
+void HttpServer::believe_proxy(Exchange& exchange) const {
+  const auto& trusted = settings_.trusted_proxies;
+  if (trusted.empty() || exchange.record().forwarded) return;
+  const Endpoints& socket = exchange.socket_endpoints();
+  if (!any_contains(trusted, socket.remote.address)) return;
+  Forwarded said = read_forwarded(exchange.request(), trusted);
+  if (said.address.empty() && !said.secure) return;
+
+  auto endpoints = std::make_unique<Endpoints>(socket);
+  if (!said.address.empty()) endpoints->remote = {std::move(said.address), said.port};
+  if (said.secure) {
+    endpoints->secure = *said.secure;
+    endpoints->local.port = port_of(exchange.request().host).value_or(*said.secure ? 443 : 80);
+  }
+  exchange.record().forwarded = std::move(endpoints);
+}
+
+void HttpServer::handle(Exchange& exchange) const {
+  believe_proxy(exchange);
+  handler_.handle(exchange);
+}
+
 void HttpServer::close_record(Exchange& exchange) const {
   RequestRecord& record = exchange.record();
   if (!record.is_open()) return;
   counters().count_request(record, now());
+  if (is_logging() && record.is_logged) {
+    believe_proxy(exchange);  // A request that was refused as it came has not been handled.
+    access_log_->add(exchange);
+  }
   record = {};
 }
 

@@ -10,6 +10,8 @@
 
 namespace velocity {
 
+class AccessLog;
+
 class HttpServer {
  public:
   // Beyond maxConnections, this many are told 503 at a time. The rest are just closed.
@@ -23,6 +25,7 @@ class HttpServer {
   void accept_on(Fd listener, bool shared, bool secure);
   // For the secure listeners' next connections. It must come before the first such listener.
   void use_tls(std::shared_ptr<const tls::Context> context) { tls_ = std::move(context); }
+  void use_access_log(AccessLog& log) { access_log_ = &log; }
   // Calls back once it has let go of its listeners, and once the last connection has closed.
   void drain(std::function<void()> on_accepting_ended, std::function<void()> on_drained);
 
@@ -31,7 +34,6 @@ class HttpServer {
   [[nodiscard]] Time now() const { return loop_.now(); }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] std::uint64_t body_bytes_max() const { return body_bytes_max_; }
-  [[nodiscard]] Handler& handler() const { return handler_; }
   [[nodiscard]] Counters& counters() const { return scoreboard_.counters(); }
   [[nodiscard]] bool draining() const { return draining_; }
   StreamServices& services() { return services_; }
@@ -44,6 +46,8 @@ class HttpServer {
   // Large request bodies beyond the first of each connection share maxConnections places.
   [[nodiscard]] bool claim_body_place();
   void free_body_place() { --body_places_; }
+  // Passes on a whole request, with what a trusted proxy says about it.
+  void handle(Exchange& exchange) const;
   // Every request ends here, answered or not. A second call does nothing.
   void close_record(Exchange& exchange) const;
   // For a change of protocol. The old one lives until the end of the turn.
@@ -59,6 +63,8 @@ class HttpServer {
     uring::Timer retry;
   };
 
+  [[nodiscard]] bool is_logging() const;
+  void believe_proxy(Exchange& exchange) const;
   void on_accept_ended(Listener& listener, int error);
   void accept_queued(const Listener& listener);
   void on_accepted(const Listener& listener, Fd socket);
@@ -73,6 +79,7 @@ class HttpServer {
   Scoreboard::Writer& scoreboard_;
   std::string_view limit_name_;  // For the log.
   StreamServices services_;
+  AccessLog* access_log_ = nullptr;
   std::shared_ptr<const tls::Context> tls_;
   std::list<Listener> listeners_;
   IntrusiveList<Connection> idle_;  // Kept alive; the longest idle first.

@@ -23,6 +23,7 @@ struct Question {
   std::string path_info;
   std::string rewritten_query;  // As in a ScriptRequest.
   bool by_cgi = false;
+  std::uint16_t site = 0;
   std::string host = "localhost";
   bool secure = false;
   std::string remote_address = "127.0.0.1";

@@ -87,6 +87,7 @@ Result<> Worker::send(const Question& question) {
                               .by_cgi = question.by_cgi,
                               .remote_port = kVisitorPort,
                               .server_port = server_port_of(question),
+                              .site = question.site,
                               .method = "GET",
                               .target = question.target,
                               .protocol = protocol_name(HttpVersion::k11),

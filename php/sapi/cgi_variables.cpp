@@ -73,6 +73,7 @@ constexpr std::array kVariables = std::to_array<Variable>({
 });
 
 std::array<zend_string*, kVariables.size()> permanent_names;
+decltype(ZygoteConfig::host_variables) host_variables;  // Set once, in the zygote.
 
 // Any other character could make two names one variable, as in X_Real_IP and X-Real-IP. And
 // programs take HTTP_PROXY for their own setting. The request's id has been checked and added.
@@ -114,9 +115,22 @@ void add_field(zend_array* variables, Field field) {
   }
 }
 
+// As over the server's own, what the request says wins.
+void add_host_variables(zend_array* variables, std::uint16_t site) {
+  if (site == 0 || site > host_variables.size()) return;
+  for (const auto& [name, given] : host_variables[site - 1]) {
+    zval value;
+    ZVAL_STR(&value, text(given));
+    if (zend_hash_str_add(variables, name.data(), name.size(), &value) == nullptr) {
+      zval_ptr_dtor(&value);
+    }
+  }
+}
+
 }  // namespace
 
-void prepare_cgi_variables() {
+void prepare_cgi_variables(const ZygoteConfig& config) {
+  host_variables = config.host_variables;
   std::ranges::transform(kVariables, permanent_names.begin(), make_permanent_string,
                          &Variable::name);
 }
@@ -135,6 +149,7 @@ zend_array* make_cgi_variables(const Request& request) {
   while (const auto field = take_field(fields)) {
     if (may_become_variable(field->name)) add_field(variables, *field);
   }
+  add_host_variables(variables, request.message.site);
   return variables;
 }
 

@@ -2,12 +2,13 @@
 // snippets/fastcgi-php.conf, after php-fpm has added its own.
 #pragma once
 
+#include "core/protocol/zygote_config.h"
 #include "php/sapi/request.h"
 
 namespace velocity {
 
 // Once, in the zygote.
-void prepare_cgi_variables();
+void prepare_cgi_variables(const ZygoteConfig& config);
 
 // A new array of strings, in the request's memory.
 zend_array* make_cgi_variables(const Request& request);

@@ -111,7 +111,7 @@ Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
   settle_ini_overrides(config);
   warn_without_opcache();
   if (auto set = set_environment(config); !set) return fail(set.error());
-  prepare_variables();
+  prepare_variables(config);
   contain_process_control();
   bypass_buffer_for_large_output();
   if (auto set = prepare_modes(config); !set) return fail(set.error());

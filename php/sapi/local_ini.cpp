@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 
 namespace velocity {
 namespace {
@@ -19,6 +20,7 @@ struct UserIni {
 
   HashTable values{};
   double expiry_seconds = 0;
+  std::size_t root_bytes = 0;  // One host's root may lie inside another's.
 };
 
 // Like PHP's own caches this is rooted in static memory, so it always agrees with the heap.
@@ -43,7 +45,7 @@ void apply_path_sections(std::string_view directory) {
 void apply_user_ini(std::string_view directory, std::size_t root_bytes) {
   UserIni& ini = cached_user_ini(directory);
   const double now = sapi_get_request_time();
-  if (now >= ini.expiry_seconds) {
+  if (std::exchange(ini.root_bytes, root_bytes) != root_bytes || now >= ini.expiry_seconds) {
     zend_hash_clean(&ini.values);
     for (std::size_t slash = root_bytes; slash < directory.size();
          slash = directory.find('/', slash + 1)) {

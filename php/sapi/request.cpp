@@ -1,11 +1,11 @@
 #include "php/sapi/request.h"
 
+#include "core/http/authority.h"
+
 namespace velocity {
 
 std::string_view server_name(const ScriptRequest& message) {
-  const std::string_view host = message.host;
-  std::string_view name =
-      host.substr(0, host.find(':', host.starts_with('[') ? host.find(']') : 0));
+  std::string_view name = host_of(message.host);
   if (name.ends_with('.')) name.remove_suffix(1);
   return name.empty() ? message.server_address : name;
 }

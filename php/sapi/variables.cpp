@@ -81,8 +81,8 @@ void remember_environment() {
 
 }  // namespace
 
-void prepare_variables() {
-  prepare_cgi_variables();
+void prepare_variables(const ZygoteConfig& config) {
+  prepare_cgi_variables(config);
   remember_environment();
   prepared.import_environment =
       std::exchange(php_import_environment_variables, add_whole_environment);

@@ -5,12 +5,13 @@
 
 #include <string_view>
 
+#include "core/protocol/zygote_config.h"
 #include "php/sapi/request.h"
 
 namespace velocity {
 
 // Once PHP has started and the environment is final.
-void prepare_variables();
+void prepare_variables(const ZygoteConfig& config);
 
 // Null when there is none of that name.
 char* find_variable(Request& request, std::string_view name);

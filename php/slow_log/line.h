@@ -25,12 +25,14 @@ class LogLine {
   void add_time_and_level();
 
   [[nodiscard]] std::string_view text() const { return {bytes_.data(), size_}; }
-  [[nodiscard]] std::size_t room() const { return bytes_.size() - 1 - size_; }
+  [[nodiscard]] std::size_t room() const { return bytes_.size() - kJsonEnd.size() - size_; }
   void shorten_to(std::size_t bytes) { size_ = bytes; }
 
   void write();
 
  private:
+  static constexpr std::string_view kJsonEnd = "\"}\n";
+
   std::array<char, PIPE_BUF> bytes_;  // So that lines of several workers never mix.
   std::size_t size_ = 0;
 };

@@ -264,6 +264,8 @@ Result<> suspend_warm_state(zval* returned) {
 
 bool has_warm_state() { return warm.exists; }
 
+bool has_warm_callable() { return !Z_ISUNDEF(warm.callable); }
+
 std::string_view warm_directory() { return warm.directory; }
 
 bool resume_warm_state(Request& request) {
@@ -271,7 +273,7 @@ bool resume_warm_state(Request& request) {
 }
 
 bool is_for_warm_callable(const Request& request) {
-  return !Z_ISUNDEF(warm.callable) && request.message.script_name == kFrontController;
+  return has_warm_callable() && request.message.script_name == kFrontController;
 }
 
 void run_warm_callable() {

@@ -13,6 +13,7 @@ Result<> begin_warm_state(const std::string& document_root);
 Result<> suspend_warm_state(zval* returned);
 
 bool has_warm_state();
+bool has_warm_callable();
 // Where requests begin. Empty unless a warm-up changed the working directory.
 std::string_view warm_directory();
 

@@ -87,6 +87,12 @@ Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
                            .and_then([&] { return suspend_warm_state(&returned); });
   zend_error_cb = report_php_error;
   if (!ran) return fail(ran.error());
+  if (config.warmup.has_several_roots && has_warm_callable()) {
+    return fail(
+        "the warm-up {} returns a callable, which would answer for every root in "
+        "Q.webserver.hosts; return nothing, or give that application a server of its own",
+        config.warmup.name());
+  }
   block_zygote_signals();  // PHP unblocks any that a script handles.
   if (::chdir("/") != 0) return fail_errno("cannot enter /");
   return Warmup{std::move(*leftovers), Clock::now() - began_at};

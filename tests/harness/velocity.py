@@ -18,7 +18,7 @@ from tests.harness.waiting import PATIENCE_SECONDS, wait_until
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD_DIR = REPOSITORY / os.environ.get("VELOCITY_BUILD_DIR", "build")
 
-_LISTENING = r"Listening on (?:http://\S+:(\d+)|unix:(.+?))\r?\n"
+_LISTENING = r"Listening on (?:http://\S+:(\d+)|unix:(.+?))(?:\"\})?\r?\n"
 _LISTENING_WITH_TLS = re.compile(r"Listening on https://\S+:(\d+)")
 _ADMIN_ADDRESS = re.compile(r"Admin routes on http://\S+:(\d+)")
 _SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
@@ -51,7 +51,7 @@ class Velocity(Server):
 
     def __init__(
         self,
-        root: Path,
+        root: Path | None,
         *flags: str,
         settings: Mapping[str, object] | None = None,
         php_ini: Path | None = None,
@@ -63,8 +63,10 @@ class Velocity(Server):
     ) -> None:
         if token:
             environment = {**(environment or {}), "VELOCITY_TOKEN": token}
-        super().__init__(root, environment, protocol)
+        super().__init__(root or Path(), environment, protocol)
         self._flags = [*flags, *([f"--php-ini={php_ini}"] if php_ini else [])]
+        if root:
+            self._flags.insert(0, f"--root={root}")
         self._settings = {
             "host": HOST,
             "port": 0,
@@ -173,7 +175,7 @@ class Velocity(Server):
             script = shutil.copy(Path(__file__).with_name("warmup.php"), self.directory)
             self._settings.setdefault("warmup", script)
         config = self._write_config()
-        flags = [f"--root={self.root}", f"--config={config}", *self._flags]
+        flags = [f"--config={config}", *self._flags]
         self._process = self._spawn([*self._launcher, BUILD_DIR / "velocity", *flags])
         self._note_address(self.wait_for_log(_LISTENING))
 
@@ -191,7 +193,7 @@ class Velocity(Server):
         if _SANITIZER_REPORT.search(line):
             return True
         expected = any(re.search(pattern, line) for pattern in self.expected_errors)
-        return "Z [error] " in line and not expected
+        return ("Z [error] " in line or '"level":"error"' in line) and not expected
 
 
 Serve = Callable[..., Velocity]

@@ -1,0 +1,39 @@
+// An instance's part of the access log: it gathers lines on the loop, hands them to the writer in
+// batches, and accounts for those that are lost. It must live until the process exits.
+#pragma once
+
+#include "instances/logs/access_line.h"
+#include "instances/logs/log_writer.h"
+#include "instances/scoreboard/counters.h"
+#include "uring/loop.h"
+
+namespace velocity {
+
+class AccessLog {
+ public:
+  AccessLog(uring::Loop& loop, LogFormat format, Counters& counters);
+
+  // Switches it on, or over to another file.
+  Result<> write_to(Fd file);
+  [[nodiscard]] bool is_on() const { return file_ != nullptr; }
+  void add(Exchange& exchange);
+  // After the loop has ended. It waits a moment for the last lines.
+  void finish();
+
+ private:
+  void hand_over();
+  void tend();
+  void warn_of_losses();
+
+  uring::Loop& loop_;
+  Counters& counters_;
+  AccessLineFormatter formatter_;
+  std::shared_ptr<LogFile> file_;
+  std::string batch_;
+  LogWriter writer_;
+  uring::Timer tending_;  // Set while any line is unwritten, or any loss untold.
+  LostLines untold_;
+  Time next_warning_ = Time::min();
+};
+
+}  // namespace velocity
