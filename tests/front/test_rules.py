@@ -225,7 +225,10 @@ def test_check_names_the_rules_of_a_route(site):
     lines = check(site, rules, "--route=https://a.test/7?k").stdout.splitlines()
     script = f"script {site.root}/a.php with PATH_INFO /b, query id=7&k"
     assert lines[0] == f"/7?k: {script}"
-    assert [line.split(":")[0] for line in lines[1:]] == ["  with rule 1", "  by rule 2"]
+    assert [line.split(":")[0] for line in lines[1:]] == [
+        "  with rule 1",
+        "  by rule 2",
+    ]
 
 
 def test_a_wrong_rule_is_named(site):
