@@ -19,7 +19,7 @@ struct Levels {
 };
 
 // By Effort. Below 2, brotli forgets at each flush what came before.
-constexpr std::array kLevels{Levels{1, 2, 18}, Levels{6, 5, 22}, Levels{9, 9, 22}};
+constexpr std::array kLevels{Levels{1, 2, 18}, Levels{6, 5, 22}};
 
 class GzipEncoder final : public Encoder {
  public:

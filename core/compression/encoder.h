@@ -16,8 +16,7 @@ class Encoder {
  public:
   enum class Effort {
     kFast,      // For bytes that are sent once.
-    kModerate,  // For bytes that are kept, while someone waits.
-    kThorough,  // For bytes that are kept.
+    kThorough,  // For bytes that are kept. More would take many times as long, for a few percent.
   };
   enum class Then {
     kContinue,

@@ -31,16 +31,20 @@ bool is_compressible_type(std::string_view media_type) {
          contains_ignoring_case(kCompressibleTypes, type);
 }
 
+bool forbids_compression(const Field& field) {
+  return contains_ignoring_case(kBindingFields, field.name) ||
+         (equals_ignoring_case(field.name, "Cache-Control") &&
+          lists_token(field.value, "no-transform"));
+}
+
 bool is_compressible(const ResponseHead& head) {
   if (head.content_length.value_or(kCompressedBytesMin) < kCompressedBytesMin) return false;
   if (!status_allows_body(head.status) || head.status == 205 || head.status == 206) return false;
   bool has_such_type = false;
-  for (const auto& [name, value] : head.fields) {
-    if (equals_ignoring_case(name, "Content-Type")) has_such_type = is_compressible_type(value);
-    if (contains_ignoring_case(kBindingFields, name) ||
-        (equals_ignoring_case(name, "Cache-Control") && lists_token(value, "no-transform"))) {
-      return false;
-    }
+  for (const Field& field : head.fields) {
+    if (forbids_compression(field)) return false;
+    if (equals_ignoring_case(field.name, "Content-Type"))
+      has_such_type = is_compressible_type(field.value);
   }
   return has_such_type;
 }

@@ -2,6 +2,7 @@
 
 #include "core/compression/coded_head.h"
 #include "core/compression/policy.h"
+#include "instances/compression/allowed_codings.h"
 #include "instances/compression/compression.h"
 
 namespace velocity {
@@ -28,7 +29,7 @@ void CompressedBody::send(Exchange& exchange, ResponseHead head) const {
   std::shared_ptr<const FileContent> body = content_;
   head.content_length = body->bytes.size();
   if (forms_ && is_compressible(head)) {
-    const AcceptedCodings accepted{exchange.request()};
+    const AcceptedCodings accepted = allowed_codings(exchange);
     auto form =
         accepted.empty() ? nullptr : forms_->get({body, body->bytes.size()}, accepted.best());
     head =

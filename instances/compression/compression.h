@@ -3,21 +3,41 @@
 #pragma once
 
 #include "core/settings/settings.h"
+#include "instances/compression/compressing_filter.h"
+#include "instances/compression/file_forms.h"
 #include "instances/compression/form_maker.h"
 
 namespace velocity {
 
 class Compression {
  public:
-  Compression(uring::Loop& loop, const Settings& settings)
-      : is_on_{settings.compress}, maker_{loop, settings.precompress_dir} {}
+  Compression(uring::Loop& loop, const Settings& settings) : loop_{loop} {
+    if (settings.compress) parts_.emplace(loop, settings);
+  }
 
-  [[nodiscard]] bool is_on() const { return is_on_; }
-  FormMaker& maker() { return maker_; }
+  [[nodiscard]] bool is_on() const { return parts_.has_value(); }
+
+  // The exchange that a script should answer in place of `client`.
+  Exchange& filter(Exchange& client) {
+    return parts_ ? make_compressing_filter(client, loop_, parts_->encoders) : client;
+  }
+
+  // Only when it is on.
+  FormMaker& maker() { return parts_->maker; }
+  FileForms& file_forms() { return parts_->file_forms; }
 
  private:
-  bool is_on_;
-  FormMaker maker_;
+  struct Parts {
+    Parts(uring::Loop& loop, const Settings& settings)
+        : encoders{uring::HelperThreads{loop}}, maker{loop, settings.precompress_dir} {}
+
+    StreamEncoders encoders;
+    FormMaker maker;
+    FileForms file_forms{maker};
+  };
+
+  uring::Loop& loop_;
+  std::optional<Parts> parts_;
 };
 
 }  // namespace velocity

@@ -27,14 +27,11 @@ struct FormMaker::Errand {
     if (form) saved = directory->save(name, form->bytes);
   }
 
-  void compress() {
-    using enum Encoder::Effort;
-    const bool is_thorough = plain.size > kAtOnceBytesMax && plain.size <= kThoroughBytesMax;
-    form = share(plain.compress(coding, is_thorough ? kThorough : kModerate));
-  }
+  void compress() { form = share(plain.compress(coding)); }
 };
 
-FormMaker::FormMaker(uring::Loop& loop, const std::string& directory) : loop_{loop} {
+FormMaker::FormMaker(uring::Loop& loop, const std::string& directory)
+    : loop_{loop}, helpers_{loop} {
   if (!directory.empty()) directory_.emplace(directory);
 }
 
@@ -56,7 +53,6 @@ bool FormMaker::make(PlainBytes plain, Coding coding, Storage storage, OnMade on
 }
 
 void FormMaker::run(std::shared_ptr<Errand> errand, OnMade on_made) {
-  if (!helpers_) helpers_.emplace(loop_);
   const auto place = errands_.emplace(errands_.end());
   *place = std::make_shared<uring::HelperThreads::Callback>(
       [this, place, errand, on_made = std::move(on_made)] {
@@ -66,7 +62,7 @@ void FormMaker::run(std::shared_ptr<Errand> errand, OnMade on_made) {
         }
         if (on_made) on_made(errand->form);
       });
-  helpers_->run([errand = std::move(errand)] { errand->work(); }, *place);
+  helpers_.run([errand = std::move(errand)] { errand->work(); }, *place);
 }
 
 }  // namespace velocity

@@ -15,8 +15,6 @@ namespace velocity {
 class FormMaker {
  public:
   static constexpr std::uint64_t kAtOnceBytesMax = 32 * kKiB;
-  // Beyond this, the last few percent would cost a core for many seconds.
-  static constexpr std::uint64_t kThoroughBytesMax = 2 * kMiB;
   static constexpr std::size_t kErrandsMax = 64;  // Each may hold a descriptor.
 
   enum class Storage { kMemory, kDirectoryToo };
@@ -36,7 +34,7 @@ class FormMaker {
 
   uring::Loop& loop_;
   std::optional<FormDirectory> directory_;
-  std::optional<uring::HelperThreads> helpers_;  // Its own, so that no read waits behind it.
+  uring::HelperThreads helpers_;  // Its own, so that no read waits behind it.
   std::list<std::shared_ptr<uring::HelperThreads::Callback>> errands_;
   log::Throttle failure_lines_;
 };

@@ -31,8 +31,8 @@ bool PlainBytes::read(const std::function<bool(std::string_view)>& take) const {
   return true;
 }
 
-std::optional<std::string> PlainBytes::compress(Coding coding, Encoder::Effort effort) const {
-  const auto encoder = Encoder::create(coding, effort, size);
+std::optional<std::string> PlainBytes::compress(Coding coding) const {
+  const auto encoder = Encoder::create(coding, Encoder::Effort::kThorough, size);
   std::string coded;
   std::uint64_t left = size;
   const bool is_worthwhile = read([&](std::string_view piece) {

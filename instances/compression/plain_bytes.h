@@ -21,7 +21,7 @@ struct PlainBytes {
   // False when `take` returns that, or the file has shrunk.
   bool read(const std::function<bool(std::string_view)>& take) const;
   // Nothing when the result would be too large, or no smaller.
-  [[nodiscard]] std::optional<std::string> compress(Coding coding, Encoder::Effort effort) const;
+  [[nodiscard]] std::optional<std::string> compress(Coding coding) const;
   [[nodiscard]] bool are_decoded_from(Coding coding, std::string_view coded) const;
 };
 

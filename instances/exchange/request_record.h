@@ -47,14 +47,15 @@ inline constexpr int kStatusClientLeft = 499;
 struct RequestRecord {
   Time began_at = kNever;  // When its first byte came.
   Duration queue_wait{};
-  std::uint64_t body_bytes = 0;  // Of the response.
-  MadeRequestId made_id{};       // Filled by Exchange::id(), if the client sent none.
+  std::uint64_t body_bytes = 0;          // Of the response.
+  MadeRequestId made_id{};               // Filled by Exchange::id(), if the client sent none.
   std::unique_ptr<Endpoints> forwarded;  // What a trusted proxy says, if anything.
   pid_t worker = 0;
   int status = kStatusClientLeft;
   RequestKind kind = RequestKind::kServer;
   CacheStatus cache = CacheStatus::kNone;
   bool is_logged = true;
+  bool may_be_compressed = true;  // False when a configured header forbids it.
 
   [[nodiscard]] bool is_open() const { return began_at != kNever; }
 };

@@ -66,7 +66,7 @@ class Instance final {
               supervisor_, scoreboard_,     [this](const Result<>& filled) { on_filled(filled); }},
         routes_{loop, config, scoreboard, supervisor_,
                 [this] { return !stop_is_ahead_ && pool_.can_serve(); }},
-        sites_{config, pool_, routes_, loop.now()},
+        sites_{config, pool_, routes_, compression_, loop.now()},
         server_{loop, config.settings, config.body_bytes_max, sites_, scoreboard_},
         housekeeping_{loop, [this] { keep_house(); }},
         drain_limit_{loop, [this] { give_up_draining(); }} {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/compression/policy.h"
 #include "core/http/syntax.h"
 #include "instances/exchange/filter.h"
 
@@ -66,6 +67,7 @@ void AddedFields::add(std::string_view name, std::string_view value) {
 
 Exchange& AddedFields::wrap(Exchange& client) && {
   if (fields_.empty() && file_lifetime_.empty()) return client;
+  client.record().may_be_compressed = std::ranges::none_of(fields_, forbids_compression);
   return *new Filter{client, std::move(*this)};
 }
 

@@ -42,7 +42,8 @@ Result<StaticFile> load(const char* handle_link, const struct stat& status) {
                     .size = size,
                     .modified = status.st_mtime,
                     .etag = fmt::format("\"{:x}-{:x}\"", status.st_mtime, size),
-                    .last_modified = format_http_date(status.st_mtime)};
+                    .last_modified = format_http_date(status.st_mtime),
+                    .stamp = FileStamp{status}};
 }
 
 }  // namespace
@@ -65,6 +66,11 @@ FoundFile DocumentRoot::open(std::string_view path) {
     complaint_level_ = log::Level::kError;
   }
   return {FileKind::kUnavailable};
+}
+
+StaticFile DocumentRoot::open_if_allowed(std::string_view path) {
+  full_path_.assign(config_.root).append(path);
+  return open_confined(path).value_or(FoundFile{}).file;
 }
 
 void DocumentRoot::log_complaint(std::string_view request_id) {

@@ -37,6 +37,9 @@ class DocumentRoot {
   void log_complaint(std::string_view request_id);
   [[nodiscard]] bool has_complaint() const { return !complaint_.empty(); }
 
+  // For a file that nobody asked for by name. What it cannot serve is empty, with no complaint.
+  StaticFile open_if_allowed(std::string_view path);
+
  private:
   Result<FoundFile> open_confined(std::string_view path);
   [[nodiscard]] bool may_lead_to(std::string_view real_path) const;

@@ -12,6 +12,7 @@
 
 #include "core/base/units.h"
 #include "core/routing/router.h"
+#include "instances/compression/compression.h"
 #include "instances/site/document_root.h"
 
 namespace velocity {
@@ -23,12 +24,16 @@ class FileCache final : public FileLookup {
   static constexpr std::size_t kBytesMax = 32 * kMiB;
   static constexpr unsigned kDescriptorsMax = 128;
 
-  FileCache(const SiteConfig& config, const Time& now) : root_{config, now}, now_{now} {}
+  // Without `compression`, it only finds files.
+  FileCache(const SiteConfig& config, const Time& now, Compression* compression = nullptr)
+      : root_{config, now}, now_{now}, compression_{compression} {}
 
   FileKind kind_of(std::string_view path) override;
 
   // For the path that kind_of() last found. Valid until the next call of any method.
   [[nodiscard]] const StaticFile& file(std::string_view path) const;
+  // The same, with the compressed forms that the request may want.
+  const StaticFile& file_for(std::string_view path, const RequestHead& request);
 
   // Says why kind_of() has just refused a path, if it has.
   void log_complaint(Exchange& asker) {
@@ -42,17 +47,21 @@ class FileCache final : public FileLookup {
     std::string path;
     Time expires_at;
     FoundFile found;
+    bool has_codings = false;  // Its siblings and forms have been looked up.
 
     [[nodiscard]] std::size_t bytes() const;
     [[nodiscard]] unsigned descriptors() const;
   };
 
+  void find_codings(Entry& entry);
+  [[nodiscard]] bool is_too_full() const;
   void drop_oldest();
 
   DocumentRoot root_;
   const Time& now_;
+  Compression* compression_;
   std::list<Entry> entries_;  // Oldest first.
-  std::unordered_map<std::string_view, const FoundFile*> by_path_;
+  std::unordered_map<std::string_view, Entry*> by_path_;
   std::size_t bytes_ = 0;
   unsigned descriptors_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/compression/policy.h"
 #include "core/http/path.h"
 #include "instances/exchange/answers.h"
 
@@ -22,10 +23,12 @@ int status_for(int error) {
 
 }  // namespace
 
-ProtectedFiles::ProtectedFiles(const SiteConfig& config, const Time& now) : now_{now} {
+ProtectedFiles::ProtectedFiles(const SiteConfig& config, const Time& now, Compression& compression)
+    : now_{now} {
   for (const auto& [prefix, directory] : config.accel_mappings) {
     mappings_.emplace_front(prefix,
-                            SiteConfig{directory, config.follow_symlinks, config.media_types}, now);
+                            SiteConfig{directory, config.follow_symlinks, config.media_types}, now,
+                            compression);
   }
 }
 
@@ -47,6 +50,7 @@ bool ProtectedFiles::answer_for(Exchange& exchange, const ResponseHead& head) {
     if (equals_ignoring_case(field.name, "Content-Type")) file.media_type = field.value;
     if (is_kept_from_script(field)) kept.push_back(field);
   }
+  file.is_compressible &= is_compressible_type(file.media_type);
   send_file(exchange, file, kept);
   return true;
 }
@@ -68,7 +72,7 @@ Result<const StaticFile*> ProtectedFiles::find(std::string_view target, Exchange
   if (kind != FileKind::kFile || !mapping->files.file(path).content) {
     return fail(Error{"it is no file that may be sent", EACCES});
   }
-  return &mapping->files.file(path);
+  return &mapping->files.file_for(path, asker.request());
 }
 
 void ProtectedFiles::drop_expired() {

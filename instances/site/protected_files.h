@@ -11,8 +11,8 @@ namespace velocity {
 
 class ProtectedFiles final : public StandIn {
  public:
-  // Both must outlive it. `now` is the loop's clock.
-  ProtectedFiles(const SiteConfig& config, const Time& now);
+  // All must outlive it. `now` is the loop's clock.
+  ProtectedFiles(const SiteConfig& config, const Time& now, Compression& compression);
 
   bool answer_for(Exchange& exchange, const ResponseHead& head) override;
 
@@ -20,8 +20,10 @@ class ProtectedFiles final : public StandIn {
 
  private:
   struct Mapping {
-    Mapping(std::string url_prefix, SiteConfig place, const Time& now)
-        : prefix{std::move(url_prefix)}, config{std::move(place)}, files{config, now} {}
+    Mapping(std::string url_prefix, SiteConfig place, const Time& now, Compression& compression)
+        : prefix{std::move(url_prefix)},
+          config{std::move(place)},
+          files{config, now, &compression} {}
 
     std::string prefix;  // With both slashes.
     SiteConfig config;

@@ -82,7 +82,7 @@ void Site::carry_out(const Decision& decision, Exchange& exchange) {
     run_script(*script, decision, exchange);
   } else if (const auto* file = std::get_if<route::File>(&decision.route)) {
     exchange.record().kind = RequestKind::kStatic;
-    answer_file(exchange, files_.file(file->path));
+    answer_file(exchange, files_.file_for(file->path, exchange.request()));
   } else if (const auto* redirect = std::get_if<route::Redirect>(&decision.route)) {
     answer_status(exchange, redirect->status, {},
                   std::array{Field{"Location", redirect->location}});
@@ -98,14 +98,14 @@ void Site::carry_out(const Decision& decision, Exchange& exchange) {
 
 void Site::run_script(const route::Script& script, const Decision& decision, Exchange& exchange) {
   exchange.record().kind = RequestKind::kPhp;
-  scripts_.run(exchange, {.document_root = config_.root,
-                          .name = script.name,
-                          .path_info = script.path_info,
-                          .by_cgi = decision.by_cgi,
-                          .stand_in = &protected_files_,
-                          .query = decision.query,
-                          .timeout = decision.timeout,
-                          .site = config_.index});
+  scripts_.run(compression_.filter(exchange), {.document_root = config_.root,
+                                               .name = script.name,
+                                               .path_info = script.path_info,
+                                               .by_cgi = decision.by_cgi,
+                                               .stand_in = &protected_files_,
+                                               .query = decision.query,
+                                               .timeout = decision.timeout,
+                                               .site = config_.index});
 }
 
 }  // namespace velocity

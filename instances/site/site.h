@@ -21,13 +21,15 @@ class Site final : public Handler {
   static constexpr unsigned kOpenFilesMax = FileCache::kDescriptorsMax + 2;
 
   // All of these must outlive the site. `now` is the loop's clock.
-  Site(const SiteConfig& config, ScriptRunner& scripts, OwnRoutes& own_routes, const Time& now)
+  Site(const SiteConfig& config, ScriptRunner& scripts, OwnRoutes& own_routes,
+       Compression& compression, const Time& now)
       : config_{config},
         scripts_{scripts},
         own_routes_{own_routes},
+        compression_{compression},
         now_{now},
-        files_{config, now},
-        protected_files_{config, now},
+        files_{config, now, &compression},
+        protected_files_{config, now, compression},
         decider_{config.settings, config.cgi_patterns, files_} {}
 
   void handle(Exchange& exchange) override;
@@ -48,6 +50,7 @@ class Site final : public Handler {
   const SiteConfig& config_;
   ScriptRunner& scripts_;
   OwnRoutes& own_routes_;
+  Compression& compression_;
   const Time& now_;
   FileCache files_;
   ProtectedFiles protected_files_;

@@ -6,9 +6,12 @@
 #include <random>
 #include <vector>
 
+#include "core/compression/coded_head.h"
+#include "core/compression/policy.h"
 #include "core/http/conditions.h"
 #include "core/http/ranges.h"
 #include "instances/exchange/answers.h"
+#include "instances/site/coded_file.h"
 
 namespace velocity {
 namespace {
@@ -19,13 +22,22 @@ struct Reply {
   const StaticFile& file;
   std::span<const Field> extra_fields;
 
-  void start(int status, std::initializer_list<Field> own,
-             std::optional<std::uint64_t> length) const {
+  // Valid until the next call.
+  [[nodiscard]] ResponseHead head(int status, std::initializer_list<Field> own,
+                                  std::optional<std::uint64_t> length) const {
     static std::vector<Field> fields;  // Kept only for its capacity.
     fields.assign(own);
     fields.insert(fields.end(), {{"Last-Modified", file.last_modified}, {"ETag", file.etag}});
     fields.insert(fields.end(), extra_fields.begin(), extra_fields.end());
-    exchange.start({.status = status, .fields = fields, .content_length = length});
+    return {.status = status, .fields = fields, .content_length = length};
+  }
+
+  // For the plain bytes, or a 304.
+  void start(ResponseHead plain) const {
+    static CodedHead rewritten;  // Likewise.
+    if (!file.is_compressible) return exchange.start(plain);
+    exchange.start(plain.status == 304 ? rewritten.not_modified(plain, exchange.request())
+                                       : rewritten.plain(plain));
   }
 };
 
@@ -34,7 +46,14 @@ std::string content_range(const StaticFile& file, ByteRange range) {
 }
 
 void send(const Reply& reply, int status, ByteRange range, Field field) {
-  reply.start(status, {{"Content-Type", reply.file.media_type}, field}, range.length);
+  const auto head =
+      reply.head(status, {{"Content-Type", reply.file.media_type}, field}, range.length);
+  // A script that names the file may have said no-transform.
+  if (status == 200 && reply.file.is_compressible &&
+      (reply.extra_fields.empty() || is_compressible(head))) {
+    return send_in_best_coding(reply.exchange, reply.file, head);
+  }
+  reply.start(head);
   if (range.length > 0) reply.exchange.write(reply.file.content, range.offset, range.length);
   reply.exchange.finish();
 }
@@ -58,7 +77,7 @@ void send_parts(const Reply& reply, std::span<const ByteRange> ranges) {
   }
 
   const std::string type = "multipart/byteranges; boundary=" + boundary;
-  reply.start(206, {{"Content-Type", type}, {"Accept-Ranges", "bytes"}}, length);
+  reply.start(reply.head(206, {{"Content-Type", type}, {"Accept-Ranges", "bytes"}}, length));
   for (std::size_t part = 0; part < ranges.size(); ++part) {
     exchange.write(openings[part]);
     exchange.write(file.content, ranges[part].offset, ranges[part].length);
@@ -103,7 +122,7 @@ void send_file(Exchange& exchange, const StaticFile& file, std::span<const Field
   switch (check_preconditions(exchange.request(), validators)) {
     case Precondition::kFailed: answer_status(exchange, 412); break;
     case Precondition::kNotModified:
-      reply.start(304, {}, std::nullopt);
+      reply.start(reply.head(304, {}, std::nullopt));
       exchange.finish();
       break;
     case Precondition::kPassed: send_content(reply, validators); break;

@@ -43,6 +43,11 @@ def comparable(response: Response) -> dict[str, object]:
     for name, value in response.headers:
         if name.lower() not in _OWN_HEADERS:
             headers.setdefault(name.lower(), []).append(value)
+    # Velocity compresses by default and the reference does not; tests/front checks this.
+    if vary := headers.pop("vary", None):
+        names = [name for line in vary for name in line.split(", ")]
+        if others := [name for name in names if name != "Accept-Encoding"]:
+            headers["vary"] = others
     # A length that fits the body is framing: the other server may use chunks.
     if headers.get("content-length") == [str(len(response.body))]:
         del headers["content-length"]
