@@ -35,6 +35,10 @@ class Case:
     # For nginx's server block.
     directives: str = ""
 
+    @property
+    def caches(self) -> bool:
+        return bool(self.settings.get("Q.web.cache.enabled"))
+
 
 def age_files(site: Site) -> None:
     """OPcache does not keep a file until it is two seconds old."""
@@ -47,6 +51,11 @@ def age_files(site: Site) -> None:
 @contextlib.contextmanager
 def small_files(site: Site) -> Iterator[None]:
     site.php("hello.php", 'echo "Hello, world\\n";')
+    site.php(
+        "public.php",
+        "header('Cache-Control: max-age=3600');"
+        "echo str_repeat('<p>Hello</p> ', 1024);",
+    )
     site.write("site.css", "p { margin: 0 }\n" * (13 * 1024 // 16))
     site.write("hello.txt", "Hello, world\n")
     yield
@@ -91,12 +100,14 @@ def symfony(site: Site) -> Iterator[None]:
 
 GREETING = "/api/greetings/world"
 LARAVEL = {"warmup": "laravel"}
+_CACHED = {"Q.web.cache.enabled": True}
 _ENDLESS = 1_000_000_000
 _TOKEN = rb'(?<=name="_token" value=")[^"]+'
 
 CASES = [
     Case("php", small_files, "/hello.php", target_ratio=2.5),
     Case("static", small_files, "/site.css", target_ratio=1.0),
+    Case("cached", small_files, "/public.php", 1.2, settings=_CACHED),
     Case("https", small_files, "/hello.php", 2.5, protocol=Protocol.HTTPS),
     Case(
         "http2",

@@ -57,6 +57,7 @@ def compare(case: Case, rounds: int, seconds: int) -> Comparison:
                 site.root,
                 workers=case.workers,
                 tuned=True,
+                caches=case.caches,
                 protocol=case.protocol,
                 directives=case.directives,
             ) as reference,
@@ -64,6 +65,8 @@ def compare(case: Case, rounds: int, seconds: int) -> Comparison:
             if case.protocol.is_encrypted:
                 _check_tls([ours, reference])
             body = common_body([ours, reference], case.path, case.token)
+            if case.caches:
+                _check_hits([ours, reference], case.path)
             learns = "warmup" in settings
             _check(
                 case,
@@ -95,6 +98,12 @@ def common_body(
     if len(bodies) > 1:
         raise BenchmarkError("the servers' bodies differ")
     return bodies.pop()
+
+
+def _check_hits(servers: Sequence[Server], path: str) -> None:
+    for server in servers:
+        if server.get(path, HOST_HEADER).header("X-Cache") != "HIT":
+            raise BenchmarkError(f"{type(server).__name__} has not cached the page")
 
 
 def _check_tls(servers: Sequence[Server]) -> None:

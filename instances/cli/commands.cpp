@@ -34,6 +34,7 @@ const std::vector<Command>& commands() {
        "Report on it; exits with 3 if it is not running.",
        run_status,
        {{"--json", "", "answer in JSON."}}},
+      {{"cache:clear"}, "Empty its response cache.", run_cache_clear},
       {{"token"},
        "Print the token that opens its panel and its metrics.",
        run_token,

@@ -109,6 +109,15 @@ Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*op
   return start_and_report(*record, *files);
 }
 
+Result<int> run_cache_clear(const Invocation& invocation, const CommandOptions& /*options*/) {
+  const auto report = settings::find_pid_file(invocation).and_then([](const std::string& path) {
+    return ask_server(path, "clear-cache");
+  });
+  if (report) return print_and_exit(*report);
+  const Error& error = report.error();
+  return fail("{}", means_not_running(error) ? describe_absence(error) : error.message);
+}
+
 Result<int> run_status(const Invocation& invocation, const CommandOptions& options) {
   const bool as_json = options.contains("--json");
   const auto report = settings::find_pid_file(invocation).and_then([&](const std::string& path) {

@@ -6,6 +6,7 @@
 #include "core/system/process.h"
 #include "instances/admin/listener.h"
 #include "instances/admin/routes.h"
+#include "instances/cache/response_cache.h"
 #include "instances/compression/compression.h"
 #include "instances/instance/health_check.h"
 #include "instances/instance/sites.h"
@@ -71,6 +72,10 @@ class Instance final {
         housekeeping_{loop, [this] { keep_house(); }},
         drain_limit_{loop, [this] { give_up_draining(); }} {
     server_.use_access_log(access_log_);
+    if (config.settings.cache_enabled) {
+      sites_.use_cache(cache_.emplace(loop, config.settings, pool_, compression_, scoreboard_,
+                                      scoreboard.observations().cache_clears));
+    }
     keep_house();
   }
 
@@ -148,6 +153,7 @@ class Instance final {
   }
 
   void report_start(const Result<>& started) {
+    if (cache_) cache_->open();
     if (started) return supervisor_.send(ready_);
     supervisor_.send(control::Failed{control::Text<2048>{started.error().message}});
     loop_.stop();
@@ -155,6 +161,7 @@ class Instance final {
 
   void keep_house() {
     sites_.drop_expired_files();
+    if (cache_) cache_->keep_house();
     housekeeping_.set_in(kHousekeepingInterval);
   }
 
@@ -184,6 +191,7 @@ class Instance final {
   Scoreboard::Writer scoreboard_;
   uring::LoopChannel supervisor_;
   Pool pool_;
+  std::optional<cache::ResponseCache> cache_;
   admin::Routes routes_;
   Compression compression_{loop_, config_.settings};
   Sites sites_;

@@ -24,6 +24,10 @@ class Sites final : public Handler {
   // The server's own or, if that has no root, the first host's.
   Site& main() { return sites_[config_.settings.root.empty() ? 1 : 0]; }
 
+  void use_cache(cache::ResponseCache& cache) {
+    for (Site& site : sites_) site.use_cache(cache);
+  }
+
   void drop_expired_files() {
     for (Site& site : sites_) site.drop_expired_files();
   }

@@ -92,6 +92,20 @@ void expose_requests(Exposition& out, const Scoreboard& scoreboard, const Totals
             sum_of(scoreboard, &Gauges::pending_requests));
 }
 
+void expose_cache(Exposition& out, const Scoreboard& scoreboard) {
+  out.family("counter", "cache_requests_total", "Safe requests for scripts, by result.");
+  out.sample(R"(result="hit")", sum_of(scoreboard, &Counters::cache_hits));
+  out.sample(R"(result="stale")", sum_of(scoreboard, &Counters::cache_stale_hits));
+  out.sample(R"(result="miss")", sum_of(scoreboard, &Counters::cache_misses));
+  out.sample(R"(result="bypass")", sum_of(scoreboard, &Counters::cache_bypasses));
+  out.counter("cache_evictions_total", "Pages that were dropped to make room.",
+              sum_of(scoreboard, &Counters::cache_evictions));
+  out.gauge("cache_pages", "Pages in the response caches of all instances.",
+            sum_of(scoreboard, &Gauges::cache_pages));
+  out.gauge("cache_bytes", "Memory that counts against their bounds.",
+            sum_of(scoreboard, &Gauges::cache_bytes));
+}
+
 void expose_pool(Exposition& out, const Scoreboard& scoreboard, const Totals& totals) {
   out.gauge("pool_size", "How many workers all instances together may have.",
             sum_of(scoreboard, &Gauges::pool_size));
@@ -202,6 +216,7 @@ std::string format_metrics(const Scoreboard& scoreboard, const InstanceConfig& c
   Exposition out;
   expose_server(out, scoreboard, config.settings);
   expose_requests(out, scoreboard, totals);
+  if (config.settings.cache_enabled) expose_cache(out, scoreboard);
   expose_pool(out, scoreboard, totals);
   expose_memory(out, scoreboard.observations());
   expose_connections(out, scoreboard);

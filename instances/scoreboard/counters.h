@@ -48,6 +48,11 @@ class alignas(4096) Counters {
   Figure tls_handshake_failures;
   Figure body_bytes;
   Figure access_lines_lost;
+  Figure cache_hits;
+  Figure cache_stale_hits;
+  Figure cache_misses;
+  Figure cache_bypasses;
+  Figure cache_evictions;
   std::array<Histogram, kRequestKindNames.size()> latency;
   Histogram queue_wait;
   Histogram reset_time;

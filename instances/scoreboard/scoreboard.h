@@ -25,6 +25,8 @@ struct Gauges {
   Figure starting_workers;
   Figure pool_size;
   Figure pending_requests;
+  Figure cache_pages;
+  Figure cache_bytes;
   Figure slots_used;  // No slot from this one on has ever been filled.
 };
 
@@ -55,6 +57,7 @@ struct Observations {
   Figure by_probe;    // 0 when the figures come from /proc and sock_diag.
   Figure generation;  // Counts from 1, across reloads.
   Figure reloads;
+  Figure cache_clears;   // Each instance empties its cache when this changes.
   Figure started_at_ns;  // On Clock.
   Figure close_wait;
   Figure close_wait_total;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/http/path.h"
+#include "instances/cache/response_cache.h"
 #include "instances/exchange/answers.h"
 #include "instances/site/added_fields.h"
 #include "instances/site/static_file.h"
@@ -98,14 +99,17 @@ void Site::carry_out(const Decision& decision, Exchange& exchange) {
 
 void Site::run_script(const route::Script& script, const Decision& decision, Exchange& exchange) {
   exchange.record().kind = RequestKind::kPhp;
-  scripts_.run(compression_.filter(exchange), {.document_root = config_.root,
-                                               .name = script.name,
-                                               .path_info = script.path_info,
-                                               .by_cgi = decision.by_cgi,
-                                               .stand_in = &protected_files_,
-                                               .query = decision.query,
-                                               .timeout = decision.timeout,
-                                               .site = config_.index});
+  const Script wanted{.document_root = config_.root,
+                      .name = script.name,
+                      .path_info = script.path_info,
+                      .by_cgi = decision.by_cgi,
+                      .stand_in = &protected_files_,
+                      .query = decision.query,
+                      .timeout = decision.timeout,
+                      .site = config_.index};
+  Exchange& filtered = compression_.filter(exchange);
+  if (cache_ == nullptr || !decision.cache) return scripts_.run(filtered, wanted);
+  cache_->run(filtered, wanted, config_.settings.cache_skip_cookies);
 }
 
 }  // namespace velocity

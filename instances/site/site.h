@@ -14,6 +14,10 @@
 
 namespace velocity {
 
+namespace cache {
+class ResponseCache;
+}  // namespace cache
+
 class Site final : public Handler {
  public:
   // The cache's, and two while a file is opened. A response in progress may hold one more, for a
@@ -32,6 +36,8 @@ class Site final : public Handler {
         protected_files_{config, now, compression},
         decider_{config.settings, config.cgi_patterns, files_} {}
 
+  void use_cache(cache::ResponseCache& cache) { cache_ = &cache; }
+
   void handle(Exchange& exchange) override;
 
   // Requests do this too. Call it now and then, so that an idle site lets go of its files.
@@ -49,6 +55,7 @@ class Site final : public Handler {
 
   const SiteConfig& config_;
   ScriptRunner& scripts_;
+  cache::ResponseCache* cache_ = nullptr;
   OwnRoutes& own_routes_;
   Compression& compression_;
   const Time& now_;

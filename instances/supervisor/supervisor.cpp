@@ -71,9 +71,19 @@ class Supervisor {
   using State = Release::State;
 
   ControlSocket::Handlers requests() {
-    return {{"reload", std::bind_front(&Supervisor::on_reload_request, this)},
+    return {{"clear-cache", std::bind_front(&Supervisor::on_clear_cache_request, this)},
+            {"reload", std::bind_front(&Supervisor::on_reload_request, this)},
             {"status", std::bind_front(&Supervisor::on_status_request, this)},
             {"stop", std::bind_front(&Supervisor::on_stop_request, this)}};
+  }
+
+  // Instances read the figure before each use of their cache, so none needs to confirm.
+  void on_clear_cache_request(const Caller& caller, std::string_view /*argument*/) {
+    for (const Release* release : releases_with_clients()) {
+      release->scoreboard().observations().cache_clears.add();
+    }
+    const bool is_on = !serving_ || serving_->settings().cache_enabled;
+    caller.answer(is_on ? "Cleared.\n" : "Nothing to clear: Q.web.cache.enabled is false.\n");
   }
 
   // A start that is under way may have read the files too early, so the caller awaits the next.

@@ -27,6 +27,14 @@ _TUNED = """
     fastcgi_buffers 16 64k;
 """
 
+_CACHE = """
+    fastcgi_cache_path {directory}/cache keys_zone=pages:8m;
+    fastcgi_cache pages;
+    fastcgi_cache_key $scheme$host$request_uri;
+    fastcgi_cache_lock on;
+    add_header X-Cache $upstream_cache_status;
+"""
+
 # The versions, ciphers and groups that Velocity has, in its order.
 _TLS = """
         listen {address} ssl http2 backlog=4096 {listen_options};
@@ -59,7 +67,7 @@ class NginxFpm(Server):
 
     `php_values`, `php_admin_values` and `env` match Velocity's settings of those
     names. `environment` is the processes' own. `tuned` is for benchmarks.
-    `directives` go into nginx's server block.
+    `directives` go into nginx's server block. `caches` turns on fastcgi_cache.
     """
 
     def __init__(
@@ -69,6 +77,7 @@ class NginxFpm(Server):
         workers: int = 2,
         nginx_workers: int = 1,
         tuned: bool = False,
+        caches: bool = False,
         php_ini: Path | None = None,
         php_values: Mapping[str, str] | None = None,
         php_admin_values: Mapping[str, str] | None = None,
@@ -82,6 +91,7 @@ class NginxFpm(Server):
         self._workers = workers
         self._nginx_workers = nginx_workers
         self._tuned = tuned
+        self._caches = caches
         self._php_ini = php_ini or _EMBED_INI_DIRECTORY / "php.ini"
         self._pool_values = {
             "php_value": php_values or {},
@@ -156,6 +166,7 @@ class NginxFpm(Server):
             listen_options=listen_options,
             tls=tls if self.https_port else "",
             tuning=_TUNED if self._tuned else "",
+            cache=_CACHE.format(directory=self.directory) if self._caches else "",
             root=self.root,
             directives=self._directives,
         )

@@ -1,0 +1,141 @@
+// Pages by URL and variant, within a bound on memory. It has no clock and does no I/O.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "core/base/intrusive_list.h"
+#include "core/cache/terms.h"
+#include "core/cache/visit.h"
+
+namespace velocity::cache {
+
+class Store {
+  struct Entry;
+  struct Resource;
+
+ public:
+  // Whatever the store's user keeps of a response.
+  class Content {
+   public:
+    virtual ~Content() = default;
+
+   private:
+    friend class Store;
+    Entry* entry_ = nullptr;
+  };
+
+  static constexpr std::size_t kPageBytesMax = 8 * kMiB;
+  // How long it remembers that a page could not be stored, unless a later answer can.
+  static constexpr Duration kRefusalLifetime = std::chrono::minutes{10};
+
+  enum class State { kFresh, kStale, kMissing, kRefused };
+
+  struct Found {
+    State state = State::kMissing;
+    Content* content = nullptr;  // Valid until the store is next changed.
+    Duration age{};
+  };
+
+  // One response on its way in. The visit's views must outlive it.
+  class Ticket {
+   public:
+    Ticket(Store& store, const Visit& visit);
+    Ticket(const Ticket&) = delete;
+    Ticket& operator=(const Ticket&) = delete;
+    ~Ticket();
+
+    // False once its URL or the whole store has been outdated. It then changes nothing.
+    [[nodiscard]] bool is_current() const;
+    // Makes room for that much in all. False if there is none.
+    [[nodiscard]] bool reserve(std::size_t bytes);
+    // `bytes` takes the place of what was reserved.
+    bool keep(const Terms& terms, std::unique_ptr<Content> content, std::size_t bytes);
+    // Notes that this page cannot be stored, and drops its earlier version.
+    void refuse(Time now);
+
+   private:
+    Store& store_;
+    Visit visit_;
+    Resource& resource_;
+    std::uint64_t issued_;
+    std::size_t reserved_bytes_ = 0;
+  };
+
+  explicit Store(std::size_t bytes_max) : bytes_max_{bytes_max} {}
+
+  Found find(const Visit& visit, Time now);
+  // Equal for visits that one response is likely to satisfy.
+  [[nodiscard]] std::string group_of(const Visit& visit);
+
+  // For a stored page that has grown. Nothing is evicted until trim().
+  void charge(const Content& content, std::size_t bytes);
+  void trim() { make_room(0); }
+
+  void invalidate(bool secure, std::string_view host, std::string_view target);
+  void clear();
+
+  [[nodiscard]] std::size_t page_bytes_max() const {
+    return std::min(kPageBytesMax, bytes_max_ / 4);
+  }
+  [[nodiscard]] std::size_t bytes() const { return pages_.bytes + refusals_.bytes + reserved_; }
+  [[nodiscard]] std::size_t pages() const { return pages_.count; }
+  [[nodiscard]] std::uint64_t evictions() const { return evictions_; }
+
+ private:
+  // A page or, without content, a refusal.
+  struct Entry {
+    Resource* resource = nullptr;
+    const std::string* key = nullptr;
+    std::unique_ptr<Content> content;
+    std::size_t bytes = 0;
+    Time born_at;
+    Time stale_at;
+    Time useless_at;
+    bool is_for_anonymous = false;
+    ListLink<Entry> link{this};
+  };
+
+  // A URL. It exists while it has entries or tickets.
+  struct Resource {
+    const std::string* key = nullptr;
+    std::vector<std::string> vary;  // Of all its pages.
+    std::unordered_map<std::string, Entry> entries;
+    unsigned tickets = 0;
+    std::uint64_t outdated_at = 0;
+  };
+
+  struct Shelf {
+    IntrusiveList<Entry> by_use;  // The least recent first.
+    std::size_t bytes = 0;
+    std::size_t count = 0;
+  };
+
+  Resource* find_resource(bool secure, std::string_view host, std::string_view target);
+  Resource& pin(const Visit& visit);
+  void drop_if_unused(Resource& resource);
+
+  // These leave the entry's key in `key_`.
+  Entry* find_page(Resource& resource, const Visit& visit);
+  Entry* find_refusal(Resource& resource, const Visit& visit);
+
+  // Under `key_`. Null if there is no room.
+  Entry* add(Resource& resource, std::unique_ptr<Content> content, std::size_t bytes);
+  void remove(Entry& entry);
+  void empty(Resource& resource);
+  bool make_room(std::size_t bytes);
+  Shelf& shelf_of(const Entry& entry) { return entry.content ? pages_ : refusals_; }
+
+  std::size_t bytes_max_;
+  Shelf pages_;
+  Shelf refusals_;
+  std::size_t reserved_ = 0;
+  std::unordered_map<std::string, Resource> resources_;
+  std::uint64_t sequence_ = 0;  // Orders tickets and what outdates them.
+  std::uint64_t cleared_at_ = 0;
+  std::uint64_t evictions_ = 0;
+  std::string key_;  // Kept between calls only for its capacity.
+};
+
+}  // namespace velocity::cache

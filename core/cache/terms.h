@@ -1,0 +1,32 @@
+// Whether a response may be shared, and for how long (RFC 9111, sections 3 and 4.2).
+#pragma once
+
+#include <ctime>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/units.h"
+#include "core/http/response.h"
+
+namespace velocity::cache {
+
+struct Defaults {
+  Duration ttl{};
+  Duration stale_while_revalidate{};
+  bool ignore_no_cache = false;
+};
+
+struct Terms {
+  Time born_at;  // When its age was 0.
+  Time stale_at;
+  Time useless_at;
+  bool is_for_anonymous = false;  // Its lifetime is the default one.
+  std::vector<std::string> vary;  // In lower case, and sorted.
+};
+
+// For the head of an answer to GET that arrives at `now`, which is `unix_now` on the wall clock.
+std::optional<Terms> terms_of(const ResponseHead& head, bool is_anonymous, const Defaults& defaults,
+                              Time now, std::time_t unix_now);
+
+}  // namespace velocity::cache
