@@ -1,10 +1,13 @@
 """A site for each host."""
 
+import json
+import re
 import resource
+import subprocess
 
 import pytest
 
-from tests.harness import Velocity
+from tests.harness import BUILD_DIR, Velocity
 
 WHO = """echo json_encode([
     'root' => basename($_SERVER['DOCUMENT_ROOT']),
@@ -171,3 +174,18 @@ def test_each_site_counts_for_descriptors(serve):
     assert "descriptors" not in server.log
     server.replace({"hosts": {f"h{n}.test": {"env": {"N": n}} for n in range(30)}})
     assert "descriptors" in server.log
+
+
+def test_check_follows_the_host(site):
+    site.php("../shop/index.php", "http_response_code((int) getenv('STATUS'));")
+    hosts = {"shop.test": {"root": str(site.directory / "shop"), "env": {"STATUS": 202}}}
+    config = site.write("../velocity.json", json.dumps({"W": {"hosts": hosts}}))
+
+    def check(flag):
+        command = [BUILD_DIR / "velocity", "check", f"--config={config}", flag]
+        done = subprocess.run(command, cwd=site.scratch, capture_output=True, text=True)
+        return done.stdout
+
+    assert "shop/index.php" in check("--route=http://shop.test/")
+    assert "status 404" in check("--route=http://unknown.test/")
+    assert re.search(r"\b202\b", check("--url=http://shop.test/"))
