@@ -46,8 +46,7 @@ struct LogFormatName {
 std::vector<Setting> log_rows() {
   return {
       row(&Settings::trusted_proxies, kAddressRanges,
-          {.key = "W.proxy.trusted",
-           .help = "Whose X-Forwarded-For and X-Forwarded-Proto count."}),
+          {.key = "W.proxy.trusted", .help = "Whose X-Forwarded-For and X-Forwarded-Proto count."}),
       row(&Settings::access_log, LogDestination{},
           {.key = "W.log.access",
            .flag = "--access-log",

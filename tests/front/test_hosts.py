@@ -178,13 +178,16 @@ def test_each_site_counts_for_descriptors(serve):
 
 def test_check_follows_the_host(site):
     site.php("../shop/index.php", "http_response_code((int) getenv('STATUS'));")
-    hosts = {"shop.test": {"root": str(site.directory / "shop"), "env": {"STATUS": 202}}}
-    config = site.write("../velocity.json", json.dumps({"W": {"hosts": hosts}}))
+    hosts = {
+        "shop.test": {"root": str(site.directory / "shop"), "env": {"STATUS": 202}}
+    }
+    settings = {"hosts": hosts, "warmup": str(site.php("../warmup.php", ""))}
+    config = site.write("../velocity.json", json.dumps({"W": settings}))
 
     def check(flag):
         command = [BUILD_DIR / "velocity", "check", f"--config={config}", flag]
         done = subprocess.run(command, cwd=site.scratch, capture_output=True, text=True)
-        return done.stdout
+        return done.stdout + done.stderr
 
     assert "shop/index.php" in check("--route=http://shop.test/")
     assert "status 404" in check("--route=http://unknown.test/")

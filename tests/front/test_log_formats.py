@@ -97,6 +97,16 @@ def test_json_describes_a_request(site, serve, log, protocol):
     }
 
 
+def test_json_names_the_cache_status(site, serve, log):
+    site.php("index.php", "header('Cache-Control: max-age=60'); echo 'page';")
+    settings = {"log.access": log, "log.format": "json", "Q.web.cache.enabled": True}
+    with serve(settings=settings).client() as client:
+        client.get("/")
+        client.get("/")
+    seen = [(each["kind"], each["cache"]) for each in map(json.loads, lines_of(log, 2))]
+    assert seen == [("php", "MISS"), ("cache", "HIT")]
+
+
 def test_json_is_valid_for_any_bytes(serve, log):
     server = serve(settings={"log.access": log, "log.format": "json"}, protocol=PLAIN)
     pieces = [
