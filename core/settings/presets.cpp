@@ -178,9 +178,9 @@ std::vector<std::string> suggest_presets(const Settings& settings) {
   for (const VirtualHost& host : settings.hosts) {
     if (!host.site || host.site->root == settings.root) continue;
     if (const std::string_view name = missing_preset(*host.site); !name.empty()) {
-      lines.push_back(fmt::format(
-          R"({0} looks like {1}, but has no preset: give the host {2} "preset": "{1}")",
-          host.site->root, name, host.names.front()));
+      lines.push_back(
+          fmt::format(R"({0} looks like {1}, but has no preset: give the host {2} "preset": "{1}")",
+                      host.site->root, name, host.names.front()));
     }
   }
   return lines;

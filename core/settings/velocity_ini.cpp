@@ -97,7 +97,8 @@ class IniTranslator {
     std::string text;
     std::string_view section;
     for (const IniEntry& entry : entries_) {
-      const bool opens = !equals_ignoring_case(std::exchange(section, entry.section), entry.section);
+      const bool opens =
+          !equals_ignoring_case(std::exchange(section, entry.section), entry.section);
       if (opens) text += fmt::format("{}[{}]", text.empty() ? "" : "; ", section);
       if (!belongs_to_other_engine(entry)) text += (opens ? " " : ", ") + entry.key;
     }
@@ -196,9 +197,10 @@ class IniTranslator {
   void translate_https() {
     const auto on = take_switch(kHttps, "Enabled");
     if (on) set("Q.web.https.port", text_value("8080"), on->place());
-    for (const auto& [section, key, setting] : {Equivalent{kServer, "HTTPSPort", "Q.web.https.port"},
-                                                {kHttps, "Certificate", "Q.web.https.cert"},
-                                                {kHttps, "Key", "Q.web.https.key"}}) {
+    for (const auto& [section, key, setting] :
+         {Equivalent{kServer, "HTTPSPort", "Q.web.https.port"},
+          {kHttps, "Certificate", "Q.web.https.cert"},
+          {kHttps, "Key", "Q.web.https.key"}}) {
       const auto entry = take(section, key);
       if (entry && on) set(setting, entry->value, entry->place());
     }
@@ -264,7 +266,8 @@ Result<Assignments> from_velocity_ini(std::vector<IniEntry> entries, const std::
   IniTranslator translator{std::move(entries), path};
   Result<Assignments> assignments = translator.translate();
   if (const std::string rest = translator.rest(); assignments && !rest.empty()) {
-    warnings.push_back(fmt::format("in {}, these have no equivalent and are ignored: {}", path, rest));
+    warnings.push_back(
+        fmt::format("in {}, these have no equivalent and are ignored: {}", path, rest));
   }
   return assignments;
 }

@@ -18,9 +18,12 @@ def laravel(site):
     assert not application.log_path.exists(), application.log_path.read_text()
 
 
-@pytest.fixture(params=[[], ["--warmup=laravel"]], ids=["plain", "warm"])
+@pytest.fixture(params=["plain", "warm", "preset"])
 def server(laravel, serve, request):
-    return serve(*request.param, settings={"followSymlinks": [laravel.public_storage]})
+    if request.param == "preset":
+        return serve("--preset=laravel")  # It allows the link to the storage itself.
+    flags = ["--warmup=laravel"] if request.param == "warm" else []
+    return serve(*flags, settings={"followSymlinks": [laravel.public_storage]})
 
 
 @pytest.fixture

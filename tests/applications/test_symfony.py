@@ -106,3 +106,14 @@ def test_debug_mode_follows_changed_settings(site, serve):
     services = site.directory / "config/services.php"
     edit(services, "%env(APP_TITLE)%", "New %env(APP_TITLE)%")
     wait_until(is_refreshed, "the container to be compiled again")
+
+
+@pytest.mark.parametrize("flags", [[], ["--warmup=symfony"]], ids=["plain", "warm"])
+def test_under_its_preset_only_the_front_controller_runs(site, serve, flags):
+    deploy_symfony(site)
+    site.php("uploads/a.php", "echo 'ran';")
+    assert "--preset=symfony" in serve().log
+    server = serve("--preset=symfony", *flags)
+
+    assert pin(Browser(server), "A notice") == ["A notice"]
+    assert server.get("/uploads/a.php").status == 404

@@ -14,7 +14,9 @@ pytestmark = pytest.mark.xdist_group("wordpress")
 
 
 @pytest.fixture(
-    scope="module", params=[[], ["--warmup=wordpress"]], ids=["plain", "warm"]
+    scope="module",
+    params=[[], ["--warmup=wordpress"], ["--preset=wordpress"]],
+    ids=["plain", "warm", "preset"],
 )
 def server(request):
     with Site() as site, deployed_wordpress(site), Velocity(

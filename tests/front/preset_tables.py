@@ -1,0 +1,282 @@
+"""For each preset, a skeleton of its application and what each URL must get.
+
+An answer is a status, "file", "-> LOCATION", or the script that runs, followed by its
+PATH_INFO if it has one.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Table:
+    files: str  # Separated by blanks.
+    answers: dict[str, int | str]
+    long_request: str
+    personal_cookies: list[str]
+
+
+WORDPRESS = Table(
+    files="""
+        index.php wp-login.php wp-cron.php xmlrpc.php wp-config.php wp-config.txt
+        dump.sql wp-admin/index.php wp-admin/post.php wp-admin/css/a.css
+        wp-admin/includes/file.php wp-includes/version.php wp-includes/ms-files.php
+        wp-includes/js/tinymce/wp-tinymce.php wp-includes/js/a.js wp-content/debug.log
+        wp-content/plugins/shop/ipn.php wp-content/uploads/2026/a.jpg
+        wp-content/uploads/2026/a.php wp-content/uploads/kit/index.php
+        wp-content/uploads/sites/2/a.php wp-content/uploads/woocommerce_uploads/book.pdf
+        wp-content/blogs.dir/2/a.php wp-content/upgrade/a.php forum/wp-login.php
+    """,
+    answers={
+        "/": "/index.php",
+        "/2026/12/hello/": "/index.php",
+        "/2026/wp-tips/": "/index.php",
+        "/uploads/a-post-about-them/": "/index.php",
+        "/wp-json/wp/v2/posts": "/index.php",
+        "/index.php/hello/": "/index.php /hello/",
+        "/wp-login.php": "/wp-login.php",
+        "/xmlrpc.php": "/xmlrpc.php",
+        "/wp-admin": "-> /wp-admin/",
+        "/wp-admin/": "/wp-admin/index.php",
+        "/wp-includes/js/a.js": "file",
+        "/wp-includes/ms-files.php": "/wp-includes/ms-files.php",
+        "/wp-includes/js/tinymce/wp-tinymce.php": (
+            "/wp-includes/js/tinymce/wp-tinymce.php"
+        ),
+        "/wp-content/plugins/shop/ipn.php": "/wp-content/plugins/shop/ipn.php",
+        "/wp-content/uploads/2026/a.jpg": "file",
+        "/forum/wp-login.php": "/forum/wp-login.php",
+        # A network's site, "team".
+        "/team/": "/index.php",
+        "/team/wp-admin": "-> /team/wp-admin/",
+        "/team/wp-admin/": "/wp-admin/index.php",
+        "/team/wp-admin/post.php?post=1": "/wp-admin/post.php",
+        "/team/wp-admin/css/a.css": "file",
+        "/team/wp-login.php": "/wp-login.php",
+        "/team/wp-content/uploads/2026/a.jpg": "file",
+        "/team/wp-content/uploads/2026/a.php": 403,
+        "/team/wp-content/uploads/kit/": 403,
+        "/team/wp-content/debug.log": 403,
+        "/team/wp-config.php": 403,
+        "/wp-content/uploads/2026/a.php": 403,
+        "/wp-content/uploads/2026/a.php/b.jpg": 403,
+        "/wp-content/%75ploads//2026/a.ph%70": 403,
+        "/wp-content/uploads/kit/": 403,
+        "/wp-content/uploads/sites/2/a.php": 403,
+        "/wp-content/uploads/woocommerce_uploads/book.pdf": 403,
+        "/wp-content/blogs.dir/2/a.php": 403,
+        "/wp-content/upgrade/a.php": 403,
+        "/wp-content/debug.log": 403,
+        "/wp-config.php": 403,
+        "/wp-config.txt": 403,
+        "/wp-admin/includes/file.php": 403,
+        "/wp-includes/version.php": 403,
+        "/dump.sql": 403,
+    },
+    long_request="/wp-admin/post.php",
+    personal_cookies=[
+        "wordpress_logged_in_0a1b",
+        "wp-postpass_0a1b",
+        "comment_author_0a1b",
+        "woocommerce_items_in_cart",
+        "wp_woocommerce_session_0a1b",
+    ],
+)
+
+LARAVEL = Table(
+    files="""
+        index.php info.php robots.txt web.config .env build/app.js storage/a.png
+        storage/a.php storage/kit/index.php ../artisan
+    """,
+    answers={
+        "/": "/index.php",
+        "/users/1?tab=2": "/index.php",
+        "/index.php/users/1": "/index.php /users/1",
+        "/livewire/livewire.js": "/index.php",
+        "/robots.txt": "file",
+        "/build/app.js": "file",
+        "/storage/a.png": "file",
+        "/info.php": "/index.php",
+        "/storage/a.php": 403,
+        "/storage/a.php/b.png": 403,
+        "/storage/kit/": "/index.php",
+        "/web.config": 403,
+        "/.env": 403,
+    },
+    long_request="/livewire/upload-file",
+    personal_cookies=["laravel_session", "XSRF-TOKEN", "remember_web_0a1b"],
+)
+
+SYMFONY = Table(
+    files="""
+        index.php info.php .env bundles/a.css uploads/a.png uploads/a.php
+        uploads/kit/index.php ../symfony.lock
+    """,
+    answers={
+        "/": "/index.php",
+        "/blog/1": "/index.php",
+        "/index.php/blog/1": "/index.php /blog/1",
+        "/bundles/a.css": "file",
+        "/uploads/a.png": "file",
+        "/info.php": 404,
+        "/uploads/a.php": 404,
+        "/uploads/a.php/b.png": 404,
+        "/uploads/kit/": "/index.php",
+        "/.env": 403,
+    },
+    long_request="",
+    personal_cookies=["PHPSESSID", "REMEMBERME"],
+)
+
+DRUPAL = Table(
+    files="""
+        index.php update.php autoload.php composer.json web.config robots.txt
+        core/install.php core/lib/Drupal.php core/misc/a.js core/core.services.yml
+        modules/a/a.module modules/a/a.install themes/a/page.html.twig vendor/a/b.php
+        vendor/a/b.txt sites/default/settings.php sites/default/private/a.pdf
+        sites/default/files/a.png sites/default/files/a.php
+        sites/default/files/db.sql.gz sites/default/files/kit/index.php
+        sites/default/files/private/a.pdf sites/default/files/config_x1/sync/README.txt
+        sites/default/files/css/css_1.css sites/default/files/styles/thumb/public/a.png
+    """,
+    answers={
+        "/": "/index.php",
+        "/node/1": "/index.php",
+        "/admin/modules": "/index.php",
+        "/vendor/a-page-about-one": "/index.php",
+        "/system/files/a.pdf": "/index.php",
+        "/update.php/selection": "/update.php /selection",
+        "/core/install.php": "/core/install.php",
+        "/install.php?profile=a": "-> /core/install.php?profile=a",
+        "/core/misc/a.js": "file",
+        "/robots.txt": "file",
+        "/sites/default/files/a.png": "file",
+        "/sites/default/files/styles/thumb/public/a.png": "file",
+        "/sites/default/files/styles/thumb/public/new.png?itok=1": "/index.php",
+        "/sites/default/files/css/css_1.css": "file",
+        "/sites/default/files/css/css_2.css?delta=0": "/index.php",
+        "/sites/default/files/js/js_2.js?scope=footer": "/index.php",
+        "/sites/default/files/a.php": 403,
+        "/sites/default/files/a.php/b.png": 403,
+        "/sites/default/files/kit/": "/index.php",
+        "/sites/default/files/db.sql.gz": 403,
+        "/sites/default/files/private/a.pdf": 403,
+        "/sites/default/files/config_x1/sync/README.txt": 403,
+        "/sites/default/private/a.pdf": 403,
+        "/sites/default/settings.php": 403,
+        "/autoload.php": 403,
+        "/core/lib/Drupal.php": 403,
+        "/core/core.services.yml": 403,
+        "/modules/a/a.module": 403,
+        "/modules/a/a.install": 403,
+        "/themes/a/page.html.twig": 403,
+        "/vendor/a/b.php": 403,
+        "/vendor/a/b.txt": 403,
+        "/composer.json": 403,
+        "/web.config": 403,
+    },
+    long_request="/batch",
+    personal_cookies=["SESS0a1b", "SSESS0a1b"],
+)
+
+NEXTCLOUD = Table(
+    files="""
+        index.php remote.php public.php status.php cron.php console.php occ version.php
+        .user.ini ocs/v2.php ocs-provider/index.php updater/index.php
+        core/ajax/update.php core/img/a.svg dist/a.mjs apps/files/index.php
+        apps/files/lib/A.php config/config.php data/ann/files/a.txt data/ann/files/a.php
+        lib/base.php 3rdparty/a.js .well-known/acme-challenge/token
+    """,
+    answers={
+        "/": "/index.php",
+        "/login": "/index.php /login",
+        "/apps/files/": "/index.php /apps/files/",
+        "/apps/theming/img/a%20b.svg": "/index.php /apps/theming/img/a b.svg",
+        "/index.php/apps/files/": "/index.php /apps/files/",
+        "/remote.php/dav/files/ann/": "/remote.php /dav/files/ann/",
+        "/remote.php/dav/files/ann/a.php": "/remote.php /dav/files/ann/a.php",
+        "/remote.php/dav/files/ann/.notes": "/remote.php /dav/files/ann/.notes",
+        "/public.php/webdav": "/public.php /webdav",
+        "/ocs/v2.php/cloud/user": "/ocs/v2.php /cloud/user",
+        "/ocs-provider/": "/ocs-provider/index.php",
+        "/updater/": "/updater/index.php",
+        "/core/ajax/update.php": "/core/ajax/update.php",
+        "/status.php": "/status.php",
+        "/cron.php": "/cron.php",
+        "/core/img/a.svg": "file",
+        "/dist/a.mjs": "file",
+        "/remote/dav": "-> /remote.php/dav",
+        "/.well-known/caldav": "-> /remote.php/dav/",
+        "/.well-known/carddav": "-> /remote.php/dav/",
+        "/.well-known/webfinger?a=b": "-> /index.php/.well-known/webfinger?a=b",
+        "/index.php/.well-known/webfinger": "/index.php /.well-known/webfinger",
+        "/.well-known/acme-challenge/token": "file",
+        "/.well-known/acme-challenge/other": 404,
+        "/version.php": "/index.php /version.php",
+        "/apps/files/lib/A.php": "/index.php /apps/files/lib/A.php",
+        "/data/ann/files/a.txt": 404,
+        "/data/ann/files/a.php": 404,
+        "/config/config.php": 404,
+        "/lib/base.php": 404,
+        "/3rdparty/a.js": 404,
+        "/console.php": 404,
+        "/occ": 404,
+        "/.user.ini": 403,
+    },
+    long_request="/remote.php/dav/files/ann/big.iso",
+    personal_cookies=[],  # Nothing of it is cached.
+)
+
+EXPONENTIAL = Table(
+    files="""
+        index.php index_rest.php index_treemenu.php index_image.php runcronjobs.php
+        robots.txt composer.json settings/site.ini kernel/a.php var/log/error.log
+        design/a/stylesheets/a.css design/a/templates/a.tpl share/icons/a.png
+        extension/a/design/b/javascript/a.js extension/a/settings/a.ini
+        var/site/cache/public/a.css var/site/cache/ini/a.php
+        var/site/storage/images/a.jpg var/site/storage/images/a.php
+        var/site/storage/images/kit/index.php var/site/storage/original/image/a.svg
+        var/site/storage/original/application/a.pdf var/storage/packages/a/package.xml
+    """,
+    answers={
+        "/": "/index.php",
+        "/News/An-article": "/index.php",
+        "/admin/settings/view": "/index.php",
+        "/index.php/user/login": "/index.php /user/login",
+        "/api/ezp/v1/content": "/index_rest.php",
+        "/admin/content/treemenu/2/1": "/index_treemenu.php",
+        "/content/image/1/2": "/index_image.php",
+        "/var/site/storage/images/not_made_yet.jpg": "/index_image.php",
+        "/robots.txt": "file",
+        "/design/a/stylesheets/a.css": "file",
+        "/share/icons/a.png": "file",
+        "/extension/a/design/b/javascript/a.js": "file",
+        "/var/site/cache/public/a.css": "file",
+        "/var/site/storage/images/a.jpg": "file",
+        "/var/site/storage/original/image/a.svg": "file",
+        # The CMS answers these with its own "not found".
+        "/runcronjobs.php": "/index.php",
+        "/composer.json": "/index.php",
+        "/settings/site.ini": "/index.php",
+        "/design/a/templates/a.tpl": "/index.php",
+        "/extension/a/settings/a.ini": "/index.php",
+        "/var/log/error.log": "/index.php",
+        "/var/site/storage/original/application/a.pdf": "/index.php",
+        "/var/storage/packages/a/package.xml": "/index.php",
+        "/var/site/storage/images/kit/": "/index_image.php",
+        "/var/site/storage/images/a.php": 404,
+        "/var/site/storage/images/a.php/b.jpg": "/index_image.php",
+        "/var/site/cache/ini/a.php": 404,
+        "/kernel/a.php": 404,
+    },
+    long_request="/admin/content/action",
+    personal_cookies=["eZSESSID0a1b", "is_logged_in"],
+)
+
+TABLES = {
+    "wordpress": WORDPRESS,
+    "laravel": LARAVEL,
+    "symfony": SYMFONY,
+    "drupal": DRUPAL,
+    "nextcloud": NEXTCLOUD,
+    "exponential": EXPONENTIAL,
+}
