@@ -21,6 +21,7 @@ bool Response::begin(std::uint32_t sequence) {
   if (!ring_.take_request(sequence)) return false;
   state_ = State::kAwaitsHead;
   unflushed_bytes_ = 0;
+  has_failed_ = false;
   return true;
 }
 
@@ -90,6 +91,7 @@ void Response::send_notes(std::string_view list) const {
 }
 
 void Response::report(std::uint32_t flags, std::string_view text) {
+  if (has_failed_ && (flags & Report::kResponseEnds) != 0) flags |= Report::kFailed;
   send(ring_.take_stretch(flags), text.substr(0, kReportTextBytesMax));
 }
 

@@ -10,6 +10,9 @@
 
 namespace velocity {
 
+// PHP's, after a fatal error or an uncaught exception.
+inline constexpr int kFatalExitStatus = 255;
+
 class Response {
  public:
   Response(int channel, SharedMapping ring) : channel_{channel}, ring_{std::move(ring)} {}
@@ -34,6 +37,8 @@ class Response {
   // Answers 502 in the script's place, unless its head is already written, and logs why.
   void refuse(std::string_view reason);
 
+  // Before the end: a fatal error has ended the script, whatever status it had sent.
+  void mark_failed() { has_failed_ = true; }
   void end();
   // Ends the response too. With a reason, this worker takes no further request.
   void end_script(std::string_view retirement_reason = {});
@@ -63,6 +68,7 @@ class Response {
   RingWriter ring_;
   State state_ = State::kScriptEnded;
   std::size_t unflushed_bytes_ = 0;
+  bool has_failed_ = false;
 };
 
 }  // namespace velocity

@@ -5,12 +5,13 @@
 namespace velocity::cache {
 namespace {
 
-// Up to the next comma outside quotes. A quote that never closes hides nothing.
+// Up to the next comma outside quotes, or the semicolon that scripts put in its place. A quote that
+// never closes hides nothing.
 std::string_view take_directive(std::string_view& rest) {
-  std::size_t end = rest.find_first_of(",\"");
+  std::size_t end = rest.find_first_of(",;\"");
   if (end != std::string_view::npos && rest[end] == '"') {
     const std::size_t closing = rest.find('"', end + 1);
-    end = rest.find(',', closing == std::string_view::npos ? end : closing);
+    end = rest.find_first_of(",;", closing == std::string_view::npos ? end : closing);
   }
   const std::string_view directive = rest.substr(0, end);
   rest.remove_prefix(std::min(rest.size(), directive.size() + 1));
@@ -18,8 +19,14 @@ std::string_view take_directive(std::string_view& rest) {
 }
 
 void note_directive(std::string_view directive, Directives& found) {
-  const std::string_view name = trim(take_until(directive, '='));
-  const auto is = [name](std::string_view other) { return equals_ignoring_case(name, other); };
+  // Several, where a script has left out the commas.
+  const std::string_view names = trim(take_until(directive, '='));
+  const auto is = [names](std::string_view wanted) {
+    for (std::string_view rest = names; !rest.empty();) {
+      if (equals_ignoring_case(take_until(rest, ' '), wanted)) return true;
+    }
+    return false;
+  };
   const auto note_seconds = [&](std::optional<std::chrono::seconds>& least) {
     const auto given =
         parse_delta_seconds(trim(directive, " \t\"")).value_or(std::chrono::seconds::zero());

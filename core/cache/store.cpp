@@ -51,9 +51,9 @@ bool Store::Ticket::keep(const Terms& terms, std::unique_ptr<Content> content, s
 }
 
 void Store::Ticket::refuse(Time now) {
-  if (!is_current()) return;
+  if (issued_ < store_.cleared_at_) return;
   Entry* page = store_.find_page(resource_, visit_);
-  if (page != nullptr && now >= page->stale_at &&
+  if (page != nullptr && is_current() && now >= page->stale_at &&
       (visit_.is_anonymous || !page->is_for_anonymous)) {
     store_.remove(*page);
   }
@@ -93,7 +93,11 @@ void Store::invalidate(bool secure, std::string_view host, std::string_view targ
   Resource* resource = find_resource(secure, host, target);
   if (resource == nullptr) return;
   resource->outdated_at = ++sequence_;
-  empty(*resource);
+  // Refusals stay, or each POST of a form would put its readers in line again.
+  for (auto next = resource->entries.begin(); next != resource->entries.end();) {
+    Entry& entry = (next++)->second;
+    if (entry.content) remove(entry);
+  }
   drop_if_unused(*resource);
 }
 

@@ -46,7 +46,7 @@ class Store {
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
 
-    // False once its URL or the whole store has been outdated. It then changes nothing.
+    // False once its URL or the whole store has been outdated. It then changes no page.
     [[nodiscard]] bool is_current() const;
     // Makes room for that much in all. False if there is none.
     [[nodiscard]] bool reserve(std::size_t bytes);

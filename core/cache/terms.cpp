@@ -53,9 +53,22 @@ OtherFields read_other_fields(std::span<const Field> fields, std::time_t unix_no
       found.age = parse_delta_seconds(trim(take_until(value, ','))).value_or(found.age);
     }
   }
-  std::ranges::sort(found.vary);
-  found.vary.erase(std::unique(found.vary.begin(), found.vary.end()), found.vary.end());
   return found;
+}
+
+// A configured Vary adds to the script's, and a configured Cache-Control gives way to it.
+void note_configured(std::span<const Field> configured, const ResponseHead& head,
+                     const Defaults& defaults, OtherFields& found) {
+  for (const auto& [name, value] : configured) {
+    if (equals_ignoring_case(name, "Vary")) note_vary(value, found);
+  }
+  const bool has_own = std::ranges::any_of(head.fields, [](const Field& field) {
+    return equals_ignoring_case(field.name, "Cache-Control");
+  });
+  if (has_own) return;
+  const Directives added = read_directives(configured);
+  found.forbid_sharing |=
+      added.no_store || added.is_private || (added.no_cache && !defaults.ignore_no_cache);
 }
 
 // Section 4.2.4: s-maxage forbids stale answers too, unless the page itself allows them.
@@ -68,12 +81,15 @@ Duration stale_window(const Directives& directives, const Defaults& defaults) {
 }  // namespace
 
 std::optional<Terms> terms_of(const ResponseHead& head, bool is_anonymous, const Defaults& defaults,
-                              Time now, std::time_t unix_now) {
+                              Time now, std::time_t unix_now, std::span<const Field> configured) {
   if (head.status != 200 || !head.accel_redirect.empty()) return std::nullopt;
   const Directives directives = read_directives(head.fields);
   if (directives.no_store || directives.is_private) return std::nullopt;
   OtherFields others = read_other_fields(head.fields, unix_now);
+  note_configured(configured, head, defaults, others);
   if (others.forbid_sharing) return std::nullopt;
+  std::ranges::sort(others.vary);
+  others.vary.erase(std::unique(others.vary.begin(), others.vary.end()), others.vary.end());
 
   std::optional<seconds> stated = directives.s_maxage ? directives.s_maxage : directives.max_age;
   const bool says_no_cache = directives.no_cache || (!stated && others.pragma_no_cache);

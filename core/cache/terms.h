@@ -26,7 +26,9 @@ struct Terms {
 };
 
 // For the head of an answer to GET that arrives at `now`, which is `unix_now` on the wall clock.
+// The `configured` fields join the head on its way out. They can only restrict its sharing.
 std::optional<Terms> terms_of(const ResponseHead& head, bool is_anonymous, const Defaults& defaults,
-                              Time now, std::time_t unix_now);
+                              Time now, std::time_t unix_now,
+                              std::span<const Field> configured = {});
 
 }  // namespace velocity::cache

@@ -61,6 +61,8 @@ Standing standing_of(const RequestHead& request, Names skipped_cookies, Names ig
   if (request.method == "OPTIONS" || request.method == "TRACE") return Standing::kBypass;
   if (request.method != "GET" && request.method != "HEAD") return Standing::kUnsafe;
   if (request.chunked || request.content_length.value_or(0) > 0) return Standing::kBypass;
+  // Its script takes the address that the client reached for the host.
+  if (request.host.empty()) return Standing::kBypass;
 
   Standing standing = Standing::kAnonymous;
   for (const Field& field : request.fields) {

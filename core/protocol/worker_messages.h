@@ -59,6 +59,7 @@ struct Report {
     kScriptEnds = 1U << 1,    // The next request may be sent. Never before kResponseEnds.
     kRetires = 1U << 2,       // The worker takes no further request, and exits.
     kNotes = 1U << 3,         // Alone, and followed by a list of notes.h.
+    kFailed = 1U << 4,        // With kResponseEnds: a fatal error ended the script.
   };
 
   std::uint32_t flags = 0;

@@ -50,6 +50,7 @@ Fill::Fill(ResponseCache& cache, Role role, Exchange& asker, const Visit& visit,
       group_{std::move(group)} {
   if (role != Role::kRelay) {
     request_ = copy_without_conditions(visit.request, text_);
+    std::ranges::copy(asker.record().configured, std::back_inserter(configured_));
     ticket_.emplace(cache.store(),
                     Visit{request_, visit.secure, visit.is_anonymous, text_.copy(visit.route)});
   }
@@ -123,7 +124,7 @@ void Fill::write(std::shared_ptr<const FileContent> content, std::uint64_t offse
 }
 
 void Fill::finish() {
-  if (copy_) keep_copy();
+  if (copy_) record().script_failed ? note_failure() : keep_copy();
   if (client_ != nullptr) client_->finish();
   delete this;
 }
@@ -147,10 +148,10 @@ void Fill::abandon() {
 // The copy
 
 void Fill::begin_copy(const ResponseHead& head) {
-  // A failure says nothing about the page, so a stale one stays.
-  if (head.status >= 500 && role_ == Role::kRefresh) return stop_copying();
+  if (head.status >= 500) return note_failure();
   const std::time_t unix_now = std::time(nullptr);
-  auto terms = terms_of(head, is_anonymous_, cache_.defaults(), cache_.now(), unix_now);
+  auto terms =
+      terms_of(head, is_anonymous_, cache_.defaults(), cache_.now(), unix_now, configured_);
   if (!terms) return refuse();
   copy_.emplace(Copy{std::move(*terms), PageHead{head.fields, unix_now}, head.content_length});
   if (!grow_copy(head.content_length.value_or(0))) refuse();
@@ -158,6 +159,8 @@ void Fill::begin_copy(const ResponseHead& head) {
 
 void Fill::extend_copy(std::string_view bytes) {
   if (!copy_) return;
+  // Else an endless response would run on for the cache's sake when its client has left.
+  if (cache_.now() >= copy_->terms.useless_at) return refuse();
   std::string& body = copy_->body;
   if (copy_->declared_length) bytes = bytes.substr(0, *copy_->declared_length - body.size());
   if (!grow_copy(body.size() + bytes.size())) return refuse();
@@ -183,8 +186,11 @@ void Fill::keep_copy() {
   cache_.keep_house();
   auto page = std::make_unique<Page>(cache_, std::move(copy_->head), std::move(copy_->body));
   const std::size_t bytes = page->bytes();
-  if (!ticket_->keep(copy_->terms, std::move(page), bytes)) refuse();
+  if (!ticket_->keep(copy_->terms, std::move(page), bytes) && ticket_->is_current()) refuse();
 }
+
+// A failed refresh leaves the stale page.
+void Fill::note_failure() { role_ == Role::kRefresh ? stop_copying() : refuse(); }
 
 void Fill::refuse() {
   if (!ticket_) return;

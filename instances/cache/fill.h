@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "core/cache/store.h"
 #include "instances/cache/page.h"
@@ -62,6 +63,7 @@ class Fill final : private Exchange, private Responder, private StandIn {
   void extend_copy(std::string_view bytes);
   [[nodiscard]] bool grow_copy(std::uint64_t bytes);
   void keep_copy();
+  void note_failure();
   void refuse();
   void stop_copying();
 
@@ -72,7 +74,8 @@ class Fill final : private Exchange, private Responder, private StandIn {
   Responder* job_ = nullptr;
   StandIn* stand_in_ = nullptr;
   TextCopies text_;
-  RequestHead request_;  // Asks for the whole page, whatever the client has.
+  RequestHead request_;            // Asks for the whole page, whatever the client has.
+  std::vector<Field> configured_;  // Their text is the settings'.
   Endpoints endpoints_;
   RequestRecord record_;
   bool is_anonymous_;

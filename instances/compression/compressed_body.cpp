@@ -6,6 +6,12 @@
 #include "instances/compression/compression.h"
 
 namespace velocity {
+namespace {
+
+// Until its form is ready, a body is compressed for each client, from a copy of its own.
+constexpr std::size_t kStopgapBytesMax = 512 * kKiB;
+
+}  // namespace
 
 CompressedBody::CompressedBody(Compression& compression, std::shared_ptr<const FileContent> content,
                                std::function<void(std::size_t)> on_growth)
@@ -34,7 +40,12 @@ void CompressedBody::send(Exchange& exchange, ResponseHead head) const {
         accepted.empty() ? nullptr : forms_->get({body, body->bytes.size()}, accepted.best());
     head =
         form ? rewritten.coded(head, accepted.best(), form->bytes.size()) : rewritten.plain(head);
-    if (form) body = std::move(form);
+    if (form) {
+      body = std::move(form);
+    } else if (!accepted.empty() &&
+               (!forms_->is_being_made(accepted.best()) || body->bytes.size() > kStopgapBytesMax)) {
+      exchange.record().may_be_compressed = false;
+    }
   }
   const std::size_t length = body->bytes.size();
   exchange.start(head);

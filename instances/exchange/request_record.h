@@ -7,10 +7,12 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "core/base/units.h"
+#include "core/http/request.h"
 #include "core/http/request_id.h"
 
 namespace velocity {
@@ -50,12 +52,14 @@ struct RequestRecord {
   std::uint64_t body_bytes = 0;          // Of the response.
   MadeRequestId made_id{};               // Filled by Exchange::id(), if the client sent none.
   std::unique_ptr<Endpoints> forwarded;  // What a trusted proxy says, if anything.
+  std::span<const Field> configured;     // The site's headers for it, until the response ends.
   pid_t worker = 0;
   int status = kStatusClientLeft;
   RequestKind kind = RequestKind::kServer;
   CacheStatus cache = CacheStatus::kNone;
   bool is_logged = true;
-  bool may_be_compressed = true;  // False when a configured header forbids it.
+  bool may_be_compressed = true;  // A configured header, or a cached page, may rule it out.
+  bool script_failed = false;     // By a fatal error, so even a 200 may be half a page.
 
   [[nodiscard]] bool is_open() const { return began_at != kNever; }
 };

@@ -206,7 +206,10 @@ Result<> WorkerLink::hear_report(std::string_view packet) {
     if (progress_.is_event_stream) clock_.restart();
   }
   if (ends_response && !std::exchange(progress_.response_ended, true)) {
-    if (Job* job = release_job()) job->finish();
+    if (Job* job = release_job()) {
+      job->exchange().record().script_failed = (report.flags & Report::kFailed) != 0;
+      job->finish();
+    }
     clock_.restart();
   }
   if (ends_script) {

@@ -25,7 +25,9 @@ bool varies_by(std::span<const Field> fields, std::string_view name) {
 
 class AddedFields::Filter final : public ExchangeFilter {
  public:
-  Filter(Exchange& client, AddedFields added) : ExchangeFilter{client}, added_{std::move(added)} {}
+  Filter(Exchange& client, AddedFields added) : ExchangeFilter{client}, added_{std::move(added)} {
+    record().configured = added_.fields_;
+  }
 
   void start(const ResponseHead& head) override {
     static std::vector<Field> fields;  // Kept only for its capacity.
@@ -33,6 +35,7 @@ class AddedFields::Filter final : public ExchangeFilter {
     const bool sends_file = record().kind == RequestKind::kStatic && head.status < 400;
     if (sends_file && !added_.file_lifetime_.empty()) {
       added_.add("Cache-Control", added_.file_lifetime_);
+      record().configured = added_.fields_;
     }
     for (const Field& field : added_.fields_) merge(field, sends_file, fields);
 

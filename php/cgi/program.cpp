@@ -99,6 +99,7 @@ class Relay {
       response_.break_off("its CGI program died in mid-response");
       return false;
     }
+    if (WIFEXITED(status) && WEXITSTATUS(status) == kFatalExitStatus) response_.mark_failed();
     response_.end_script();
     return true;
   }

@@ -3,6 +3,7 @@
 namespace velocity {
 
 void report_script_end(Request& request) {
+  if (EG(exit_status) == kFatalExitStatus) request.response.mark_failed();
   std::string& reason = request.retirement_reason;
   if (reason.empty() && request.traits) {
     if (const std::string changes = request.traits->describe_changes(); !changes.empty()) {
@@ -18,6 +19,7 @@ bool settle_retirement(Request& request, bool has_shut_down) {
   const bool is_reported = request.response.has_script_ended();
   if (!has_shut_down || !(is_reported || request.awaits_heap_count)) {
     reason = fmt::format("PHP's shutdown failed after {}", request.message.script_name);
+    request.response.mark_failed();
     if (is_reported) request.response.break_off(reason);
   } else if (request.awaits_heap_count) {
     reason = request.worker.heap.describe_excess();

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import shutil
 import subprocess
 from urllib.parse import urlencode
 
@@ -29,6 +30,9 @@ while (isset($_GET['gate']) && !file_exists("$scratch/$_GET[gate]")) {
 }
 echo $run, str_repeat(' ', $_GET['pad'] ?? 0);
 if (isset($_GET['show'])) echo ':', $_SERVER[$_GET['show']] ?? '';
+if (isset($_GET['noise'])) echo random_bytes($_GET['noise']);
+if (is_file("$scratch/broken")) throw new Exception('half a page');
+while (isset($_GET['endless'])) { echo '.'; flush(); usleep(20000); }
 if (isset($_GET['die'])) posix_kill(getmypid(), 9);
 """
 )
@@ -108,6 +112,7 @@ def test_what_is_never_stored(cached, site):
         page(PUBLIC, "Cache-Control: private"),
         page(PUBLIC, "Vary: Accept", "Vary: *"),
         page(PUBLIC, "HTTP/1.1 404 Not Found"),
+        page("Cache-Control: private; max-age=60"),
         page("Expires: 0"),
         page("Content-Type: text/event-stream"),
         page(PUBLIC, "X-Accel-Redirect: /files/secret.txt"),
@@ -132,6 +137,55 @@ def test_a_response_that_is_cut_or_short_is_not_stored(cached, site):
     assert runs(site) == 4
 
 
+@pytest.mark.parametrize("way", ["embedded", "cgi"])
+def test_a_page_that_ends_in_a_fatal_error_is_not_stored(cached, site, way):
+    if way == "cgi" and not shutil.which("php-cgi"):
+        pytest.skip("needs php-cgi")
+    others = {"cgi.patterns": ["page"]} if way == "cgi" else {}
+    server, url = cached(others, expected_errors=["half a page"]), page(PUBLIC, flush=1)
+    (site.scratch / "broken").touch()
+    assert server.get(url).status == 200
+    (site.scratch / "broken").unlink()
+    for status in ("MISS", "HIT"):
+        assert outcome(server.get(url)) == (status, "first,2")
+
+
+def test_a_refresh_that_ends_in_a_fatal_error_leaves_the_old_page(cached, site):
+    server = cached(
+        expected_errors=["half a page"], defaultTtl=0.3, staleWhileRevalidate=60
+    )
+    url = page(flush=1)
+    server.get(url)
+    (site.scratch / "broken").touch()
+
+    def third_refresh_has_begun():
+        assert server.get(url).text == "first,1"
+        return runs(site) >= 4
+
+    wait_until(third_refresh_has_begun, "three refreshes")
+
+
+def test_configured_headers_restrict_sharing(cached):
+    rules = [
+        {"path": "/own$", "headers": {"Cache-Control": "private"}},
+        {"path": "/device$", "headers": {"Vary": "X-Device"}},
+    ]
+    server = cached({"rules": rules}, defaultTtl=60)
+    assert [server.get("/page.php/own").text for _ in "12"] == ["1", "2"]
+    stated = page(PUBLIC).replace("?", "/own?")
+    assert [server.get(stated).text for _ in "12"] == ["3", "3"]
+    url = "/page.php/device?show=HTTP_X_DEVICE"
+    for status in ("MISS", "HIT"):
+        assert outcome(server.get(url, {"X-Device": "tv"})) == (status, "4:tv")
+        assert outcome(server.get(url)) == (status, "5:")
+
+
+def test_a_request_without_a_host_goes_around(cached):
+    with cached().wire() as wire:
+        wire.send(f"GET {page(PUBLIC)} HTTP/1.0\r\n\r\n".encode())
+        assert outcome(wire.read_response()) == (None, "1")
+
+
 @pytest.mark.smoke
 def test_a_known_visitor_neither_gets_nor_leaves_a_page(cached):
     server = cached()
@@ -147,6 +201,26 @@ def test_a_known_visitor_neither_gets_nor_leaves_a_page(cached):
         answers = [server.get(url, each) for each in (fields, (), fields, ())]
         assert [a.header("X-Cache") for a in answers] == [None, "MISS", None, "HIT"]
         assert len({answer.text for answer in answers}) == 3
+
+
+def test_each_piece_of_an_http2_cookie_counts(cached):
+    server, url = cached(), page(PUBLIC)
+    client = server.http2()
+    known = [("cookie", "a=1"), ("cookie", "PHPSESSID=x"), ("cookie", "b=2")]
+    answers = [outcome(client.get(url, each)) for each in (known, (), known, ())]
+    assert answers == [(None, "1"), ("MISS", "2"), (None, "3"), ("HIT", "2")]
+
+
+def test_a_page_that_a_rule_picks_by_address_stays_with_that_address(cached):
+    rule = {"from": ["10.0.0.0/8"], "rewrite": "/page.php?show=REMOTE_ADDR"}
+    server = cached({"rules": [rule], "proxy.trusted": ["127.0.0.1"]}, defaultTtl=60)
+    clients = ("10.0.0.1", "192.0.2.1", "10.0.0.2", "192.0.2.2")
+    assert [outcome(server.get(page(), {"X-Forwarded-For": c})) for c in clients] == [
+        (None, "1:10.0.0.1"),
+        ("MISS", "2"),
+        (None, "3:10.0.0.2"),
+        ("HIT", "2"),
+    ]
 
 
 def test_a_rule_takes_paths_out_of_the_cache(cached):
@@ -223,16 +297,22 @@ def test_nobody_waits_once_a_head_shows_that_a_page_is_private(cached, site):
     assert (begun, second.read_response().text) == (2, "first,2")
 
 
-def test_nobody_waits_for_a_page_that_could_not_be_stored_before(cached, site):
+@pytest.mark.parametrize("posts", [0, 1])
+def test_nobody_waits_for_a_page_that_could_not_be_stored_before(cached, site, posts):
     server, url, gate = cached(), page(gate="open"), site.scratch / "open"
     gate.touch()
     server.get(url, BEGUN)
+    if posts:
+        server.post(url, b"", BEGUN)
     gate.unlink()
     clients = [server.begin(url) for _ in "12"]
     let_instance_catch_up(server)
     begun = metric(server, MISSES)
     gate.touch()
-    assert {client.read_response().text for client in clients} == {"2", "3"}
+    assert {int(client.read_response().text) for client in clients} == {
+        2 + posts,
+        3 + posts,
+    }
     assert begun == 3
 
 
@@ -251,6 +331,14 @@ def test_the_wait_for_another_clients_run_ends(cached, site):
     wait_until(lambda: runs(site) == 2, "the second run")
     (site.scratch / "open").touch()
     assert {client.read_response().text for client in clients} == {"1", "2"}
+
+
+def test_an_endless_response_ends_when_its_client_and_its_lifetime_have(cached):
+    server = cached({"workers": 1, "requestTimeout": 0}, defaultTtl=0.3)
+    client = server.begin(page(endless=1))
+    client.read_head()
+    client.reset()
+    assert server.get(page()).text == "2"
 
 
 def test_a_page_streams_while_it_is_stored(cached, site):
@@ -298,6 +386,13 @@ def test_compressed_forms_are_kept_and_counted(cached):
     held = {"Accept-Encoding": "gzip", "If-None-Match": hit.header("ETag")}
     assert server.get(url, held).status == 304
     assert server.get(url).body == plain
+
+
+def test_a_page_that_does_not_shrink_is_not_compressed_for_each_hit(cached):
+    server, url = cached(), page(PUBLIC, noise=5000)
+    plain = server.get(url).body
+    hit = server.get(url, {"Accept-Encoding": "gzip"})
+    assert (hit.header("X-Cache"), hit.body) == ("HIT", plain)
 
 
 @pytest.mark.parametrize("way", ["command", "marker", "reload"])

@@ -37,6 +37,10 @@ TEST(CacheTerms, FollowCacheControl) {
       {"max-age=20, private=\"X-Name\"", {}},
       {"max-age=20,no-store", {}},
       {"max-age=20, no-cache", {}},
+      {"private; max-age=20", {}},
+      {"public;max-age=20", {20, 3}},
+      {"note=\"a\"; no-store", {}},
+      {"private max-age=20", {}},
       {"max-age=-1", {}},
       {"max-age=soon", {}},
       {"max-age=20, s-maxage=0", {}}};
