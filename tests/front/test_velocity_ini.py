@@ -10,11 +10,11 @@ from tests.front.checking import check
 from tests.harness import BUILD_DIR, WORKER_USER, Client, wait_until
 from tests.harness.waiting import PATIENCE_SECONDS
 
-SHIPPED = Path(__file__).with_name("velocity.ini").read_text()
+SAMPLE = Path(__file__).with_name("velocity.ini").read_text()
 OVERRIDE = "settings/override/velocity.ini.append.php"
 
 
-def install(site, override=None, text=SHIPPED):
+def install(site, override=None, text=SAMPLE):
     """The site's root is the installation. Returns the flag."""
     if override:
         site.write(OVERRIDE, f"<?php /*\n{override}\n*/ ?>\n")
@@ -25,38 +25,38 @@ def among(values, expected):
     return {key: values.get(key) for key in expected}
 
 
-def test_the_shipped_values_are_mapped(site):
+def test_the_values_are_mapped(site):
     shown = check(install(site))
     expected = {
         "preset": "exponential",
         "root": str(site.root),
         "host": "127.0.0.1",
-        "port": "8088",
-        "workers": "4",
+        "port": "8123",
+        "workers": "3",
         "spareWorkers": "0",
         "instances": "1",
         "zygote": "true",
         "forkPerRequest": "false",
         "warmup": "none",
         "keepGlobals": "none",
-        "stopTimeout": "15",
-        "pidFile": f"{site.root}/var/vc/qbix/run/server.pid",
-        "log.dir": f"{site.root}/var/vc/qbix/log",
-        "log.format": "combined",
+        "stopTimeout": "12",
+        "pidFile": f"{site.root}/var/run/new/site.pid",
+        "log.dir": f"{site.root}/var/log/web",
+        "log.format": "common",
         "compress": "true",
-        "hsts": "max-age=300",
+        "hsts": "max-age=600",
         "Q.web.https.port": "none",
-        "Q.web.static.maxAge": "31536000",
+        "Q.web.static.maxAge": "86400",
         "Q.web.cache.enabled": "true",
-        "Q.web.cache.defaultTtl": "30",
-        "Q.web.cache.staleWhileRevalidate": "60",
-        "Q.web.cache.dir": f"{site.root}/var/cache/qbix-reverse",
+        "Q.web.cache.defaultTtl": "90",
+        "Q.web.cache.staleWhileRevalidate": "45",
+        "Q.web.cache.dir": f"{site.root}/var/cache/pages",
         "Q.web.cache.skip.cookies": "Q_sid, PHPSESSID, eZSESSID, is_logged_in",
     }
     assert shown.status == 0, shown.log
     assert among(shown.values, expected) == expected
-    assert "Permissions-Policy: camera=(), microphone=()" in shown.values["headers"]
-    assert "opcache.memory_consumption=256" in shown.values["php.values"]
+    assert "Permissions-Policy: midi=(), gyroscope=()" in shown.values["headers"]
+    assert "opcache.memory_consumption=96" in shown.values["php.values"]
     assert "memory_limit" not in shown.values["php.values"]
     ini = site.root / "settings/velocity.ini"
     assert shown.origins["port"] == f"[ServerSettings] Port in {ini}"
@@ -64,18 +64,18 @@ def test_the_shipped_values_are_mapped(site):
 
 def test_the_rest_get_one_note(site):
     (note,) = check(install(site)).log.splitlines()
-    assert "[ServerSettings] Engine, ScriptPath, EnginePhar, LogFile;" in note
+    assert "[ServerSettings] Engine, LogFile, EnginePhar;" in note
     assert note.endswith("[FrankenPHPSettings]; [PHPServerSettings]")
 
 
 @pytest.mark.parametrize(
     "saved",
     [
-        "\ufeff" + SHIPPED.replace("\n", "\r\n"),
-        SHIPPED.replace("\n", " \n\n\t").replace("Port=", "Port = "),
-        re.sub(r"(?m)^[\[\w]+|=(en|dis)abled", lambda m: m[0].upper(), SHIPPED),
-        re.sub(r"(?m)^[\[\w]+", lambda m: m[0].lower(), SHIPPED),
-        SHIPPED[SHIPPED.index("[") : SHIPPED.index("\n\n*/")],
+        "\ufeff" + SAMPLE.replace("\n", "\r\n"),
+        SAMPLE.replace("\n", " \n\n\t").replace("Port=", "Port = "),
+        re.sub(r"(?m)^[\[\w]+|=(en|dis)abled", lambda m: m[0].upper(), SAMPLE),
+        re.sub(r"(?m)^[\[\w]+", lambda m: m[0].lower(), SAMPLE),
+        SAMPLE[SAMPLE.index("[") : SAMPLE.index("\n\n*/")],
     ],
     ids=["windows", "blanks", "upper", "lower", "bare"],
 )
@@ -132,18 +132,18 @@ def test_the_override_is_merged_and_a_flag_wins(site):
         "warmup": f"{site.root}/bin/php/velocity-warmup.php",
         "precompress.dir": f"{site.root}/var/tmp/precompress",
         "headers": "X-Ours: a:b",
-        "hsts": "max-age=300; includeSubDomains",
-        "log.access": f"{site.root}/var/vc/qbix/log/site.log",
+        "hsts": "max-age=600; includeSubDomains",
+        "log.access": f"{site.root}/var/log/web/site.log",
         "log.format": "combined",
         "keepGlobals": "table",
         "compress": "false",
         "Q.compat.statTtl": "1",
         "Q.web.https.port": "8443",
-        "Q.web.cache.staleWhileRevalidate": "60",
+        "Q.web.cache.staleWhileRevalidate": "45",
         "Q.web.cache.skip.cookies": "basket, PHPSESSID, eZSESSID, is_logged_in",
     }
     assert among(shown.values, expected) == expected, shown.log
-    assert re.search("apc.shm_size=256M.*memory_limit=300M", shown.values["php.values"])
+    assert re.search("date.timezone=UTC.*memory_limit=300M", shown.values["php.values"])
     assert shown.origins["port"] == f"[ServerSettings] Port in {site.root / OVERRIDE}"
     assert "[LogSettings] Format" in shown.log
 
@@ -198,9 +198,9 @@ def test_a_new_installation_starts_serves_and_stops(site):
             assert states == ["MISS", "HIT"]
             assert client.get("/settings/velocity.ini").text == "1"
             picture = client.get("/design/a/images/a.png")
-            assert picture.header("Cache-Control") == "public, max-age=31536000"
-            assert picture.header("X-Frame-Options") == "SAMEORIGIN"
-        log = site.root / "var/vc/qbix/log/access.log"
+            assert picture.header("Cache-Control") == "public, max-age=86400"
+            assert picture.header("X-Frame-Options") == "DENY"
+        log = site.root / "var/log/web/access.log"
         wait_until(lambda: "GET /News" in log.read_text(), "the access log")
     finally:
         assert command("stop").returncode == 0
