@@ -17,11 +17,12 @@ std::string_view query_of(std::string_view target) {
   return target;
 }
 
+bool depends_on_client(const Rule& rule) { return !rule.from.empty() || !rule.not_from.empty(); }
+
 void add_up(const Rule& rule, Decision& decision) {
   if (!decision.timeout) decision.timeout = rule.timeout;
   // Where the client's address picks the script, one URL is several pages.
-  const bool picks_by_client =
-      rule.ending != Ending::kNone && !(rule.from.empty() && rule.not_from.empty());
+  const bool picks_by_client = rule.ending != Ending::kNone && depends_on_client(rule);
   decision.cache = decision.cache && rule.cache && !picks_by_client;
   decision.log = decision.log && rule.log;
 }
@@ -127,16 +128,20 @@ void Decider::route_path(const Visit& visit, Decision& decision) {
   } else {
     decision.route = *found;
     const std::string_view name = file_name_of(*found);
-    if (!name.empty() && name != visit.path && name != kIndexScript && !router.is_spelt_out(name)) {
-      refuse_by_name(name, visit, decision);
-    }
+    // A rewrite that leaves the path as it was has still cut the list short.
+    const bool is_judged = name == visit.path && (!is_rewritten || router.is_spelt_out(name));
+    if (!name.empty() && name != kIndexScript && !is_judged) refuse_by_name(name, visit, decision);
   }
 }
 
 // A PATH_INFO, a directory's index or a rewrite must not be a way round a file's refusal.
 void Decider::refuse_by_name(std::string_view name, const Visit& visit, Decision& decision) {
+  // A target may name a file that nobody can ask for, but does not open one kept for some visitors.
+  const bool is_chosen =
+      !rewritten_path_.empty() && Router{site_, files_, decision.rule->target}.is_spelt_out(name);
   for (const Rule& rule : site_.rules) {
-    const bool refuses = rule.ending == Ending::kStatus && rule.status >= 400;
+    const bool binds = !is_chosen || (rule.path && (rule.secure || depends_on_client(rule)));
+    const bool refuses = rule.ending == Ending::kStatus && rule.status >= 400 && binds;
     if (!refuses && rule.ending != Ending::kStop) continue;
     const auto held = holds(rule, name, visit);
     if (held && !*held) continue;

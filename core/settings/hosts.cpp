@@ -9,8 +9,6 @@
 namespace velocity::settings {
 namespace {
 
-constexpr std::string_view kNoPreset = "none";
-
 // Yields it in lower case, and without a last dot.
 struct HostName {
   using Type = std::string;
@@ -49,7 +47,7 @@ Result<> read_host_key(const Value& item, const std::string& base, VirtualHost& 
   }
   if (is("root")) return read_site_key(Path{Path::Must::kBeDirectory}, &SiteSettings::root);
   if (is("preset")) {
-    // "none" stays as it is until inherit(), where it differs from no preset at all.
+    // "none" stays as it is: unlike no preset at all, it inherits none and wants no suggestion.
     return read_site_key(PresetName{}, &SiteSettings::preset).map([&host] {
       if (host.site->preset.empty()) host.site->preset = kNoPreset;
     });
@@ -83,7 +81,7 @@ Result<VirtualHost> read_host(const Value& value, const std::string& base) {
 SiteSettings inherit(SiteSettings own, const SiteSettings& server, std::string_view host_name) {
   SiteSettings site = server;
   if (!own.root.empty()) site = {.root = own.root, .cache_skip_cookies = server.cache_skip_cookies};
-  if (!own.preset.empty()) site.preset = own.preset == kNoPreset ? "" : own.preset;
+  if (!own.preset.empty()) site.preset = own.preset;
   site.rules = server.rules;
   for (Rule& rule : own.rules) {
     rule.origin += fmt::format(" of the host {}", host_name);

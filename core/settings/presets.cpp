@@ -142,7 +142,7 @@ std::string PresetName::allowed() {
 
 Result<std::string> PresetName::read(const Value& value, const std::string& /*base*/) {
   const std::string_view name = trim(value.text, " \t\r\n");
-  if (equals_ignoring_case(name, "none")) return "";
+  if (equals_ignoring_case(name, kNoPreset)) return "";
   for (const PresetFile& file : kPresetFiles) {
     if (equals_ignoring_case(name, file.name)) return std::string{file.name};
   }
@@ -156,7 +156,7 @@ Result<> apply_presets(Settings& settings) {
   }
   std::vector<std::string> links = settings.follow_symlinks.directories;
   for (VirtualHost& host : settings.hosts) {
-    if (!host.site || host.site->preset.empty()) continue;
+    if (!host.site || host.site->preset.empty() || host.site->preset == kNoPreset) continue;
     if (auto applied = apply_to_host(*host.site, settings.request_timeout, links); !applied) {
       return applied;
     }
@@ -176,7 +176,8 @@ std::vector<std::string> suggest_presets(const Settings& settings) {
         settings.root, name));
   }
   for (const VirtualHost& host : settings.hosts) {
-    if (!host.site || host.site->root == settings.root) continue;
+    // A host that repeats the server's root does not get the server's preset.
+    if (!host.site || (host.site->root == settings.root && settings.preset.empty())) continue;
     if (const std::string_view name = missing_preset(*host.site); !name.empty()) {
       lines.push_back(
           fmt::format(R"({0} looks like {1}, but has no preset: give the host {2} "preset": "{1}")",

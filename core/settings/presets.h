@@ -5,6 +5,8 @@
 
 namespace velocity::settings {
 
+constexpr std::string_view kNoPreset = "none";
+
 // A kind of value, as in kinds.h. Yields the name in lower case, and "" for "none".
 struct PresetName {
   using Type = std::string;

@@ -25,6 +25,7 @@ WORDPRESS = Table(
         wp-content/uploads/2026/a.php wp-content/uploads/kit/index.php
         wp-content/uploads/sites/2/a.php wp-content/uploads/woocommerce_uploads/book.pdf
         wp-content/blogs.dir/2/a.php wp-content/upgrade/a.php forum/wp-login.php
+        wp-content/debug.log.1 dump.sql.bz2 wp-content/uploads/2026/b.PHP
     """,
     answers={
         "/": "/index.php",
@@ -71,6 +72,10 @@ WORDPRESS = Table(
         "/wp-admin/includes/file.php": 403,
         "/wp-includes/version.php": 403,
         "/dump.sql": 403,
+        "/dump.sql.bz2": 403,
+        "/wp-content/debug.log.1": 403,
+        "/wp-content/uploads/2026/b.PHP": 403,
+        "/wp-admin/..%2fwp-content/uploads/2026/a.php": 403,
     },
     long_request="/wp-admin/post.php",
     personal_cookies=[
@@ -137,6 +142,7 @@ DRUPAL = Table(
         sites/default/files/db.sql.gz sites/default/files/kit/index.php
         sites/default/files/private/a.pdf sites/default/files/config_x1/sync/README.txt
         sites/default/files/css/css_1.css sites/default/files/styles/thumb/public/a.png
+        sites/default/files/db.mysql.bz2
     """,
     answers={
         "/": "/index.php",
@@ -159,6 +165,7 @@ DRUPAL = Table(
         "/sites/default/files/a.php/b.png": 403,
         "/sites/default/files/kit/": "/index.php",
         "/sites/default/files/db.sql.gz": 403,
+        "/sites/default/files/db.mysql.bz2": 403,
         "/sites/default/files/private/a.pdf": 403,
         "/sites/default/files/config_x1/sync/README.txt": 403,
         "/sites/default/private/a.pdf": 403,

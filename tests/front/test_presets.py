@@ -111,6 +111,29 @@ def test_the_users_rules_come_first_and_remove_none(site, serve):
     assert answer_to(server, "/team/xmlrpc.php") == 410
 
 
+@pytest.mark.parametrize("preset", ["wordpress", "laravel", "drupal", "nextcloud"])
+def test_a_rewrite_of_the_users_lifts_no_refusal(site, serve, preset):
+    plant(site, preset)
+    rules = [{"path": "^(?:/en)?(/.*)", "rewrite": "$1"}]
+    server = serve(f"--preset={preset}", settings={"rules": rules})
+    table = TABLES[preset]
+    refused = [
+        n for n in table.files.split() if table.answers.get(f"/{n}") in (403, 404)
+    ]
+    assert refused
+    for url in [f"{prefix}/{name}" for prefix in ("", "/en") for name in refused]:
+        # A script outside `scripts` counts as missing.
+        assert answer_to(server, url) in (403, 404, "/index.php"), url
+
+
+def test_drupals_personal_pages_skip_the_cache_however_spelt(site, serve):
+    plant(site, "drupal")
+    server = serve("--preset=drupal", settings={"Q.web.cache.enabled": True})
+    assert server.get("/node/1").header("X-Cache") == "MISS"
+    for url in ("/user/1", "/de/Cart", "/index.php/system/files/a", "/index.php/admin"):
+        assert server.get(url).header("X-Cache") is None, url
+
+
 def test_check_shows_what_came_from_the_preset(site):
     rules = [{"path": "^/a", "status": 404}]
     shown = check(config(site, root="public", preset="Drupal", rules=rules))
@@ -151,3 +174,15 @@ def test_the_start_suggests_a_preset_for_a_host(site):
     hosts = {"b.test": {"root": "other"}}
     log = check(config(site, root="public", hosts=hosts)).log
     assert 'give the host b.test "preset": "drupal"' in log
+
+
+def test_a_host_that_repeats_the_root_is_told_that_it_has_no_preset(site):
+    plant(site, "wordpress")
+    hosts = {
+        "a.test": {"root": "public"},
+        "b.test": {"root": "public", "preset": "none"},
+        "c.test": {"env": {"A": "b"}},
+    }
+    shown = check(config(site, root="public", preset="wordpress", hosts=hosts))
+    (line,) = [line for line in shown.log.splitlines() if "looks like" in line]
+    assert shown.status == 0 and 'the host a.test "preset": "wordpress"' in line

@@ -45,6 +45,26 @@ def test_no_upload_runs_by_any_path(serve, site):
     assert server.get("/media/a.jpg").text == "picture"
 
 
+def test_a_rewrite_opens_no_script_that_is_kept_for_some_visitors(serve, site):
+    for name in ("far", "near", "secure", "inner"):
+        site.php(f"{name}.php", "")
+    rules = [
+        {"path": r"^/far\.php", "notFrom": "10.0.0.0/8", "status": 403},
+        *[
+            {"path": f"^/{name}$", "rewrite": f"/{name}.php"}
+            for name in ("far", "near", "secure", "inner")
+        ],
+        {"path": r"^/near\.php", "notFrom": "127.0.0.1", "status": 403},
+        {"path": r"^/secure\.php", "scheme": "http", "status": 403},
+        {"path": r"^/inner\.php", "status": 404},
+        {"notFrom": "10.0.0.0/8", "status": 403},
+    ]
+    server = serve(settings={"rules": rules})
+    expected = {"/far": 403, "/secure": 403, "/near": 200, "/inner": 200}
+    assert {url: server.get(url).status for url in expected} == expected
+    assert server.get("/inner.php").status == 404
+
+
 def test_conditions_see_the_connection(serve, site):
     site.write("a.txt", "a")
     rules = [
