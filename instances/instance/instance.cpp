@@ -79,7 +79,11 @@ class Instance final {
     keep_house();
   }
 
-  void finish_access_log() { access_log_.finish(); }
+  void finish_access_log() {
+    server_.close_records();
+    if (admin_) admin_->server().close_records();
+    access_log_.finish();
+  }
 
   void check_spool() {
     if (const auto file = server_.spool().create_file(Spool::Medium::kFile); !file) {

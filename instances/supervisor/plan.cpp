@@ -39,6 +39,17 @@ WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site,
                                                             : WarmupConfig::Notes::kNone};
 }
 
+// Two applications often have classes of one name, such as App\Kernel, and PHP holds only one.
+Result<> check_ready_warmup(const WarmupConfig& warmup) {
+  const bool loads_classes =
+      !warmup.script.empty() && !warmup.script.starts_with('/') && warmup.script != "wordpress";
+  if (!loads_classes || !warmup.has_several_roots) return {};
+  return fail(
+      "the warm-up {} would give the classes of {} to every root in Q.webserver.hosts; write one "
+      "that loads only what all share, or give that application a server of its own",
+      warmup.script, warmup.document_root);
+}
+
 std::string counted(unsigned count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -77,6 +88,7 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       .slow_log_seconds = in_seconds(settings.slow_log),
       .cgi_binary = settings.cgi_patterns.empty() ? "" : settings.cgi_binary,
       .warmup = plan_warmup(settings, *site, *host_sites)};
+  if (auto checked = check_ready_warmup(zygote.warmup); !checked) return fail(checked.error());
   for (const SiteConfig& each : *host_sites) zygote.host_variables.push_back(each.settings.env);
   HostTable hosts{settings.hosts};
   Plan plan{.instance = {std::move(settings), chosen->identity, std::move(*site),

@@ -27,6 +27,8 @@ class Connection : protected SocketStream::Owner {
   virtual void hurry() = 0;
   // It is idle, and must give up its place at once.
   virtual void evict() = 0;
+  // The process is about to exit, whatever is unanswered.
+  virtual void close_records() = 0;
 
  protected:
   // One that is not `admitted` is only there to be told so.

@@ -245,8 +245,12 @@ void Http1Connection::on_broken() {
   close();
 }
 
-void Http1Connection::close() {
+void Http1Connection::close_records() {
   if (state_ != State::kHead) server().close_record(*this);
+}
+
+void Http1Connection::close() {
+  close_records();
   if (std::exchange(state_, State::kClosed) == State::kClosed) return;
   if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   timeout_.cancel();

@@ -19,6 +19,7 @@ class Http1Connection final : public Connection, private Exchange {
 
   void hurry() override;
   void evict() override { close(); }
+  void close_records() override;
 
  private:
   enum class State : std::uint8_t {

@@ -354,6 +354,10 @@ void Http2Connection::on_broken() {
   close();
 }
 
+void Http2Connection::close_records() {
+  for (Http2Stream& stream : streams_) stream.close_record();
+}
+
 void Http2Connection::close() {
   if (state_ == State::kClosed) return;
   end_session();

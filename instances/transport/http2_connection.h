@@ -21,6 +21,7 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   void receive(std::string_view bytes);
   void hurry() override;
   void evict() override;
+  void close_records() override;
 
  private:
   friend class Http2Stream;

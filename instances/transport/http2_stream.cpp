@@ -271,8 +271,12 @@ void Http2Stream::reset(std::uint32_t error_code) {
   connection_.flush();
 }
 
-void Http2Stream::abort() {
+void Http2Stream::close_record() {
   if (input_ != Input::kHead) server_.close_record(*this);
+}
+
+void Http2Stream::abort() {
+  close_record();
   input_ = Input::kDone;
   output_ = Output::kCut;
   timeout_.cancel();

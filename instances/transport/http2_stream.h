@@ -36,6 +36,7 @@ class Http2Stream final : private Exchange {
   // Ends the stream at once. A handler that still has the exchange is told.
   void reset(std::uint32_t error_code);
   void abort();
+  void close_record();
 
  private:
   friend class Http2Connection;

@@ -152,6 +152,10 @@ void HttpServer::close_record(Exchange& exchange) const {
   record = {};
 }
 
+void HttpServer::close_records() {
+  for (const auto& connection : connections_) connection->close_records();
+}
+
 void HttpServer::note_closing(Connection& connection) {
   if (!std::exchange(connection.is_counted_, false)) return;
   connection.idle_link_.unlink();

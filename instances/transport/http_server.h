@@ -28,6 +28,8 @@ class HttpServer {
   void use_access_log(AccessLog& log) { access_log_ = &log; }
   // Calls back once it has let go of its listeners, and once the last connection has closed.
   void drain(std::function<void()> on_accepting_ended, std::function<void()> on_drained);
+  // After the loop has ended: counts and logs the requests that are cut off.
+  void close_records();
 
   // For connections.
   [[nodiscard]] uring::Loop& loop() const { return loop_; }

@@ -93,6 +93,12 @@ Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
         "Q.webserver.hosts; return nothing, or give that application a server of its own",
         config.warmup.name());
   }
+  if (config.warmup.has_several_roots && !warm_directory().empty()) {
+    return fail(
+        "the warm-up {} ends in the directory {}, where the scripts of every root in "
+        "Q.webserver.hosts would begin; change back before it ends",
+        config.warmup.name(), warm_directory());
+  }
   block_zygote_signals();  // PHP unblocks any that a script handles.
   if (::chdir("/") != 0) return fail_errno("cannot enter /");
   return Warmup{std::move(*leftovers), Clock::now() - began_at};

@@ -167,6 +167,37 @@ def test_a_callable_is_refused_with_several_roots(site, serve):
     assert "returns a callable, which would answer for every root" in reason
 
 
+@pytest.mark.parametrize("name", ["composer", "laravel", "symfony"])
+def test_one_applications_classes_are_refused_with_several_roots(site, serve, name):
+    site.write("../composer.json", "{}")
+    site.php("../vendor/autoload.php", "")
+    server = serve(settings={"hosts": {"shop.test": {"root": add_root(site, "shop")}}})
+    reason = server.reload({"warmup": name})
+    assert f"the warm-up {name} would give the classes of {site.root}" in reason
+
+
+def test_the_wordpress_warmup_suits_several_roots(site, serve):
+    site.php("wp-settings.php", "")
+    hosts = {"shop.test": {"root": add_root(site, "shop")}}
+    server = serve(settings={"hosts": hosts, "warmup": "wordpress"})
+    assert get(server, "shop.test").json()["included"] == "shop"
+
+
+def test_a_working_directory_is_refused_with_several_roots(site, serve):
+    warmup = site.php("../warmup.php", f"chdir('{add_root(site, 'first')}');")
+    server = serve(settings={"warmup": warmup})
+    reason = server.reload({"hosts": {"shop.test": {"root": add_root(site, "shop")}}})
+    assert f"ends in the directory {site.directory / 'first'}" in reason
+
+
+def test_the_last_of_the_most_hosts_is_served(site, serve):
+    root = add_root(site, "shop")
+    hosts = {f"h{n}.test": {"root": root, "env": {"TIER": n}} for n in range(10_000)}
+    server = serve(settings={"hosts": hosts})
+    assert get(server, "h9999.test").json()["getenv"] == "9999"
+    assert "up to 10000" in server.reload({"hosts": hosts | {"more.test": {}}})
+
+
 def test_each_site_counts_for_descriptors(serve):
     limit = min(3000, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     launcher = ["prlimit", f"--nofile={limit}"]

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import Velocity, wait_until
+from tests.harness.protocol import Protocol
 from tests.harness.site import IS_ROOT
 
 TOKEN = "a-token-for-the-tests"
@@ -99,6 +100,25 @@ def test_rotation_loses_no_line(site, log):
         wait_until(has_switched, "a line in the new file")
     assert "before" not in log.read_text()
     assert (old.read_text() + log.read_text()).count("\n") == sent
+
+
+@pytest.mark.parametrize("protocol", ["http", "http2"])
+def test_a_request_that_a_stop_cuts_off_is_logged(site, serve, log, protocol):
+    began = site.scratch / "began"
+    site.php("index.php", f"touch('{began}'); sleep(60);")
+    server = serve(
+        settings={"log.access": log, "stopTimeout": 0.1},
+        protocol=Protocol(protocol),
+        expected_errors=["stopTimeout"],
+    )
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(server.get, "/endless")
+        wait_until(began.exists, "the script")
+        server.send_signal(signal.SIGTERM)
+        assert server.wait_for_exit() == 0
+    assert re.findall(r'"GET (\S+) \S+" (\d+)', log.read_text()) == [
+        ("/endless", "499")
+    ]
 
 
 @pytest.mark.parametrize("mode", ["classic", "rewind"])

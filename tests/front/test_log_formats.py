@@ -145,12 +145,30 @@ def test_refused_and_abandoned_requests_are_logged(serve, log):
     assert re.match(rb'127\.0\.0\.1 .*"POST /left HTTP/1.1" 4', lines_of(log, 4)[3])
 
 
-def test_a_rule_keeps_requests_out(serve, log):
+@pytest.mark.parametrize("protocol", ["http", "http2"])
+def test_a_rule_keeps_requests_out(site, serve, log, protocol):
+    site.write("quiet.txt", "text")
+    site.php("quiet.php", "header('Cache-Control: max-age=60'); echo 'page';")
     rules = [{"path": "^/quiet", "log": False}]
-    server = serve(settings={"log.access": log, "rules": rules})
-    server.get("/quiet")
-    server.get("/loud")
+    settings = {"log.access": log, "rules": rules, "Q.web.cache.enabled": True}
+    with serve(settings=settings, protocol=Protocol(protocol)).client() as client:
+        for target in ("/quiet", "/quiet.txt", "/quiet.php"):
+            client.get(target)
+        assert client.get("/quiet.php").header("X-Cache") == "HIT"
+        client.get("/loud")
     assert b"/loud" in lines_of(log, 1)[0]
+
+
+@pytest.mark.parametrize("name", ["combined", "json"])
+def test_credentials_stay_out_of_the_logs(serve, log, name):
+    secret = "a-secret-for-the-tests"
+    basic = base64.b64encode(f"ann:{secret}".encode()).decode()
+    server = serve(settings={"log.access": log, "log.format": name}, token=secret)
+    assert server.get("/Q/metrics", server.authorization).status == 200
+    server.get("/", {"Authorization": f"Basic {basic}", "Cookie": f"id={secret}"})
+    written = b"".join(lines_of(log, 2)).decode() + server.log
+    assert "ann" in log.read_text()
+    assert secret not in written and basic not in written
 
 
 def test_json_covers_the_error_log_of_every_process(site):

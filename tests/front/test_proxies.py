@@ -97,3 +97,25 @@ def test_rules_and_the_log_see_the_client(site, serve):
     wait_until(lambda: log.read_text().count("\n") == 2, "both lines")
     for line in map(json.loads, log.read_text().splitlines()):
         assert (line["client"], line["scheme"]) == ("203.0.113.7", "https")
+
+
+def test_hsts_and_the_cache_follow_the_scheme(site, serve):
+    site.php(
+        "page.php",
+        "header('Cache-Control: max-age=60'); echo $_SERVER['REQUEST_SCHEME'];",
+    )
+    settings = {"hsts": "max-age=60", "Q.web.cache.enabled": True}
+    server = serve(settings=TRUSTED | settings, protocol=Protocol("http"))
+    with server.client() as client:
+        for status in ("MISS", "HIT"):
+            for scheme in ("https", "http"):
+                response = client.get("/page.php", {PROTO: scheme})
+                assert (response.text, response.header("X-Cache")) == (scheme, status)
+                is_strict = response.header("Strict-Transport-Security") is not None
+                assert is_strict == (scheme == "https")
+
+
+def test_a_forwarded_loopback_address_opens_no_admin_route(serve):
+    server = serve(settings=TRUSTED)
+    for target in ("/Q/metrics", "/Q/api/overview"):
+        assert server.get(target, {FOR: "::1"}).status == 401
