@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "core/base/units.h"
 #include "core/protocol/channel.h"
 #include "core/protocol/zygote_config.h"
 #include "php/warmup/leftovers.h"
