@@ -163,10 +163,11 @@ class Peer:
         self.read_until(lambda: stream.ended or stream.reset is not None)
         return stream
 
-    def catch_up(self) -> None:
+    def catch_up(self, before_reading: Callable[[], None] = lambda: None) -> None:
         """The server has read all that was sent before."""
         seen = self._pongs
         self.send(frame(Type.PING, payload=bytes(8)))
+        before_reading()
         self.read_until(lambda: self._pongs > seen)
 
     def answer_ping(self) -> None:

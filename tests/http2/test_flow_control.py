@@ -91,7 +91,8 @@ def test_tiny_windows_cannot_fill_the_queue_with_tiny_frames(serve, site):
             b"".join(frame(Type.WINDOW_UPDATE, 0, one, word(1)) for one in others)
         )
         let_instance_catch_up(server)
-    peer.catch_up()  # Its answer overtakes whatever was not yet framed.
+    # The answer overtakes whatever was not yet framed, and reading makes room to frame.
+    peer.catch_up(before_reading=lambda: let_instance_catch_up(server))
     assert sum(len(peer.streams[one].body) for one in others) <= 512
 
 
