@@ -39,7 +39,9 @@ bool decode_brotli(std::string_view coded, const Take& take) {
   std::size_t left = coded.size();
   DecodedPiece piece;
   BrotliDecoderResult result = BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT;
-  while (result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT) {
+  // It asks for input even while it still holds output.
+  while (result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT ||
+         BrotliDecoderHasMoreOutput(state.get()) == BROTLI_TRUE) {
     auto* output = reinterpret_cast<std::uint8_t*>(piece.data());
     std::size_t room = piece.size();
     result = BrotliDecoderDecompressStream(state.get(), &left, &next, &room, &output, nullptr);
