@@ -26,6 +26,7 @@ add_subdirectory(tls)
 add_subdirectory(bpf)
 add_subdirectory(instances)
 add_subdirectory(php)
+include(cmake/install.cmake)
 
 if(VELOCITY_TESTS)
   enable_testing()
