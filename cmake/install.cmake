@@ -9,3 +9,17 @@ file(RELATIVE_PATH link_target
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/link)
 file(CREATE_LINK ${link_target} ${PROJECT_BINARY_DIR}/link/velocity SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/link/velocity TYPE BIN)
+
+install(FILES ${PROJECT_BINARY_DIR}/velocity.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${PROJECT_BINARY_DIR}/velocity.bash
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME velocity)
+install(FILES ${PROJECT_BINARY_DIR}/velocity.zsh
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _velocity)
+install(DIRECTORY docs/ TYPE DOC)
+
+function(velocity_install_unit unit description config runtime_dir)
+  configure_file(packaging/systemd/velocity.service.in ${unit} @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${unit} DESTINATION lib/systemd/system)
+endfunction()
+velocity_install_unit(velocity.service "Velocity PHP application server" velocity.json velocity)
+velocity_install_unit(velocity@.service "Velocity PHP application server for %i" %i.json velocity-%i)

@@ -8,6 +8,8 @@
 
 #include "core/settings/nearest.h"
 #include "core/settings/reference.h"
+#include "instances/cli/completion.h"
+#include "instances/cli/manual.h"
 
 namespace velocity {
 namespace {
@@ -62,6 +64,9 @@ void declare(CLI::App& app, std::span<const Command> commands) {
   app.get_formatter()->column_width(kHelpColumn);
   app.set_help_flag("-h,--help", "Show this help.");
   app.add_flag("--help-settings")->description("Show every setting, with those that have no flag.");
+  app.add_option("--generate")
+      ->type_name("WHAT")
+      ->description("Print the manual page (man), or a shell's completion (bash or zsh).");
   app.add_flag("--version")->description("Show the version.");
   for (const Command& command : commands) add_command_flags(app, command);
   app.footer(
@@ -158,6 +163,28 @@ Result<CommandOptions> given_options(const CLI::App& app, std::span<const Comman
 
 Arguments print(std::string text) { return {.text = std::move(text)}; }
 
+FlagList list_flags(const CLI::App& app) {
+  FlagList flags;
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty()) continue;  // The synonym of a command.
+    ListedFlag flag{.placeholder = option->get_type_name(),
+                    .help = option->get_description(),
+                    .group = option->get_group()};
+    for (const std::string& name : option->get_snames()) flag.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) flag.names.push_back("--" + name);
+    flags.push_back(std::move(flag));
+  }
+  return flags;
+}
+
+Result<Arguments> generate(const CLI::App& app, std::span<const Command> commands) {
+  const std::string& what = app.get_option("--generate")->results().back();
+  if (what == "man") return print(manual_page(commands, list_flags(app)));
+  if (what == "bash") return print(bash_completion(commands, list_flags(app)));
+  if (what == "zsh") return print(zsh_completion(commands, list_flags(app)));
+  return fail("--generate takes man, bash or zsh, not \"{}\"", what);
+}
+
 }  // namespace
 
 Result<Arguments> parse_arguments(std::vector<std::string> words,
@@ -189,6 +216,7 @@ Result<Arguments> parse_arguments(std::vector<std::string> words,
   if (!options) return fail(options.error());
   if (app.count("--version") > 0) return print("velocity " VELOCITY_VERSION "\n");
   if (app.count("--help-settings") > 0) return print(settings::reference_page());
+  if (app.count("--generate") > 0) return generate(app, commands);
   if (takes_operand) {
     if (auto checked = check_operand(app, **command, rest); !checked) return fail(checked.error());
     options->insert({{kOperand, std::move(rest)}, {kPassedOn, std::move(passed_on)}});

@@ -15,6 +15,7 @@
 #include "instances/control/status.h"
 #include "instances/supervisor/release.h"
 #include "instances/supervisor/release_facts.h"
+#include "instances/supervisor/service_manager.h"
 #include "instances/supervisor/writable.h"
 
 namespace velocity {
@@ -118,11 +119,14 @@ class Supervisor {
 
   // Answers with the most seconds that the stop can take.
   void on_stop_request(const Caller& caller, std::string_view /*argument*/) {
+    caller.answer(std::to_string(longest_stop() / std::chrono::seconds{1}));
+    begin_stop();
+  }
+
+  [[nodiscard]] Duration longest_stop() const {
     const Duration delay = serving_ ? serving_->settings().stop_delay : Duration{};
     const Duration drain = std::max(longest_drain(serving_.get()), longest_drain(draining_.get()));
-    const Duration longest = std::max(delay + drain, background_.longest_grace());
-    caller.answer(std::to_string((longest + kControlPatience) / std::chrono::seconds{1}));
-    begin_stop();
+    return std::max(delay + drain, background_.longest_grace()) + kControlPatience;
   }
 
   [[nodiscard]] const char* state_name() const {
@@ -177,7 +181,10 @@ class Supervisor {
   }
 
   void begin_stop() {
-    if (!std::exchange(stopping_, true)) log::info("Stopping");
+    if (!std::exchange(stopping_, true)) {
+      log::info("Stopping");
+      manager_.stopping(longest_stop());
+    }
     advance_.schedule();
   }
 
@@ -197,7 +204,10 @@ class Supervisor {
     start_wanted_ = false;
     changes_user_ = false;
     callers_ = std::exchange(next_callers_, {});
-    if (serving_) log::info("Reloading");
+    if (serving_) {
+      log::info("Reloading");
+      manager_.reloading();
+    }
     auto settings = load_settings();
     if (!settings) return report_failure(settings.error());
     if (!serving_ && !settings->pid_file.empty()) {
@@ -278,6 +288,7 @@ class Supervisor {
     } else if (on_serving_) {
       on_serving_();
     }
+    manager_.ready("Serving");
   }
 
   [[nodiscard]] std::uint64_t generation() const {
@@ -318,9 +329,11 @@ class Supervisor {
       const auto failure = fail("the reload failed, and the old server goes on: {}", error.message);
       log::error("{}", failure.value().message);
       last_reload_error_ = error.message;
+      manager_.ready(failure.value().message);
       return answer_callers(failure);
     }
     log::error("{}", error.message);
+    manager_.failed(error.message);
     exit_status_ = EXIT_FAILURE;
     stopping_ = true;
     advance_.schedule();
@@ -341,6 +354,7 @@ class Supervisor {
   const settings::Invocation& invocation_;
   std::unique_ptr<PidFile>& pid_file_;
   const std::function<void()>& on_serving_;
+  ServiceManager manager_;
   MemoryFiles memory_files_;
   Children children_;
   uring::Descriptor signals_;
