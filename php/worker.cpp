@@ -48,7 +48,7 @@ class Worker {
     }
     greet();
     for (;;) {
-      const Result<Turn> turn = take_turn();
+      const Result<Turn> turn = take_turn(nullptr);
       if (!turn || turn == Turn::kEnded) return turn.map([](Turn) {});
       if (turn == Turn::kIdled) sleep();
     }
@@ -59,9 +59,8 @@ class Worker {
     if (auto started = rewinder.start(Warmup::open_files()); !started) return started;
     greet();
     for (;;) {
-      const Result<Turn> turn = take_turn();
+      const Result<Turn> turn = take_turn(&rewinder);
       if (!turn || turn == Turn::kEnded) return turn.map([](Turn) {});
-      if (turn == Turn::kServed) rewind(rewinder);
       if (turn != Turn::kIdled) continue;
       rewinder.shrink();
       sleep();
@@ -69,13 +68,13 @@ class Worker {
   }
 
  private:
-  enum class Turn { kServed, kRecalled, kIdled, kEnded };
+  enum class Turn { kServed, kIdled, kEnded };
 
   // A failure means that the instance has gone, which the first read shows.
   void greet() const { send_packet(channel_, bytes_of(control::Hello{}), {}); }
 
   // Not inlined, so that its packet lies in the part of the stack that can be given back.
-  [[gnu::noinline]] Result<Turn> take_turn() {
+  [[gnu::noinline]] Result<Turn> take_turn(Rewinder* rewinder) {
     // Left uninitialised, so that only the pages that requests fill become resident.
     std::array<char, kRequestPacketBytesMax> packet;
     PacketFds fds;
@@ -83,12 +82,17 @@ class Worker {
     if (got == 0 || (got < 0 && errno == ECONNRESET)) return Turn::kEnded;
     if (got < 0 && errno == EAGAIN) return Turn::kIdled;
     if (got < 0) return fail_errno("cannot read a request");
-    const auto request = decode_script_request({packet.data(), static_cast<std::size_t>(got)});
-    if (!request) return fail("a malformed request arrived");
 
-    if (!response_.begin(request->sequence)) return Turn::kRecalled;
-    const bool stays = run_script(*request, fds[0].borrow(), response_, state_);
-    return stays && !serves_one_request() ? Turn::kServed : Turn::kEnded;
+    for (std::string_view rest{packet.data(), static_cast<std::size_t>(got)}; !rest.empty();) {
+      const auto request = decode_script_request(take_encoded_request(rest));
+      if (!request) return fail("a malformed request arrived");
+      if (!response_.begin(request->sequence)) continue;  // The instance has recalled it.
+      const bool stays = run_script(*request, fds[0].borrow(), response_, state_);
+      if (!stays || serves_one_request()) return Turn::kEnded;
+      fds = {};  // A rewind would take the body's file for one that the script left open.
+      if (rewinder != nullptr) rewind(*rewinder);
+    }
+    return Turn::kServed;
   }
 
   // After a rewind that failed, nothing in memory can be trusted, not even for a tidy exit.

@@ -143,6 +143,17 @@ class IoUringBackend final : public Backend {
     io_uring_smp_store_release(&entries[0].resv, buffer_tail_);  // The ring's tail.
   }
 
+  // The plain form spares the kernel copying a header and a vector in.
+  static void prepare_send(io_uring_sqe* entry, const OperationState& operation) {
+    const msghdr& message = *operation.message;
+    if (message.msg_iovlen == 1 && message.msg_controllen == 0) {
+      const iovec& piece = *message.msg_iov;
+      io_uring_prep_send(entry, operation.fd, piece.iov_base, piece.iov_len, operation.send_flags);
+    } else {
+      io_uring_prep_sendmsg(entry, operation.fd, &message, operation.send_flags);
+    }
+  }
+
   void arm(OperationState& operation) {
     if (free_slots_.empty()) {
       free_slots_.push_back(static_cast<std::uint32_t>(slots_.size()));
@@ -163,9 +174,7 @@ class IoUringBackend final : public Backend {
         entry->flags |= IOSQE_BUFFER_SELECT;
         entry->buf_group = kBufferGroup;
         break;
-      case Kind::kSend:
-        io_uring_prep_sendmsg(entry, operation.fd, operation.message, operation.send_flags);
-        break;
+      case Kind::kSend: prepare_send(entry, operation); break;
       // Multishot polls report edges. A single one always includes POLLRDHUP, and would spin on
       // a half-closed client.
       case Kind::kReadable: io_uring_prep_poll_multishot(entry, operation.fd, POLLIN); break;

@@ -15,8 +15,9 @@ constexpr std::array kTexts{
     &ScriptRequest::document_root, &ScriptRequest::script_name,    &ScriptRequest::path_info,
     &ScriptRequest::inline_body,   &ScriptRequest::request_id,     &ScriptRequest::rewritten_query};
 
-// The texts follow it in the order above, and the fields fill the rest of the packet.
+// The texts follow it in the order above, and the fields fill the rest.
 struct Prefix {
+  std::uint64_t encoded_bytes;
   std::uint64_t body_bytes;
   std::uint32_t sequence;
   std::uint16_t remote_port;
@@ -39,8 +40,15 @@ char* put_terminated(char* out, std::string_view text) {
 
 bool encode_script_request(const ScriptRequest& request, std::span<const Field> fields,
                            std::string& packet) {
-  Prefix prefix{request.body_bytes, request.sequence, request.remote_port, request.server_port,
-                request.has_body,   request.secure,   request.by_cgi,      request.site};
+  Prefix prefix{0,
+                request.body_bytes,
+                request.sequence,
+                request.remote_port,
+                request.server_port,
+                request.has_body,
+                request.secure,
+                request.by_cgi,
+                request.site};
   std::size_t bytes = sizeof prefix;
   for (std::size_t i = 0; i < kTexts.size(); ++i) {
     prefix.text_bytes[i] = static_cast<std::uint32_t>((request.*kTexts[i]).size());
@@ -49,6 +57,7 @@ bool encode_script_request(const ScriptRequest& request, std::span<const Field> 
   for (const Field& field : fields) bytes += field.name.size() + field.value.size() + 2;
   if (bytes > kRequestPacketBytesMax) return false;
 
+  prefix.encoded_bytes = bytes;
   packet.resize(bytes);
   char* out = packet.data() + bytes_of(prefix).copy(packet.data(), sizeof prefix);
   for (const auto text : kTexts) out = put_terminated(out, request.*text);
@@ -56,6 +65,14 @@ bool encode_script_request(const ScriptRequest& request, std::span<const Field> 
     out = put_terminated(put_terminated(out, field.name), field.value);
   }
   return true;
+}
+
+std::string_view take_encoded_request(std::string_view& packet) {
+  std::uint64_t bytes = 0;
+  packet.copy(reinterpret_cast<char*>(&bytes), sizeof bytes);
+  const std::string_view first = packet.substr(0, bytes);
+  packet.remove_prefix(first.size());
+  return first;
 }
 
 std::optional<ScriptRequest> decode_script_request(std::string_view packet) {

@@ -1,5 +1,5 @@
-// What an instance and one of its workers say on their channel: one packet for a request, and
-// one or more reports in answer. The response itself travels in the ring.
+// What an instance and one of its workers say on their channel: one packet for a request or a
+// batch of them, and one or more reports in answer to each. The responses travel in the ring.
 #pragma once
 
 #include <cstdint>
@@ -46,6 +46,8 @@ struct ScriptRequest {
 // Replaces the content of `packet`. False when it would exceed kRequestPacketBytesMax.
 [[nodiscard]] bool encode_script_request(const ScriptRequest& request,
                                          std::span<const Field> fields, std::string& packet);
+// Removes the first request of a batch, in which they lie end to end.
+std::string_view take_encoded_request(std::string_view& packet);
 std::optional<ScriptRequest> decode_script_request(std::string_view packet);
 
 // Removes the next field, in the client's order. Name and value are each followed by a NUL.

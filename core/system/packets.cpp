@@ -25,16 +25,18 @@ Result<std::pair<Fd, Fd>> make_packet_pair() {
 
 ssize_t send_packet(int socket, std::string_view bytes, std::span<const int> fds, int flags) {
   assert(fds.size() <= kFdsMax);
-  iovec piece{const_cast<char*>(bytes.data()), bytes.size()};
-  msghdr message{.msg_iov = &piece, .msg_iovlen = 1};
-  ControlSpace control;
-  if (!fds.empty()) {
-    message.msg_control = control.bytes.data();
-    message.msg_controllen = CMSG_SPACE(fds.size_bytes());
-    auto* header = reinterpret_cast<cmsghdr*>(control.bytes.data());
-    *header = {CMSG_LEN(fds.size_bytes()), SOL_SOCKET, SCM_RIGHTS};
-    std::memcpy(CMSG_DATA(header), fds.data(), fds.size_bytes());
+  if (fds.empty()) {
+    return TEMP_FAILURE_RETRY(::send(socket, bytes.data(), bytes.size(), flags | MSG_NOSIGNAL));
   }
+  iovec piece{const_cast<char*>(bytes.data()), bytes.size()};
+  ControlSpace control;
+  const msghdr message{.msg_iov = &piece,
+                       .msg_iovlen = 1,
+                       .msg_control = control.bytes.data(),
+                       .msg_controllen = CMSG_SPACE(fds.size_bytes())};
+  auto* header = reinterpret_cast<cmsghdr*>(control.bytes.data());
+  *header = {CMSG_LEN(fds.size_bytes()), SOL_SOCKET, SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(header), fds.data(), fds.size_bytes());
   return TEMP_FAILURE_RETRY(::sendmsg(socket, &message, flags | MSG_NOSIGNAL));
 }
 

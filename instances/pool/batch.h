@@ -1,5 +1,5 @@
-// Requests that wait in a busy worker's channel, behind the one that it serves, so that it finds
-// its next without sleeping. Until the worker takes one, the instance can take it back.
+// Requests that reach a worker in one packet with the one that it is to serve, so that it finds its
+// next with no system call. Until the worker takes one, the instance can take it back.
 #pragma once
 
 #include <array>
@@ -17,13 +17,8 @@ class Batch {
   // How long a batch may wait behind a script that turns out slow, once that has begun.
   static constexpr Duration kRecallDelay = std::chrono::milliseconds{5};
 
-  // Kept only for their capacity.
-  using Packets = std::array<std::string, PoolPolicy::kBatchMax>;
-
-  // Sends `first` and then as many queued requests as the policy allows, numbered after
-  // `sequence`. Returns 0, or a negative errno when not even the first has left.
-  int send(int channel, std::string_view first, std::uint32_t sequence, WorkerLink& worker,
-           Pool& pool);
+  // Appends as many queued requests as the policy allows, numbered after `sequence`.
+  void fill(std::string& packet, std::uint32_t sequence, WorkerLink& worker, Pool& pool);
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }

@@ -46,7 +46,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   [[nodiscard]] bool forks_per_request() const { return settings_.fork_per_request; }
   [[nodiscard]] Duration request_timeout() const { return settings_.request_timeout; }
   HeadScratch& head_scratch() { return head_scratch_; }
-  Batch::Packets& batch_packets() { return batch_packets_; }
+  std::string& request_scratch() { return request_scratch_; }
   // For reporting an event, whose consequences follow at the end of the turn.
   PoolPolicy& policy() {
     advance_.schedule();
@@ -93,7 +93,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   uring::Task advance_;
   uring::Timer wake_;
   HeadScratch head_scratch_;
-  Batch::Packets batch_packets_;
+  std::string request_scratch_;
   OnFilled on_filled_;
   std::function<void()> on_stopped_;
 };

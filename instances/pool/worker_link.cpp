@@ -75,19 +75,20 @@ void WorkerLink::serve(Job& job) {
   begin(&job, job.time_limit());
 
   // A body's file closes with its exchange, so it cannot wait for the end of the turn.
-  if (const int body = job.exchange().body().file; body >= 0) {
-    const ssize_t sent = send_packet(channel_.borrow(), packet_, {&body, 1}, MSG_DONTWAIT);
-    return on_sent(sent < 0 ? -errno : 0);
-  }
+  if (const int body = job.exchange().body().file; body >= 0) return send_now({&body, 1});
   if (is_quick_ && pool_.policy().batch_share(*this) > 0) {
-    const int result = batch_.send(channel_.borrow(), packet_, sequence_, *this, pool_);
+    batch_.fill(packet_, sequence_, *this, pool_);
     sent_sequence_ += static_cast<std::uint32_t>(batch_.size());
     batch_limit_.set_in(Batch::kRecallDelay);
-    return on_sent(result);
+    return send_now({});
   }
   piece_ = {packet_.data(), packet_.size()};
   message_ = {.msg_iov = &piece_, .msg_iovlen = 1};
   send_.send(channel_.borrow(), message_);
+}
+
+void WorkerLink::send_now(std::span<const int> fds) {
+  on_sent(send_packet(channel_.borrow(), packet_, fds, MSG_DONTWAIT) < 0 ? -errno : 0);
 }
 
 void WorkerLink::begin(Job* job, Duration time_limit) {

@@ -55,6 +55,7 @@ class WorkerLink final : public PooledWorker, private Lender {
   void continue_batch();
   void on_batch_late();
   void recall_batch();
+  void send_now(std::span<const int> fds);
   void on_sent(int result);
   void on_received(int result, std::string_view packet);
   Result<> hear_hello(std::string_view packet);

@@ -68,6 +68,16 @@ TEST(WorkerMessages, ARequestArrivesAsItWasSent) {
   EXPECT_EQ(fields_of(decoded), example_fields());
 }
 
+TEST(WorkerMessages, ABatchComesApartIntoItsRequests) {
+  const std::string first = encode(kRequest, example_fields());
+  const std::string second = encode({}, {});
+  const std::string packet = first + second;
+  std::string_view rest = packet;
+  EXPECT_EQ(take_encoded_request(rest), first);
+  EXPECT_EQ(take_encoded_request(rest), second);
+  EXPECT_EQ(rest, "");
+}
+
 TEST(WorkerMessages, EverythingMayBeEmpty) {
   const std::string packet = encode({}, {});
   const ScriptRequest decoded = decode_script_request(packet).value();
