@@ -5,3 +5,7 @@ add_executable(velocity-microbench ${sources})
 set_target_properties(velocity-microbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(velocity-microbench PRIVATE velocity_instances benchmark::benchmark_main)
 add_dependencies(velocity-microbench velocity-php)
+
+add_executable(velocity-paced-load paced/main.cpp)
+set_target_properties(velocity-paced-load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(velocity-paced-load PRIVATE velocity_core)

@@ -4,6 +4,7 @@ import argparse
 import resource
 import shutil
 import signal
+import statistics
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -18,6 +19,16 @@ class Outcome:
     measured: str
     target: str
     met: bool
+
+
+def medians(trials: Mapping[str, Callable[[], float]], rounds: int) -> list[float]:
+    """The order turns round each time, so that a drifting machine favours neither."""
+    figures: dict[str, list[float]] = {name: [] for name in trials}
+    for number in range(1, rounds + 1):
+        for name in trials if number % 2 else reversed(list(trials)):
+            figures[name].append(trials[name]())
+            print(f"  round {number}, {name}: {figures[name][-1]:.3g}", file=sys.stderr)
+    return [statistics.median(each) for each in figures.values()]
 
 
 def run_checks(program: str, checks: Mapping[str, Callable[[], Outcome]]) -> int:

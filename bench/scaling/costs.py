@@ -1,27 +1,15 @@
 """What a large pool costs: in its instance's CPU, and in time to start."""
 
-import statistics
-import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from bench.checks import Outcome
+from bench.checks import Outcome, medians
 from bench.comparison.cases import small_files
 from bench.comparison.load import BenchmarkError, Load, run_wrk
 from tests.harness import NginxFpm, Server, Site, Velocity, processes
 
 # Two servers of the same size differ by nearly this much.
 _CPU_RATIO_MAX = 1.1
-
-
-def _medians(trials: Mapping[str, Callable[[], float]], rounds: int) -> list[float]:
-    """The order turns round each time, so that a drifting machine favours neither."""
-    figures: dict[str, list[float]] = {name: [] for name in trials}
-    for number in range(1, rounds + 1):
-        for name in trials if number % 2 else reversed(list(trials)):
-            figures[name].append(trials[name]())
-            print(f"  round {number}, {name}: {figures[name][-1]:.3g}", file=sys.stderr)
-    return [statistics.median(each) for each in figures.values()]
 
 
 def _instance_cpu_us(server: Velocity, load: Load) -> float:
@@ -49,7 +37,7 @@ def check_instance_cpu(small: int, large: int, rounds: int, seconds: int) -> Out
         }
         for warm_up in trials.values():
             warm_up()
-        large_us, small_us = _medians(trials, rounds)
+        large_us, small_us = medians(trials, rounds)
     return Outcome(
         f"{large_us:.1f} µs with {large:,} workers, {small_us:.1f} µs with {small}: "
         f"{large_us / small_us:.2f}",
@@ -78,7 +66,7 @@ def check_start(workers: int, rounds: int) -> Outcome:
                 NginxFpm(site.root, workers=workers), workers
             ),
         }
-        ours, theirs = _medians(trials, rounds)
+        ours, theirs = medians(trials, rounds)
     return Outcome(
         f"{workers:,} ready in {ours:.2f} s, "
         f"php-fpm {theirs:.2f} s: {ours / theirs:.2f}",

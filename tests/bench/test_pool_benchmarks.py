@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 import re
 import time
 
@@ -13,6 +14,7 @@ from bench.footprint.cases import CASES
 from bench.footprint.measure import check_growth, check_share
 from bench.scaling.busy import check_all_busy, install_suite, suite_failures
 from bench.scaling.costs import check_instance_cpu, check_start
+from bench.scaling.pinned import check_pinned
 
 SMALL = dataclasses.replace(CASES[0], workers=4, growth_requests=100)
 
@@ -81,3 +83,11 @@ def test_a_missed_or_broken_check_fails_the_command(monkeypatch):
     for names, status in (["met"], 0), (["met", "missed"], 1), (["met", "broken"], 1):
         monkeypatch.setattr("sys.argv", ["bench", *names])
         assert run_checks("bench", checks) == status
+
+
+@pytest.mark.full
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
+def test_both_pinned_instances_have_a_share():
+    measured = check_pinned(connections=64, rounds=1, seconds=1).measured
+
+    assert [float(n) > 0 for n in re.findall(r"([\d.]+)%", measured)] == [True] * 2

@@ -18,6 +18,9 @@ from tests.harness.waiting import PATIENCE_SECONDS, wait_until
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD_DIR = REPOSITORY / os.environ.get("VELOCITY_BUILD_DIR", "build")
 
+# As a setting's value, it leaves the choice to the server and not to the harness.
+DEFAULT = object()
+
 _LISTENING = r"Listening on (?:http://\S+:(\d+)|unix:(.+?))(?:\"\})?\r?\n"
 _LISTENING_WITH_TLS = re.compile(r"Listening on https://\S+:(\d+)")
 _ADMIN_ADDRESS = re.compile(r"Admin routes on http://\S+:(\d+)")
@@ -27,6 +30,8 @@ _SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
 def _nest(settings: Mapping[str, object]) -> dict[str, Any]:
     config: dict[str, Any] = {}
     for name, value in settings.items():
+        if value is DEFAULT:
+            continue
         full_name = name if name.startswith("Q.") else f"Q.webserver.{name}"
         *sections, key = full_name.split(".")
         section = config

@@ -1,0 +1,1 @@
+"""Measures latency at a fixed rate of requests. bench/latency runs it."""
