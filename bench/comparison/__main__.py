@@ -3,8 +3,10 @@
 import argparse
 import shutil
 import sys
+from pathlib import Path
 
 from bench.comparison.cases import CASES, Case
+from bench.comparison.chart import ratio_chart
 from bench.comparison.load import BenchmarkError
 from bench.comparison.measure import compare
 from bench.comparison.table import comparison_table
@@ -36,6 +38,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("cases", nargs="*", type=_case, help=f"any of {_CASE_NAMES} (default: all)")
     add("--rounds", type=_count, default=5, help="for each server (default: 5)")
     add("--seconds", type=_count, default=10, help="of each round (default: 10)")
+    add("--chart", type=Path, help="also draw the ratios in this SVG file")
     return parser.parse_args()
 
 
@@ -56,6 +59,9 @@ def main() -> int:
                 f"bench/compare: no figures for {case.name}: {error}", file=sys.stderr
             )
     print(comparison_table(comparisons))
+    if arguments.chart and comparisons:
+        ratios = {each.case.name: each.ratio for each in comparisons}
+        arguments.chart.write_text(ratio_chart(ratios))
     met = [each for each in comparisons if each.verdict in ("met", "reported")]
     return 0 if len(met) == len(cases) else 1
 

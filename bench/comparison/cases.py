@@ -22,6 +22,8 @@ class Case:
     path: str
     # Velocity's requests a second over the reference's must be at least this.
     target_ratio: float | None
+    # Its CPU a request over the reference's must be at most this.
+    cpu_ratio_max: float | None = None
     workers: int = 4
     connections: int = 64
     # Velocity's, named as in tests.harness.Velocity.
@@ -105,8 +107,8 @@ _ENDLESS = 1_000_000_000
 _TOKEN = rb'(?<=name="_token" value=")[^"]+'
 
 CASES = [
-    Case("php", small_files, "/hello.php", target_ratio=2.5),
-    Case("static", small_files, "/site.css", target_ratio=1.0),
+    Case("php", small_files, "/hello.php", target_ratio=4.0),
+    Case("static", small_files, "/site.css", target_ratio=1.1, cpu_ratio_max=0.7),
     Case("cached", small_files, "/public.php", 1.2, settings=_CACHED),
     Case("https", small_files, "/hello.php", 2.5, protocol=Protocol.HTTPS),
     Case(
@@ -128,11 +130,11 @@ CASES = [
         protocol=Protocol.HTTPS,
         run=run_ab,
     ),
-    Case("large-php", large_files, "/large.php", 2.0),
+    Case("large-php", large_files, "/large.php", 2.5),
     Case("large-file", large_files, "/large.bin", 1.0),
     Case("wordpress", wordpress, "/", target_ratio=1.0),
     Case("wordpress-warm", wordpress, "/", 1.0, settings={"warmup": "wordpress"}),
-    Case("laravel-json", laravel, GREETING, 8.0, settings=LARAVEL),
+    Case("laravel-json", laravel, GREETING, 10.0, settings=LARAVEL),
     Case("laravel-limit", laravel, GREETING, None, resident=True),
     Case("laravel-page", laravel, "/", 4.0, settings=LARAVEL, token=_TOKEN),
     Case("symfony", symfony, GREETING, 3.0, settings={"warmup": "symfony"}),

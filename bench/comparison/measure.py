@@ -1,6 +1,7 @@
 """Runs one case on both servers."""
 
 import dataclasses
+import math
 import re
 import sys
 from collections.abc import Sequence
@@ -41,7 +42,10 @@ class Comparison:
             return "failed"
         if self.case.target_ratio is None:
             return "reported"
-        return "met" if self.ratio >= self.case.target_ratio else "missed"
+        if self.ratio < self.case.target_ratio:
+            return "missed"
+        cpu_ratio = self.velocity.cpu_us_a_request / self.reference.cpu_us_a_request
+        return "missed" if cpu_ratio > (self.case.cpu_ratio_max or math.inf) else "met"
 
 
 def compare(case: Case, rounds: int, seconds: int) -> Comparison:

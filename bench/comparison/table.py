@@ -39,6 +39,8 @@ def _rows(comparison: Comparison) -> Iterator[list[str]]:
     pairs = zip(_values(ours), _values(theirs))
     ratios = [f"{above / below:.2f}" if below else "" for above, below in pairs]
     target = "none" if case.target_ratio is None else f"{case.target_ratio:.1f}"
+    if case.cpu_ratio_max is not None:
+        target += f", CPU {case.cpu_ratio_max:.1f}"
     yield ["", "ratio", *ratios, "", f"{target}: {comparison.verdict}"]
 
 

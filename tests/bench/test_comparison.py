@@ -1,10 +1,12 @@
 """The benchmark must not take a broken server for a fast one. No speed is asserted."""
 
 import dataclasses
+from xml.etree import ElementTree
 
 import pytest
 
 from bench.comparison.cases import CASES, GREETING, laravel
+from bench.comparison.chart import ratio_chart
 from bench.comparison.load import BenchmarkError, Figures, Load, run_wrk, summarise
 from bench.comparison.measure import Comparison, common_body
 from bench.comparison.resident import Resident
@@ -91,3 +93,19 @@ def test_one_failure_in_one_round_fails_a_met_target():
     assert flawed == dataclasses.replace(fast, failures=1)
     for ours, verdict in ((fast, "met"), (slow, "missed"), (flawed, "failed")):
         assert f"2.5: {verdict}" in comparison_table([Comparison(case, ours, slow)])
+
+
+def test_a_target_for_cpu_must_be_met_too():
+    case = dataclasses.replace(CASES[0], target_ratio=2.5, cpu_ratio_max=0.5)
+    reference = Figures(100, 3, 9, 60, 0)
+
+    assert Comparison(case, Figures(300, 1, 3, 30, 0), reference).verdict == "met"
+    assert Comparison(case, Figures(300, 1, 3, 31, 0), reference).verdict == "missed"
+
+
+def test_the_chart_draws_each_ratio_to_scale():
+    chart = ElementTree.fromstring(ratio_chart({"a<b": 4.0, "half": 2.0}))
+
+    _, whole, half = chart.findall("{*}rect")
+    assert int(whole.get("width")) == 2 * int(half.get("width"))
+    assert {"a<b", "4.00", "half", "2.00"} <= set(chart.itertext())
