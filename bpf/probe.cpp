@@ -11,6 +11,7 @@ namespace velocity::bpf {
 namespace {
 
 constexpr std::uint32_t kOnlyKey = 0;
+constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
 
 template <class Key, class Value>
 void put(const bpf_map* map, const Key& key, const Value& value, std::uint64_t flags = BPF_ANY) {
@@ -29,8 +30,8 @@ void erase(const bpf_map* map, const Key& key) {
 
 tl::unexpected<Error> explain_failed_load() {
   if (errno == EPERM) return fail(Error{"it needs root, or CAP_BPF and CAP_PERFMON", EPERM});
-  if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
-    return fail("it needs /sys/kernel/btf/vmlinux (CONFIG_DEBUG_INFO_BTF)");
+  if (::access(kKernelTypes, R_OK) != 0) {
+    return fail("it needs {} (CONFIG_DEBUG_INFO_BTF)", kKernelTypes);
   }
   return fail_errno("the kernel refused it");
 }
@@ -39,9 +40,13 @@ tl::unexpected<Error> explain_failed_load() {
 
 Result<std::unique_ptr<Probe>> Probe::load() {
   libbpf_set_print(nullptr);
-  velocity_probe* skeleton = velocity_probe::open_and_load();
+  // Without a path, libbpf seeks a type that this kernel lacks in its modules too, and listing
+  // those needs CAP_SYS_ADMIN.
+  const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = kKernelTypes};
+  velocity_probe* skeleton = velocity_probe::open(&options);
   if (skeleton == nullptr) return explain_failed_load();
   auto probe = std::make_unique<Probe>(skeleton);
+  if (velocity_probe::load(skeleton) != 0) return explain_failed_load();
   put(skeleton->maps.velocity_pagekb, kOnlyKey, static_cast<std::uint32_t>(::getpagesize() / kKiB));
   if (velocity_probe::attach(skeleton) != 0) return explain_failed_load();
   return probe;

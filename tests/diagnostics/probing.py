@@ -55,6 +55,10 @@ def launcher_for(kind: str) -> list[str]:
     """A container's root has neither BPF nor ptrace."""
     if kind == "ebpf":
         need_bpf()
+    elif kind == "capable":
+        need_bpf()
+        held = ["--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon"]
+        return [*launcher_for("user"), *held]
     elif kind == "container":
         if not IS_ROOT:
             pytest.skip("needs root")
@@ -65,11 +69,11 @@ def launcher_for(kind: str) -> list[str]:
 
 
 class Watched:
-    """`kind` is "ebpf", "container" or "user"."""
+    """`kind` is "ebpf", "capable" (a user who may use BPF), "container" or "user"."""
 
     def __init__(self, serve: Serve, site: Site, kind: str, **settings: object) -> None:
         self._pid_flag = f"--pid={site.scratch}/velocity.pid"
-        self.source = "ebpf" if kind == "ebpf" else "proc"
+        self.source = "ebpf" if kind in ("ebpf", "capable") else "proc"
         self.server: Velocity = serve(
             self._pid_flag,
             launcher=launcher_for(kind),

@@ -33,7 +33,7 @@ def hang_up(clients):
         client.shutdown(socket.SHUT_WR)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "capable"])
 def test_the_count_rises_and_falls(serve, site, kind):
     watched = Watched(serve, site, kind)
     clients = watched.connect_and_be_accepted(7)
@@ -54,7 +54,7 @@ def test_the_count_rises_and_falls(serve, site, kind):
             client.close()
     expect_count(watched, 0)
     assert watched.figures()["closeWaitTotal"] == 9
-    assert watched.server.log.count("probe is not loaded") == (kind != "ebpf")
+    assert watched.server.log.count("probe is not loaded") == (watched.source != "ebpf")
 
 
 @pytest.mark.parametrize("kind", ["ebpf", "user"])
