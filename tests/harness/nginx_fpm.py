@@ -50,7 +50,7 @@ _SUITES = "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_S
 
 
 @contextlib.contextmanager
-def _reserved_port() -> Iterator[int]:
+def reserved_port() -> Iterator[int]:
     """nginx cannot listen on port 0, but can share a port that is only reserved."""
     with socket.socket() as reservation:
         reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -110,7 +110,7 @@ class NginxFpm(Server):
             + ["--allow-to-run-as-root", f"--fpm-config={fpm_config}"]
             + ["-c", str(self._php_ini)]
         )
-        with _reserved_port() as self.port, _reserved_port() as second_port:
+        with reserved_port() as self.port, reserved_port() as second_port:
             self.https_port = second_port if self.protocol.is_encrypted else None
             nginx_config = self.directory / "nginx.conf"
             nginx_config.write_text(self._nginx_config())

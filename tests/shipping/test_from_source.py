@@ -2,36 +2,30 @@
 
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.harness import BUILD_DIR, REPOSITORY, Client, Site
-
-
-def run(*command: str | Path) -> str:
-    return subprocess.check_output(command, text=True)
+from tests.shipping.machine import INSTALLS, need_plain_build, output
 
 
 def assert_serves(prefix: Path, site: Site) -> None:
     site.php("index.php", "echo readlink('/proc/self/exe');")
     velocity = (prefix / "bin/velocity", f"--pid={site.directory}/velocity.pid")
     flags = (f"--root={site.root}", "--host=127.0.0.1", "--port=0", "--workers=1")
-    run(*velocity, "start", *flags)
+    output(*velocity, "start", *flags)
     try:
-        address = json.loads(run(*velocity, "status", "--json"))["address"]
+        address = json.loads(output(*velocity, "status", "--json"))["address"]
         with Client(int(address.rpartition(":")[2])) as client:
             assert client.get("/").text == f"{prefix}/libexec/velocity/velocity-php"
     finally:
-        run(*velocity, "stop")
+        output(*velocity, "stop")
 
 
-@pytest.mark.xdist_group(
-    "package"
-)  # Installing writes a list into the build directory.
+@INSTALLS
 def test_an_installed_tree_can_be_moved(site):
-    run("cmake", "--install", BUILD_DIR, "--prefix", site.directory / "first")
+    output("cmake", "--install", BUILD_DIR, "--prefix", site.directory / "first")
     moved = (site.directory / "first").rename(site.directory / "with space")
 
     assert_serves(moved, site)
@@ -41,12 +35,11 @@ def test_an_installed_tree_can_be_moved(site):
 def test_a_clone_builds_installs_and_serves_once_it_is_gone(site, tmp_path):
     if not (REPOSITORY / ".git").exists():
         pytest.skip("this is no git checkout")
-    if "libasan" in run("ldd", BUILD_DIR / "velocity"):
-        pytest.skip("the clone is a plain build, and the plain build's run covers it")
+    need_plain_build()
     clone = tmp_path / "clone"
-    run("git", "clone", "--quiet", REPOSITORY.as_uri(), clone)
-    run(clone / "scripts/build")
-    run("cmake", "--install", clone / "build", "--prefix", site.directory / "prefix")
+    output("git", "clone", "--quiet", REPOSITORY.as_uri(), clone)
+    output(clone / "scripts/build")
+    output("cmake", "--install", clone / "build", "--prefix", site.directory / "prefix")
     shutil.rmtree(clone)
 
     assert_serves(site.directory / "prefix", site)

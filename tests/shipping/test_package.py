@@ -11,9 +11,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import BUILD_DIR, IS_ROOT, REPOSITORY, Client
+from tests.harness import BUILD_DIR, REPOSITORY, Client
+from tests.shipping.machine import (
+    INSTALLS,
+    make_package,
+    need_namespaces,
+    need_plain_build,
+    output,
+)
 
-pytestmark = pytest.mark.xdist_group("package")
+pytestmark = INSTALLS
 
 _HERE = Path(__file__).parent
 _ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
@@ -21,23 +28,17 @@ _ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
 Shell = Callable[[str], str]
 
 
-def output(*command: str | Path) -> str:
-    return subprocess.check_output(command, text=True).strip()
-
-
 @pytest.fixture(scope="module")
 def package() -> Iterator[Path]:
     # The virtual machine sees the build directory, but has a /tmp of its own.
     with tempfile.TemporaryDirectory(dir=BUILD_DIR) as directory:
-        script = REPOSITORY / "scripts/package"
-        yield Path(output(script, f"--from={BUILD_DIR}", f"--to={directory}"))
+        yield make_package(Path(directory))
 
 
 @pytest.fixture
 def installed(package: Path, tmp_path: Path) -> Iterator[Shell]:
     """Runs commands where the package is installed. Their processes end with it."""
-    if not IS_ROOT or subprocess.run(["unshare", "--mount", "true"]).returncode != 0:
-        pytest.skip("needs root, and the right to make a mount namespace")
+    need_namespaces()
     namespaces = ("unshare", "--mount", "--pid", "--kill-child")
     hold = ("bash", "-c", "echo entered; cat; :")  # It also reaps orphans.
     with subprocess.Popen(
@@ -123,8 +124,7 @@ def test_systemd_accepts_the_units_and_finds_them_confined(installed):
 @pytest.mark.full
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the guest is x86-64")
 def test_the_units_run_under_systemd(package):
-    if "libasan" in output("ldd", BUILD_DIR / "velocity"):
-        pytest.skip("the plain build's run covers the units")
+    need_plain_build()
     shutil.copy(_HERE / "under-systemd.sh", package.parent)
     boot = """
         mkdir /tmp/layers && cd "$1" &&
