@@ -6,7 +6,21 @@ import subprocess
 
 import pytest
 
+from tests.harness.client import HOST
 from tests.harness.waiting import PATIENCE_SECONDS
+
+CHROMIUM_FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--ignore-certificate-errors",
+    # Nothing may leave loopback.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-extensions",
+    "--disable-sync",
+    "--no-proxy-server",
+    f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}",
+]
 
 
 def installed(name: str) -> str:

@@ -9,23 +9,13 @@ import subprocess
 
 import pytest
 
-from tests.clients.programs import direct_environment, installed
+from tests.clients.programs import CHROMIUM_FLAGS, direct_environment, installed
 from tests.harness import wait_until
-from tests.harness.client import HOST
 
 FLAGS = [
-    "--headless",
+    *CHROMIUM_FLAGS,
     "--no-sandbox",  # It cannot have one as root, and opens only this test's page.
-    "--disable-gpu",
     "--no-first-run",
-    "--ignore-certificate-errors",
-    # Nothing may leave loopback.
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-extensions",
-    "--disable-sync",
-    "--no-proxy-server",
-    f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}",
 ]
 
 

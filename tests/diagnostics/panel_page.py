@@ -10,24 +10,14 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
-from tests.clients.programs import direct_environment, installed
+from tests.clients.programs import CHROMIUM_FLAGS, direct_environment, installed
 from tests.harness import IS_ROOT, wait_until
-from tests.harness.client import HOST
 
 FLAGS = [
-    "--headless",
-    "--disable-gpu",
+    *CHROMIUM_FLAGS,
     "--disable-dev-shm-usage",
     "--window-size=1280,900",
-    "--ignore-certificate-errors",
     *(["--no-sandbox"] if IS_ROOT else []),  # As root it cannot have one.
-    # Nothing may leave loopback.
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-extensions",
-    "--disable-sync",
-    "--no-proxy-server",
-    f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}",
 ]
 
 

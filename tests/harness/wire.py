@@ -28,6 +28,20 @@ def request_bytes(
     return "\r\n".join([*lines, "", ""]).encode("latin-1") + (body or b"")
 
 
+def connect(
+    port: int, receive_buffer_bytes: int | None = None, segment_bytes: int | None = None
+) -> socket.socket:
+    made = socket.socket()
+    made.settimeout(PATIENCE_SECONDS)
+    made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if receive_buffer_bytes:
+        made.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer_bytes)
+    if segment_bytes:
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment_bytes)
+    made.connect((HOST, port))
+    return made
+
+
 class Wire:
     """A connection whose reader is strict: a response cut short raises EOFError.
 
@@ -41,16 +55,7 @@ class Wire:
         alpn: str | None = None,
         segment_bytes: int | None = None,
     ) -> None:
-        self.socket = socket.socket()
-        self.socket.settimeout(PATIENCE_SECONDS)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if receive_buffer_bytes:
-            self.socket.setsockopt(
-                socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer_bytes
-            )
-        if segment_bytes:
-            self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment_bytes)
-        self.socket.connect((HOST, port))
+        self.socket = connect(port, receive_buffer_bytes, segment_bytes)
         self.tls = TlsLayer(self.socket, alpn) if alpn else None
         self._stream = self.tls or self.socket
         self._unread = bytearray()

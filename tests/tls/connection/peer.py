@@ -1,12 +1,10 @@
 """A TLS client whose records a test can join, split and spoil."""
 
 import contextlib
-import socket
 import ssl
 from dataclasses import dataclass
 
-from tests.harness.client import HOST
-from tests.harness.waiting import PATIENCE_SECONDS
+from tests.harness.wire import connect
 
 TLS12, TLS13 = ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3
 
@@ -40,14 +38,7 @@ class Peer:
         session: ssl.SSLSession | None = None,
         receive_buffer_bytes: int | None = None,
     ) -> None:
-        self.socket = socket.socket()
-        self.socket.settimeout(PATIENCE_SECONDS)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if receive_buffer_bytes:
-            self.socket.setsockopt(
-                socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer_bytes
-            )
-        self.socket.connect((HOST, port))
+        self.socket = connect(port, receive_buffer_bytes)
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self.tls = context.wrap_bio(self._incoming, self._outgoing, session=session)
         while True:
