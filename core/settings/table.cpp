@@ -3,7 +3,7 @@
 #include <cctype>
 
 #include "core/base/text.h"
-#include "core/settings/background_table.h"
+#include "core/settings/background_rows.h"
 #include "core/settings/cache_rows.h"
 #include "core/settings/compression_rows.h"
 #include "core/settings/hosts.h"
@@ -111,7 +111,7 @@ std::vector<Setting> processes() {
       row(&Settings::group, kAccount,
           {.key = "W.group",
            .flag = "--group",
-           .help = "Their group.",
+           .help = "The group of instances and workers.",
            .default_phrase = "a named user's own, else the root's",
            .other_variables = {"VC_RUN_GROUP", "QBIX_RUN_GROUP"}}),
       row(&Settings::allow_root_workers, Switch{},
@@ -120,7 +120,8 @@ std::vector<Setting> processes() {
            .help = "Accept root as that user or group."}),
       row(&Settings::writable, ListOf<Path>{},
           {.key = "W.writable", .help = "Directories that are handed to that user at the start."}),
-      row(&Settings::app_cache_dir, Path{}, {.key = "Q.web.appCache.dir", .help = "Likewise."}),
+      row(&Settings::app_cache_dir, Path{},
+          {.key = "Q.web.appCache.dir", .help = "One more directory for the list in writable."}),
   };
 }
 
@@ -188,7 +189,8 @@ std::vector<Setting> pool() {
            .help = "Requests that may wait for a worker in each instance; beyond it 503.",
            .default_phrase = "4 times maxConnections"}),
       row(&Settings::queue_timeout, Seconds{},
-          {.key = "W.queueTimeout", .help = "How long one may wait; beyond it 503."}),
+          {.key = "W.queueTimeout",
+           .help = "How long a request may wait for a worker; beyond it 503."}),
       row(&Settings::zygote, Switch{},
           {.key = "W.zygote", .help = "If false, each worker starts a PHP of its own."}),
   };
@@ -202,11 +204,11 @@ std::vector<Setting> modes() {
            .help = "Runs once, and leaves the state in which every request begins: a script, or "
                    "laravel, symfony, composer or wordpress."}),
       row(&Settings::preload, kFile,
-          {.key = "W.preload", .help = "A script that runs just before it."}),
+          {.key = "W.preload", .help = "A script that runs just before the warm-up."}),
       row(&Settings::warmup_as_user, Switch{},
-          {.key = "W.warmupAsUser", .help = "If false, both run as root."}),
+          {.key = "W.warmupAsUser", .help = "If false, the warm-up and preload run as root."}),
       row(&Settings::warmup_timeout, Seconds{},
-          {.key = "W.warmupTimeout", .help = "How long they may take."}),
+          {.key = "W.warmupTimeout", .help = "How long the warm-up and preload may take."}),
       row(&Settings::warmup_learn, Switch{},
           {.key = "W.warmupLearn",
            .help = "Also warm the classes and regular expressions that requests load.",
@@ -222,7 +224,7 @@ std::vector<Setting> modes() {
       row(&Settings::cgi_patterns, ListOf<Expression>{},
           {.key = "W.cgi.patterns", .help = "Paths whose scripts run in a php-cgi process."}),
       row(&Settings::cgi_binary, Text{.phrase = "a program's name or path"},
-          {.key = "W.cgi.binary", .help = "That program."}),
+          {.key = "W.cgi.binary", .help = "The php-cgi that runs cgi.patterns."}),
   };
 }
 

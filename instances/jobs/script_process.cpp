@@ -16,19 +16,11 @@ namespace {
 
 constexpr int kExitCannotRun = 127;  // As in a shell.
 
-using PipeEnds = std::array<Fd, 2>;
-
-Result<PipeEnds> open_pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot make a pipe");
-  return PipeEnds{Fd{ends[0]}, Fd{ends[1]}};
-}
-
-Result<PipeEnds> open_output_pipe(const CommandLinePhp& php) {
-  return open_pipe().map([&](PipeEnds ends) {
-    ::fcntl(ends[0].borrow(), F_SETFL, O_NONBLOCK);
+Result<Pipe> open_output_pipe(const CommandLinePhp& php) {
+  return make_pipe().map([&](Pipe ends) {
+    ::fcntl(ends.reader.borrow(), F_SETFL, O_NONBLOCK);
     // Only its owner can open it anew, as /dev/stderr.
-    if (php.identity) std::ignore = ::fchown(ends[1].borrow(), php.identity->uid, -1);
+    if (php.identity) std::ignore = ::fchown(ends.writer.borrow(), php.identity->uid, -1);
     return ends;
   });
 }
@@ -44,11 +36,10 @@ void lead_own_group() {
 
 // The parent keeps both ends. Whichever closes first makes the kernel signal the other's owner,
 // which it knows by reference, so a number that is used again cannot be hit.
-Result<> tie_group_to(const PipeEnds& lifeline) {
-  for (const Fd& end : lifeline) {
-    if (::fcntl(end.borrow(), F_SETOWN, -::getpid()) != 0 ||
-        ::fcntl(end.borrow(), F_SETSIG, SIGKILL) != 0 ||
-        ::fcntl(end.borrow(), F_SETFL, O_ASYNC) != 0) {
+Result<> tie_group_to(const Pipe& lifeline) {
+  for (const int end : {lifeline.reader.borrow(), lifeline.writer.borrow()}) {
+    if (::fcntl(end, F_SETOWN, -::getpid()) != 0 || ::fcntl(end, F_SETSIG, SIGKILL) != 0 ||
+        ::fcntl(end, F_SETFL, O_ASYNC) != 0) {
       return fail_errno("cannot tie the script to its supervisor");
     }
   }
@@ -114,16 +105,16 @@ ScriptProcess::ScriptProcess(uring::Loop& loop, Children& children, std::string 
 
 Result<> ScriptProcess::start(const CommandLinePhp& php, const BackgroundScript& script) {
   assert(!running());
-  auto lifeline = open_pipe();
+  auto lifeline = make_pipe();
   if (!lifeline) return fail(lifeline.error());
-  auto output = php.logs_output ? open_output_pipe(php) : PipeEnds{};
+  auto output = php.logs_output ? open_output_pipe(php) : Pipe{};
   if (!output) return fail(output.error());
 
   const pid_t parent = ::getpid();
   const pid_t pid = ::fork();
   if (pid < 0) return fail_errno("cannot fork");
   if (pid == 0) {
-    if (php.logs_output) redirect_to(output->back());
+    if (php.logs_output) redirect_to(output->writer);
     lead_own_group();
     tell(tie_group_to(*lifeline).and_then([&] { return exec_php(php, script, parent); }).error());
     ::_exit(kExitCannotRun);
@@ -132,7 +123,7 @@ Result<> ScriptProcess::start(const CommandLinePhp& php, const BackgroundScript&
   grace_ = script.grace;
   stopping_ = false;
   lifeline_ = std::move(*lifeline);
-  if (php.logs_output) output_.emplace(loop_, std::move(output->front()), label_);
+  if (php.logs_output) output_.emplace(loop_, std::move(output->reader), label_);
   const auto on_reaped = [this](int wait_status) {
     wait_status_ = wait_status;
     conclude_.schedule();

@@ -4,11 +4,11 @@
 // destroyed, and when this process dies in any way.
 #pragma once
 
-#include <array>
 #include <csignal>
 #include <functional>
 #include <optional>
 
+#include "core/system/pipe.h"
 #include "instances/jobs/command_line_php.h"
 #include "instances/jobs/script_output.h"
 #include "instances/supervisor/children.h"
@@ -48,7 +48,7 @@ class ScriptProcess {
   bool stopping_ = false;
   int wait_status_ = 0;
   std::optional<ScriptOutput> output_;
-  std::array<Fd, 2> lifeline_;  // Closing it kills the group.
+  Pipe lifeline_;  // Closing it kills the group.
   std::optional<Child> child_;
   uring::Timer grace_over_;
   uring::Task conclude_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "core/base/log.h"
+#include "core/system/pipe.h"
 
 namespace velocity {
 namespace {
@@ -179,10 +180,9 @@ Result<WorkerLink*> Pool::order_worker() {
 // Each worker needs an open file of its own, because whom the kernel signals is kept there.
 Result<Fd> Pool::open_lifeline() {
   if (!lifeline_) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot create a pipe");
-    ::close(ends[0]);
-    lifeline_ = Fd{ends[1]};
+    auto ends = make_pipe();
+    if (!ends) return fail(ends.error());
+    lifeline_ = std::move(ends->writer);
   }
   const std::string path = fmt::format("/proc/self/fd/{}", lifeline_.borrow());
   Fd reader{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};

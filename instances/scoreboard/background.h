@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/settings/background_table.h"
+#include "core/settings/background_rows.h"
 #include "core/system/shared_memory.h"
 #include "instances/scoreboard/figure.h"
 

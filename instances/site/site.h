@@ -20,10 +20,6 @@ class ResponseCache;
 
 class Site final : public Handler {
  public:
-  // The cache's, and two while a file is opened. A response in progress may hold one more, for a
-  // file that has left the cache.
-  static constexpr unsigned kOpenFilesMax = FileCache::kDescriptorsMax + 2;
-
   // All of these must outlive the site. `now` is the loop's clock.
   Site(const SiteConfig& config, ScriptRunner& scripts, OwnRoutes& own_routes,
        Compression& compression, const Time& now)

@@ -1,8 +1,8 @@
 #include "instances/trial/trial_zygote.h"
 
-#include <fcntl.h>
-
 #include <csignal>
+
+#include "core/system/pipe.h"
 
 namespace velocity::trial {
 namespace {
@@ -95,14 +95,14 @@ Result<Worker> Zygote::spawn() {
   if (!memory) return fail(memory.error());
   auto ring = SharedMapping::map(memory->borrow(), kRingMappingBytes);
   if (!ring) return fail(ring.error());
-  std::array<int, 2> lifeline{};
-  if (::pipe2(lifeline.data(), O_CLOEXEC) != 0) return fail_errno("cannot create a pipe");
-  Worker worker{std::move(channel->first), std::move(*ring), Fd{lifeline[1]}, rewinds_};
+  auto lifeline = make_pipe();
+  if (!lifeline) return fail(lifeline.error());
+  Worker worker{std::move(channel->first), std::move(*ring), std::move(lifeline->writer), rewinds_};
 
   ordered_at_ = Clock::now();
   const Time deadline = ordered_at_ + kOrderPatience;
   orders_->send(control::Spawn{},
-                {std::move(channel->second), std::move(*memory), Fd{lifeline[0]}});
+                {std::move(channel->second), std::move(*memory), std::move(lifeline->reader)});
   const auto spawned = await_message<control::Spawned>(deadline);
   if (!spawned) return fail(spawned.error());
   if (spawned->pid == 0) return fail("cannot fork a worker: {}", std::strerror(spawned->error));

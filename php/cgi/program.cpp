@@ -12,6 +12,7 @@
 
 #include "core/base/text.h"
 #include "core/system/files.h"
+#include "core/system/pipe.h"
 #include "core/system/process.h"
 #include "php/cgi/head.h"
 #include "php/request_log.h"
@@ -39,11 +40,11 @@ Result<Fd> file_holding(std::string_view bytes) {
 
 // Returns the end for writing.
 Result<Fd> open_pipe(Fd& reader) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot create a pipe");
-  reader = Fd{ends[0]};
-  ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  return Fd{ends[1]};
+  return make_pipe().map([&](Pipe ends) {
+    reader = std::move(ends.reader);
+    ::fcntl(reader.borrow(), F_SETFL, O_NONBLOCK);
+    return std::move(ends.writer);
+  });
 }
 
 // The body is a file, not a pipe, so the program reads and writes in any order without a deadlock.

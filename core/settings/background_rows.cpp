@@ -1,4 +1,4 @@
-#include "core/settings/background_table.h"
+#include "core/settings/background_rows.h"
 
 #include <fmt/format.h>
 
