@@ -3,6 +3,7 @@
 
 #include <array>
 #include <chrono>
+#include <memory>
 #include <vector>
 
 #include "tls/credential.h"
@@ -12,8 +13,10 @@ namespace velocity::tls {
 // How long a session ticket lasts, and so how often its key must be replaced.
 inline constexpr std::chrono::seconds kTicketLifetime = std::chrono::hours{4};
 
+// Wipes itself, so that no later look at memory can open recorded tickets.
 struct TicketKey {
   static Result<TicketKey> generate();
+  ~TicketKey();
 
   std::array<unsigned char, 16> name;
   std::array<unsigned char, 32> cipher_key;
@@ -24,6 +27,13 @@ struct TicketKeys {
   TicketKey current;
   TicketKey previous;  // Only opens tickets.
 };
+
+struct UnmapTicketKeys {
+  void operator()(TicketKeys* keys) const;
+};
+// A fork finds zeros in their place. It would otherwise keep that moment's keys for life.
+using UninheritedTicketKeys = std::unique_ptr<TicketKeys, UnmapTicketKeys>;
+Result<UninheritedTicketKeys> make_uninherited_ticket_keys();
 
 struct Secrets {
   struct Host {
@@ -36,7 +46,7 @@ struct Secrets {
 };
 
 // For a fork of the same program, so the format has no version.
-std::string encode(const Secrets& secrets);
-Result<Secrets> decode_secrets(std::string_view bytes);
+Result<> write_secrets(int file, const Secrets& secrets);
+Result<Secrets> read_secrets(int file);
 
 }  // namespace velocity::tls

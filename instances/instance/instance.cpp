@@ -2,7 +2,6 @@
 
 #include "core/base/log.h"
 #include "core/protocol/memory_file.h"
-#include "core/system/files.h"
 #include "core/system/process.h"
 #include "instances/admin/listener.h"
 #include "instances/admin/routes.h"
@@ -140,8 +139,7 @@ class Instance final {
 
   void take_keys(const control::TlsKeys& keys, const Fd& file) {
     const tls::Context::Options options{config_.settings.http2, keys.offloads != 0};
-    const auto context = read_all(file.borrow())
-                             .and_then(tls::decode_secrets)
+    const auto context = tls::read_secrets(file.borrow())
                              .and_then([&](const tls::Secrets& secrets) {
                                return tls::Context::create(secrets, options);
                              });

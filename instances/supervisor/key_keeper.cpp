@@ -4,7 +4,6 @@
 #include <sys/prctl.h>
 
 #include "core/base/log.h"
-#include "core/system/files.h"
 
 namespace velocity {
 namespace {
@@ -32,9 +31,12 @@ Result<std::unique_ptr<KeyKeeper>> KeyKeeper::start(uring::Loop& loop, const Htt
   // Workers may be the same user, and must not read the keys from this process.
   ::prctl(PR_SET_DUMPABLE, 0);
   auto keeper = std::make_unique<KeyKeeper>(loop, plan, std::move(on_change));
+  auto room = tls::make_uninherited_ticket_keys();
+  if (!room) return fail(room.error());
+  keeper->ticket_keys_ = std::move(*room);
   if (predecessor != nullptr) {
     if (auto fit = check_newcomers(plan, predecessor->plan_); !fit) return fail(fit.error());
-    keeper->ticket_keys_ = predecessor->ticket_keys_;
+    *keeper->ticket_keys_ = *predecessor->ticket_keys_;
     keeper->next_rotation_ = predecessor->next_rotation_;
     return keeper;
   }
@@ -54,7 +56,7 @@ KeyKeeper::KeyKeeper(uring::Loop& loop, HttpsPlan plan, std::function<void()> on
 
 Result<> KeyKeeper::rotate_ticket_keys() {
   return tls::TicketKey::generate().map([this](const tls::TicketKey& key) {
-    ticket_keys_ = {.current = key, .previous = ticket_keys_.current};
+    *ticket_keys_ = {.current = key, .previous = ticket_keys_->current};
     next_rotation_ = loop_.now() + tls::kTicketLifetime;
   });
 }
@@ -69,13 +71,13 @@ void KeyKeeper::look() {
 }
 
 Result<Fd> KeyKeeper::write_secrets() const {
-  tls::Secrets secrets{.ticket_keys = ticket_keys_};
+  tls::Secrets secrets{.ticket_keys = *ticket_keys_};
   for (const Certificate& certificate : plan_.certificates) {
     secrets.hosts.push_back({certificate.names, certificate.credential()});
   }
   Fd file{::memfd_create("velocity-keys", MFD_CLOEXEC)};
   if (!file) return fail_errno("cannot create a file in memory");
-  if (auto written = write_all(file.borrow(), tls::encode(secrets)); !written) {
+  if (auto written = tls::write_secrets(file.borrow(), secrets); !written) {
     return fail(written.error());
   }
   ::lseek(file.borrow(), 0, SEEK_SET);

@@ -25,7 +25,7 @@ class KeyKeeper {
   uring::Loop& loop_;
   HttpsPlan plan_;
   std::function<void()> on_change_;
-  tls::TicketKeys ticket_keys_{};
+  tls::UninheritedTicketKeys ticket_keys_;
   Time next_rotation_;
   bool has_news_ = false;
   uring::Timer next_look_;
