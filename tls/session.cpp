@@ -64,6 +64,7 @@ struct Session::Hooks {
     } else if (is_sent != 0 && type == SSL3_RT_HANDSHAKE) {
       // This hook belongs to the certificate's context, which is known only once SNI has chosen.
       SSL_CTX_set_keylog_callback(SSL_get_SSL_CTX(ssl), on_key_log);
+      if (bytes[0] == SSL3_MT_KEY_UPDATE) session.tracker_->on_key_update_sent();
     } else if (is_sent != 0 && type == SSL3_RT_ALERT && !session.writes_) {
       session.alert_ = Alert{bytes[0], bytes[1]};
     }

@@ -37,6 +37,8 @@ class KeyTracker {
   void on_received(std::size_t bytes) { bytes_to_record_end_ -= static_cast<std::int64_t>(bytes); }
   void on_record(Direction direction, std::span<const unsigned char> header);
   void on_key_log(std::string_view line);
+  // The secret that was logged is out of date, so OpenSSL must go on sending.
+  void on_key_update_sent() { server_secret_.size = 0; }
 
   // Nothing where only OpenSSL can carry on with that direction.
   [[nodiscard]] std::optional<TrafficKeys> keys(const ssl_st& ssl, Direction direction) const;
