@@ -29,10 +29,12 @@ std::uint64_t file_cache_descriptors(const Settings& settings) {
   return FileCache::kDescriptorsMax * (1 + std::ranges::count_if(settings.hosts, has_site));
 }
 
-// A connection has its socket, and may have a spooled body or a file that is being sent.
+// A connection has its socket, and may have a spooled body or a file that is being sent. HTTP/2
+// streams share one more body for each connection.
 std::uint64_t full_load_descriptors(const Settings& settings) {
+  const std::uint64_t each = settings.http2 ? 3 : 2;
   return pool_descriptors(settings) + file_cache_descriptors(settings) +
-         2 * std::max<std::uint64_t>(settings.max_connections, kConnectionsMin);
+         each * std::max<std::uint64_t>(settings.max_connections, kConnectionsMin);
 }
 
 std::string shortage(const SystemLimit& limit, std::uint64_t needed) {

@@ -110,6 +110,16 @@ TEST_F(Sizing, AutomaticInstancesKeepToTheQuotaAndThePinnedCpus) {
   EXPECT_EQ(instances_with({true, {1, 5}}), 2U);
 }
 
+TEST_F(Sizing, TheUploadsThatHttp2StreamsShareNeedDescriptors) {
+  Machine tight = machine();
+  tight.descriptors.most = 2500;
+  Settings settings{.workers = 1};
+  settings.max_connections = 1000;
+  EXPECT_EQ(fit_pool(settings, tight)->warnings.size(), 1U);
+  settings.http2 = false;
+  EXPECT_TRUE(fit_pool(settings, tight)->warnings.empty());
+}
+
 TEST_F(Sizing, EachKernelLimitIsNamedWithItsRemedy) {
   write("/proc/sys/kernel/threads-max", "5000");
   EXPECT_EQ(verdict(2000), "fits");
