@@ -325,6 +325,7 @@ class Supervisor {
 
   void report_failure(const Error& error) {
     if (serving_) {
+      log::use_json(serving_->settings().log_format == LogFormat::kJson);
       if (changes_user_) hand_writable_back();
       const auto failure = fail("the reload failed, and the old server goes on: {}", error.message);
       log::error("{}", failure.value().message);

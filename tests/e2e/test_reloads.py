@@ -4,12 +4,14 @@ import os
 import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.e2e.application import UNBUFFER, HeldRequest, let_instance_catch_up
 from tests.e2e.traffic import Traffic
 from tests.harness import Velocity, request_bytes, wait_until
+from tests.harness.client import HOST
 
 HELLO = request_bytes("/hello.txt")
 
@@ -227,3 +229,25 @@ def test_a_reload_neither_waits_for_stop_delay_nor_fails_health(serve):
         return response.header("Connection") == "close"
 
     wait_until(is_last_answer, "the drain")
+
+
+def test_a_reload_that_fails_to_listen_keeps_the_log_format(serve, site):
+    def take_the_port_during_the_health_check():
+        wait_until((site.scratch / "gate.pid").exists, "the health check")
+        rival.listen()
+        (site.scratch / "gate.open").touch()
+
+    server = serve()
+    with socket.socket() as rival, ThreadPoolExecutor() as threads:
+        rival.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        rival.bind((HOST, 0))
+        threads.submit(take_the_port_during_the_health_check)
+        reason = server.reload(
+            {
+                "port": rival.getsockname()[1],
+                "health.path": "/hold.php?gate=gate",
+                "log.format": "json",
+            }
+        )
+    assert "cannot listen" in reason
+    assert "[error] the reload failed" in server.log
