@@ -200,6 +200,7 @@ void Http2Connection::open_stream(std::int32_t id) {
     nghttp2_submit_rst_stream(session(), NGHTTP2_FLAG_NONE, id, NGHTTP2_REFUSED_STREAM);
     return;
   }
+  last_stream_ = id;
   const auto stream = streams_.emplace(streams_.end(), *this, id);
   stream->position_ = stream;
   nghttp2_session_set_stream_user_data(session(), id, &*stream);
@@ -311,9 +312,7 @@ void Http2Connection::name_last_stream() {
   if (state_ != State::kWarned) return;
   state_ = State::kFinishing;
   timeout_.cancel();
-  nghttp2_submit_goaway(session(), NGHTTP2_FLAG_NONE,
-                        nghttp2_session_get_last_proc_stream_id(session()), NGHTTP2_NO_ERROR,
-                        nullptr, 0);
+  nghttp2_submit_goaway(session(), NGHTTP2_FLAG_NONE, last_stream_, NGHTTP2_NO_ERROR, nullptr, 0);
   flush();
 }
 
@@ -329,8 +328,7 @@ void Http2Connection::evict() {
 }
 
 void Http2Connection::go_away(std::uint32_t error_code, std::string_view cause) {
-  append_goaway(socket().output().text(), nghttp2_session_get_last_proc_stream_id(session()),
-                error_code, cause);
+  append_goaway(socket().output().text(), last_stream_, error_code, cause);
   end_session();
   if (error_code != NGHTTP2_NO_ERROR) linger_limit_ = server().now() + kLingerMax;
 }

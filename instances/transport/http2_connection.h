@@ -72,6 +72,7 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   Time linger_limit_;
   std::size_t queued_bytes_ = 0;  // Since the socket last took everything.
   std::size_t head_bytes_ = 0;    // Of all streams.
+  std::int32_t last_stream_ = 0;  // nghttp2's own figure also counts those that we refuse.
   unsigned requests_ = 0;
   unsigned large_bodies_ = 0;
   State state_ = State::kServing;

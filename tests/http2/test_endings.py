@@ -8,7 +8,7 @@ import pytest
 from tests.e2e.application import SMALL_WINDOW_BYTES
 from tests.harness import wait_until
 from tests.harness.waiting import PATIENCE_SECONDS
-from tests.http2.frames import ACK, Code, GoAway, Peer, Type, frame, release
+from tests.http2.frames import ACK, END_HEADERS, Code, GoAway, Peer, Type, frame, release
 
 WARNING = GoAway((1 << 31) - 1, Code.NO_ERROR, b"")
 
@@ -64,6 +64,22 @@ def test_a_request_that_the_last_goaway_disowns_never_runs(serve, site):
         assert server.get("/echo.php?say=next").text == "next"
     assert peer.farewell().last_stream == last
     assert not (site.scratch / "record").exists()
+
+
+def test_a_later_goaway_never_names_a_later_stream(serve, site):
+    peer = Peer(serve(settings={"keepAlive.max": 1}))
+    held = peer.hold(site)
+    peer.read_until(lambda: peer.pings)
+    head = {":method": "GET", ":scheme": "http", ":path": "/", ":authority": "a"}
+    late = frame(
+        Type.HEADERS, END_HEADERS, peer.new_stream(), peer.encode(list(head.items()))
+    )
+    peer.send(frame(Type.PING, ACK, payload=peer.pings.pop()) + late)
+    peer.read_until(lambda: len(peer.goaways) == 2)
+    peer.send(frame(Type.SETTINGS) * 2000)
+    last = peer.farewell()
+    release(site)
+    assert (last.code, last.last_stream) == (Code.ENHANCE_YOUR_CALM, held)
 
 
 @pytest.mark.full
