@@ -24,6 +24,9 @@ constexpr std::size_t kBufferRingBytes = kBufferCount * sizeof(io_uring_buf);
 constexpr std::size_t kBufferAreaBytes =
     kBufferRingBytes + std::size_t{kBufferCount} * kBufferBytes;
 constexpr std::uint64_t kNoReport = ~0ULL;
+// Newer than liburing 2.3's headers.
+constexpr unsigned kFeatureNoIowait = 1U << 17;
+constexpr unsigned kEnterNoIowait = 1U << 7;
 
 class IoUringBackend final : public Backend {
  public:
@@ -40,7 +43,9 @@ class IoUringBackend final : public Backend {
     errno = -io_uring_queue_init_params(kSubmissionEntries, &ring_, &parameters);
     if (errno == EINVAL) return fail("io_uring needs Linux 6.1 or later");
     if (errno != 0) return fail_errno("io_uring is not available");
-    io_uring_register_ring_fd(&ring_);
+    if (io_uring_register_ring_fd(&ring_) == 1) wait_flags_ |= IORING_ENTER_REGISTERED_RING;
+    // Or the kernel would count an idle instance as waiting for a disk.
+    if ((parameters.features & kFeatureNoIowait) != 0) wait_flags_ |= kEnterNoIowait;
 
     buffer_area_ = ::mmap(nullptr, kBufferAreaBytes, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -76,13 +81,16 @@ class IoUringBackend final : public Backend {
     want_no_report(entry);
   }
 
+  // By hand, because liburing 2.3's waits take no flags.
   void wait(Duration limit) override {
+    if (limit == Duration::zero()) return check_entered(io_uring_submit_and_get_events(&ring_));
     const auto seconds = std::chrono::floor<std::chrono::seconds>(limit);
-    __kernel_timespec timeout{seconds.count(), (limit - seconds).count()};
-    io_uring_cqe* first = nullptr;
-    check_entered(limit == Duration::zero()
-                      ? io_uring_submit_and_get_events(&ring_)
-                      : io_uring_submit_and_wait_timeout(&ring_, &first, 1, &timeout, nullptr));
+    const __kernel_timespec timeout{seconds.count(), (limit - seconds).count()};
+    io_uring_getevents_arg argument{.ts = reinterpret_cast<std::uintptr_t>(&timeout)};
+    ring_.sq.sqe_head = ring_.sq.sqe_tail;
+    io_uring_smp_store_release(ring_.sq.ktail, ring_.sq.sqe_tail);
+    check_entered(io_uring_enter2(ring_.enter_ring_fd, io_uring_sq_ready(&ring_), 1, wait_flags_,
+                                  reinterpret_cast<sigset_t*>(&argument), sizeof argument));
   }
 
   void run_callbacks() override {
@@ -233,6 +241,7 @@ class IoUringBackend final : public Backend {
   }
 
   io_uring ring_{};
+  unsigned wait_flags_ = IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG;
   void* buffer_area_ = MAP_FAILED;  // The ring of buffer descriptors, then the buffers.
   std::uint16_t buffer_tail_ = 0;
   std::vector<Slot> slots_;

@@ -1,12 +1,15 @@
 """io_uring where it is allowed, and epoll where it is not."""
 
+import ctypes
+import os
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.e2e.application import needs_root
-from tests.harness import REPOSITORY, processes
+from tests.harness import REPOSITORY, processes, wait_until
 
 
 def denying(error):
@@ -56,3 +59,26 @@ def test_a_reload_changes_the_loop(serve):
     server.replace({"eventLoop": "epoll"})
     assert not has_ring()
     assert server.get("/hello.txt").text == "hello"
+
+
+def can_wait_without_iowait():
+    io_uring_setup, features, no_iowait = 425, 5, 1 << 17
+    parameters = (ctypes.c_uint32 * 30)()
+    if (ring := ctypes.CDLL(None).syscall(io_uring_setup, 1, parameters)) >= 0:
+        os.close(ring)
+    return bool(parameters[features] & no_iowait)
+
+
+def test_idle_instances_do_not_count_as_waiting_for_a_disk(serve):
+    def tasks_in_iowait():
+        return int(re.search(r"procs_blocked (\d+)", Path("/proc/stat").read_text())[1])
+
+    def mostly_below(count):
+        return sorted(tasks_in_iowait() for _ in range(500))[250] < count
+
+    if not can_wait_without_iowait():
+        pytest.skip("this kernel has no io_uring with IORING_FEAT_NO_IOWAIT")
+    server = serve("--event-loop=io_uring", "--instances=8", "--workers=1")
+    assert server.get("/hello.txt").text == "hello"
+    # The figure is the whole machine's, so others may add to it.
+    wait_until(lambda: mostly_below(4), "the instances to leave iowait")
