@@ -1,6 +1,7 @@
 #include "php/sapi/extension.h"
 
 #include <array>
+#include <bit>
 
 #include "php/sapi/head.h"
 #include "php/sapi/request.h"
@@ -54,7 +55,8 @@ ZEND_FUNCTION(headers_send) {
   if (status < 200) {
     send_interim_head(*request, static_cast<int>(status));
   } else {
-    if (ZEND_NUM_ARGS() > 0) SG(sapi_headers).http_response_code = static_cast<int>(status);
+    // This also drops a status line that names another status.
+    if (ZEND_NUM_ARGS() > 0) sapi_header_op(SAPI_HEADER_SET_STATUS, std::bit_cast<void*>(status));
     status = SG(sapi_headers).http_response_code;
     sapi_send_headers();
     sapi_flush();

@@ -43,3 +43,9 @@ def test_a_request_gets_at_most_16_interim_heads(serve, site):
         wire.send(request_bytes("/hints.php"))
         assert [wire.read_response().status for _ in range(16)] == [103] * 16
         assert wire.read_response().text == "page"
+
+
+def test_headers_send_replaces_an_earlier_status_line(serve, site):
+    site.php("early.php", "header('HTTP/1.1 404 Not Found'); echo headers_send(202);")
+    response = serve().get("/early.php")
+    assert (response.status, response.text) == (202, "202")
