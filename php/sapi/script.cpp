@@ -66,7 +66,22 @@ void answer(int status, std::string_view body) {
   php_output_write(body.data(), body.size());
 }
 
-// The script is not opened here: for one that OPcache holds, that would be most of the work.
+// For a script that OPcache holds, opening it would be most of the work. So that is done only
+// ahead of a prepended file, which might put it out of reach.
+bool reach_script(const char* path, zend_file_handle& script) {
+  // The warnings name paths, and belong in the log alone.
+  const auto displays_errors = std::exchange(PG(display_errors), 0);
+  const int handled_errors = std::exchange(EG(user_error_handler_error_reporting), 0);
+  zend_stream_init_filename(&script, path);
+  script.primary_script = true;
+  const bool has_prepended = PG(auto_prepend_file) != nullptr && *PG(auto_prepend_file) != '\0';
+  const bool reached =
+      has_prepended ? zend_stream_open(&script) == SUCCESS : php_check_open_basedir(path) == 0;
+  EG(user_error_handler_error_reporting) = handled_errors;
+  PG(display_errors) = displays_errors;
+  return reached;
+}
+
 // The answers for one that cannot run are php-fpm's.
 void execute(const Request& request, zend_file_handle& script) {
   request.worker.globals.restore();
@@ -79,11 +94,9 @@ void execute(const Request& request, zend_file_handle& script) {
     log_request_error("cannot run {}: {}", request.script_path, std::strerror(error));
     return error == EACCES ? answer(403, "Access denied.\n") : answer(404, "File not found.\n");
   }
-  if (php_check_open_basedir(path) != 0) return answer(404, "No input file specified.\n");
+  if (!reach_script(path, script)) return answer(404, "No input file specified.\n");
 
   if (is_for_warm_callable(request)) return run_warm_callable();
-  zend_stream_init_filename(&script, path);
-  script.primary_script = true;
   php_execute_script(&script);
 }
 

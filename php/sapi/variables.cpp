@@ -47,22 +47,28 @@ void add_process_environment(zval* array) {
   zend_hash_copy(Z_ARRVAL_P(array), &prepared.environment, nullptr);
 }
 
+bool filters_input() {
+  return prepared.filter != nullptr && prepared.filter->default_filter != kNoInputFilter;
+}
+
+void add_filtered(int kind, zval* array, zend_string* name, zval* value) {
+  char* text = Z_STRVAL_P(value);
+  std::size_t bytes = Z_STRLEN_P(value);
+  if (sapi_module.input_filter(kind, ZSTR_VAL(name), &text, bytes, &bytes) != 0) {
+    php_register_variable_safe(ZSTR_VAL(name), text, bytes, array);
+  }
+}
+
 // For $_ENV, and getenv() without a name.
 void add_whole_environment(zval* array) {
   add_process_environment(array);
   Request* request = current_request();
   if (request == nullptr) return;
+  const bool filters = array == &PG(http_globals)[TRACK_VARS_ENV] && filters_input();
   for_each_variable(*request, [&](zend_string* name, zval* value) {
-    if (!is_php_self(view_of(name))) add_shared(array, name, value);
+    if (is_php_self(view_of(name))) return;
+    filters ? add_filtered(PARSE_ENV, array, name, value) : add_shared(array, name, value);
   });
-}
-
-void add_filtered(zval* server, zend_string* name, zval* value) {
-  char* text = Z_STRVAL_P(value);
-  std::size_t bytes = Z_STRLEN_P(value);
-  if (sapi_module.input_filter(PARSE_SERVER, ZSTR_VAL(name), &text, bytes, &bytes) != 0) {
-    php_register_variable_safe(ZSTR_VAL(name), text, bytes, server);
-  }
 }
 
 void remember_environment() {
@@ -111,15 +117,14 @@ void fill_server_array(Request& request, zval* server) {
                    false);
   add_process_environment(server);
 
-  zend_filter_globals* filter = prepared.filter;
-  if (filter != nullptr && filter->default_filter != kNoInputFilter) {
+  if (filters_input()) {
     return for_each_variable(
-        request, [&](zend_string* name, zval* value) { add_filtered(server, name, value); });
+        request, [&](zend_string* name, zval* value) { add_filtered(PARSE_SERVER, server, name, value); });
   }
   for_each_variable(request,
                     [&](zend_string* name, zval* value) { add_shared(server, name, value); });
   // All that the input filter would do is keep a copy for filter_input(), one variable at a time.
-  if (filter != nullptr) {
+  if (zend_filter_globals* filter = prepared.filter) {
     zval_ptr_dtor(&filter->server_array);
     GC_ADDREF(variables);
     ZVAL_ARR(&filter->server_array, variables);

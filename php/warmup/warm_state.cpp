@@ -146,7 +146,7 @@ void tidy_up() {
 }
 
 void start_output() {
-  if (PG(expose_php))
+  if (PG(expose_php) && SG(headers_sent) == 0)
     sapi_add_header(SAPI_PHP_VERSION_HEADER, sizeof SAPI_PHP_VERSION_HEADER - 1, true);
   if (PG(output_handler) != nullptr && *PG(output_handler) != '\0') {
     zval handler;

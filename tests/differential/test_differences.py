@@ -115,3 +115,12 @@ def test_debug_shows_an_uncaught_error(defaults):
         page = server.get("/throws.php").text
     for part in ("a detail", "throws.php:2", "Stack trace"):
         assert part in page
+
+
+def test_doc_root_has_no_say_in_which_script_runs():
+    with copied_site() as site:
+        site.php("page.php", "echo 'asked for';")
+        site.php("other/page.php", "echo 'other';")
+        with started_pair(site, f"doc_root = {site.root}/other") as pair:
+            assert pair.reference.get("/page.php").text == "other"
+            assert pair.velocity.get("/page.php").text == "asked for"

@@ -144,6 +144,31 @@ def test_warnings_about_the_input_pass_its_error_handler_by():
         assert caught.text == "handled"
 
 
+def test_a_shown_warning_about_the_input_brings_no_second_one():
+    ini = {"post_max_size": "1K", "display_errors": "1", "expose_php": "1"}
+    with warmed("", ini=ini | {"display_startup_errors": "1"}) as server:
+        server.site.php("form.php", "")
+        form = {"Content-Type": "application/x-www-form-urlencoded"}
+        page = server.post("/form.php", "a" * 2000, form).text
+        assert "exceeds the limit" in page and "headers already sent" not in page
+
+
+def test_a_script_outside_open_basedir_passes_its_error_handler_by():
+    with warmed("set_error_handler(fn ($_, $text) => throw new Error());") as server:
+        server.site.write("outside/.user.ini", f"open_basedir={server.site.scratch}")
+        server.site.php("outside/page.php", "echo 'ran';")
+        assert server.get("/outside/page.php").status == 404
+
+
+def test_a_prepended_file_runs_before_each_script_that_is_asked_for():
+    with warmed("") as server:
+        first = server.site.php("own/first.php", "echo 'first ';")
+        server.site.write("own/.user.ini", f"auto_prepend_file={first}")
+        for name in "abab":
+            server.site.php(f"own/{name}.php", f"echo '{name}';")
+            assert server.get(f"/own/{name}.php").text == f"first {name}"
+
+
 def test_a_user_ini_wins_for_its_own_requests():
     with warmed("ini_set('precision', '7');") as server:
         server.site.write("own/.user.ini", f"precision=5\nopen_basedir={server.root}")
