@@ -139,10 +139,10 @@ class Instance final {
 
   void take_keys(const control::TlsKeys& keys, const Fd& file) {
     const tls::Context::Options options{config_.settings.http2, keys.offloads != 0};
-    const auto context = tls::read_secrets(file.borrow())
-                             .and_then([&](const tls::Secrets& secrets) {
-                               return tls::Context::create(secrets, options);
-                             });
+    const auto context =
+        tls::read_secrets(file.borrow()).and_then([&](const tls::Secrets& secrets) {
+          return tls::Context::create(secrets, options);
+        });
     if (context) return server_.use_tls(*context);
     log::error("an instance cannot take its TLS keys, and restarts: {}", context.error().message);
     drain();

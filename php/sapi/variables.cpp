@@ -118,8 +118,9 @@ void fill_server_array(Request& request, zval* server) {
   add_process_environment(server);
 
   if (filters_input()) {
-    return for_each_variable(
-        request, [&](zend_string* name, zval* value) { add_filtered(PARSE_SERVER, server, name, value); });
+    return for_each_variable(request, [&](zend_string* name, zval* value) {
+      add_filtered(PARSE_SERVER, server, name, value);
+    });
   }
   for_each_variable(request,
                     [&](zend_string* name, zval* value) { add_shared(server, name, value); });

@@ -8,7 +8,16 @@ import pytest
 from tests.e2e.application import SMALL_WINDOW_BYTES
 from tests.harness import wait_until
 from tests.harness.waiting import PATIENCE_SECONDS
-from tests.http2.frames import ACK, END_HEADERS, Code, GoAway, Peer, Type, frame, release
+from tests.http2.frames import (
+    ACK,
+    END_HEADERS,
+    Code,
+    GoAway,
+    Peer,
+    Type,
+    frame,
+    release,
+)
 
 WARNING = GoAway((1 << 31) - 1, Code.NO_ERROR, b"")
 
