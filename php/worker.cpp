@@ -86,7 +86,10 @@ class Worker {
     for (std::string_view rest{packet.data(), static_cast<std::size_t>(got)}; !rest.empty();) {
       const auto request = decode_script_request(take_encoded_request(rest));
       if (!request) return fail("a malformed request arrived");
-      if (!response_.begin(request->sequence)) continue;  // The instance has recalled it.
+      if (!response_.begin(request->sequence)) {
+        if (!response_.ring().mend_before(request->sequence)) continue;  // It has been recalled.
+        return fail("its ring was overwritten");
+      }
       const bool stays = run_script(*request, fds[0].borrow(), response_, state_);
       if (!stays || serves_one_request()) return Turn::kEnded;
       fds = {};  // A rewind would take the body's file for one that the script left open.

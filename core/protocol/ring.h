@@ -53,6 +53,11 @@ class RingReader {
   [[nodiscard]] bool was_taken(std::uint32_t sequence) const {
     return static_cast<std::int32_t>(header().taken_sequence - sequence) >= 0;
   }
+  // Whether the count of taken requests is none that it can be, while those from `first` to `last`
+  // are out. The worker then takes no more.
+  [[nodiscard]] bool is_overwritten(std::uint32_t first, std::uint32_t last) const {
+    return header().taken_sequence - (first - 1) > last - (first - 1);
+  }
   // The worker takes no more of the requests up to `last`. Returns how many of them it has left.
   std::uint32_t recall(std::uint32_t last) { return last - header().taken_sequence.exchange(last); }
   // Nothing until the worker has rewound after that request.

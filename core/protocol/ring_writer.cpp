@@ -18,6 +18,13 @@ bool RingWriter::take_request(std::uint32_t sequence) {
   return true;
 }
 
+bool RingWriter::mend_to(std::uint32_t taken) {
+  constexpr std::uint32_t kRecalledMax = 64;  // Several batches.
+  if (header().taken_sequence - taken <= kRecalledMax) return false;
+  header().taken_sequence = taken;
+  return true;
+}
+
 std::span<char> RingWriter::claim_head(std::size_t bytes) {
   assert(!has_stretch() && bytes <= kScriptHeadBytesMax);
   // Only a long run of interim heads gets this far. Starting afresh spares the ring a gap.

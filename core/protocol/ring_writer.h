@@ -21,6 +21,10 @@ class RingWriter {
   // False when the instance has recalled the request. It may sleep until the last response has
   // left the ring.
   [[nodiscard]] bool take_request(std::uint32_t sequence);
+  // True if something has overwritten the count of taken requests, which is then put right. The
+  // worker must take no more, since it cannot tell what had been recalled.
+  [[nodiscard]] bool mend() { return mend_to(sequence_); }
+  [[nodiscard]] bool mend_before(std::uint32_t sequence) { return mend_to(sequence - 1); }
   [[nodiscard]] bool is_aborted() const { return header().aborted_sequence == sequence_; }
 
   // Opens a stretch with room for a head, and may sleep for it. Heads come before any body.
@@ -48,6 +52,7 @@ class RingWriter {
   [[nodiscard]] std::uint32_t lent_bytes() const {
     return reported_bytes_ - header().returned_bytes;
   }
+  bool mend_to(std::uint32_t taken);
   void wait_until_lent_at_most(std::size_t bytes);
 
   SharedMapping mapping_;

@@ -24,6 +24,24 @@ bool is_event_stream(const ResponseHead& head) {
   });
 }
 
+// Nothing for a packet that no worker would send, whatever its state.
+std::optional<Report> read_report(std::string_view packet) {
+  Report report;
+  if (packet.size() < sizeof report) return std::nullopt;
+  packet.copy(reinterpret_cast<char*>(&report), sizeof report);
+  if (report.flags == Report::kNotes) return report;
+  constexpr std::uint32_t kFlags =
+      Report::kResponseEnds | Report::kScriptEnds | Report::kRetires | Report::kFailed;
+  const std::uint64_t bytes = std::uint64_t{report.head_bytes} + report.body_bytes;
+  const bool has_stray_text =
+      packet.size() > sizeof report && (report.flags & Report::kRetires) == 0;
+  if ((report.flags & ~kFlags) != 0 || (report.flags == 0 && bytes == 0) || has_stray_text ||
+      report.offset + bytes > kRingDataBytes) {
+    return std::nullopt;
+  }
+  return report;
+}
+
 }  // namespace
 
 WorkerLink::WorkerLink(Pool& pool, std::shared_ptr<uring::LoopChannel> zygote, Fd channel,
@@ -126,6 +144,13 @@ void WorkerLink::continue_batch() {
 // A recall would take the current request with it, until the worker has had the CPU to take that.
 void WorkerLink::on_batch_late() {
   if (batch_.empty()) return;
+  if (ring_is_overwritten()) {
+    // Only the reports now say how far the worker got, so they have time to arrive.
+    if (std::exchange(doubted_sequence_, sequence_) == sequence_) {
+      return on_fault("its ring was overwritten");
+    }
+    return batch_limit_.set_in(Batch::kRecallDelay);
+  }
   ring_.was_taken(sequence_) ? recall_batch() : batch_limit_.set_in(Batch::kRecallDelay);
 }
 
@@ -162,21 +187,39 @@ void WorkerLink::abort(const Job& job) {
 void WorkerLink::on_received(int result, std::string_view packet) {
   // Reported once, ahead of its last packets, when it left a request unread.
   if (result == -ECONNRESET) return receive_.receive(channel_.borrow());
-  if (result <= 0) return lose(ring_.was_taken(sequence_));
+  if (result <= 0) return lose(ring_.was_taken(sequence_) || ring_is_overwritten());
 
-  const Result<> heard = greeted_ ? hear_report(packet) : hear_hello(packet);
-  if (heard) return settle();
-  pool_.note_replacement(*this, ReplacementReason::kFault, heard.error().message, last_taken_id());
-  end_is_explained_ = true;
+  const auto go_on = [this](const Result<>& heard) {
+    heard ? settle() : on_fault(heard.error().message);
+  };
+  if (!greeted_) return go_on(hear_hello(packet));
+  const std::optional<Report> report = read_report(packet);
+  report ? go_on(hear_report(*report, packet.substr(sizeof(Report)))) : on_garbage();
+}
+
+// A worker that has gone on to later requests has run them, and may still give their answers.
+void WorkerLink::on_garbage() {
+  constexpr std::string_view kFault = "it sent a malformed report";
+  recall_batch();
+  if (batch_.empty()) return on_fault(kFault);
+  note_fault(kFault);
+  pool_.policy().outdate(*this);
+}
+
+void WorkerLink::on_fault(std::string_view fault) {
+  note_fault(fault);
   lose(true);
 }
 
-Result<> WorkerLink::hear_report(std::string_view packet) {
-  Report report;
-  if (packet.size() < sizeof report) return fail("it sent a malformed report");
-  packet.copy(reinterpret_cast<char*>(&report), sizeof report);
+void WorkerLink::note_fault(std::string_view fault) {
+  if (std::exchange(is_faulty_, true)) return;
+  pool_.note_replacement(*this, ReplacementReason::kFault, fault, last_taken_id());
+  end_is_explained_ = true;
+}
+
+Result<> WorkerLink::hear_report(const Report& report, std::string_view text) {
   if (report.flags == Report::kNotes) {
-    pool_.pass_notes(*this, packet.substr(sizeof report));
+    pool_.pass_notes(*this, text);
     return {};
   }
   const bool ends_response = (report.flags & Report::kResponseEnds) != 0;
@@ -221,7 +264,7 @@ Result<> WorkerLink::hear_report(std::string_view packet) {
     rewinding_sequence_ = sequence_;
     is_quick_ = report.is_copied() && pool_.loop().now() - progress_.began_at < Batch::kQuickScript;
   }
-  if ((report.flags & Report::kRetires) != 0) note_retirement(packet.substr(sizeof report));
+  if ((report.flags & Report::kRetires) != 0) note_retirement(text);
   if (ends_script && pool_.forks_per_request()) end_is_explained_ = true;
   return {};
 }

@@ -58,8 +58,11 @@ class WorkerLink final : public PooledWorker, private Lender {
   void send_now(std::span<const int> fds);
   void on_sent(int result);
   void on_received(int result, std::string_view packet);
+  void on_garbage();
+  void on_fault(std::string_view fault);
+  void note_fault(std::string_view fault);
   Result<> hear_hello(std::string_view packet);
-  Result<> hear_report(std::string_view packet);
+  Result<> hear_report(const Report& report, std::string_view text);
   Result<> pass_head(const Report& report);
   void note_retirement(std::string_view reason);
   void measure_rewind();
@@ -71,6 +74,9 @@ class WorkerLink final : public PooledWorker, private Lender {
   void hang_up();
   void kill();
   void log_unexplained_end() const;
+  [[nodiscard]] bool ring_is_overwritten() const {
+    return ring_.is_overwritten(sequence_, sent_sequence_);
+  }
   [[nodiscard]] std::string_view last_taken_id() const;
 
   Pool& pool_;
@@ -95,10 +101,12 @@ class WorkerLink final : public PooledWorker, private Lender {
   std::uint32_t sequence_ = 0;            // Of the current request.
   std::uint32_t sent_sequence_ = 0;       // Of the last that was sent.
   std::uint32_t rewinding_sequence_ = 0;  // Of the last that ended, until its rewind is counted.
+  std::uint32_t doubted_sequence_ = 0;    // Of the last during which the ring was seen overwritten.
   pid_t pid_ = 0;
   std::optional<int> wait_status_;
   unsigned kills_ = 0;
   bool is_quick_ = false;
+  bool is_faulty_ = false;
   bool greeted_ = false;
   bool hung_up_ = false;
   bool end_is_explained_ = false;
