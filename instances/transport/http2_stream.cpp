@@ -7,6 +7,7 @@
 #include "instances/exchange/answers.h"
 #include "instances/transport/http2_connection.h"
 #include "instances/transport/http_server.h"
+#include "instances/transport/stalled_reader.h"
 
 namespace velocity {
 namespace {
@@ -262,7 +263,9 @@ void Http2Stream::on_timeout() {
   const bool awaits_its_turn =
       nghttp2_session_get_stream_remote_window_size(connection_.session(), id_) > 0 &&
       connection_.is_sending();
-  awaits_its_turn ? note_waiting_output() : reset(NGHTTP2_CANCEL);
+  if (awaits_its_turn) return note_waiting_output();
+  log_stalled_reader(socket_endpoints().remote, server_.settings().write_timeout, server_.now());
+  reset(NGHTTP2_CANCEL);
 }
 
 void Http2Stream::reset(std::uint32_t error_code) {

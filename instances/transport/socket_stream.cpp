@@ -4,6 +4,7 @@
 
 #include "core/base/log.h"
 #include "core/system/socket_address.h"
+#include "instances/transport/stalled_reader.h"
 #include "instances/transport/tls_layer.h"
 
 namespace velocity {
@@ -216,6 +217,9 @@ void SocketStream::wait_for_room() {
 }
 
 void SocketStream::on_stalled() {
+  if (!closing_ && full_) {
+    log_stalled_reader(endpoints().remote, services_.settings.write_timeout, services_.loop.now());
+  }
   if (!closing_) return owner_->on_broken();
   cut_ = true;
   pump_.schedule();

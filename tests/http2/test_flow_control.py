@@ -121,6 +121,7 @@ def test_a_window_that_stays_shut_resets_the_stream(serve, site):
     server = serve("--workers=1", settings={"timeout.write": 0.3, **SMALL_SPOOL})
     peer = Peer(server, window=1000)
     assert peer.outcome(start_flood(peer, site)).reset == Code.CANCEL
+    server.wait_for_log("was cut off: it read nothing .*timeout.write")
     assert peer.get("/echo.php?say=free").body == b"free"
 
 
