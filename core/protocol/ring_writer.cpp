@@ -28,7 +28,7 @@ bool RingWriter::mend_to(std::uint32_t taken) {
 std::span<char> RingWriter::claim_head(std::size_t bytes) {
   assert(!has_stretch() && bytes <= kScriptHeadBytesMax);
   // Only a long run of interim heads gets this far. Starting afresh spares the ring a gap.
-  if (stretch_.offset + bytes >= kRingDataBytes) wait_until_lent_at_most(0);
+  if (std::max(stretch_.offset, lent_bytes()) + bytes >= kRingDataBytes) wait_until_lent_at_most(0);
   if (lent_bytes() == 0) stretch_.offset = 0;
   stretch_.head_bytes = static_cast<std::uint32_t>(bytes);
   return {data() + stretch_.offset, bytes};

@@ -108,6 +108,12 @@ TEST_F(RingTest, AHeadIsNeverSplitAtTheEnd) {
   EXPECT_EQ(writer_.take_stretch().offset, 0U);
 }
 
+TEST_F(RingTest, AHeadWaitsWhenTheLastStretchFilledTheRingExactly) {
+  fill();
+  wake_with(kRingDataBytes, [&] { writer_.claim_head(4); });
+  EXPECT_EQ(borrow_stretch().size(), 4U);
+}
+
 TEST_F(RingTest, CountsSurviveFourGibibytes) {
   for (std::uint64_t total = 0; total <= UINT32_MAX; total += kScriptHeadBytesMax) {
     writer_.claim_head(kScriptHeadBytesMax);
