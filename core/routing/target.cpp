@@ -118,7 +118,8 @@ std::optional<std::string> expand_target(std::string_view target, const TargetIn
     }
   }
   if (has_parent_segment(url)) return std::nullopt;
-  while (url.starts_with("//")) url.erase(0, 1);  // A browser would take the rest for a host.
+  // A browser would take the rest for a host.
+  while (url.starts_with("//") || url.starts_with("/\\")) url.erase(1, 1);
   add_query(url, target, inputs.query);
   return url;
 }
