@@ -14,11 +14,22 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 
 option(VELOCITY_TESTS "Build the tests and the micro-benchmarks" ON)
 option(VELOCITY_SANITIZE "Build with AddressSanitizer and UBSan, and without mimalloc" OFF)
+option(VELOCITY_FUZZ "Build nothing but the fuzz targets; needs clang" OFF)
 option(CMAKE_UNITY_BUILD "Compile the sources of each directory as one unit" ON)
 
 include(cmake/folders.cmake)
 include(cmake/php.cmake)
 find_package(PkgConfig REQUIRED)
+
+if(VELOCITY_FUZZ)
+  # For llhttp too: its branches guide the fuzzer through a request.
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_subdirectory(core)
+  add_subdirectory(uring)
+  add_subdirectory(tls)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
 
 add_subdirectory(core)
 add_subdirectory(uring)

@@ -1,0 +1,27 @@
+// Runs the seeds and the findings in inputs/ through the fuzz targets, without libFuzzer.
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "core/system/files.h"
+#include "targets.h"
+
+namespace velocity::fuzz {
+namespace {
+
+void replay(const char* folder, void (*target)(std::string_view)) {
+  const std::filesystem::path inputs = std::filesystem::path{VELOCITY_FUZZ_INPUTS} / folder;
+  ASSERT_FALSE(std::filesystem::is_empty(inputs));
+  for (const auto& file : std::filesystem::directory_iterator{inputs}) {
+    EXPECT_NO_THROW(target(read_file(file.path()).value())) << file.path();
+  }
+}
+
+TEST(FuzzInputs, Fields) { replay("fields", fuzz_fields); }
+TEST(FuzzInputs, Requests) { replay("requests", fuzz_requests); }
+TEST(FuzzInputs, Routing) { replay("routing", fuzz_routing); }
+TEST(FuzzInputs, Settings) { replay("settings", fuzz_settings); }
+TEST(FuzzInputs, Worker) { replay("worker", fuzz_worker); }
+
+}  // namespace
+}  // namespace velocity::fuzz

@@ -1,0 +1,16 @@
+// The fuzz targets. Each takes any bytes, and throws std::logic_error when an invariant breaks.
+// Inputs are text where they can be, so that people can write seeds and read findings.
+#pragma once
+
+#include <string_view>
+
+namespace velocity::fuzz {
+
+void fuzz_fields(std::string_view input);
+void fuzz_requests(std::string_view input);
+void fuzz_connection(std::string_view input);  // A part of fuzz_requests().
+void fuzz_routing(std::string_view input);
+void fuzz_settings(std::string_view input);
+void fuzz_worker(std::string_view input);
+
+}  // namespace velocity::fuzz
