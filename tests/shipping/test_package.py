@@ -133,6 +133,8 @@ def test_the_units_run_under_systemd(package):
 
     printed = subprocess.run(
         [REPOSITORY / "scripts/ktls-vm", "sh", "-c", boot, "sh", *arguments],
+        # Emulated, dpkg alone takes minutes when other tests run beside it.
+        env=os.environ | {"KTLS_VM_TIMEOUT": "1800"},
         stdout=subprocess.PIPE,
         text=True,
     ).stdout
