@@ -31,7 +31,8 @@ class Container(Server):
         super().__init__(application / "public", None, Protocol("http"))
         self._image = image
         cpu_list = ",".join(map(str, cpus or os.sched_getaffinity(0)))
-        confinement = ["--read-only", f"--seccomp={PROFILE}", *options]
+        writable = (f"--tmpfs={path}" for path in ("/tmp", *image.volumes))
+        confinement = ["--read-only", *writable, f"--seccomp={PROFILE}", *options]
         self._command = [
             *("taskset", "--cpu-list", cpu_list),
             *image.launcher(f"--volume={application}:{image.workdir}", *confinement),

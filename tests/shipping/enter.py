@@ -20,13 +20,14 @@ def mount(*words: str | Path) -> None:
     subprocess.run(["mount", *words], check=True)
 
 
-def mount_all(root: Path, volumes: list[str], read_only: bool) -> None:
+def mount_all(
+    root: Path, volumes: list[str], tmpfs: list[str], read_only: bool
+) -> None:
     mount("--bind", *(["--read-only"] if read_only else []), root, root)
     mount("--types=proc", "proc", root / "proc")
     mount("--bind", "--read-only", "/sys", root / "sys")
-    if read_only:
-        for path in ("tmp", "var/tmp"):
-            mount("--types=tmpfs", "tmpfs", root / path)
+    for path in tmpfs:
+        mount("--types=tmpfs", "tmpfs", f"{root}{path}")
     for volume in volumes:
         source, target = volume.split(":")
         mount("--bind", "--read-only", source, f"{root}{target}")
@@ -71,7 +72,8 @@ def main() -> None:
     parser.add_argument("--workdir", default="/")
     parser.add_argument("--env", action="append", default=[])
     parser.add_argument("--volume", action="append", default=[])
-    parser.add_argument("--read-only", action="store_true", help="but for /tmp")
+    parser.add_argument("--read-only", action="store_true")
+    parser.add_argument("--tmpfs", action="append", default=[])
     parser.add_argument("--seccomp", type=Path, help="also drops all capabilities")
     parser.add_argument("--cap-add", action="append", default=[])
     parser.add_argument("root", type=Path)
@@ -79,7 +81,7 @@ def main() -> None:
     options = parser.parse_args()
     assert os.getpid() == 1, "not in a PID namespace of its own"
 
-    mount_all(options.root, options.volume, options.read_only)
+    mount_all(options.root, options.volume, options.tmpfs, options.read_only)
     profile = options.seccomp and compile_profile(options.seccomp, options.cap_add)
     environment = dict(pair.split("=", 1) for pair in options.env)
     # execvpe would import a module, which the new root lacks.

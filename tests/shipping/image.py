@@ -56,6 +56,7 @@ class Image:
     workdir: str = "/"
     environment: list[str] = field(default_factory=lambda: [_PATH])
     entrypoint: list[str] = field(default_factory=list)
+    volumes: list[str] = field(default_factory=list)
     port: int | None = None
 
     def path(self, inside: str) -> Path:
@@ -110,6 +111,8 @@ def _apply(image: Image, step: str, stages: dict[str, Image]) -> None:
             image.path(".").mkdir(parents=True, exist_ok=True)
         case ["ENV", pairs]:
             image.environment += pairs.split()
+        case ["VOLUME", directory]:
+            image.volumes.append(directory)
         case ["USER", user]:
             image.user = user
         case ["EXPOSE", port]:
