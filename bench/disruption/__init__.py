@@ -1,1 +1,1 @@
-"""Reloads and kills under load; bench/chaos runs it."""
+"""Reloads, resizes and kills under load; bench/chaos and bench/soak run it."""

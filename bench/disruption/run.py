@@ -1,114 +1,107 @@
-"""Accounts for every request while the server is reloaded and its processes die."""
+"""Keeps visitors coming while the server is reloaded, resized and killed in parts."""
 
-import contextlib
-import http.client
-import itertools
-import os
-import random
-import re
-import signal
+import secrets
 import threading
-import time
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from tests.harness import Site, Velocity, processes, wait_until
+from bench.disruption import application
+from bench.disruption.levels import Levels, Trend
+from bench.disruption.upsets import INSTANCES, PERIODS, TICK_SECONDS, WORKERS, Upsets
+from bench.disruption.verdict import find_faults
+from bench.disruption.visitor import Visitor
+from tests.harness import IS_ROOT, Protocol, Site, Velocity, wait_until
 
-_CLIENTS = 16
-_WORKER_KILL_SECONDS = 0.1
-_TICKS_A_RELOAD = 15
-_TICKS_A_ZYGOTE_KILL = 50
+_VISITORS_A_PROTOCOL = 4
 
-# Some requests are slow enough to be caught running, and others quick enough to batch.
-_SCRIPT = """
-file_put_contents(__DIR__ . '/../scratch/runs', "$_GET[id]\\n", FILE_APPEND);
-if (crc32($_GET['id']) % 4 == 0) usleep(5000);
-echo $_GET['id'];
-"""
+STORM = list(PERIODS)
+CHAOS = [["zygotes killed", "reloads", "workers killed"]]
+# What happens in each round. Later ones spare more and more kinds of process, which
+# then live long enough to show a leak.
+SOAK = [
+    *[STORM] * 8,
+    *[["zygotes killed", "resizes", "workers killed"]] * 4,
+    *[["resizes", "workers killed"]] * 4,
+    *[list[str]()] * 4,
+]
 
 
 @dataclass(frozen=True)
 class Outcome:
     counts: Counter[str]
     faults: list[str]
+    slowest_seconds: float
+    trends: list[Trend]  # Empty without root, which alone may look into an instance.
+
+    def __str__(self) -> str:
+        lines = [f"{count:>9,} {name}" for name, count in sorted(self.counts.items())]
+        lines.append(f"The slowest request took {self.slowest_seconds:.1f} s.")
+        return "\n".join(lines + (self.faults[:20] or ["No fault."]))
 
 
-def disrupt(reloads: int, seed: int) -> Outcome:
-    with Site() as site:
-        site.php("run.php", _SCRIPT)
-        with Velocity(
-            site.root, "--instances=2", "--workers=4", expected_errors=["killed"]
-        ) as server:
-            done = threading.Event()
-            with ThreadPoolExecutor(_CLIENTS) as clients:
-                loads = [clients.submit(_ask, server, n, done) for n in range(_CLIENTS)]
-                try:
-                    counts = _harass(server, reloads, random.Random(seed))
-                finally:
-                    done.set()
-            answers = {id: got for load in loads for id, got in load.result().items()}
-            log = server.log
-        runs = Counter((site.scratch / "runs").read_text().split())
-        return _judge(answers, runs, log, counts)
-
-
-def _ask(server: Velocity, client_number: int, done: threading.Event) -> dict[str, str]:
-    """By each request's id: "ok", a status, or how the connection failed."""
-    answers = {}
-    with server.client() as client:
-        for number in itertools.takewhile(
-            lambda _: not done.is_set(), itertools.count()
-        ):
-            method = "POST" if number % 3 == 0 else "GET"
-            id = f"{method}-{client_number}-{number}"
-            try:
-                answer = client.request(method, f"/run.php?id={id}")
-            except (OSError, http.client.HTTPException) as error:
-                answers[id] = repr(error)
-                break
-            answers[id] = "ok" if answer.text == id else str(answer.status)
-    return answers
-
-
-def _harass(server: Velocity, reloads: int, choice: random.Random) -> Counter[str]:
-    counts: Counter[str] = Counter()
-
-    def kill(pids: list[int], what: str) -> None:
-        with contextlib.suppress(ProcessLookupError, IndexError):
-            os.kill(choice.choice(pids), signal.SIGKILL)
-            counts[what] += 1
-
-    def serving_releases() -> int:
-        return server.log.count("Listening on")
-
-    for tick in range(1, reloads * _TICKS_A_RELOAD + 1):
-        time.sleep(_WORKER_KILL_SECONDS)
-        kill(processes.children(server.zygote), "workers killed")
-        if tick % _TICKS_A_ZYGOTE_KILL == 0:
-            kill([server.zygote], "zygotes killed")
-        if tick % _TICKS_A_RELOAD == 0:
-            before = serving_releases()
-            server.send_signal(signal.SIGHUP)
-            wait_until(lambda: serving_releases() > before, "the reload")
-            counts["reloads"] += 1
-    return counts
-
-
-def _judge(
-    answers: dict[str, str], runs: Counter[str], log: str, counts: Counter[str]
+def disrupt(
+    rounds: Sequence[list[str]], seconds: float, rate: float, seed: int
 ) -> Outcome:
-    # A worker can die with a request before the script has recorded it.
-    deaths = Counter(re.findall(r"killed .*during \w+ /run.php\?id=(\S+)", log))
-    faults = []
-    for id, answer in answers.items():
-        method = id.partition("-")[0]
-        tries_max = 1 if method == "POST" else 2
-        counts[f"{method}s answered {answer}"] += 1
-        if runs[id] > tries_max:
-            faults.append(f"{id} ran {runs[id]} times")
-        if answer != "ok" and (
-            answer != "502" or max(runs[id], deaths[id]) < tries_max
-        ):
-            faults.append(f"{id} got {answer} after {deaths[id]} deaths")
-    return Outcome(counts, faults)
+    """`rate` is the most requests a second, or 0 for no limit."""
+    with Site() as site:
+        application.install(site)
+        with _make_server(site) as server:
+            server.protocol = Protocol.HTTP  # For the resizes.
+            visitors = _make_visitors(server, rate, seed)
+            upsets, levels = Upsets(server, seed), Levels(server)
+            for kinds in rounds:
+                _run_round(visitors, upsets, kinds, seconds / len(rounds))
+                wait_until(lambda: upsets.resize(WORKERS), "the first size")
+                if IS_ROOT:
+                    levels.read()
+        runs = application.count_runs(site)
+
+    visits = [visit for visitor in visitors for visit in visitor.visits]
+    answers = Counter(
+        f"{visitor.protocol.value}: {visit.result}"
+        for visitor in visitors
+        for visit in visitor.visits
+    )
+    return Outcome(
+        upsets.counts + answers,
+        list(find_faults(visits, runs, server.log, upsets.instance_deaths)),
+        max(visit.ended_at - visit.asked_at for visit in visits),
+        levels.trends(),
+    )
+
+
+def _make_server(site: Site) -> Velocity:
+    return Velocity(
+        site.root,
+        f"--instances={INSTANCES}",
+        settings={"workers": WORKERS, "maxRequests": 0},
+        protocol=Protocol.HTTPS,
+        token=secrets.token_hex(),
+        expected_errors=["killed"],
+    )
+
+
+def _make_visitors(server: Velocity, rate: float, seed: int) -> list[Visitor]:
+    protocols = list(Protocol) * _VISITORS_A_PROTOCOL
+    interval = len(protocols) / rate if rate else 0
+    return [
+        Visitor(server, protocol, f"{protocol.value}-{number}", seed, interval)
+        for number, protocol in enumerate(protocols)
+    ]
+
+
+def _run_round(
+    visitors: list[Visitor], upsets: Upsets, kinds: list[str], seconds: float
+) -> None:
+    done = threading.Event()
+    with ThreadPoolExecutor(len(visitors)) as threads:
+        runs = [threads.submit(visitor.run, done) for visitor in visitors]
+        try:
+            for _ in range(round(seconds / TICK_SECONDS)):
+                upsets.tick(kinds)
+        finally:
+            done.set()
+    for run in runs:
+        run.result()

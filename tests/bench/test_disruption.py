@@ -1,10 +1,69 @@
-"""A short run of bench/chaos."""
+"""Short runs of bench/chaos and bench/soak, and that they would notice a fault."""
 
-from bench.disruption.run import disrupt
+from collections import Counter
+
+import pytest
+
+from bench.disruption import application
+from bench.disruption.run import CHAOS, SOAK, disrupt
+from bench.disruption.verdict import find_faults
+from bench.disruption.visitor import CUT, RIGHT, Visit
+from tests.e2e.application import needs_root
+from tests.harness import Protocol
+
+DEATH = "it was killed by signal 9 during POST /run.php?id=a&lines=1"
 
 
 def test_reloads_and_kills_lose_no_request_without_cause():
-    outcome = disrupt(reloads=4, seed=1)
+    outcome = disrupt(CHAOS, seconds=6.1, rate=0, seed=1)
     assert outcome.faults == []
     assert outcome.counts["zygotes killed"] == 1
-    assert outcome.counts["GETs answered ok"] > outcome.counts["workers killed"] > 0
+    assert outcome.counts["reloads"] == 4
+    assert outcome.counts["workers killed"] > 0
+    assert all(outcome.counts[f"{each.value}: right"] for each in Protocol)
+
+
+@pytest.mark.full
+@needs_root
+def test_a_short_soak():
+    outcome = disrupt(SOAK, seconds=40, rate=400, seed=2)
+    assert outcome.faults == []
+    assert outcome.counts["reloads"] > 0
+    roles = {trend.role for trend in outcome.trends}
+    assert roles == {"supervisor", "instance", "zygote", "worker"}
+    assert not any(trend.leaks_descriptors for trend in outcome.trends)
+
+
+@pytest.mark.full
+@needs_root
+def test_wrong_bodies_and_leaks_are_found(monkeypatch):
+    # Persistent streams outlive their requests.
+    leak = """
+    $options = STREAM_CLIENT_CONNECT | STREAM_CLIENT_PERSISTENT;
+    $address = "udp://127.0.0.1:$_SERVER[SERVER_PORT]/$_GET[id]";
+    stream_socket_client($address, $code, $message, 1, $options);
+    """
+    monkeypatch.setattr(application, "_SCRIPT", leak)
+    outcome = disrupt([[]] * 4, seconds=2, rate=100, seed=1)
+    assert "a wrong body" in outcome.faults[0]
+    leaking = {trend.role for trend in outcome.trends if trend.leaks_descriptors}
+    assert leaking == {"worker"}
+
+
+@pytest.mark.parametrize(
+    "method, result, runs, log, instance_deaths, is_fault",
+    [
+        ("POST", RIGHT, 1, "", [], False),
+        ("POST", RIGHT, 2, DEATH, [], True),
+        ("POST", "502", 0, DEATH, [], False),
+        ("POST", "502", 0, "", [], True),
+        ("GET", "502", 1, DEATH, [], True),
+        ("GET", CUT, 1, DEATH, [], False),
+        ("GET", CUT, 1, "", [(12, 13)], False),
+        ("GET", CUT, 1, "", [(1, 2), (21, 22)], True),
+        ("GET", "TimeoutError()", 1, DEATH, [(12, 13)], True),
+    ],
+)
+def test_what_excuses_a_failure(method, result, runs, log, instance_deaths, is_fault):
+    visit = Visit("a", method, result, connected_at=10, asked_at=15, ended_at=20)
+    assert any(find_faults([visit], Counter(a=runs), log, instance_deaths)) == is_fault

@@ -11,10 +11,12 @@ import pytest
 from bench.checks import Outcome, run_checks
 from bench.comparison.load import BenchmarkError
 from bench.footprint.cases import CASES
+from bench.footprint.connections import check_idle
 from bench.footprint.measure import check_growth, check_share
 from bench.scaling.busy import check_all_busy, install_suite, suite_failures
 from bench.scaling.costs import check_instance_cpu, check_start
 from bench.scaling.pinned import check_pinned
+from tests.harness import Protocol
 
 SMALL = dataclasses.replace(CASES[0], workers=4, growth_requests=100)
 
@@ -69,6 +71,12 @@ def test_a_leak_misses_the_growth_target():
         yield
 
     assert not check_growth(dataclasses.replace(SMALL, deploy=leaking)).met
+
+
+def test_idle_connections_are_measured():
+    outcome = check_idle(Protocol.HTTP2, connections=100)
+
+    assert re.fullmatch(r"[\d,]+ bytes for each of 100", outcome.measured)
 
 
 def test_a_missed_or_broken_check_fails_the_command(monkeypatch):

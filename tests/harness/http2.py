@@ -31,7 +31,10 @@ _WIDE_WINDOW_BYTES = 6 << 20  # What browsers give a stream.
 class _Connection(h2.connection.H2Connection):  # type: ignore[misc]
     """h2 ends at any GOAWAY, but streams outlast a graceful one (RFC 9113, 6.8)."""
 
+    is_ending = False
+
     def _receive_goaway_frame(self, frame: GoAwayFrame) -> object:
+        self.is_ending = True
         if frame.error_code == ErrorCodes.NO_ERROR:
             return [], []
         return super()._receive_goaway_frame(frame)

@@ -3,7 +3,8 @@
 import argparse
 import sys
 
-from bench.disruption.run import disrupt
+from bench.disruption.run import CHAOS, disrupt
+from bench.disruption.upsets import PERIODS, TICK_SECONDS
 
 
 def main() -> int:
@@ -14,13 +15,15 @@ def main() -> int:
     )
     add = parser.add_argument
     add("--reloads", type=int, default=20, help="one each 1.5 s (default: 20)")
-    add("--seed", type=int, default=1, help="for the choice of victims (default: 1)")
+    add("--seed", type=int, default=1, help="for requests and victims (default: 1)")
     arguments = parser.parse_args()
+    if arguments.reloads < 1:
+        parser.error("--reloads must be at least 1")
 
-    outcome = disrupt(arguments.reloads, arguments.seed)
-    for name, count in outcome.counts.items():
-        print(f"{count:>9,} {name}")
-    print("\n".join(outcome.faults[:20]) or "No fault.")
+    # One tick more, since the last reload may have to give way to a kill.
+    seconds = (arguments.reloads * PERIODS["reloads"] + 1) * TICK_SECONDS
+    outcome = disrupt(CHAOS, seconds, rate=0, seed=arguments.seed)
+    print(outcome)
     return 1 if outcome.faults else 0
 
 
