@@ -181,6 +181,22 @@ void check_hostile_ring(std::string_view input) {
   }
 }
 
+// "TAKEN FIRST COUNT": what the ring says, and the batch that is out.
+void check_taken_count(std::string_view input) {
+  constexpr std::uint32_t kBatchMax = 8;
+  const auto taken = static_cast<std::uint32_t>(take_number(input, ' '));
+  const auto first = static_cast<std::uint32_t>(take_number(input, ' '));
+  const auto last = static_cast<std::uint32_t>(first + take_number(input) % kBatchMax);
+  const RingReader reader{map_ring()};
+  RingWriter writer{map_ring()};
+  bytes_of(taken).copy(map_ring().data(), sizeof taken);
+
+  bool is_possible = false;
+  for (std::uint32_t each = first - 1; each != last + 1; ++each) is_possible |= each == taken;
+  REQUIRE(reader.is_overwritten(first, last) == !is_possible);
+  if (writer.mend_before(first)) REQUIRE(!is_possible && !reader.was_taken(first));
+}
+
 // A worker and its instance, in turns. What is lent must stay as written until it is given back.
 class RingPlay {
  public:
@@ -188,6 +204,7 @@ class RingPlay {
     report(Report::kResponseEnds);
     if (std::exchange(is_sent_from_, false)) give_back_all();  // Or the writer would sleep.
     REQUIRE(writer_.take_request(++sequence_) && reader_.was_taken(sequence_));
+    REQUIRE(!reader_.is_overwritten(sequence_, sequence_) && !writer_.mend());
     if (std::max(next_offset_, reader_.borrowed_bytes()) + head_bytes >= kRingDataBytes) {
       give_back_all();  // Likewise.
     }
@@ -278,6 +295,7 @@ void fuzz_worker(std::string_view input) {
     case 'n': return check_notes(input);
     case 'c': return check_control_message(input);
     case 'b': return check_hostile_ring(input);
+    case 't': return check_taken_count(input);
     case 'r': return check_honest_ring(input);
     default: return;
   }
