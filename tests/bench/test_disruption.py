@@ -1,26 +1,27 @@
 """Short runs of bench/chaos and bench/soak, and that they would notice a fault."""
 
+import subprocess
 from collections import Counter
 
 import pytest
 
 from bench.disruption import application
-from bench.disruption.run import CHAOS, SOAK, disrupt
+from bench.disruption.run import SOAK, disrupt
 from bench.disruption.verdict import find_faults
 from bench.disruption.visitor import CUT, RIGHT, Visit
 from tests.e2e.application import needs_root
-from tests.harness import Protocol
+from tests.harness import REPOSITORY, Protocol
 
 DEATH = "it was killed by signal 9 during POST /run.php?id=a&lines=1"
 
 
 def test_reloads_and_kills_lose_no_request_without_cause():
-    outcome = disrupt(CHAOS, seconds=6.1, rate=0, seed=1)
-    assert outcome.faults == []
-    assert outcome.counts["zygotes killed"] == 1
-    assert outcome.counts["reloads"] == 4
-    assert outcome.counts["workers killed"] > 0
-    assert all(outcome.counts[f"{each.value}: right"] for each in Protocol)
+    command = [REPOSITORY / "bench/chaos", "--reloads=4"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    counts = " 4 reloads", " 1 zygotes killed", "workers killed"
+    for line in (*counts, *(f"{each.value}: right" for each in Protocol)):
+        assert line in run.stdout
 
 
 @pytest.mark.full
