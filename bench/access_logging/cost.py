@@ -37,7 +37,8 @@ def check_cost(target: str, log_format: str, rounds: int, seconds: int) -> Outco
             print(f"  round {number}: {ratios[-1]:.3f}", file=sys.stderr)
     ratio = statistics.median(ratios)
     return Outcome(
-        f"{ratio:.3f} of the rate without a log ({min(ratios):.2f} to {max(ratios):.2f})",
+        f"{ratio:.3f} of the rate without a log "
+        f"({min(ratios):.2f} to {max(ratios):.2f})",
         f"above {_RATIO_MIN}",
         ratio > _RATIO_MIN,
     )

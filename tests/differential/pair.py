@@ -43,7 +43,7 @@ def comparable(response: Response) -> dict[str, object]:
     for name, value in response.headers:
         if name.lower() not in _OWN_HEADERS:
             headers.setdefault(name.lower(), []).append(value)
-    # Velocity compresses by default and the reference does not; tests/front checks this.
+    # Only Velocity compresses by default, which tests/front checks.
     if vary := headers.pop("vary", None):
         names = [name for line in vary for name in line.split(", ")]
         if others := [name for name in names if name != "Accept-Encoding"]:
