@@ -1,4 +1,3 @@
-string(REGEX MATCH "^[0-9]+\\.[0-9]+" php_series ${php_version})
 find_library(PHP_LIBRARY NAMES php${php_series} php REQUIRED)
 
 # The ready warm-ups, as entries of a C++ map.

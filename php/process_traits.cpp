@@ -1,6 +1,7 @@
 #include "php/process_traits.h"
 
 #include <fmt/format.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -27,6 +28,16 @@ std::string format_groups() {
   return fmt::format("[{}]", fmt::join(groups, " "));
 }
 
+std::string format_cpus() {
+  cpu_set_t allowed{};
+  ::sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  return fmt::format("[{}]", fmt::join(cpus, " "));
+}
+
 }  // namespace
 
 ProcessTraits::ProcessTraits()
@@ -35,6 +46,7 @@ ProcessTraits::ProcessTraits()
               {"groups", format_groups()},
               {"session", std::to_string(::getsid(0))},
               {"process group", std::to_string(::getpgrp())},
+              {"CPUs", format_cpus()},
               {"priority", std::to_string(::getpriority(PRIO_PROCESS, 0))}} {
   for (int resource = 0; const char* name : kLimitNames) {
     rlimit limit{};

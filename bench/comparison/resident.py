@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.harness import REPOSITORY, Server
+from tests.harness import REPOSITORY, Server, php
 
 
 class Resident(Server):
@@ -12,8 +12,8 @@ class Resident(Server):
 
     def _start(self) -> None:
         script = REPOSITORY / "bench/resident.php"
-        php = ["php8.2", "-d", "opcache.enable_cli=1"]
-        self._spawn([*php, script, self.root.parent, str(self._workers)])
+        command = [php.cli(), "-d", "opcache.enable_cli=1"]
+        self._spawn([*command, script, self.root.parent, str(self._workers)])
         self.port = int(self.wait_for_log(r"Listening on port (\d+)\n")[1])
 
     def _finish(self) -> None:

@@ -58,7 +58,7 @@ Finding judge_opcache(std::string_view state, std::string_view size) {
   return {Verdict::kWarning, kTopic,
           fmt::format("{}, so every request compiles its scripts", state),
           state == "off" ? "set opcache.enable=1 in php.ini"
-                         : "install it (php8.2-opcache), and load it with zend_extension=opcache"};
+                         : "install it (php-opcache), and load it with zend_extension=opcache"};
 }
 
 }  // namespace

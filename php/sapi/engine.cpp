@@ -8,6 +8,7 @@
 #include "php/sapi/ini_overrides.h"
 #include "php/sapi/large_output.h"
 #include "php/sapi/process_control.h"
+#include "php/sapi/series.h"
 #include "php/sapi/stat_cache.h"
 #include "php/sapi/variables.h"
 #include "php/slow_log/interrupts.h"
@@ -106,6 +107,7 @@ Result<> prepare_modes(const ZygoteConfig& config) {
 }  // namespace
 
 Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
+  if (auto same = check_php_series(); !same) return fail(same.error());
   listen_for_timeouts();
   if (auto started = start_modules(config); !started) return fail(started.error());
   settle_ini_overrides(config);

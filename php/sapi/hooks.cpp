@@ -9,6 +9,7 @@
 #include "php/sapi/local_ini.h"
 #include "php/sapi/request.h"
 #include "php/sapi/retirement.h"
+#include "php/sapi/series.h"
 #include "php/sapi/variables.h"
 
 namespace velocity {
@@ -36,10 +37,11 @@ std::size_t write_output(const char* bytes, std::size_t count) {
   return 0;
 }
 
-// As under php-fpm, the headers stay open until some output has left PHP's buffers.
 void flush_output(void* /*server_context*/) {
   Request* request = current_request();
-  if (request != nullptr && !request->response.flush()) php_handle_aborted_connection();
+  if (request == nullptr) return;
+  if (kFlushSendsHeaders) sapi_send_headers();
+  if (!request->response.flush()) php_handle_aborted_connection();
 }
 
 int send_head(sapi_headers_struct* /*headers*/) {

@@ -112,4 +112,9 @@ zend_ini_entry* find_ini_entry(std::string_view name) {
       zend_hash_str_find_ptr(EG(ini_directives), name.data(), name.size()));
 }
 
+bool is_ini_on(std::string_view name) {
+  const zend_ini_entry* entry = find_ini_entry(name);
+  return entry != nullptr && entry->value != nullptr && zend_ini_parse_bool(entry->value);
+}
+
 }  // namespace velocity

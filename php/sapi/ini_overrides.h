@@ -25,5 +25,6 @@ std::string format_admin_values(const ZygoteConfig& config);
 std::string format_ban_lists(const ZygoteConfig& config);
 
 zend_ini_entry* find_ini_entry(std::string_view name);
+bool is_ini_on(std::string_view name);
 
 }  // namespace velocity

@@ -28,7 +28,7 @@ void contain_process_control() {
     intercept(name, note_first<SavedSignals, &Request::signals>);
   }
   for (const char* name :
-       {"posix_set*", "posix_initgroups", "proc_nice", "pcntl_setpriority", "pcntl_unshare"}) {
+       {"posix_set*", "posix_initgroups", "proc_nice", "pcntl_set*", "pcntl_unshare"}) {
     intercept(name, note_first<ProcessTraits, &Request::traits>);
   }
   zend_disable_functions("chroot");  // It could not be undone.

@@ -2,6 +2,7 @@
 
 #include "php/sapi/intercept.h"
 #include "php/sapi/request.h"
+#include "php/sapi/series.h"
 // After PHP's own headers.
 extern "C" {
 #include <ext/standard/php_filestat.h>
@@ -150,7 +151,7 @@ void install_stat_cache() {
   for (const std::string_view name : kStatReaders) intercept(name, read_stat);
   intercept("clearstatcache", clear_stat_cache);
   for (const std::string_view name : kWriters) intercept(name, write_files);
-  intercept("pdo::__construct", connect_database);
+  for (const std::string_view name : kPdoConnectors) intercept(name, connect_database);
   intercept("curl_setopt*", set_curl_options);
 }
 

@@ -10,6 +10,7 @@
 #include "core/system/files.h"
 #include "core/system/socket_address.h"
 #include "php/rewind/tasks.h"
+#include "php/sapi/series.h"
 #include "php/warmup/php_extensions.h"
 
 namespace velocity {
@@ -33,9 +34,9 @@ bool is_standard_stream(const struct stat& file) {
 // Of tmpfile(), or of a php://temp that has outgrown memory.
 bool is_temporary(const std::string& path, const struct stat& file) {
   const std::string prefix = fmt::format("{}/php", php_get_temporary_directory());
-  constexpr std::size_t kRandomLetters = 6;
   return file.st_nlink == 0 ||
-         (path.starts_with(prefix) && path.size() == prefix.size() + kRandomLetters);
+         (path.starts_with(prefix) &&
+          std::ranges::count(kTemporaryNameLetters, path.size() - prefix.size()) > 0);
 }
 
 Result<WarmFile> inspect_descriptor(int number) {

@@ -1,6 +1,7 @@
 #include "php/warmup/lookout.h"
 
 #include "core/base/log.h"
+#include "php/sapi/ini_overrides.h"
 #include "php/warmup/file_watch.h"
 
 namespace velocity {
@@ -14,15 +15,6 @@ constexpr zend_long kRevalidateSecondsMax = 1'000'000'000;
 
 constexpr std::string_view kOpcacheIsFull =
     "OPcache ran out of room (opcache.memory_consumption, opcache.max_accelerated_files)";
-
-bool is_ini_on(std::string_view name) {
-  zend_string* value = nullptr;
-  if (const auto* entry = static_cast<zend_ini_entry*>(
-          zend_hash_str_find_ptr(EG(ini_directives), name.data(), name.size()))) {
-    value = entry->value;
-  }
-  return value != nullptr && zend_ini_parse_bool(value);
-}
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 
 #include "core/base/log.h"
 #include "php/sapi/ini_overrides.h"
+#include "php/sapi/series.h"
 #include "php/sapi/variables.h"
 #include "php/warmup/attempt.h"
 #include "php/warmup/php_extensions.h"
@@ -59,7 +60,7 @@ std::string working_directory() {
 
 // Or a program that the warm-up starts could not be told to end.
 void unblock_signals_of_child() {
-  if (!warm.exists) unblock_signals();
+  if (is_warming_up()) unblock_signals();
 }
 
 void note_process_state() {
@@ -165,7 +166,9 @@ void reseed() {
   RANDOM_G(mt19937_seeded) = false;
   RANDOM_G(combined_lcg_seeded) = false;
   if (warm.draw_from_sqlite != nullptr) warm.draw_from_sqlite(0, nullptr);
-  ::srandom(::arc4random());
+  const std::uint32_t seed = ::arc4random();
+  ::srandom(seed);
+  reseed_session_collection(seed);
 }
 
 void resume(Request& request) {
@@ -261,6 +264,8 @@ Result<> suspend_warm_state(zval* returned) {
   warm.exists = true;
   return {};
 }
+
+bool is_warming_up() { return warm.first_signals != nullptr; }
 
 bool has_warm_state() { return warm.exists; }
 

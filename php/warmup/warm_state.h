@@ -12,6 +12,7 @@ Result<> begin_warm_state(const std::string& document_root);
 // `returned` is the script's result.
 Result<> suspend_warm_state(zval* returned);
 
+bool is_warming_up();
 bool has_warm_state();
 bool has_warm_callable();
 // Where requests begin. Empty unless a warm-up changed the working directory.

@@ -152,7 +152,7 @@ def test_a_removed_task_finishes_its_run_and_goes(start, script, site):
 
 def test_the_time_limit_sends_sigterm_and_then_sigkill(start, script, site):
     # The shell that it replaces makes it deaf from its first instruction.
-    deaf_php = site.write("../php", '#!/bin/sh\ntrap "" TERM\nexec php8.2 "$@"\n')
+    deaf_php = site.write("../php", '#!/bin/sh\ntrap "" TERM\nexec php "$@"\n')
     deaf_php.chmod(0o755)
     task = {"script": script("while (1) sleep(60);"), "every": 1, "timeout": 0.5}
     meek = start({"stuck": task})

@@ -11,7 +11,8 @@ from tests.differential.pair import (
     started_pair,
     target,
 )
-from tests.harness import Protocol, Velocity, variant
+from tests.harness import Protocol, Velocity, php, variant
+from tests.harness.nginx_fpm import is_nginx_before
 
 
 def software(server):
@@ -47,6 +48,11 @@ def repeated_request_headers(server):
     return found["HTTP_X_A"], found["HTTP_COOKIE"]
 
 
+def repeated_content_type(server):
+    sent = ["Content-Type: image/png", "Content-Type: image/gif"]
+    return server.get(target("/respond.php", {"header[]": sent})).header("Content-Type")
+
+
 def survives_output_after_finishing(server):
     scratch = Scratch.beside(server.root)
     server.get(scratch.target("/finish_and_print.php"))
@@ -68,17 +74,24 @@ def standard_streams_reach_the_log(server):
 
 # HTTP/2 obliges a server to join Cookie fields.
 _NGINX_COOKIE = "a=1; b=2" if Protocol(variant.current().protocol).is_http2 else "b=2"
+_JOINED = ("1, 2", "a=1; b=2")
+_OLD_NGINX = is_nginx_before(1, 23)
 
 # What is observed, what nginx plus php-fpm does, and what Velocity does. The case of
 # flush() stands in test_streams.py, and that of SERVER_NAME in test_http1.py.
 DIFFERENCES = [
     (software, "nginx", "velocity"),
     (binary_is_the_command_line, False, True),
-    (programs_inherit_sockets, True, False),
+    (programs_inherit_sockets, php.is_before(8, 4), False),
     (programs_ignore_sigpipe, True, False),
     (value_in_get_cfg_var, False, "configured"),
     (uncaught_error, (200, True), (500, False)),
-    (repeated_request_headers, ("2", _NGINX_COOKIE), ("1, 2", "a=1; b=2")),
+    (
+        repeated_request_headers,
+        ("2", _NGINX_COOKIE) if _OLD_NGINX else _JOINED,
+        _JOINED,
+    ),
+    (repeated_content_type, "image/gif" if _OLD_NGINX else "image/png", "image/gif"),
     (survives_output_after_finishing, False, True),
     (long_response_head, 502, 200),
     (own_extensions, {"cgi-fcgi"}, {"pcntl", "velocity"}),

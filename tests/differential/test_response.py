@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 from tests.differential.pair import target
+from tests.harness import php
 
 
 def respond(both, *headers, method="GET", **query):
@@ -76,14 +77,13 @@ def test_header_forms(both, line, name, value):
     assert respond(both, line, body="page").header(name) == value
 
 
-def test_the_last_content_type_counts(both):
-    response = respond(both, "Content-Type: image/png", "Content-Type: image/gif")
-    assert response.header("Content-Type") == "image/gif"
-
-
-def test_flush_before_any_output_has_left_keeps_the_headers_open(both):
-    both.site.php("early_flush.php", "echo 'buffered'; flush(); header('X-Late: 1');")
-    assert both.get("/early_flush.php").header("X-Late") == "1"
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+@pytest.mark.parametrize("before", ["", "echo 'buffered';"])
+def test_an_early_flush_closes_the_headers_only_since_php_8_4(both, method, before):
+    script = f"early_flush_{len(before)}.php"
+    both.site.php(script, f"{before} flush(); @header('X-Late: 1'); echo 'end';")
+    late = both.request(method, f"/{script}").header("X-Late")
+    assert late == ("1" if php.is_before(8, 4) else None)
 
 
 def test_header_functions(both):

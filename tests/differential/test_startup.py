@@ -36,7 +36,8 @@ def prepend(pair, name, code, page):
 
 
 def test_the_order_of_included_files(pair):
-    code = "echo implode(' ', array_map('basename', get_included_files())), ';';"
+    names = "array_map('basename', get_included_files())"
+    code = f"echo implode(' ', array_diff({names}, ['warmup.php'])), ';';"
     assert prepend(pair, "order", code, code) == ["first.php;first.php page.php;"] * 2
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import wait_until
+from tests.harness import php, wait_until
 
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=edge"}
 OK, INI_SIZE, FORM_SIZE, PARTIAL, NO_FILE = range(5)
@@ -45,6 +45,16 @@ def test_fields_and_a_file(both):
         "error": OK,
         "size": 9,
     }
+
+
+def test_request_parse_body_reads_a_put(both):
+    if php.is_before(8, 4):
+        pytest.skip("needs PHP 8.4")
+    content = b"large " * 5000
+    body = form(field("title", "é"), file("f", content))
+    found = both.request("PUT", "/upload.php", body, MULTIPART).json()
+    assert found["post"] == {"title": "é"}
+    assert found["files"]["f"]["tmp_name"] == sha1(content)
 
 
 def test_nested_names(both):

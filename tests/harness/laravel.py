@@ -5,6 +5,7 @@ import secrets
 import shutil
 import subprocess
 
+from tests.harness import php
 from tests.harness.site import Site
 from tests.harness.velocity import REPOSITORY
 
@@ -34,7 +35,7 @@ class Laravel:
 
     def artisan(self, *arguments: str) -> None:
         """Runs a command, such as `optimize`, which caches settings and routes."""
-        command = ["php8.2", str(self._site.directory / "artisan"), *arguments]
+        command = [php.cli(), str(self._site.directory / "artisan"), *arguments]
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         self._site.give_to_worker()

@@ -4,19 +4,19 @@ import contextlib
 import grp
 import json
 import pwd
+import re
 import socket
+import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from string import Template
 
+from tests.harness import php
 from tests.harness.client import HOST
 from tests.harness.protocol import Protocol
 from tests.harness.server import Server
 from tests.harness.site import IS_ROOT
 from tests.harness.waiting import PATIENCE_SECONDS, wait_until
-
-# What libphp finds by itself, so that both servers load the same ini files.
-_EMBED_INI_DIRECTORY = Path("/etc/php/8.2/embed")
 
 _TUNED = """
     sendfile on;
@@ -62,6 +62,11 @@ class _NginxTemplate(Template):
     delimiter = "@"  # nginx has its own use for the dollar sign.
 
 
+def is_nginx_before(major: int, minor: int) -> bool:
+    said = subprocess.check_output(["/usr/sbin/nginx", "-v"], stderr=subprocess.STDOUT)
+    return tuple(map(int, re.findall(rb"\d+", said)[:2])) < (major, minor)
+
+
 class NginxFpm(Server):
     """Routes as Velocity does, and as root runs PHP as the document root's owner.
 
@@ -86,13 +91,15 @@ class NginxFpm(Server):
         directives: str = "",
         protocol: Protocol | None = None,
     ) -> None:
-        scan = {"PHP_INI_SCAN_DIR": str(_EMBED_INI_DIRECTORY / "conf.d")}
+        # What libphp finds by itself, so that both servers load the same ini files.
+        ini_directory = Path(f"/etc/php/{php.series()}/embed")
+        scan = {"PHP_INI_SCAN_DIR": str(ini_directory / "conf.d")}
         super().__init__(root, scan | dict(environment or {}), protocol)
         self._workers = workers
         self._nginx_workers = nginx_workers
         self._tuned = tuned
         self._caches = caches
-        self._php_ini = php_ini or _EMBED_INI_DIRECTORY / "php.ini"
+        self._php_ini = php_ini or ini_directory / "php.ini"
         self._pool_values = {
             "php_value": php_values or {},
             "php_admin_value": php_admin_values or {},
@@ -106,7 +113,7 @@ class NginxFpm(Server):
         fpm_config = self.directory / "fpm.conf"
         fpm_config.write_text(self._fpm_config())
         self._spawn(
-            ["/usr/sbin/php-fpm8.2", "--nodaemonize", "--force-stderr"]
+            [f"/usr/sbin/php-fpm{php.series()}", "--nodaemonize", "--force-stderr"]
             + ["--allow-to-run-as-root", f"--fpm-config={fpm_config}"]
             + ["-c", str(self._php_ini)]
         )

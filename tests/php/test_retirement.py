@@ -1,10 +1,11 @@
 """When a worker gives up its place after a response."""
 
+import os
 import re
 
 import pytest
 
-from tests.harness import request_bytes, variant
+from tests.harness import php, request_bytes, variant
 
 LEAK = """
     $libc = FFI::cdef('void *malloc(size_t);', 'libc.so.6');
@@ -115,6 +116,16 @@ def test_a_changed_process_is_replaced(serve, site, change, reason):
         "/change.php changed the worker's " + reason, replacement(server, pid, 1)
     )
     assert server.get("/pid.php").text != pid
+
+
+def test_a_worker_that_a_script_pinned_is_replaced(serve, site):
+    cpus = os.sched_getaffinity(0)
+    if php.is_before(8, 4) or len(cpus) < 2:
+        pytest.skip("needs PHP 8.4 and two CPUs")
+    site.php("pin.php", f"pcntl_setcpuaffinity(null, [{min(cpus)}]); echo getmypid();")
+    server = serve("--workers=1")
+    reason = replacement(server, server.get("/pin.php").text, 1)
+    assert re.search(rf"CPUs from \[.*\] to \[{min(cpus)}\]", reason)
 
 
 def test_a_call_that_changes_nothing_costs_no_worker(serve, site):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import wait_until
+from tests.harness import php, wait_until
 
 FACTS = """
     $dir = dirname(__DIR__) . '/scratch';
@@ -68,10 +68,16 @@ WRITES = [
     "`touch $new`",
     "$p = popen(\"read x; rm $file\", 'w'); both(); pclose($p)",
 ]
+WRITES_SINCE_8_4 = [
+    f"$db = {connect}(\"sqlite:$new\"); both(); $db->exec('create table t (a)')"
+    for connect in ["PDO::connect", "new Pdo\\Sqlite", "Pdo\\Sqlite::connect"]
+]
 
 
-@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize("write", WRITES + WRITES_SINCE_8_4)
 def test_the_workers_own_writes_show_at_once(start, site, write):
+    if write in WRITES_SINCE_8_4 and php.is_before(8, 4):
+        pytest.skip("needs PHP 8.4")
     site.php(
         "write.php",
         FACTS + f'$new = "$dir/new"; both(); {write}; echo json_encode(both());',

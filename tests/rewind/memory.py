@@ -1,6 +1,7 @@
 """Reads a worker's memory from outside, and compares it with its snapshot."""
 
 import os
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,13 +38,22 @@ def wait_until_rewound(pid: int) -> None:
     wait_until(lambda: any(w in wchan.read_text() for w in waits), "the rewind")
 
 
+def _wiped_on_fork(pid: int) -> set[int]:
+    smaps = Path(f"/proc/{pid}/smaps").read_text()
+    found = re.findall(r"(?ms)^([0-9a-f]+)-.*?^VmFlags:(.*?)$", smaps)
+    return {int(begin, 16) for begin, flags in found if "wf" in flags.split()}
+
+
 def writable_outside_snapshot(pid: int) -> list[Mapping]:
+    """But for the state of glibc's getrandom(), which must never be rewound."""
+    wiped = _wiped_on_fork(pid)
     return [
         each
         for each in mappings(pid)
         if each.permissions.startswith("rw")
         and each.permissions.endswith("p")
         and each.name != _SNAPSHOT
+        and each.begin not in wiped
     ]
 
 

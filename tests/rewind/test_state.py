@@ -208,3 +208,20 @@ def test_random_streams_never_repeat(mode, use):
     assert len({draw.pop("pid") for draw in draws}) > 1
     for name in draws[0]:
         assert len({str(draw[name]) for draw in draws}) == len(draws), name
+
+
+COLLECTED_SESSIONS = """
+class Store extends SessionHandler {
+    function gc($lifetime): int { $GLOBALS['collected'] = true; return 0; }
+}
+session_set_save_handler(new Store);
+session_start(['save_path' => SCRATCH, 'gc_probability' => 1, 'gc_divisor' => 2]);
+$collected = false;
+"""
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_each_request_draws_anew_whether_to_collect_sessions(mode):
+    with warmed(COLLECTED_SESSIONS, MODES[mode]) as server:
+        draws = {server.value("$collected", "session_start()") for _ in range(40)}
+    assert draws == {False, True}

@@ -47,11 +47,12 @@ def test_after_a_warm_up_as_root_the_zygote_gives_it_up():
         assert "[warning] the warm-up runs as root" in server.log
 
 
-def test_it_may_fork_and_end_programs():
-    warmup = """
+@pytest.mark.parametrize("command", ["['sleep', '100']", "'exec sleep 100'"])
+def test_it_may_fork_and_end_programs(command):
+    warmup = f"""
     if (pcntl_fork() === 0) exit(3);
     pcntl_wait($forked);
-    $program = proc_open(['sleep', '100'], [], $pipes);
+    $program = proc_open({command}, [], $pipes);
     proc_terminate($program);
     $ended = proc_close($program);
     """
@@ -88,7 +89,8 @@ def test_other_scripts_run_themselves(front):
         ("str_repeat('m',1<<30);", 500, ""),
         ("trigger_error('on+purpose',E_USER_ERROR);", 500, ""),
         (
-            "exit(implode('|',array_column(debug_backtrace(),'function')));",
+            "exit(preg_replace('/:[^}]*/','',"
+            "implode('|',array_column(debug_backtrace(),'function'))));",
             200,
             "eval|{closure}",
         ),

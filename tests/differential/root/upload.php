@@ -11,6 +11,10 @@ function digests(array|string $name): array|string
     return is_uploaded_file($name) ? sha1_file($name) : $name;
 }
 
+if ($_SERVER['REQUEST_METHOD'] === 'PUT') {
+    [$_POST, $_FILES] = request_parse_body();
+}
+
 reply([
     'warning' => error_get_last()['message'] ?? null,
     'post' => $_POST,

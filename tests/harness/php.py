@@ -1,0 +1,26 @@
+"""Which PHP the build embeds, so that the reference and the tools are the same one."""
+
+import functools
+import re
+import subprocess
+from pathlib import Path
+
+from tests.harness.velocity import BUILD_DIR
+
+
+@functools.cache
+def series() -> str:
+    """Such as "8.2", which Debian puts in the names of PHP's files."""
+    libraries = subprocess.check_output(["ldd", BUILD_DIR / "velocity-php"], text=True)
+    loaded = re.search(r"libphp\S* => (/\S+)", libraries)
+    named = loaded and re.search(r"\d+\.\d+", Path(loaded[1]).resolve().name)
+    assert named, f"velocity-php does not load Debian's libphp:\n{libraries}"
+    return named[0]
+
+
+def is_before(major: int, minor: int) -> bool:
+    return tuple(map(int, series().split("."))) < (major, minor)
+
+
+def cli() -> str:
+    return f"php{series()}"
