@@ -53,7 +53,7 @@ Result<> AddressSpace::record() {
 
 bool AddressSpace::restore() {
   restore_break();
-  for (const AddressRange& gap : gaps_) ::syscall(SYS_munmap, gap.begin, gap.bytes());
+  for (const MemoryRange& gap : gaps_) ::syscall(SYS_munmap, gap.begin, gap.bytes());
   const std::size_t pages = read_pages();
   // The stack may have grown, and it alone.
   return std::exchange(pages_, pages) == pages || read_kb_beside_stack() == kb_beside_stack_;

@@ -27,7 +27,7 @@ class AddressSpace {
   Fd statm_;
   std::size_t pages_ = 0;
   std::size_t kb_beside_stack_ = 0;
-  BoundedList<AddressRange, 512> gaps_;
+  BoundedList<MemoryRange, 512> gaps_;
 };
 
 }  // namespace velocity

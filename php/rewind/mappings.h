@@ -11,17 +11,17 @@ namespace velocity {
 
 inline constexpr std::size_t kPageBytes = 4096;
 
-struct AddressRange {
+struct MemoryRange {
   char* begin;
   char* end;
 
   [[nodiscard]] std::size_t bytes() const { return end - begin; }
-  [[nodiscard]] bool overlaps(const AddressRange& other) const {
+  [[nodiscard]] bool overlaps(const MemoryRange& other) const {
     return begin < other.end && other.begin < end;
   }
 };
 
-struct Mapping : AddressRange {
+struct Mapping : MemoryRange {
   bool is_writable = false;
   bool is_executable = false;
   bool is_shared = false;

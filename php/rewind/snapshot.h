@@ -15,7 +15,7 @@ namespace velocity {
 
 class Snapshot {
  public:
-  struct Region : AddressRange {
+  struct Region : MemoryRange {
     int protection;
     std::size_t offset;  // In the memfd.
   };
@@ -29,7 +29,7 @@ class Snapshot {
   static bool holds(const void* address, std::size_t bytes);
 
   [[nodiscard]] std::span<const Region> regions() const { return regions_; }
-  [[nodiscard]] const AddressRange& pristine() const { return pristine_; }
+  [[nodiscard]] const MemoryRange& pristine() const { return pristine_; }
   [[nodiscard]] char* heap_end() const { return heap_end_; }
   // Where glibc caches the thread's id, which shared locks such as APCu's know their owner by.
   [[nodiscard]] pid_t* thread_id() const { return thread_id_; }
@@ -40,7 +40,7 @@ class Snapshot {
   [[nodiscard]] Result<> copy_to(int file) const;
 
   std::vector<Region> regions_;
-  AddressRange pristine_{};
+  MemoryRange pristine_{};
   char* heap_end_ = nullptr;
   pid_t* thread_id_ = nullptr;
 };
