@@ -108,6 +108,8 @@ _TOKEN = rb'(?<=name="_token" value=")[^"]+'
 
 CASES = [
     Case("php", small_files, "/hello.php", target_ratio=4.0),
+    # The reference never replaces a worker.
+    Case("php-lasting", small_files, "/hello.php", None, settings={"maxRequests": 0}),
     Case("static", small_files, "/site.css", target_ratio=1.1, cpu_ratio_max=0.7),
     Case("cached", small_files, "/public.php", 1.2, settings=_CACHED),
     Case("https", small_files, "/hello.php", 2.5, protocol=Protocol.HTTPS),
