@@ -162,8 +162,17 @@ def test_the_jit_and_no_opcache(site, jit):
         assert (s.value(free) < before) == bool(jit)
 
 
+@pytest.fixture
+def rested():
+    """A worker keeps the memory of a surge that closely follows another."""
+    with warmed(WARMUP, ini=LIMITS) as started:
+        yield started
+
+
 @needs_root
-def test_large_requests_leave_the_worker_as_small_as_before(server):
+def test_large_requests_leave_the_worker_as_small_as_before(rested):
+    server = rested
+
     def settled_kb():
         memory.wait_until_rewound(worker)
         return processes.anonymous_kb(worker)
