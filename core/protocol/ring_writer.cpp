@@ -69,7 +69,9 @@ void RingWriter::wait_until_lent_at_most(std::size_t bytes) {
   header().worker_waits = 1;
   for (;;) {
     const std::uint32_t returned = header().returned_bytes;
-    if (reported_bytes_ - returned <= bytes) break;
+    const std::uint32_t lent = reported_bytes_ - returned;
+    // More than the ring holds is a script's garbage, and nobody would wake this worker.
+    if (lent <= bytes || lent > kRingDataBytes) break;
     ::syscall(SYS_futex, &header().returned_bytes, FUTEX_WAIT, returned, nullptr, nullptr, 0);
   }
   header().worker_waits = 0;

@@ -62,10 +62,13 @@ def resume_when_worker_waits(instance, signature):
     os.kill(instance, signal.SIGCONT)
 
 
-def make_garbage(place, choice):
+def kinds_of_garbage(place, choice):
     sizes = [1, REPORT_BYTES - 1, REPORT_BYTES, REPORT_BYTES + 1, 5000]
-    size = choice.choice(sizes if place == "channel" else [4, RING_HEADER_BYTES])
-    return choice.choice([choice.randbytes(size), bytes(size), b"\xff" * size])
+    return [
+        garbage
+        for size in (sizes if place == "channel" else [4, RING_HEADER_BYTES])
+        for garbage in (choice.randbytes(size), bytes(size), b"\xff" * size)
+    ]
 
 
 def wait_for_replacement(server, worker):
@@ -76,10 +79,9 @@ def wait_for_replacement(server, worker):
 @pytest.mark.smoke
 @pytest.mark.parametrize("place", ["channel", "ring"])
 def test_the_worker_is_replaced_and_the_next_request_is_served(server, place):
-    choice = random.Random(1)
-    for _ in range(12):
+    for garbage in kinds_of_garbage(place, random.Random(1)):
         worker = int(server.post("/pid.php", "").text)
-        answer = server.wire().exchange(spoil(place, make_garbage(place, choice)))
+        answer = server.wire().exchange(spoil(place, garbage))
         assert answer.status == 502 or answer.text == "spoilt"
         wait_for_replacement(server, worker)
 
@@ -95,7 +97,8 @@ def test_posts_in_its_batch_run_once_and_get_their_answers(server, site, place, 
         sent += words
         requests = records(words, "POST")
         position, stop = choice.randrange(4), choice.choice([0, instance])
-        requests.insert(position, spoil(place, make_garbage(place, choice), then, stop))
+        garbage = choice.choice(kinds_of_garbage(place, choice))
+        requests.insert(position, spoil(place, garbage, then, stop))
         signature = site.write("../scratch/spoiler", "")
         wires = send_together(server, requests)
         if stop:
