@@ -78,6 +78,8 @@ def test_idle_instances_do_not_count_as_waiting_for_a_disk(serve):
 
     if not can_wait_without_iowait():
         pytest.skip("this kernel has no io_uring with IORING_FEAT_NO_IOWAIT")
+    if not mostly_below(2):
+        pytest.skip("other tasks of this machine are waiting for a disk")
     server = serve("--event-loop=io_uring", "--instances=8", "--workers=1")
     assert server.get("/hello.txt").text == "hello"
     # The figure is the whole machine's, so others may add to it.

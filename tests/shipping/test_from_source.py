@@ -25,7 +25,8 @@ def assert_serves(prefix: Path, site: Site) -> None:
 
 @INSTALLS
 def test_an_installed_tree_can_be_moved(site):
-    output("cmake", "--install", BUILD_DIR, "--prefix", site.directory / "first")
+    install = ("cmake", "--install", BUILD_DIR, "--component", "Unspecified")
+    output(*install, "--prefix", site.directory / "first")
     moved = (site.directory / "first").rename(site.directory / "with space")
 
     assert_serves(moved, site)

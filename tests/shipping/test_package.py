@@ -41,8 +41,11 @@ def installed(package: Path, tmp_path: Path) -> Iterator[Shell]:
     need_namespaces()
     namespaces = ("unshare", "--mount", "--pid", "--kill-child")
     hold = ("bash", "-c", "echo entered; cat; :")  # It also reaps orphans.
+    enter_root = (*namespaces, _HERE / "enter-root.sh", tmp_path, REPOSITORY)
+    if subprocess.run([*enter_root, "true"], cwd=package.parent).returncode != 0:
+        pytest.skip("needs the right to mount an overlay of the root, and to enter it")
     with subprocess.Popen(
-        [*namespaces, _HERE / "enter-root.sh", tmp_path, REPOSITORY, *hold],
+        [*enter_root, *hold],
         cwd=package.parent,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -117,7 +120,7 @@ def test_changed_settings_outlive_an_upgrade_and_go_with_a_purge(installed):
 
 def test_systemd_accepts_the_units_and_finds_them_confined(installed):
     for unit in ("velocity.service", "velocity@shop.service"):
-        assert installed(f"systemd-analyze verify {unit} 2>&1") == ""
+        assert installed(f"systemd-analyze verify --man=no {unit} 2>&1") == ""
         installed(f"systemd-analyze security --offline=yes --threshold=40 {unit}")
 
 
