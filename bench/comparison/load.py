@@ -29,6 +29,7 @@ class Load:
     path: str
     connections: int
     seconds: int
+    threads: int = 1
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def run_wrk(
     """
     command = [
         "wrk",
-        "--threads=1",
+        f"--threads={load.threads}",
         f"--connections={load.connections}",
         f"--duration={load.seconds}s",
         f"--timeout={_TIMEOUT_SECONDS}s",

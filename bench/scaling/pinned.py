@@ -40,7 +40,8 @@ def check_pinned(connections: int, rounds: int, seconds: int) -> Outcome:
     cpus = sorted(os.sched_getaffinity(0))[:2]
     if len(cpus) < 2:
         raise BenchmarkError("it needs two CPUs")
-    load = Load("/hello.php", connections, seconds)
+    # A single thread of wrk would take its time from one instance's core alone.
+    load = Load("/hello.php", connections, seconds, threads=2)
     with Site() as site, small_files(site):
         age_files(site)
         with _pinned(site, cpus[:1]) as one, _pinned(site, cpus) as two:
