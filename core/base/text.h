@@ -31,6 +31,15 @@ constexpr std::string_view take_until(std::string_view& rest, char separator) {
   return taken;
 }
 
+// The same for a line of a file, which ends in LF, CRLF or CR.
+constexpr std::string_view take_line(std::string_view& rest) {
+  const std::string_view taken = rest.substr(0, rest.find_first_of("\r\n"));
+  rest.remove_prefix(taken.size());
+  if (rest.starts_with('\r')) rest.remove_prefix(1);
+  if (rest.starts_with('\n')) rest.remove_prefix(1);
+  return taken;
+}
+
 // The whole of `text` as a number, or nothing.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {

@@ -5,7 +5,7 @@
 namespace velocity::settings {
 namespace {
 
-constexpr std::string_view kBlanks = " \t\r";
+constexpr std::string_view kBlanks = " \t";
 
 std::string_view first_word(std::string_view text) {
   if (text.starts_with('"') || text.starts_with('\'')) {
@@ -21,7 +21,7 @@ std::string_view first_word(std::string_view text) {
 Variables parse_envvars(std::string_view text) {
   Variables variables;
   while (!text.empty()) {
-    std::string_view line = trim(take_until(text, '\n'), kBlanks);
+    std::string_view line = trim(take_line(text));
     if (line.starts_with('#') || line.find('=') == std::string_view::npos) continue;
     if (line.starts_with("export ") || line.starts_with("export\t")) {
       line.remove_prefix(line.find_first_of(kBlanks));

@@ -33,8 +33,8 @@ std::string IniEntry::place() const { return fmt::format("[{}] {} in {}", sectio
 Result<> merge_ini(std::string_view text, const std::string& path, std::vector<IniEntry>& entries) {
   std::string_view section;
   for (unsigned number = 1; !text.empty(); ++number) {
-    std::string_view line = take_until(text, '\n');
-    line = trim(line.substr(0, line.find("##")), " \t\r");
+    std::string_view line = take_line(text);
+    line = trim(line.substr(0, line.find("##")));
     if (is_ini_comment(line)) continue;
     // The line itself stays out of the message: it may hold the token.
     const auto refuse_line = [&] {

@@ -72,12 +72,13 @@ def test_the_rest_get_one_note(site):
     "saved",
     [
         "\ufeff" + SAMPLE.replace("\n", "\r\n"),
+        SAMPLE.replace("\n", "\r"),
         SAMPLE.replace("\n", " \n\n\t").replace("Port=", "Port = "),
         re.sub(r"(?m)^[\[\w]+|=(en|dis)abled", lambda m: m[0].upper(), SAMPLE),
         re.sub(r"(?m)^[\[\w]+", lambda m: m[0].lower(), SAMPLE),
         SAMPLE[SAMPLE.index("[") : SAMPLE.index("\n\n*/")],
     ],
-    ids=["windows", "blanks", "upper", "lower", "bare"],
+    ids=["windows", "cr", "blanks", "upper", "lower", "bare"],
 )
 def test_a_file_as_people_save_it(site, saved):
     clean = check(install(site)).values
