@@ -18,7 +18,7 @@ constexpr auto kHiddenFields = std::to_array<std::string_view>(
      "Status", "X-Accel-Buffering", "X-Accel-Charset", "X-Accel-Expires", "X-Accel-Limit-Rate"});
 
 // Nothing for a line that is unfinished, or that a client could read as two.
-std::optional<std::string_view> take_line(std::string_view& text) {
+std::optional<std::string_view> take_header_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\r'));
   if (!text.substr(line.size()).starts_with(kLineEnd) || is_one_of('\n', line) ||
       is_one_of('\0', line)) {
@@ -32,7 +32,7 @@ std::optional<std::string_view> take_line(std::string_view& text) {
 
 Result<ResponseHead> parse_script_head(std::string_view text, std::vector<Field>& fields) {
   fields.clear();
-  std::string_view status_line = take_line(text).value_or("");
+  std::string_view status_line = take_header_line(text).value_or("");
   const std::string_view code = take_until(status_line, ' ');
   ResponseHead head{.status = parse_number<int>(code).value_or(0), .reason = trim(status_line)};
   // After 101 the client would stop speaking HTTP, and the server would not.
@@ -41,7 +41,7 @@ Result<ResponseHead> parse_script_head(std::string_view text, std::vector<Field>
   }
 
   while (!text.empty()) {
-    auto line = take_line(text);
+    auto line = take_header_line(text);
     if (!line) return fail("the script sent a header with a line break or a NUL in it");
     const std::string_view name = take_until(*line, ':');
     const std::string_view value = trim(*line);

@@ -322,7 +322,7 @@ class ConnectionPlay final : private Handler {
 void fuzz_connection(std::string_view input) {
   ConnectionPlay play;
   for (unsigned step = 0; step < kPlayedStepsMax && !input.empty(); ++step) {
-    play.step(take_line(input));
+    play.step(take_input_line(input));
   }
   play.finish();
 }

@@ -143,11 +143,11 @@ bool passes_nghttp2(const Field& field) {
 
 // Lines of "name value". What is accepted must mean the same when it is written as HTTP/1.
 void check_http2_head(std::string_view lines) {
-  const bool body_follows = take_line(lines) == "body";
+  const bool body_follows = take_input_line(lines) == "body";
   Http2Head built;
   bool has_malformed = false;
   while (!lines.empty()) {
-    std::string_view line = take_line(lines);
+    std::string_view line = take_input_line(lines);
     const Field field{take_until(line, ' '), line};
     has_malformed |= !passes_nghttp2(field);
     passes_nghttp2(field) ? built.add(field) : built.add_malformed(field);

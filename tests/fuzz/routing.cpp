@@ -156,9 +156,9 @@ void check_one_rule(std::string_view line, const Visit& visit) {
 }  // namespace
 
 void fuzz_routing(std::string_view input) {
-  const std::string_view site_name = take_line(input);
-  const std::string_view host = take_line(input);
-  const std::string_view target = take_line(input);
+  const std::string_view site_name = take_input_line(input);
+  const std::string_view host = take_input_line(input);
+  const std::string_view target = take_input_line(input);
 
   std::string path;
   const bool is_routable = normalise_path(target, path);

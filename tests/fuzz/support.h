@@ -30,7 +30,7 @@ inline char take_byte(std::string_view& input) {
   return byte;
 }
 
-inline std::string_view take_line(std::string_view& input) { return take_until(input, '\n'); }
+inline std::string_view take_input_line(std::string_view& input) { return take_until(input, '\n'); }
 
 // 0 for a word that is no number.
 inline std::uint64_t take_number(std::string_view& input, char separator = '\n') {
@@ -58,7 +58,7 @@ inline bool is_field_value(std::string_view text) {
 inline std::vector<Field> read_fields(std::string_view lines) {
   std::vector<Field> fields;
   while (!lines.empty()) {
-    std::string_view line = take_line(lines);
+    std::string_view line = take_input_line(lines);
     const std::string_view name = take_until(line, ':');
     if (is_token(name) && is_field_value(line)) fields.push_back({name, trim(line)});
   }

@@ -76,7 +76,7 @@ void check_batch(std::string_view input) {
   std::vector<std::string> sent;
   std::string packet;
   while (!input.empty()) {
-    std::string_view line = take_line(input);
+    std::string_view line = take_input_line(input);
     const ScriptRequest request{.sequence = static_cast<std::uint32_t>(sent.size()),
                                 .method = take_until(line, ' '),
                                 .target = take_until(line, ' '),
@@ -166,7 +166,7 @@ SharedMapping map_ring() {
 // A line to fill the header with, and then the "OFFSET BYTES" of each report.
 void check_hostile_ring(std::string_view input) {
   SharedMapping mapping = map_ring();
-  take_line(input).copy(mapping.data(), kRingDataOffset);
+  take_input_line(input).copy(mapping.data(), kRingDataOffset);
   const std::string_view data{mapping.data() + kRingDataOffset, kRingDataBytes};
   RingReader reader{std::move(mapping)};
   while (!input.empty()) {
