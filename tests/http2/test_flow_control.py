@@ -73,7 +73,9 @@ def test_a_small_response_overtakes_a_large_one(serve, site):
 def test_tiny_windows_cannot_fill_the_queue_with_tiny_frames(serve, site):
     site.write("large.bin", bytes(32 * MIB))
     server = serve()
-    peer = Peer(server, window=0, receive_buffer_bytes=SMALL_WINDOW_BYTES)
+    step_bytes = 100_000
+    # Linux doubles this. Were there room for a step, a socket that is not full could look so.
+    peer = Peer(server, window=0, receive_buffer_bytes=step_bytes // 3)
     bulk, *others = [peer.begin("/large.bin") for _ in range(101)]
     peer.catch_up()
     ports = f":{server.port:04X} 0100007F:{peer.wire.socket.getsockname()[1]:04X} "
@@ -85,7 +87,7 @@ def test_tiny_windows_cannot_fill_the_queue_with_tiny_frames(serve, site):
 
     before = None
     while before != (before := unsent_bytes()):
-        peer.widen(bulk, 100_000)
+        peer.widen(bulk, step_bytes)
     for _ in range(9):
         peer.send(
             b"".join(frame(Type.WINDOW_UPDATE, 0, one, word(1)) for one in others)
