@@ -74,7 +74,7 @@ def test_tiny_windows_cannot_fill_the_queue_with_tiny_frames(serve, site):
     site.write("large.bin", bytes(32 * MIB))
     server = serve()
     step_bytes = 100_000
-    # Linux doubles this. Were there room for a step, a socket that is not full could look so.
+    # Linux doubles this. With room for a step, the socket could look full too early.
     peer = Peer(server, window=0, receive_buffer_bytes=step_bytes // 3)
     bulk, *others = [peer.begin("/large.bin") for _ in range(101)]
     peer.catch_up()
