@@ -41,8 +41,10 @@ def test_wrong_answers_are_failures(site, serve, code, checked, fails):
 @pytest.mark.parametrize("status", [200, 500])
 def test_the_other_generators_count_failures(site, serve, run, protocol, status):
     site.php("index.php", f"http_response_code({status}); echo 'right';")
+    # After a GOAWAY, h2load counts as failed the requests that it has yet to send.
+    server = serve(protocol=protocol, settings={"keepAlive.max": 10**9})
 
-    figures = run(serve(protocol=protocol), LOAD)
+    figures = run(server, LOAD)
 
     assert (figures.failures > 0) == (status == 500)
 
