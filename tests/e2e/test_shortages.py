@@ -16,7 +16,7 @@ from tests.e2e.application import (
     noise,
     start_flood,
 )
-from tests.harness import WORKER_USER, request_bytes, wait_until
+from tests.harness import IS_SANITIZED, WORKER_USER, request_bytes, wait_until
 
 NO_DESCRIPTOR = "Too many open files"
 NO_SPACE = "No space left on device"
@@ -70,6 +70,7 @@ def test_slow_readers_that_take_every_worker_are_sent_away(serve, site):
     assert_recovered(server)
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="UBSan needs a pipe to check a virtual call")
 @pytest.mark.parametrize("victim", ["worker", "zygote"])
 def test_an_instance_without_descriptors(serve, site, victim):
     site.write("unseen.txt", "unseen")

@@ -15,7 +15,7 @@ from tests.front.codings import (
     each_coding,
     prose,
 )
-from tests.harness import BUILD_DIR, Site, Velocity, processes, wait_until
+from tests.harness import IS_SANITIZED, Site, Velocity, processes, wait_until
 
 TEXT = prose(3 * MIB)
 GZIP = accepting("gzip")
@@ -223,5 +223,5 @@ def test_a_slow_reader_holds_the_script_and_not_memory(serve, site, mib):
     decompressor = zlib.decompressobj(wbits=31)
     received = sum(len(decompressor.decompress(c)) for c in stream.read_chunks())
     assert (received, decompressor.eof) == (mib * MIB, True)
-    if "sanitize" not in str(BUILD_DIR):  # It keeps freed memory.
+    if not IS_SANITIZED:  # AddressSanitizer holds freed memory back.
         assert processes.anonymous_kb(instance) - before_kb < 32 * KIB

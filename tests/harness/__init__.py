@@ -6,7 +6,7 @@ from tests.harness.nginx_fpm import NginxFpm
 from tests.harness.protocol import Protocol
 from tests.harness.server import Server
 from tests.harness.site import IS_ROOT, WORKER_USER, Site
-from tests.harness.velocity import BUILD_DIR, REPOSITORY, Serve, Velocity
+from tests.harness.velocity import BUILD_DIR, IS_SANITIZED, REPOSITORY, Serve, Velocity
 from tests.harness.waiting import wait_until
 from tests.harness.wire import Wire, request_bytes
 
@@ -15,6 +15,7 @@ __all__ = [
     "Client",
     "Http2Client",
     "IS_ROOT",
+    "IS_SANITIZED",
     "NginxFpm",
     "Protocol",
     "REPOSITORY",

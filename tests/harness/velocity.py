@@ -17,6 +17,7 @@ from tests.harness.waiting import PATIENCE_SECONDS, wait_until
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD_DIR = REPOSITORY / os.environ.get("VELOCITY_BUILD_DIR", "build")
+IS_SANITIZED = BUILD_DIR.name == "build-sanitize"
 
 # As a setting's value, it leaves the choice to the server and not to the harness.
 DEFAULT = object()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import BUILD_DIR, IS_ROOT, REPOSITORY
+from tests.harness import BUILD_DIR, IS_ROOT, IS_SANITIZED, REPOSITORY
 
 # Installing writes a list into the build directory, so such tests take turns.
 INSTALLS = pytest.mark.xdist_group("installs")
@@ -27,5 +27,5 @@ def need_namespaces() -> None:
 
 
 def need_plain_build() -> None:
-    if "libasan" in output("ldd", BUILD_DIR / "velocity"):
+    if IS_SANITIZED:
         pytest.skip("the plain build's run covers it")
