@@ -53,6 +53,8 @@ Result<std::unique_ptr<PidFile>> PidFile::claim(const std::string& path) {
 PidFile::~PidFile() {
   if (files_.open(RunFile::kSocket, O_PATH)) files_.remove(RunFile::kSocket);
   files_.remove(RunFile::kPid);
+  // Left for the exit to close: `stop` takes a free lock to mean that the process has ended.
+  std::ignore = lock_.release();
 }
 
 Result<std::optional<pid_t>> running_server(const RunFiles& files) {

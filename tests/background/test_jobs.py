@@ -252,9 +252,10 @@ def test_the_stop_command_allows_for_the_grace(site):
         start_with(service, script=site.php("../job.php", code), grace=23)
         log = service.beside(".log")
         wait_until(lambda: "job mail: began" in log.read_text(), "the job")
+        supervisor = service.pid
         subprocess.run(service.command("stop"), check=True, timeout=60)
         assert "still runs after its grace of 23 s" in log.read_text()
-        assert not service.pids
+        assert set(service.pids) <= {supervisor}  # The kernel may still be ending it.
 
 
 def test_no_jobs(site, serve):

@@ -73,6 +73,14 @@ def test_start_status_and_stop(service):
     assert service.status()["running"] is False
 
 
+def test_stop_returns_only_once_the_supervisor_runs_no_more(service):
+    for _ in range(5):
+        service.start()
+        supervisor = service.pid
+        service.must("stop")
+        assert not processes.memory_kb(supervisor)
+
+
 def test_start_detaches(service):
     reader, writer = os.pipe()
     service.start(pass_fds=[writer])
