@@ -151,11 +151,11 @@ class Velocity(Server):
         return None
 
     def replace(self, settings: Mapping[str, object] | None = None) -> None:
-        """A reload that must succeed. Returns when the old instances have gone."""
-        old = set(self.instances)
+        """A reload that must succeed. Returns when the old generation has gone."""
+        old = {*self.instances, self.zygote, *self.workers}
         reason = self.reload(settings)
         assert reason is None, reason
-        wait_until(lambda: not old & set(self.pids), "the old instances to end")
+        wait_until(lambda: not old & set(self.pids), "the old generation to end")
 
     def _write_config(self) -> Path:
         config = self.directory / "velocity.json"
