@@ -7,7 +7,7 @@ from bench.checks import run_checks
 from bench.observing.costs import check_idle_pool, check_jump, check_throughput
 
 CHECKS = {
-    "throughput": partial(check_throughput, rounds=9, seconds=3),
+    "throughput": partial(check_throughput, rounds=51, seconds=2),
     "idle-2000": partial(check_idle_pool, workers=2000, seconds=10),
     "jump": partial(check_jump, workers=100, rounds=3),
 }

@@ -11,8 +11,8 @@ from bench.scaling.pinned import check_pinned
 CHECKS = {
     "busy-2000": partial(check_all_busy, instances=1, workers=2000, requests=20_000),
     "busy-10000": partial(check_all_busy, instances=2, workers=5000, requests=20_000),
-    "cpu": partial(check_instance_cpu, small=64, large=2000, rounds=5, seconds=3),
-    "start": partial(check_start, workers=2000, rounds=3),
+    "cpu": partial(check_instance_cpu, small=64, large=2000, rounds=25, seconds=2),
+    "start": partial(check_start, workers=2000, rounds=11),
     "pinned": partial(check_pinned, connections=256, rounds=5, seconds=3),
 }
 
