@@ -17,7 +17,7 @@
 namespace velocity {
 
 // Covers this file, zygote_config.h, worker_messages.h and ring.h.
-inline constexpr std::uint32_t kProtocolVersion = 2;
+inline constexpr std::uint32_t kProtocolVersion = 3;
 
 namespace control {
 
@@ -49,6 +49,7 @@ struct WarmState {
   std::uint32_t milliseconds = 0;
   std::uint32_t files = 0;
   std::uint32_t classes = 0;
+  Text<3000> report;  // Sentences about what is impure in the warm-up, one on each line.
 };
 
 // Zygote to supervisor: PHP has started, and any warm-up has run.
@@ -69,6 +70,7 @@ struct Outdated {
 
   Kind kind;
   Text<1024> cause;
+  Text<1024> path;  // Of the file that was rewritten.
 };
 
 // Zygote to supervisor, before Failed: a class that was learned does not load.

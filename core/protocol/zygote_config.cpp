@@ -5,9 +5,9 @@
 namespace velocity {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, uid, gid, groups, user, group, home)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarmupConfig, script, preload, document_root, has_several_roots,
-                                   as_user, timeout_seconds, notes, learned_classes,
-                                   learned_patterns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarmupConfig, script, preload, document_root, trusted_classes,
+                                   data_files, has_several_roots, as_user, timeout_seconds, notes,
+                                   learned_classes, learned_patterns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteConfig, supervisor, identity, debug, logs_json, ini_path,
                                    ini_values, ini_admin_values, environment, host_variables,
                                    memory_ceiling_mb, fork_per_request, keep_globals,

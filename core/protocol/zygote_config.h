@@ -21,6 +21,8 @@ struct WarmupConfig {
   std::string script;  // An absolute path, or the name of a ready one.
   std::string preload;
   std::string document_root;
+  std::vector<std::string> trusted_classes;
+  std::vector<std::string> data_files;  // Requests keep rewriting these, so they are outside state.
   bool has_several_roots = false;
   bool as_user = true;
   double timeout_seconds = 0;

@@ -218,7 +218,7 @@ Result<std::string> UrlPath::read(const Value& value, const std::string& /*base*
 }
 
 Result<std::string> WarmupScript::read(const Value& value, const std::string& base) {
-  for (const char* name : {"laravel", "symfony", "composer", "wordpress"}) {
+  for (const char* name : {"auto", "laravel", "symfony", "composer", "wordpress"}) {
     if (is_one_of(value, {name})) return name;
   }
   auto path = Path{Path::Must::kExist}.read(value, base);

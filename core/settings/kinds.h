@@ -174,7 +174,7 @@ struct WarmupScript {
   std::string_view placeholder = "SCRIPT";
 
   static std::string allowed() {
-    return "laravel, symfony, composer, wordpress or an existing file";
+    return "auto, laravel, symfony, composer, wordpress or an existing file";
   }
   static Result<std::string> read(const Value& value, const std::string& base);
   static std::string show(const std::string& script) { return script; }

@@ -116,6 +116,7 @@ struct Settings : SiteSettings {
 
   std::string warmup;  // A path, or the name of a ready one.
   std::string preload;
+  std::vector<std::string> warmup_trust;
   bool warmup_as_user = true;
   std::optional<bool> warmup_learn;  // Without it, only a ready warm-up learns.
   Duration warmup_timeout = std::chrono::seconds{60};

@@ -202,7 +202,10 @@ std::vector<Setting> modes() {
           {.key = "W.warmup",
            .flag = "--warmup",
            .help = "Runs once, and leaves the state in which every request begins: a script, or "
-                   "laravel, symfony, composer or wordpress."}),
+                   "auto, laravel, symfony, composer or wordpress."}),
+      row(&Settings::warmup_trust, ListOf<Text>{{.phrase = "a class's name"}, ','},
+          {.key = "W.warmupTrust",
+           .help = "Providers and bundles that are safe to run once, whatever they read."}),
       row(&Settings::preload, kFile,
           {.key = "W.preload", .help = "A script that runs just before the warm-up."}),
       row(&Settings::warmup_as_user, Switch{},

@@ -31,6 +31,7 @@ WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site,
   return {.script = resolve_script(settings.warmup),
           .preload = resolve_script(settings.preload),
           .document_root = site.root,
+          .trusted_classes = settings.warmup_trust,
           .has_several_roots = std::ranges::any_of(
               host_sites, [&](const SiteConfig& other) { return other.root != site.root; }),
           .as_user = settings.warmup_as_user,

@@ -173,7 +173,8 @@ std::vector<control::Outdated> find_changes(Scope scope) {
     const bool is_own =
         (file.marks->written.exchange(false) || file.is_written_by_warmup) && !is_invalidated;
     changes.push_back({is_own ? Kind::kRewrite : Kind::kChange,
-                       control::Text<1024>{file.path + (is_own ? " was rewritten" : " changed")}});
+                       control::Text<1024>{file.path + (is_own ? " was rewritten" : " changed")},
+                       control::Text<1024>{file.path}});
     if (changes.size() == kChangesPerLookMax) break;
   }
   return changes;

@@ -1,7 +1,6 @@
 #include "php/warmup/warm_state.h"
 
 #include <Zend/zend_exceptions.h>
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include <filesystem>
@@ -11,6 +10,7 @@
 #include "php/sapi/series.h"
 #include "php/sapi/variables.h"
 #include "php/warmup/attempt.h"
+#include "php/warmup/extensions.h"
 #include "php/warmup/php_extensions.h"
 #include "php/warmup/visitor_state.h"
 
@@ -34,24 +34,7 @@ struct WarmState {
   std::unique_ptr<SavedSignals> first_signals;
   SignalChanges signals;
   virtual_cwd_globals* paths = nullptr;
-  zend_module_entry* apcu = nullptr;
-  zend_module_entry* opcache = nullptr;
-  zend_module_entry* zlib = nullptr;
-  void (*draw_from_sqlite)(int bytes, void* into) = nullptr;
 } warm;
-
-zend_module_entry* find_module(std::string_view name) {
-  return static_cast<zend_module_entry*>(
-      zend_hash_str_find_ptr(&module_registry, name.data(), name.size()));
-}
-
-void start_module(const zend_module_entry* module) {
-  if (module != nullptr) module->request_startup_func(module->type, module->module_number);
-}
-
-void end_module(const zend_module_entry* module) {
-  if (module != nullptr) module->request_shutdown_func(module->type, module->module_number);
-}
 
 std::string working_directory() {
   std::error_code ignored;
@@ -127,8 +110,6 @@ void end_output_and_sapi() {
   SG(request_info).no_headers = true;
   php_output_deactivate();
   sapi_deactivate();
-  end_module(warm.zlib);
-  if (warm.opcache != nullptr) warm.opcache->post_deactivate_func();
 }
 
 // What is left undone here, each request would do again.
@@ -139,8 +120,6 @@ void tidy_up() {
   }
   php_clear_stat_cache(false, nullptr, 0);  // Or the last stat() would answer for ever.
   BG(page_uid) = -1;                        // Likewise for getlastmod() and its kin.
-  end_module(find_module("gmp"));           // All that this does is drop its generator's seed.
-  if (warm.draw_from_sqlite != nullptr) warm.draw_from_sqlite(0, nullptr);  // Initialises SQLite.
   zend_unset_timeout();
   EG(timeout_seconds) = INI_INT("max_execution_time");
   zend_memory_reset_peak_usage();
@@ -161,18 +140,7 @@ void start_output() {
   }
 }
 
-// OpenSSL needs nothing: it finds the zygote's pid in its state, and reseeds.
-void reseed() {
-  RANDOM_G(mt19937_seeded) = false;
-  RANDOM_G(combined_lcg_seeded) = false;
-  if (warm.draw_from_sqlite != nullptr) warm.draw_from_sqlite(0, nullptr);
-  const std::uint32_t seed = ::arc4random();
-  ::srandom(seed);
-  reseed_session_collection(seed);
-}
-
 void resume(Request& request) {
-  reseed();
   repeat_process_state(request);
   PG(during_request_startup) = true;
   // A warning about the input, such as a body above post_max_size, is not the application's.
@@ -191,11 +159,7 @@ void resume(Request& request) {
   add_to(superglobal("_ENV"), warm.environment, request);
   superglobal("_REQUEST");
 
-  start_module(warm.zlib);
-  // This moves their clocks, by which they check files and expire entries.
-  start_module(warm.opcache);
-  start_module(warm.apcu);
-  if (PS(auto_start)) php_session_start();
+  resume_extensions();
   EG(user_error_handler_error_reporting) = handled_errors;
   SG(sapi_started) = true;
 }
@@ -236,15 +200,8 @@ Result<> begin_warm_state(const std::string& document_root) {
 }
 
 Result<> suspend_warm_state(zval* returned) {
-  warm.opcache = find_module("zend opcache");
   // libphp exports them in no other way.
   warm.paths = static_cast<virtual_cwd_globals*>(find_ini_entry("realpath_cache_size")->mh_arg2);
-  warm.apcu = find_module("apcu");
-  warm.zlib = find_module("zlib");
-  if (void* sqlite = ::dlopen("libsqlite3.so.0", RTLD_LAZY | RTLD_NOLOAD)) {
-    warm.draw_from_sqlite =
-        reinterpret_cast<decltype(warm.draw_from_sqlite)>(::dlsym(sqlite, "sqlite3_randomness"));
-  }
   const Result<> suspended = attempt([&] {
     // These may still run the application's code: autoloaders, destructors and handlers.
     call_with_frame([&] {
@@ -256,6 +213,7 @@ Result<> suspend_warm_state(zval* returned) {
     if (EG(exception) != nullptr) return;
     warm.server = additions_to(warm.server, superglobal("_SERVER"));
     warm.environment = additions_to(warm.environment, superglobal("_ENV"));
+    suspend_extensions();
     end_output_and_sapi();
     tidy_up();
   });
