@@ -1,6 +1,7 @@
 #include "core/settings/entry.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,7 @@
 #include "instances/cli/completion.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/base/text.h"
 #include "core/settings/table.h"

@@ -1,6 +1,7 @@
 #include "instances/cli/manual.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/settings/table.h"
 

@@ -1,6 +1,7 @@
 #include "instances/sizing/sizing.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "instances/supervisor/token_keeper.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 
