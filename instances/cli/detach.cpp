@@ -53,7 +53,7 @@ Result<> await_serving(pid_t supervisor, Duration patience, const Fd& notice, co
       return fail("the server was not ready within {} s", in_seconds(patience));
     }
     has_news = ::poll(&watched, 1, kEchoIntervalMs) > 0;
-    write_all(STDERR_FILENO, read_all(log.borrow()).value_or(""));
+    std::ignore = write_all(STDERR_FILENO, read_all(log.borrow()).value_or(""));
   }
   if (char first = 0; ::read(notice.borrow(), &first, 1) == 1) return {};
   int status = 0;

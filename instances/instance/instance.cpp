@@ -122,10 +122,10 @@ class Instance final {
 
   void take_listener(const control::Serve& serve, Fd listener) {
     if (serve.admin != 0 && !admin_) {
-      Scoreboard::create(1, nullptr).map([this](Scoreboard figures) {
-        admin_.emplace(loop_, config_.settings, routes_, std::move(figures));
+      if (auto figures = Scoreboard::create(1, nullptr)) {
+        admin_.emplace(loop_, config_.settings, routes_, std::move(*figures));
         admin_->server().use_access_log(access_log_);
-      });
+      }
     }
     if (listener && serve.admin == 0) {
       return server_.accept_on(std::move(listener), serve.shared != 0, serve.secure != 0);
