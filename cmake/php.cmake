@@ -15,8 +15,8 @@ function(velocity_refuse_php reason)
 endfunction()
 
 # velocity-php reaches into PHP's internals, which each series may change without a compiler error.
-if(php_series VERSION_LESS 8.2 OR php_series VERSION_GREATER 8.4)
-  velocity_refuse_php("it needs 8.2, 8.3 or 8.4")
+if(php_series VERSION_LESS 8.2 OR php_series VERSION_GREATER 8.5)
+  velocity_refuse_php("it needs 8.2, 8.3, 8.4 or 8.5")
 endif()
 file(STRINGS ${php_include-dir}/main/php_config.h php_options REGEX "^#define (ZTS|ZEND_[A-Z_]+) 1$")
 if("#define ZTS 1" IN_LIST php_options)

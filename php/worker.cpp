@@ -14,6 +14,7 @@
 #include "php/rewind/rewinder.h"
 #include "php/sapi/engine.h"
 #include "php/sapi/script.h"
+#include "php/sapi/series.h"
 #include "php/warmup/warmup.h"
 
 namespace velocity {
@@ -41,6 +42,7 @@ class Worker {
 
   // PHP's own shutdown, or an exit, is all that lies between requests.
   Result<> serve() {
+    init_after_fork();  // Of no use to a worker that rewinds, which would undo it.
     Descriptors descriptors;  // The warm-up's files must not be the zygote's own.
     if (const auto files = Warmup::open_files(); !files.empty()) {
       if (auto recorded = descriptors.record(files); !recorded) return recorded;

@@ -110,7 +110,7 @@ Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
   if (auto same = check_php_series(); !same) return fail(same.error());
   listen_for_timeouts();
   if (auto started = start_modules(config); !started) return fail(started.error());
-  settle_ini_overrides(config);
+  if (auto settled = settle_ini_overrides(config); !settled) return fail(settled.error());
   warn_without_opcache();
   if (auto set = set_environment(config); !set) return fail(set.error());
   prepare_variables(config);

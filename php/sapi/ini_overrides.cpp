@@ -5,6 +5,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/settings/ini_text.h"
+#include "php/sapi/series.h"
 
 namespace velocity {
 namespace {
@@ -27,18 +28,20 @@ void warn_if_ineffective(const std::string& name, std::string_view value) {
   }
 }
 
-void ban(std::string_view list_name, const std::string& list) {
+Result<> ban(std::string_view list_name, const std::string& list) {
   if (list_name == kDisableFunctions) {
     zend_disable_functions(list.c_str());
   } else {
     for (std::string_view rest = list; !rest.empty();) {
       for (std::string_view names = take_until(rest, ','); !names.empty();) {
         const std::string_view name = take_until(names, ' ');
-        if (!name.empty()) zend_disable_class(name.data(), name.size());
+        if (name.empty()) continue;
+        if (auto disabled = disable_class(name); !disabled) return disabled;
       }
     }
   }
-  find_ini_entry(list_name)->value = make_permanent_string(list);
+  if (zend_ini_entry* entry = find_ini_entry(list_name)) entry->value = make_permanent_string(list);
+  return {};
 }
 
 }  // namespace
@@ -67,18 +70,19 @@ Result<std::string> format_ini_overrides(const ZygoteConfig& config) {
   return text;
 }
 
-void settle_ini_overrides(const ZygoteConfig& config) {
+Result<> settle_ini_overrides(const ZygoteConfig& config) {
   for (const auto& [name, value] : config.ini_values) {
     if (!config.ini_admin_values.contains(name)) warn_if_ineffective(name, value);
   }
   for (const auto& [name, value] : config.ini_admin_values) {
     if (is_ban_list(name)) {
-      ban(name, value);
+      if (auto banned = ban(name, value); !banned) return banned;
     } else {
       warn_if_ineffective(name, value);
     }
     if (zend_ini_entry* entry = find_ini_entry(name)) entry->modifiable = ZEND_INI_SYSTEM;
   }
+  return {};
 }
 
 std::string format_ini_defaults() {

@@ -17,7 +17,7 @@ void set_ini_defaults(HashTable* configuration);
 Result<std::string> format_ini_overrides(const ZygoteConfig& config);
 
 // Once PHP has started: locks the admin values, and warns of any value that had no effect.
-void settle_ini_overrides(const ZygoteConfig& config);
+Result<> settle_ini_overrides(const ZygoteConfig& config);
 
 // For a PHP in another process, in php.ini's syntax. The last needs this one to have started.
 std::string format_ini_defaults();

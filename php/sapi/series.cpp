@@ -21,6 +21,21 @@ Result<> check_php_series() {
       PHP_MAJOR_VERSION, PHP_MINOR_VERSION);
 }
 
+void init_after_fork() {
+#if PHP_VERSION_ID >= 80500
+  php_child_init();
+#endif
+}
+
+Result<> disable_class(std::string_view name) {
+#if PHP_VERSION_ID >= 80500
+  return fail("cannot disable the class {}: PHP 8.5 has removed disable_classes", name);
+#else
+  zend_disable_class(name.data(), name.size());
+  return {};
+#endif
+}
+
 void reseed_session_collection([[maybe_unused]] long seed) {
 #if PHP_VERSION_ID >= 80400
   php_random_pcgoneseq128xslrr64_seed128(&PS(random_state), php_random_uint128_constant(0, seed));

@@ -13,6 +13,12 @@ namespace velocity {
 // another than the one whose structures this program knows.
 Result<> check_php_series();
 
+// In a new worker. Since 8.5 its heap gets a key of its own, which guards the lists of free blocks.
+void init_after_fork();
+
+// Fails since 8.5, which has no disable_classes.
+Result<> disable_class(std::string_view name);
+
 // Since 8.4 a generator of its own decides when old sessions are removed, and no request resets it.
 void reseed_session_collection(long seed);
 

@@ -36,8 +36,8 @@ def configure(tmp_path):
 @pytest.mark.parametrize(
     "version, options, reason",
     [
-        ("8.1.30", SIGNALS, "it needs 8.2, 8.3 or 8.4"),
-        ("8.5.0", SIGNALS, "it needs 8.2, 8.3 or 8.4"),
+        ("8.1.30", SIGNALS, "it needs 8.2, 8.3, 8.4 or 8.5"),
+        ("8.6.0", SIGNALS, "it needs 8.2, 8.3, 8.4 or 8.5"),
         ("8.4.1", "#define ZTS 1\n", "it is thread-safe"),
         ("8.3.1", SIGNALS + "#define ZEND_MAX_EXECUTION_TIMERS 1\n", "-timers"),
         ("8.2.1", "", "--disable-zend-signals"),

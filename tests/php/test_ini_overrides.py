@@ -4,6 +4,8 @@ from textwrap import dedent
 
 import pytest
 
+from tests.harness import php
+
 AWKWARD = 'a "b" \\ ${HOME}\nprecision=3'
 VALUES = {
     "session.save_path": ("2;0600;/var/tmp", "2;0600;/var/tmp"),
@@ -44,6 +46,16 @@ def test_admin_values_add_to_php_inis_bans(serve, site):
         settings={"php.adminValues": {"disable_functions": "link"}},
     )
     assert server.get("/left.php").text == "abs"
+
+
+def test_a_ban_of_classes_holds_or_stops_the_start(serve, site):
+    site.php("heap.php", "echo count(get_class_methods('SplMinHeap'));")
+    settings = {"php.adminValues": {"disable_classes": "SplMinHeap"}}
+    if php.is_before(8, 5):
+        assert serve(settings=settings).get("/heap.php").text == "0"
+    else:
+        with pytest.raises(ChildProcessError, match="SplMinHeap: PHP 8.5 has removed"):
+            serve(settings=settings)
 
 
 def test_host_and_path_sections(serve, site):
