@@ -21,7 +21,6 @@ constexpr const char* kTls12Ciphers =
     "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:"
     "ECDHE-ECDSA-AES256-GCM-SHA384:ECDHE-RSA-AES256-GCM-SHA384:"
     "ECDHE-ECDSA-CHACHA20-POLY1305:ECDHE-RSA-CHACHA20-POLY1305";
-constexpr const char* kKeyExchangeGroups = "X25519:P-256:P-384:P-521";
 constexpr int kSecurityLevel = 2;  // 112 bits, whatever openssl.cnf says.
 
 // In the order of preference, each after its length.
@@ -30,6 +29,14 @@ constexpr std::string_view kHttp1Protocols = kProtocols.substr(3);
 
 // What OpenSSL expects from a ticket callback.
 enum TicketOutcome { kTicketError = -1, kTicketUnknown, kTicketGood, kTicketGoodButRenew };
+
+// Since 3.5 OpenSSL's own groups begin with the post-quantum X25519MLKEM768. Before, they include
+// ffdhe8192, with which any client could keep an instance busy.
+bool set_groups(SSL_CTX* shared) {
+  constexpr unsigned long kOpenSsl35 = 0x30500000;
+  return OpenSSL_version_num() >= kOpenSsl35 ||
+         SSL_CTX_set1_groups_list(shared, "X25519:P-256:P-384:P-521") == 1;
+}
 
 bool set_policy(SSL_CTX* shared) {
   SSL_CTX_set_security_level(shared, kSecurityLevel);
@@ -44,8 +51,7 @@ bool set_policy(SSL_CTX* shared) {
   return SSL_CTX_set_num_tickets(shared, 1) == 1 &&
          SSL_CTX_set_min_proto_version(shared, TLS1_2_VERSION) == 1 &&
          SSL_CTX_set_ciphersuites(shared, kTls13Ciphers) == 1 &&
-         SSL_CTX_set_cipher_list(shared, kTls12Ciphers) == 1 &&
-         SSL_CTX_set1_groups_list(shared, kKeyExchangeGroups) == 1;
+         SSL_CTX_set_cipher_list(shared, kTls12Ciphers) == 1 && set_groups(shared);
 }
 
 bool present(SSL* ssl, const KeyPair& pair) {

@@ -1,5 +1,7 @@
 """openssl s_client."""
 
+import ssl
+
 import pytest
 
 from tests.clients.programs import run
@@ -52,3 +54,21 @@ def test_a_saved_session_is_resumed(server, version, tmp_path):
 )
 def test_an_old_client_is_told_why_it_is_refused(server, version, ciphers, alert):
     assert alert in s_client(server, version, "-cipher", ciphers, check=False).stderr
+
+
+@pytest.mark.smoke
+@pytest.mark.skipif(ssl.OPENSSL_VERSION_INFO < (3, 5), reason="needs OpenSSL 3.5")
+@pytest.mark.parametrize("groups", ["DEFAULT", "X25519:X25519MLKEM768"])
+def test_a_post_quantum_key_exchange_is_preferred(server, groups):
+    said = s_client(server, "1.3", "-groups", groups).stdout.decode()
+    assert "Negotiated TLS1.3 group: X25519MLKEM768" in said
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize(
+    "group, accepted", [("X25519", True), ("P-256", True), ("ffdhe8192", False)]
+)
+def test_the_common_groups_are_accepted_and_no_costly_one(server, group, accepted):
+    done = s_client(server, "1.3", "-groups", group, check=False)
+    assert (b'"scheme":"https"' in done.stdout) == accepted
+    assert (b"alert handshake failure" in done.stderr) != accepted
