@@ -1,7 +1,11 @@
-"""Carries out the Containerfile without an engine, on a root that debootstrap makes."""
+"""Carries out the Containerfile without an engine, on a root that debootstrap makes.
+
+The image is of this machine's release of Debian, so that this build's package fits it.
+"""
 
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -14,7 +18,8 @@ from tests.shipping.machine import make_package, output
 
 CONTAINERFILE = REPOSITORY / "packaging/container/Containerfile"
 
-_BASE_IMAGE, _SUITE = "debian:12-slim", "bookworm"
+_BASE_IMAGE = "debian:${DEBIAN}-slim"
+_SUITE = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "velocity"
 _PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _STEP_SECONDS_MAX = 3600
@@ -27,7 +32,7 @@ def _run(*command: str | Path) -> None:
 
 
 def _apt_sources() -> dict[str, str]:
-    """Each suite of Debian 12 that this machine uses, with its mirror."""
+    """Each suite of this release that this machine uses, with its mirror."""
     query = ["apt-get", "indextargets", "--format=$(CODENAME) $(REPO_URI)"]
     lines = output(*query, "Origin: Debian").splitlines()
     sources = dict(line.split() for line in lines if line.startswith(_SUITE))
@@ -36,7 +41,7 @@ def _apt_sources() -> dict[str, str]:
 
 
 def _base_root() -> Path:
-    base = _CACHE / "container/base"
+    base = _CACHE / "container" / _SUITE
     if not base.exists():
         base.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=base.parent) as work:

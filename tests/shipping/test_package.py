@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import BUILD_DIR, REPOSITORY, Client
+from tests.harness import BUILD_DIR, REPOSITORY, Client, php
 from tests.shipping.machine import (
     INSTALLS,
     make_package,
@@ -85,7 +85,8 @@ def package_names(field: str) -> set[str]:
 
 def test_it_depends_on_the_run_list_and_the_libraries_and_no_more(package):
     listed = (REPOSITORY / "scripts/packages/run").read_text()
-    needs = [{name} for name in re.findall(r"^\w.*", listed, re.M)] + linked_packages()
+    names = re.findall(r"^\w.*", listed.replace("php8.2", php.cli()), re.M)
+    needs = [{name} for name in names if name != "php8.5-opcache"] + linked_packages()
 
     depends = package_names(output("dpkg-deb", "--field", package, "Depends"))
 
