@@ -1,4 +1,4 @@
-"""Deploys the Laravel application of tests/applications/laravel."""
+"""Deploys the Laravel applications of tests/applications."""
 
 import base64
 import secrets
@@ -6,10 +6,21 @@ import shutil
 import subprocess
 
 from tests.harness import php
+from tests.harness.composer import (
+    DEBIAN_LIBRARIES,
+    composer_install,
+    major_version,
+    require_libraries,
+)
+from tests.harness.mariadb import Database
 from tests.harness.site import Site
 from tests.harness.velocity import REPOSITORY
 
+VERSION = major_version("php-laravel-framework")
+STOCK_VERSIONS = (10, 13)
+
 _SOURCE = REPOSITORY / "tests/applications/laravel"
+_STOCK = REPOSITORY / "tests/applications/stock"
 _WRITABLE_DIRECTORIES = [
     "bootstrap/cache",
     "storage/app/public",
@@ -26,12 +37,15 @@ class Laravel:
         self._site = site
         self.public_storage = site.directory / "storage/app/public"
         self.log_path = site.directory / "storage/logs/laravel.log"
-        shutil.copytree(_SOURCE, site.directory, dirs_exist_ok=True)
         for name in _WRITABLE_DIRECTORIES:
             (site.directory / name).mkdir(parents=True)
         key = base64.b64encode(secrets.token_bytes(32)).decode()
-        site.write("../.env", f"APP_NAME=Guestbook\nAPP_KEY=base64:{key}\n")
-        self.artisan("storage:link")
+        self.add_variables(APP_NAME="Guestbook", APP_KEY=f"base64:{key}")
+        self._install()
+
+    def add_variables(self, **variables: str) -> None:
+        with (self._site.directory / ".env").open("a") as dotenv:
+            dotenv.writelines(f"{name}={value}\n" for name, value in variables.items())
 
     def artisan(self, *arguments: str) -> None:
         """Runs a command, such as `optimize`, which caches settings and routes."""
@@ -39,3 +53,57 @@ class Laravel:
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         self._site.give_to_worker()
+
+    def _install(self) -> None:
+        shutil.copytree(_SOURCE, self._site.directory, dirs_exist_ok=True)
+        self.artisan("storage:link")
+
+
+class StockLaravel(Laravel):
+    """The same guestbook in the shape of a new project, with database sessions."""
+
+    def __init__(self, site: Site, database: Database) -> None:
+        self._database = database
+        super().__init__(site)
+
+    def add_settings_provider(self) -> None:
+        """Its `boot` reads the table `settings` into the configuration."""
+        name = "config/app.php" if VERSION == 10 else "bootstrap/providers.php"
+        listing = self._site.directory / name
+        first = r"App\Providers\AppServiceProvider::class,"
+        added = r"App\Providers\SettingsServiceProvider::class,"
+        listing.write_text(listing.read_text().replace(first, f"{first} {added}"))
+
+    def _install(self) -> None:
+        project = self._site.directory
+        # Since Laravel 11 the framework has the configuration's defaults.
+        shared = ["config"] if VERSION == 10 else []
+        for part in ("app/Http/Controllers", "resources", "routes", *shared):
+            shutil.copytree(_SOURCE / part, project / part)
+        shutil.copy(_SOURCE / "artisan", project)
+        for layer in ("laravel", f"laravel-{VERSION}"):
+            shutil.copytree(_STOCK / layer, project, dirs_exist_ok=True)
+        self._install_framework()
+        self.add_variables(
+            APP_ENV="production",
+            APP_DEBUG="false",
+            APP_URL="http://localhost",
+            SESSION_DRIVER="database",
+            DB_CONNECTION="mariadb",
+            DB_SOCKET=str(self._database.socket),
+            DB_DATABASE=self._database.name,
+            DB_USERNAME=self._database.user,
+            DB_PASSWORD=self._database.password,
+        )
+        self.artisan("migrate", "--force")
+
+    def _install_framework(self) -> None:
+        """Where Composer puts it, since it finds its defaults by a relative path."""
+        debian = DEBIAN_LIBRARIES / "Illuminate"
+        package = self._site.directory / "vendor/laravel/framework"
+        source = package / "src/Illuminate"
+        shutil.copytree(debian, source)
+        if VERSION != 10:
+            (source / "config").rename(package / "config")
+        require_libraries(self._site, "Illuminate", copies={debian: source})
+        composer_install(self._site)

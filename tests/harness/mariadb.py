@@ -20,6 +20,9 @@ class Database:
     user: str
     password: str
 
+    def execute(self, sql: str) -> None:
+        MariaDb(self.socket).execute(f"USE {self.name}; {sql}")
+
 
 @dataclass(frozen=True)
 class MariaDb:

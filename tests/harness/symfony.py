@@ -1,50 +1,66 @@
-"""Deploys the Symfony application of tests/applications/symfony."""
+"""Deploys the Symfony applications of tests/applications."""
 
-import os
 import secrets
 import shutil
 import subprocess
-from pathlib import Path
 
+from tests.harness import php
+from tests.harness.composer import DEBIAN_LIBRARIES
+from tests.harness.composer import composer_install as composer_install
+from tests.harness.composer import major_version, require_libraries
+from tests.harness.mariadb import Database
 from tests.harness.site import Site
 from tests.harness.velocity import REPOSITORY
 
-_SOURCE = REPOSITORY / "tests/applications/symfony"
-_RUNTIME_TEMPLATE = Path(
-    "/usr/share/php/Symfony/Component/Runtime/Internal/autoload_runtime.template"
-)
+VERSION = major_version("php-symfony-framework-bundle")
+STOCK_VERSIONS = (6, 7)
 
-
-def composer_install(site: Site) -> None:
-    """Has Composer write vendor/ for the composer.json beside the root, offline."""
-    done = subprocess.run(
-        ["composer", "install", "--optimize-autoloader", "--no-interaction"],
-        cwd=site.directory,
-        env={
-            "PATH": os.environ["PATH"],
-            "COMPOSER_HOME": str(site.scratch / "composer"),
-            "COMPOSER_ALLOW_SUPERUSER": "1",
-            "COMPOSER_DISABLE_NETWORK": "1",
-        },
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    site.give_to_worker()
+_APPLICATIONS = REPOSITORY / "tests/applications"
+_RUNTIME_TEMPLATE = "Symfony/Component/Runtime/Internal/autoload_runtime.template"
+_STOCK_LIBRARIES = [
+    "Symfony/Bundle/FrameworkBundle",
+    "Symfony/Bundle/TwigBundle",
+    "Symfony/Component/Console",
+    "Symfony/Component/Dotenv",
+    "Symfony/Component/Runtime",
+    "Symfony/Component/Security/Csrf",
+    "Symfony/Component/Yaml",
+]
+_SESSIONS_TABLE = """CREATE TABLE sessions (
+    sess_id VARBINARY(128) PRIMARY KEY, sess_data BLOB,
+    sess_lifetime INT UNSIGNED, sess_time INT UNSIGNED)"""
 
 
 def deploy_symfony(site: Site, environment: str = "prod") -> None:
     """The project fills the site's directory, so its `public` is the site's root."""
-    shutil.copytree(_SOURCE, site.directory, dirs_exist_ok=True)
-    site.write(
-        "../.env",
-        f"APP_ENV={environment}\nAPP_SECRET={secrets.token_hex(16)}\n"
-        "APP_TITLE=Noticeboard\n",
-    )
+    shutil.copytree(_APPLICATIONS / "symfony", site.directory, dirs_exist_ok=True)
+    _install(site, APP_ENV=environment)
+
+
+def deploy_stock_symfony(site: Site, database: Database) -> None:
+    """In the shape of a new project, with its sessions in the database."""
+    shutil.copytree(_APPLICATIONS / "stock/symfony", site.directory, dirs_exist_ok=True)
+    require_libraries(site, *_STOCK_LIBRARIES)
+    database.execute(_SESSIONS_TABLE)
+    url = f"mysql://{database.user}:{database.password}@localhost/{database.name}"
+    _install(site, APP_ENV="prod", DATABASE_URL=f"{url}?unix_socket={database.socket}")
+
+
+def console(site: Site, *arguments: str) -> None:
+    command = [php.cli(), str(site.directory / "bin/console"), *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    site.give_to_worker()
+
+
+def _install(site: Site, **variables: str) -> None:
+    variables |= {"APP_SECRET": secrets.token_hex(16), "APP_TITLE": "Noticeboard"}
+    site.write("../.env", "".join(f"{k}={v}\n" for k, v in variables.items()))
     composer_install(site)
     # As symfony/runtime's Composer plugin writes it.
     runtime = (
-        _RUNTIME_TEMPLATE.read_text()
+        (DEBIAN_LIBRARIES / _RUNTIME_TEMPLATE)
+        .read_text()
         .replace("%runtime_class%", r"'Symfony\Component\Runtime\SymfonyRuntime'")
         .replace("%runtime_options%", "['project_dir' => dirname(__DIR__)]")
     )

@@ -1,0 +1,3 @@
+controllers:
+    type: attribute
+    resource: { path: ../src/Controller/, namespace: App\Controller }

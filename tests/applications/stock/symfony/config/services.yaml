@@ -1,0 +1,5 @@
+services:
+    App\:
+        resource: ../src/
+        autowire: true
+        autoconfigure: true
