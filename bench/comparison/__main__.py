@@ -5,18 +5,19 @@ import shutil
 import sys
 from pathlib import Path
 
-from bench.comparison.cases import CASES, Case
+from bench.comparison.cases import CASES, LARAVEL_13_CASES, Case
 from bench.comparison.chart import ratio_chart
 from bench.comparison.load import BenchmarkError
 from bench.comparison.measure import compare
 from bench.comparison.table import comparison_table
 from tests.harness import BUILD_DIR
 
-_CASE_NAMES = ", ".join(case.name for case in CASES)
+_KNOWN_CASES = CASES + LARAVEL_13_CASES
+_CASE_NAMES = ", ".join(case.name for case in _KNOWN_CASES)
 
 
 def _case(name: str) -> Case:
-    for case in CASES:
+    for case in _KNOWN_CASES:
         if case.name == name:
             return case
     raise argparse.ArgumentTypeError(f"{name!r} is not one of {_CASE_NAMES}")
@@ -35,7 +36,8 @@ def _parse_arguments() -> argparse.Namespace:
         "Exits with 1 when a request fails or a target is missed.",
     )
     add = parser.add_argument
-    add("cases", nargs="*", type=_case, help=f"any of {_CASE_NAMES} (default: all)")
+    default = "default: all but laravel-13-*, which need Debian's unstable suite"
+    add("cases", nargs="*", type=_case, help=f"any of {_CASE_NAMES} ({default})")
     add("--rounds", type=_count, default=5, help="for each server (default: 5)")
     add("--seconds", type=_count, default=10, help="of each round (default: 10)")
     add("--chart", type=Path, help="also draw the ratios in this SVG file")

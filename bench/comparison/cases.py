@@ -1,15 +1,18 @@
 """What is compared. To add a case, add it to CASES."""
 
 import contextlib
+import functools
 import os
 import random
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from bench.comparison.load import Figures, Load, run_wrk
+from bench.comparison.load import BenchmarkError, Figures, Load, run_wrk
 from bench.comparison.tls_load import run_ab, run_h2load
 from tests.harness import NginxFpm, Protocol, Server, Site
-from tests.harness.laravel import Laravel
+from tests.harness.laravel import VERSION as LARAVEL_VERSION
+from tests.harness.laravel import Laravel, StockLaravel
+from tests.harness.mariadb import running_mariadb
 from tests.harness.symfony import deploy_symfony
 from tests.harness.wordpress import deployed_wordpress, install_wordpress
 
@@ -85,11 +88,22 @@ def wordpress(site: Site) -> Iterator[None]:
 def laravel(site: Site) -> Iterator[None]:
     application = Laravel(site)
     # Each request is a new visitor, so sweeping their files would be all that is timed.
-    with (site.directory / ".env").open("a") as dotenv:
-        dotenv.write("SESSION_SWEEPS=0\n")
+    application.add_variables(SESSION_SWEEPS="0")
     for cache in ("config", "route", "view"):
         application.artisan(f"{cache}:cache")
     yield
+
+
+@contextlib.contextmanager
+def laravel_13(site: Site, impure: bool = False) -> Iterator[None]:
+    if LARAVEL_VERSION != 13:
+        raise BenchmarkError("it needs Laravel 13: run it through scripts/debian sid")
+    with running_mariadb(site.directory / "mariadb") as mariadb:
+        application = StockLaravel(site, mariadb.create_database())
+        if impure:
+            application.add_settings_provider()
+        application.artisan("optimize")
+        yield
 
 
 @contextlib.contextmanager
@@ -140,4 +154,16 @@ CASES = [
     Case("laravel-limit", laravel, GREETING, None, resident=True),
     Case("laravel-page", laravel, "/", 4.0, settings=LARAVEL, token=_TOKEN),
     Case("symfony", symfony, GREETING, 3.0, settings={"warmup": "symfony"}),
+]
+LARAVEL_13_CASES = [
+    Case("laravel-13-json", laravel_13, GREETING, None, settings=LARAVEL),
+    Case("laravel-13-page", laravel_13, "/", None, settings=LARAVEL, token=_TOKEN),
+    Case(
+        "laravel-13-impure",
+        functools.partial(laravel_13, impure=True),
+        "/",
+        1.5,
+        settings=LARAVEL,
+        token=_TOKEN,
+    ),
 ]
