@@ -43,8 +43,11 @@ std::string describe_settings(const Plan& plan) {
 
 std::string describe_warm_state(const WarmupConfig& warmup, const control::WarmState& state) {
   if (!warmup) return "";
-  return fmt::format("Warm-up: {} (files {}, classes {}, {} ms)\n", warmup.name(), state.files,
-                     state.classes, state.milliseconds);
+  std::string text = fmt::format("Warm-up: {} (files {}, classes {}, {} ms)\n", warmup.name(),
+                                 state.files, state.classes, state.milliseconds);
+  for (const std::string_view line : report_lines(state))
+    text += fmt::format("Warm-up: {}\n", line);
+  return text;
 }
 
 std::string describe_routes(const Plan& plan, std::span<const std::string> urls) {

@@ -4,7 +4,9 @@
 
 #include <filesystem>
 
+#include "core/base/text.h"
 #include "instances/sizing/sizing.h"
+#include "instances/supervisor/warmup_detection.h"
 #include "instances/supervisor/worker_identity.h"
 
 namespace velocity {
@@ -27,13 +29,16 @@ std::string resolve_script(const std::string& script) {
 
 WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site,
                          std::span<const SiteConfig> host_sites) {
-  const bool is_ready = !settings.warmup.empty() && !settings.warmup.starts_with('/');
-  return {.script = resolve_script(settings.warmup),
+  const bool has_several_roots = std::ranges::any_of(
+      host_sites, [&](const SiteConfig& other) { return other.root != site.root; });
+  const std::string script =
+      settings.warmup == "auto" ? detect_warmup(site.root, has_several_roots) : settings.warmup;
+  const bool is_ready = !script.empty() && !script.starts_with('/');
+  return {.script = resolve_script(script),
           .preload = resolve_script(settings.preload),
           .document_root = site.root,
           .trusted_classes = settings.warmup_trust,
-          .has_several_roots = std::ranges::any_of(
-              host_sites, [&](const SiteConfig& other) { return other.root != site.root; }),
+          .has_several_roots = has_several_roots,
           .as_user = settings.warmup_as_user,
           .timeout_seconds = in_seconds(settings.warmup_timeout),
           .notes = settings.warmup_learn.value_or(is_ready) ? WarmupConfig::Notes::kSampled
@@ -119,11 +124,20 @@ std::string describe_mode(const Plan& plan, const control::WarmState& warm) {
   const WarmupConfig& warmup = plan.zygote.warmup;
   const char* mode = warmup ? "rewind" : "classic";
   if (plan.zygote.fork_per_request) mode = "fork";
-  if (!warmup) return mode;
+  if (!warmup) {
+    const bool is_auto = plan.instance.settings.warmup == "auto";
+    return is_auto ? fmt::format("{} (automatic: no warm-up would gain anything)", mode) : mode;
+  }
   return fmt::format("{}, warm-up {} ({}, {} class{}, {} ms){}", mode, warmup.name(),
                      counted(warm.files, "file"), warm.classes, warm.classes == 1 ? "" : "es",
                      warm.milliseconds,
                      warmup.notes == WarmupConfig::Notes::kSampled ? ", learning" : "");
+}
+
+std::vector<std::string_view> report_lines(const control::WarmState& warm) {
+  std::vector<std::string_view> lines;
+  for (std::string_view rest = warm.report.view(); !rest.empty();) lines.push_back(take_line(rest));
+  return lines;
 }
 
 std::string describe_pool(const Plan& plan) {

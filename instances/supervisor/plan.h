@@ -27,6 +27,7 @@ Result<Plan> make_plan(Settings settings, const Plan* serving);
 Result<> complete_plan(Plan& plan, const control::ZygoteReady& php, pid_t zygote);
 
 std::string describe_mode(const Plan& plan, const control::WarmState& warm);
+std::vector<std::string_view> report_lines(const control::WarmState& warm);
 std::string describe_pool(const Plan& plan);
 
 }  // namespace velocity

@@ -257,6 +257,7 @@ void Release::announce() const {
   }
   log::info("PHP {}, php.ini: {}", php_.php_version.view(), ini.empty() ? "none" : ini);
   log::info("Mode: {}", describe_mode(plan_, php_.warm));
+  for (const std::string_view line : report_lines(php_.warm)) log::info("Warm-up: {}", line);
   log::info("Pool: {}", describe_pool(plan_));
   log::info("Workers as: {}:{} ({})", identity.user, identity.group, plan_.identity_origin);
   log::info("Token: {}", token_->describe(settings()));

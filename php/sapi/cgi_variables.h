@@ -10,6 +10,9 @@ namespace velocity {
 // Once, in the zygote.
 void prepare_cgi_variables(const ZygoteConfig& config);
 
+// Whether some request could set that key of $_SERVER.
+bool may_come_from_request(std::string_view name);
+
 // A new array of strings, in the request's memory.
 zend_array* make_cgi_variables(const Request& request);
 

@@ -11,12 +11,15 @@
 #include "php/sapi/retirement.h"
 #include "php/sapi/series.h"
 #include "php/sapi/variables.h"
+#include "php/warmup/warm_boot.h"
 
 namespace velocity {
 namespace {
 
 int activate() {
-  if (const Request* request = current_request()) apply_local_ini(*request);
+  // A boot that is under way began with these values, and may have changed them since.
+  const Request* request = current_request();
+  if (request != nullptr && !warm_boot::is_suspended()) apply_local_ini(*request);
   return SUCCESS;
 }
 

@@ -61,11 +61,14 @@ void apply_user_ini(std::string_view directory, std::size_t root_bytes) {
 }  // namespace
 
 void apply_local_ini(const Request& request) {
-  const std::string_view directory = script_directory(request);
   if (php_ini_has_per_host_config() != 0) apply_host_section(server_name(request.message));
+  apply_directory_ini(script_directory(request), request.message.document_root.size());
+}
+
+void apply_directory_ini(std::string_view directory, std::size_t root_bytes) {
   if (php_ini_has_per_dir_config() != 0) apply_path_sections(directory);
   if (PG(user_ini_filename) != nullptr && *PG(user_ini_filename) != '\0') {
-    apply_user_ini(directory, request.message.document_root.size());
+    apply_user_ini(directory, root_bytes);
   }
 }
 

@@ -9,4 +9,7 @@ namespace velocity {
 // As a request starts. PHP undoes the changes at its end.
 void apply_local_ini(const Request& request);
 
+// The part that does not depend on the host. `directory` ends in a slash.
+void apply_directory_ini(std::string_view directory, std::size_t root_bytes);
+
 }  // namespace velocity

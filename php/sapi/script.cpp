@@ -7,6 +7,7 @@
 #include "php/sapi/cgi_launch.h"
 #include "php/sapi/request.h"
 #include "php/sapi/retirement.h"
+#include "php/warmup/warm_boot.h"
 #include "php/warmup/warm_state.h"
 
 namespace velocity {
@@ -97,6 +98,8 @@ void execute(const Request& request, zend_file_handle& script) {
   if (!reach_script(path, script)) return answer(404, "No input file specified.\n");
 
   if (is_for_warm_callable(request)) return run_warm_callable();
+  if (warm_boot::is_suspended()) return warm_boot::resume();
+  warm_boot::repeat_preload_if_discarded();
   php_execute_script(&script);
 }
 
@@ -109,6 +112,7 @@ void execute_to_any_end(const Request& request) {
 }
 
 bool run_embedded(Request& request) {
+  warm_boot::discard_unless_it_fits(request);
   describe_to_php(request);
   if (has_warm_state() ? !resume_warm_state(request) : php_request_startup() != SUCCESS) {
     SG(server_context) = nullptr;

@@ -5,6 +5,7 @@
 
 #include "php/sapi/cgi_variables.h"
 #include "php/sapi/ini_overrides.h"
+#include "php/warmup/warm_boot.h"
 
 namespace velocity {
 namespace {
@@ -43,7 +44,10 @@ void add_shared(zval* array, zend_string* name, zval* value) {
 }
 
 void add_process_environment(zval* array) {
-  if (zend_hash_num_elements(&BG(putenv_ht)) > 0) return prepared.import_environment(array);
+  // Without a warm-up, the superglobals would be older than the boot's putenv().
+  const bool is_before_boot = PG(during_request_startup) && warm_boot::is_suspended();
+  if (zend_hash_num_elements(&BG(putenv_ht)) > 0 && !is_before_boot)
+    return prepared.import_environment(array);
   zend_hash_copy(Z_ARRVAL_P(array), &prepared.environment, nullptr);
 }
 

@@ -27,13 +27,6 @@ std::string quote_last_output() {
   return text.empty() ? "" : fmt::format(", after printing: {}", text);
 }
 
-std::string describe_exception(zend_object* exception) {
-  if (zend_is_unwind_exit(exception)) return "exited" + quote_last_output();
-  return fmt::format("threw {} in {}:{}: {}", ZSTR_VAL(exception->ce->name),
-                     property_of(exception, ZEND_STR_FILE), property_of(exception, ZEND_STR_LINE),
-                     property_of(exception, ZEND_STR_MESSAGE));
-}
-
 zend_op_array* compile(const std::string& script) {
   if (const auto source = find_ready_script(script)) {
     return zend_compile_string(zend_string_init(source->data(), source->size(), false),
@@ -50,6 +43,13 @@ zend_op_array* compile(const std::string& script) {
 }
 
 }  // namespace
+
+std::string describe_exception(zend_object* exception) {
+  if (zend_is_unwind_exit(exception)) return "exited" + quote_last_output();
+  return fmt::format("threw {} in {}:{}: {}", ZSTR_VAL(exception->ce->name),
+                     property_of(exception, ZEND_STR_FILE), property_of(exception, ZEND_STR_LINE),
+                     property_of(exception, ZEND_STR_MESSAGE));
+}
 
 Result<> attempt(const std::function<void()>& step) {
   const pid_t zygote = ::getpid();

@@ -20,6 +20,8 @@ Result<> attempt(const std::function<void()>& step);
 Result<> attempt_script(const std::string& script, zval* returned);
 Result<> attempt_autoload(std::string_view class_name);
 
+std::string describe_exception(zend_object* exception);
+
 // For calling PHP code from outside any script. Without a calling frame, PHP makes an exception
 // fatal at once, past any handler. It may bail out.
 template <class Call>

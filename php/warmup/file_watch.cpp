@@ -6,9 +6,11 @@
 #include <atomic>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "php/sapi/intercept.h"
+#include "php/warmup/file_access.h"
 
 namespace velocity::file_watch {
 namespace {
@@ -16,24 +18,7 @@ namespace {
 constexpr std::size_t kFilesMax = 65536;
 constexpr std::size_t kChangesPerLookMax = 16;
 
-// All zero for a file that is missing. The time of the last change of status is left out, since a
-// new hard link or owner changes nothing that PHP reads.
-struct Stamp {
-  dev_t device = 0;
-  ino_t inode = 0;
-  off_t bytes = 0;
-  time_t seconds = 0;
-  long nanoseconds = 0;
-
-  bool operator==(const Stamp&) const = default;
-};
-
-Stamp stamp_of(const char* path) {
-  struct stat status {};
-  if (::stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  return {status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
-          status.st_mtim.tv_nsec};
-}
+using Instant = std::pair<time_t, long>;
 
 struct Marks {
   std::atomic<bool> written;
@@ -42,7 +27,8 @@ struct Marks {
 
 struct WatchedFile {
   std::string path;
-  Stamp stamp;
+  FileAspect aspect;
+  FileStamp stamp;
   Marks* marks;
   bool is_written_by_warmup = false;
 };
@@ -50,11 +36,12 @@ struct WatchedFile {
 // Once recording has ended, only the zygote's stamps change, and workers do not read those.
 struct Watch {
   bool is_recording = false;
-  std::map<std::string, Stamp> read;
+  std::map<std::pair<std::string, FileAspect>, FileStamp> read;
   std::set<std::string> written;
   std::multimap<std::string, WatchedFile, std::less<>> files;  // By the last part of the path.
-  const php_stream_wrapper_ops* plain = nullptr;
-  php_stream_wrapper_ops observed{};
+  std::optional<Instant> tracked_since;
+  Marks* any = nullptr;  // Says that some file is marked as written.
+  bool was_rewritten = false;
 } watch;
 
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
@@ -64,55 +51,43 @@ std::string absolute_path(const char* path) {
   return std::filesystem::absolute(path, ignored);
 }
 
+// A file that is still to be made has no stamp to be known by.
+bool is_same_file(const std::string& first, const std::string& second) {
+  std::error_code ignored;
+  return first == second || std::filesystem::weakly_canonical(first, ignored) ==
+                                std::filesystem::weakly_canonical(second, ignored);
+}
+
 // The name is compared first, so that writing any other file costs no system call.
 template <class Visit>
 void for_each_watched(const char* path, Visit visit) {
   const auto [first, last] = watch.files.equal_range(last_part(path));
   for (auto entry = first; entry != last; ++entry) {
-    WatchedFile& file = entry->second;
-    if (file.path == path || stamp_of(file.path.c_str()) == stamp_of(path)) visit(file);
+    if (is_same_file(entry->second.path, absolute_path(path))) visit(entry->second);
   }
 }
 
+void mark_written(const WatchedFile& file) {
+  file.marks->written = true;
+  watch.any->written = true;
+}
+
 // Before the file is read, so that no change can slip in between.
-void note_read(const char* path) {
+void note_read(const char* path, FileAspect aspect) {
   if (!watch.is_recording || watch.read.size() >= kFilesMax) return;
   const std::string absolute = absolute_path(path);
   if (absolute.starts_with("/proc/") || absolute.starts_with("/sys/")) return;
-  watch.read.try_emplace(absolute, stamp_of(path));
+  if (!watch.read.contains({absolute, aspect})) {
+    watch.read[{absolute, aspect}] = stamp_of(absolute, aspect);
+  }
 }
 
 void note_write(const char* path) {
   if (!watch.is_recording) {
-    for_each_watched(path, [](const WatchedFile& file) { file.marks->written = true; });
+    for_each_watched(path, mark_written);
   } else if (watch.written.size() < kFilesMax) {
     watch.written.insert(absolute_path(path));
   }
-}
-
-php_stream* open_observed(php_stream_wrapper* wrapper, const char* path, const char* mode,
-                          int options, zend_string** opened_path,
-                          php_stream_context* context STREAMS_DC) {
-  if (mode[0] == 'r' && std::strchr(mode, '+') == nullptr) {
-    note_read(path);
-  } else {
-    note_write(path);
-  }
-  return watch.plain->stream_opener(wrapper, path, mode, options, opened_path,
-                                    context STREAMS_REL_CC);
-}
-
-int rename_observed(php_stream_wrapper* wrapper, const char* from, const char* to, int options,
-                    php_stream_context* context) {
-  note_write(from);
-  note_write(to);
-  return watch.plain->rename(wrapper, from, to, options, context);
-}
-
-int unlink_observed(php_stream_wrapper* wrapper, const char* path, int options,
-                    php_stream_context* context) {
-  note_write(path);
-  return watch.plain->unlink(wrapper, path, options, context);
 }
 
 void invalidate_observed(INTERNAL_FUNCTION_PARAMETERS) {
@@ -123,15 +98,30 @@ void invalidate_observed(INTERNAL_FUNCTION_PARAMETERS) {
                    [](const WatchedFile& file) { file.marks->invalidated = true; });
 }
 
+// The clock by which the kernel stamps files.
+Instant file_time_now() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME, &now);
+  return {now.tv_sec, now.tv_nsec};
+}
+
+bool has_changed_since(const WatchedFile& file, Instant since) {
+  struct stat status {};
+  if (file.aspect != FileAspect::kContent || ::stat(file.path.c_str(), &status) != 0) return false;
+  const Instant changed_at{status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+  return S_ISREG(status.st_mode) && since < changed_at && changed_at <= file_time_now();
+}
+
+const char* describe_change(const WatchedFile& file, const FileStamp& now, bool is_own) {
+  if (is_own) return "was rewritten";
+  return file.stamp.mode == 0 && now.mode != 0 ? "appeared" : "changed";
+}
+
 }  // namespace
 
 void begin_recording() {
   watch.is_recording = true;
-  watch.plain = std::exchange(php_plain_files_wrapper.wops, &watch.observed);
-  watch.observed = *watch.plain;
-  watch.observed.stream_opener = open_observed;
-  watch.observed.rename = rename_observed;
-  watch.observed.unlink = unlink_observed;
+  observe_file_access({note_read, note_write});
   intercept("opcache_invalidate", invalidate_observed);
 }
 
@@ -139,7 +129,7 @@ Result<> end_recording() {
   // OPcache's file cache serves a script without opening it.
   zend_string* included = nullptr;
   ZEND_HASH_MAP_FOREACH_STR_KEY(&EG(included_files), included) {
-    if (view_of(included).starts_with('/')) note_read(ZSTR_VAL(included));
+    if (view_of(included).starts_with('/')) add(ZSTR_VAL(included));
   }
   ZEND_HASH_FOREACH_END();
   watch.is_recording = false;
@@ -148,34 +138,65 @@ Result<> end_recording() {
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) return fail_errno("cannot watch the warm-up's files");
   auto* marks = static_cast<Marks*>(shared);
-  for (const auto& [path, stamp] : std::exchange(watch.read, {})) {
-    watch.files.emplace(last_part(path), WatchedFile{path, stamp, marks++});
+  watch.any = marks++;
+  for (const auto& [subject, stamp] : watch.read) {
+    const auto& [path, aspect] = subject;
+    if (aspect == FileAspect::kPresence && watch.read.contains({path, FileAspect::kContent})) {
+      continue;
+    }
+    watch.files.emplace(last_part(path), WatchedFile{path, aspect, stamp, marks++});
   }
+  watch.read.clear();
   for (const std::string& path : std::exchange(watch.written, {})) {
     for_each_watched(path.c_str(), [](WatchedFile& file) {
-      file.stamp = stamp_of(file.path.c_str());
+      file.stamp = stamp_of(file.path, file.aspect);
       file.is_written_by_warmup = true;
     });
+  }
+  for (auto& [name, file] : watch.files) {
+    if (!watch.tracked_since || file.is_written_by_warmup) continue;
+    if (!has_changed_since(file, *watch.tracked_since)) continue;
+    file.stamp.inode = 0;
+    mark_written(file);
   }
   return {};
 }
 
+void add(const std::string& path) { note_read(path.c_str(), FileAspect::kContent); }
+
+void track_staleness() { watch.tracked_since = file_time_now(); }
+
+bool is_stale() { return watch.tracked_since && watch.any->written; }
+
 std::vector<control::Outdated> find_changes(Scope scope) {
   using Kind = control::Outdated::Kind;
   std::vector<control::Outdated> changes;
+  bool is_any_marked = false;
   for (auto& [name, file] : watch.files) {
-    if (scope == Scope::kInvalidated && !file.marks->invalidated) continue;
+    const bool is_urgent = file.marks->invalidated || (watch.tracked_since && file.marks->written);
+    if (scope == Scope::kMarked && !is_urgent) continue;
     const bool is_invalidated = file.marks->invalidated.exchange(false);
-    const Stamp stamp = stamp_of(file.path.c_str());
-    if (stamp == file.stamp) continue;
-    file.stamp = stamp;
+    const FileStamp stamp = stamp_of(file.path, file.aspect);
+    if (stamp == file.stamp) {
+      // The mark comes before the write, so it gets until the next full look to come true.
+      if (scope == Scope::kAll && watch.tracked_since) {
+        is_any_marked |= file.marks->written.exchange(false);
+      }
+      continue;
+    }
+    const bool is_written = file.marks->written.exchange(false);
+    watch.was_rewritten |= is_written;
     // A request that invalidates what it wrote says that it is code.
-    const bool is_own =
-        (file.marks->written.exchange(false) || file.is_written_by_warmup) && !is_invalidated;
-    changes.push_back({is_own ? Kind::kRewrite : Kind::kChange,
-                       control::Text<1024>{file.path + (is_own ? " was rewritten" : " changed")},
-                       control::Text<1024>{file.path}});
+    const bool is_own = (is_written || file.is_written_by_warmup) && !is_invalidated;
+    changes.push_back(
+        {is_own ? Kind::kRewrite : Kind::kChange,
+         control::Text<1024>{fmt::format("{} {}", file.path, describe_change(file, stamp, is_own))},
+         control::Text<1024>{file.path}});
+    file.stamp = stamp;
     if (changes.size() == kChangesPerLookMax) break;
+  }
+  if (scope == Scope::kAll && changes.empty() && !is_any_marked && !watch.was_rewritten) {
+    watch.any->written = false;
   }
   return changes;
 }

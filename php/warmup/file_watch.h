@@ -1,7 +1,8 @@
-// The files that the warm-up included or read, and whether they still are what it saw. Workers
-// mark those that a request writes or invalidates, in memory that they share with the zygote.
+// The paths that the warm-up read, listed or found missing, and whether they still are what it saw.
+// Workers mark those that a request writes or invalidates, in memory shared with the zygote.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "core/base/result.h"
@@ -13,7 +14,16 @@ namespace velocity::file_watch {
 void begin_recording();
 Result<> end_recording();
 
-enum class Scope { kInvalidated, kAll };
+// While recording, for a file that PHP reads past its streams.
+void add(const std::string& path);
+
+// While recording, for a warm state that requests can do without. Any file that changes between
+// now and the end of the recording, or that a request writes, makes that state stale at once.
+void track_staleness();
+// It stays so until the next generation, unless the file turns out to be the same.
+bool is_stale();
+
+enum class Scope { kMarked, kAll };
 // Each change is told once, and a few at a time.
 std::vector<control::Outdated> find_changes(Scope scope);
 

@@ -59,7 +59,7 @@ void Lookout::look_at_opcache(Channel& supervisor) {
 
 void Lookout::look_at_files(Channel& supervisor, Time now) {
   using file_watch::Scope;
-  const Scope scope = now >= files_due_at_ ? Scope::kAll : Scope::kInvalidated;
+  const Scope scope = now >= files_due_at_ ? Scope::kAll : Scope::kMarked;
   for (const control::Outdated& change : file_watch::find_changes(scope)) supervisor.send(change);
   if (scope == Scope::kAll) {
     const Duration rest = std::min(kRestPerLook * (Clock::now() - now), kRestMax);

@@ -6,18 +6,19 @@
 #include <filesystem>
 
 #include "core/base/log.h"
+#include "php/rewind/chunks.h"
 #include "php/sapi/ini_overrides.h"
 #include "php/sapi/series.h"
 #include "php/sapi/variables.h"
 #include "php/warmup/attempt.h"
 #include "php/warmup/extensions.h"
 #include "php/warmup/php_extensions.h"
+#include "php/warmup/script_steps.h"
 #include "php/warmup/visitor_state.h"
 
 namespace velocity {
 namespace {
 
-constexpr std::string_view kFrontController = "/index.php";
 // Room in PHP's tables, so that a request that adds to one does not have to copy it.
 constexpr std::uint32_t kSpareEntries = 256;
 
@@ -164,16 +165,6 @@ void resume(Request& request) {
   SG(sapi_started) = true;
 }
 
-// False when the request is to end.
-bool run_included(const char* path) {
-  if (path == nullptr || *path == '\0') return true;
-  zend_file_handle file;
-  zend_stream_init_filename(&file, path);
-  const bool ran = zend_execute_scripts(ZEND_REQUIRE, nullptr, 1, &file) == SUCCESS;
-  zend_destroy_file_handle(&file);
-  return ran;
-}
-
 }  // namespace
 
 Result<> begin_warm_state(const std::string& document_root) {
@@ -240,8 +231,7 @@ bool is_for_warm_callable(const Request& request) {
 }
 
 void run_warm_callable() {
-  PG(during_request_startup) = false;
-  if (PG(max_input_time) != -1) zend_set_timeout(INI_INT("max_execution_time"), false);
+  begin_script();
   if (!run_included(PG(auto_prepend_file))) return;
 
   zval result;
@@ -250,11 +240,26 @@ void run_warm_callable() {
   zval_ptr_dtor(&result);
   if (EG(exception) != nullptr && !Z_ISUNDEF(EG(user_exception_handler)))
     zend_user_exception_handler();
-  if (EG(exception) != nullptr) {
-    zend_exception_error(EG(exception), E_ERROR);
-  } else {
-    run_included(PG(auto_append_file));
-  }
+  if (!report_uncaught_exception()) run_included(PG(auto_append_file));
+}
+
+// A request of nobody's ends the warm-up's, without any of the application's code.
+void discard_warm_state() {
+  finishes([] {
+    PS(auto_start) = false;
+    php_output_activate();
+    sapi_activate();
+    SG(request_info).no_headers = true;
+    resume_extensions();
+    php_free_shutdown_functions();
+    zend_objects_store_mark_destructed(&EG(objects_store));
+    php_request_shutdown(nullptr);
+    // The heap keeps its handlers in a block of its own, which it has just freed.
+    if (zend_mm_get_storage(zend_mm_get_heap()) != nullptr) chunks::install();
+    PS(auto_start) = is_ini_on("session.auto_start");
+  });
+  warm.exists = false;
+  warm.directory.clear();
 }
 
 }  // namespace velocity

@@ -7,6 +7,8 @@
 
 namespace velocity {
 
+inline constexpr std::string_view kFrontController = "/index.php";
+
 // In the zygote, around the warm-up's scripts. Neither bails out.
 Result<> begin_warm_state(const std::string& document_root);
 // `returned` is the script's result.
@@ -20,6 +22,9 @@ std::string_view warm_directory();
 
 // In place of php_request_startup(), and like it never bails out.
 [[nodiscard]] bool resume_warm_state(Request& request);
+
+// Or else this, after which PHP is as it was before the warm-up. It never bails out.
+void discard_warm_state();
 
 // Whether the warm-up returned a callable, and the request is for the front controller.
 bool is_for_warm_callable(const Request& request);

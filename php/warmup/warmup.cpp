@@ -4,6 +4,7 @@
 #include "php/rewind/snapshot.h"
 #include "php/signals.h"
 #include "php/warmup/attempt.h"
+#include "php/warmup/call_hook.h"
 #include "php/warmup/deadline.h"
 #include "php/warmup/file_watch.h"
 #include "php/warmup/lessons.h"
@@ -11,10 +12,14 @@
 #include "php/warmup/opcache_hold.h"
 #include "php/warmup/opcache_status.h"
 #include "php/warmup/php_extensions.h"
+#include "php/warmup/trial/script_audit.h"
+#include "php/warmup/warm_boot.h"
 #include "php/warmup/warm_state.h"
 
 namespace velocity {
 namespace {
+
+using Sentences = std::vector<std::string>;
 
 // Set once, in the zygote.
 std::vector<WarmFile> warm_files;
@@ -26,18 +31,54 @@ void report_unless_fatal(int type, zend_string* file, std::uint32_t line, zend_s
   report_php_error(type, file, line, message);
 }
 
-Result<> run_scripts(const WarmupConfig& config, zval* returned) {
-  const bool is_ready = !config.script.empty() && !config.script.starts_with('/');
-  for (const std::string& script :
-       {config.preload, std::string{is_ready ? "common" : ""}, config.script}) {
-    if (script.empty()) continue;
-    ZVAL_UNDEF(returned);
-    if (auto ran = attempt_script(script, returned); !ran) {
-      return fail("the warm-up {} {}", script, ran.error().message);
-    }
-  }
-  if (config.script.empty()) ZVAL_UNDEF(returned);  // Only a warm-up replaces the front controller.
+Result<> run_named(const std::string& script, zval* returned) {
+  ZVAL_UNDEF(returned);
+  return attempt_script(script, returned).map_error([&](const Error& error) {
+    return Error{fmt::format("the warm-up {} {}", script, error.message)};
+  });
+}
+
+Result<> run_own_script(const std::string& script, zval* returned, Sentences& report) {
+  if (script.empty()) return {};
+  begin_script_audit();
+  Result<> ran = run_named(script, returned);
+  std::ranges::move(end_script_audit(), std::back_inserter(report));
+  return ran;
+}
+
+Result<> run_ready_script(const WarmupConfig& config, Sentences& report) {
+  zval boot;
+  Result<> ran =
+      run_named("common", &boot).and_then([&] { return run_named(config.script, &boot); });
+  if (!ran || Z_TYPE(boot) != IS_OBJECT) return ran;
+  const auto sentences = warm_boot::begin(Z_OBJ(boot), config);
+  if (!sentences) return fail("the warm-up {} {}", config.script, sentences.error().message);
+  report.insert(report.begin(), sentences->begin(), sentences->end());
   return {};
+}
+
+Result<> run_scripts(const WarmupConfig& config, zval* returned, Sentences& report) {
+  zval ignored;  // Only a warm-up replaces the front controller.
+  return run_own_script(config.preload, &ignored, report).and_then([&] {
+    const bool is_ready = !config.script.empty() && !config.script.starts_with('/');
+    return is_ready ? run_ready_script(config, report)
+                    : run_own_script(config.script, returned, report);
+  });
+}
+
+// Whole lines, as many as fit.
+std::string join_report(const Sentences& report) {
+  constexpr std::size_t kBytesMax = sizeof control::WarmState::report - 64;
+  std::string text;
+  for (std::size_t i = 0; i < report.size(); ++i) {
+    if (text.size() + report[i].size() >= kBytesMax) {
+      return text + fmt::format("{} more lines are left out.\n", report.size() - i);
+    }
+    const auto line = text.insert(text.end(), report[i].begin(), report[i].end());
+    std::replace(line, text.end(), '\n', ' ');
+    text += '\n';
+  }
+  return text;
 }
 
 }  // namespace
@@ -54,10 +95,13 @@ Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
 
   const WarmupDeadline deadline{config.warmup.timeout_seconds, supervisor};
   zval returned{};
+  Sentences report;
   report_php_error = std::exchange(zend_error_cb, report_unless_fatal);
   const Result<> ran = begin_warm_state(root)
-                           .and_then([&] { return run_scripts(config.warmup, &returned); })
+                           .and_then([&] { return run_scripts(config.warmup, &returned, report); })
                            .and_then([&] { return load_lessons(config.warmup, supervisor); })
+                           .and_then(warm_boot::finish)
+                           .map(unhook_calls)
                            .and_then([&] { return suspend_warm_state(&returned); });
   zend_error_cb = report_php_error;
   if (!ran) return fail(ran.error());
@@ -75,7 +119,7 @@ Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
   }
   block_zygote_signals();  // PHP unblocks any that a script handles.
   if (::chdir("/") != 0) return fail_errno("cannot enter /");
-  return Warmup{std::move(*leftovers), Clock::now() - began_at};
+  return Warmup{std::move(*leftovers), Clock::now() - began_at, join_report(report)};
 }
 
 Result<control::WarmState> Warmup::settle(const ZygoteConfig& config) const {
@@ -88,7 +132,8 @@ Result<control::WarmState> Warmup::settle(const ZygoteConfig& config) const {
   const control::WarmState state{
       .milliseconds = static_cast<std::uint32_t>(took_ / std::chrono::milliseconds{1}),
       .files = zend_hash_num_elements(&EG(included_files)),
-      .classes = EG(class_table)->nNumUsed - EG(persistent_classes_count)};
+      .classes = EG(class_table)->nNumUsed - EG(persistent_classes_count),
+      .report = decltype(control::WarmState::report){report_}};
   if (config.fork_per_request) return state;
   return chunks::reserve_scratch().and_then(Snapshot::take).and_then(chunks::open_scratch).map([&] {
     return state;

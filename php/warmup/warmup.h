@@ -22,10 +22,12 @@ class Warmup {
   static std::span<const WarmFile> open_files();
 
  private:
-  Warmup(Leftovers leftovers, Duration took) : leftovers_{std::move(leftovers)}, took_{took} {}
+  Warmup(Leftovers leftovers, Duration took, std::string report)
+      : leftovers_{std::move(leftovers)}, took_{took}, report_{std::move(report)} {}
 
   Leftovers leftovers_;
   Duration took_;
+  std::string report_;
 };
 
 }  // namespace velocity

@@ -149,7 +149,7 @@ def test_a_guard_added_to_the_front_controller_still_runs(site, serve, name, gua
 
     assert server.get("/").text == "Keep out"
     assert "_token" in server.get("/", {"X-Key": "right"}).text
-    assert "index.php has additions" in server.log
+    assert "reads the request ($_SERVER['HTTP_X_KEY'])" in server.log
 
 
 def test_wordpress_leaves_a_second_copy_its_own_classes(site, serve):

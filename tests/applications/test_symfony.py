@@ -35,11 +35,6 @@ def pin(visitor, notice):
     return re.findall("<blockquote>(.*)<", visitor.submit("/notices", form).text)
 
 
-def is_booted_ahead(site, server):
-    site.php("booted.php", "echo (int) class_exists('App\\Kernel', false);")
-    return server.get("/booted.php").text == "1"
-
-
 @pytest.mark.parametrize("form", ["runtime", "older"])
 def test_the_warm_kernel_answers_as_a_cold_one(site, serve, form):
     deploy_symfony(site)
@@ -47,7 +42,7 @@ def test_the_warm_kernel_answers_as_a_cold_one(site, serve, form):
         site.php("index.php", OLDER_FRONT_CONTROLLER % "")
     warm, cold = serve("--warmup=symfony", "--workers=1"), serve()
 
-    assert is_booted_ahead(site, warm)
+    assert "the whole boot is warm" in warm.log
     for target, status in ("/", 200), ("/api/greetings/a?word=Hi", 200), ("/no", 404):
         answers = [each.get(target, {"Host": "board.test"}) for each in (warm, cold)]
         assert [each.status for each in answers] == [status, status]

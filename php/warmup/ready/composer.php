@@ -82,11 +82,36 @@ function loadable(string $vendor, array $classes): array
     return array_slice($classes, 0, $good);
 }
 
-(static function (): void {
-    $vendor = load_autoloader(find_project('composer.json', 'Composer project'));
-    if (function_exists('proc_open') && extension_loaded('tokenizer')) {
-        foreach (loadable($vendor, own_classes($vendor)) as $class) {
-            class_exists($class);
+function load_autoloader(string $vendor): void
+{
+    // autoload.php itself stays unloaded, since scripts use what their require_once of it returns.
+    if (preg_match('/(ComposerAutoloaderInit\w+)::getLoader/', file_get_contents("$vendor/autoload.php"), $found)) {
+        require_once "$vendor/composer/autoload_real.php";
+        $found[1]::getLoader();
+    } else {
+        require_once "$vendor/autoload.php";
+    }
+}
+
+final class ComposerBoot extends Boot
+{
+    public function __construct()
+    {
+        parent::__construct(find_project('composer.json', 'Composer project'));
+        $this->deferred = [];
+        $this->code = fn () => load_autoloader($this->vendor);
+    }
+
+    public function prepare(array $objects, bool $isWhole): void
+    {
+        parent::prepare($objects, $isWhole);
+        // The trial of the classes would run what was found impure.
+        if ($isWhole && function_exists('proc_open') && extension_loaded('tokenizer')) {
+            foreach (loadable($this->vendor, own_classes($this->vendor)) as $class) {
+                class_exists($class);
+            }
         }
     }
-})();
+}
+
+return new ComposerBoot();

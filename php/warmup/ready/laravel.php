@@ -1,130 +1,51 @@
 <?php
 
-// Boots Laravel 8 to 12, and returns what is left of its public/index.php.
+// What the server must know to keep the pure part of the boot of Laravel 8 to 13.
 
 namespace Velocity\Warmup;
 
 use Illuminate\Config\Repository;
 use Illuminate\Container\Container;
-use Illuminate\Contracts\Http\Kernel;
 use Illuminate\Cookie\Middleware\EncryptCookies;
 use Illuminate\Encryption\Encrypter;
 use Illuminate\Events\Dispatcher;
 use Illuminate\Foundation\Application;
-use Illuminate\Foundation\Bootstrap\LoadConfiguration;
+use Illuminate\Foundation\Http\Kernel;
 use Illuminate\Foundation\Http\Middleware;
 use Illuminate\Http\Request;
 use Illuminate\Routing;
 use Illuminate\Session\Middleware\StartSession;
 use Illuminate\Session\SessionManager;
+use Illuminate\Support\Facades\Facade;
+use Illuminate\Support\ServiceProvider;
+use Sentry\Laravel\Tracing\Middleware as SentryMiddleware;
 use Symfony\Component\HttpFoundation;
 
-// The end of a request writes to every object, so each one that is kept has a small price.
-const KEPT_ROUTES_MAX = 300;
-
-/** The request that providers see while they boot. It turns into each real one, as some keep it. */
-final class BootRequest
+/** Laravel compiles a route when it first tries it. One that middleware has changed by then is compiled again. */
+function compile_routes(Routing\RouteCollection $routes): void
 {
-    private const BAGS = ['server', 'headers', 'attributes'];
+    $check = new class () {
+        /** @var array<int, array{string, mixed, array<string, string>}> */
+        private array $sources = [];
 
-    public Request $request;
-    private Request $untouched;
-    private array $changes = [];
-    private \Closure $overwrite;
-
-    public function __construct()
-    {
-        $this->request = Request::create('/');
-        $this->untouched = clone $this->request;
-        $this->overwrite = \Closure::bind(function (Request $real): void {
-            foreach (get_object_vars($real) as $name => $value) {
-                $this->$name = $value;
-            }
-        }, $this->request, HttpFoundation\Request::class);
-    }
-
-    /** So that an address that a provider makes has the application's own host. */
-    public function moveTo(string $url): void
-    {
-        $this->untouched = Request::create($url);
-        ($this->overwrite)(clone $this->untouched);
-    }
-
-    /** Providers write to it too, most often to force HTTPS. */
-    public function noteChanges(): void
-    {
-        foreach (self::BAGS as $bag) {
-            $before = $this->untouched->$bag->all();
-            foreach ($this->request->$bag->all() as $name => $value) {
-                if ($value !== ($before[$name] ?? null)) {
-                    $this->changes[] = [$bag, $name, $value];
-                }
-            }
-        }
-    }
-
-    public function becomeReal(): Request
-    {
-        ($this->overwrite)(Request::capture());
-        foreach ($this->changes as [$bag, $name, $value]) {
-            $this->request->$bag->set($name, $value);
-        }
-
-        return $this->request;
-    }
-}
-
-/** Managers only: middleware may still change the settings from which their drivers are made. */
-function resolve_services(Application $app): void
-{
-    foreach (['cookie', 'files', 'session', 'url', 'view', 'encrypter'] as $service) {
-        if ($app->bound($service)) {
-            $app->make($service);
-        }
-    }
-}
-
-/** Laravel makes and compiles a cached route anew each time that it is matched or linked to. */
-function keep_cached_routes(Routing\Router $router): void
-{
-    $kept = new class ($router->getRoutes()) extends Routing\CompiledRouteCollection {
-        private array $made = [];
-
-        public function __construct(parent $cached)
+        public function compile(Routing\Route $route): void
         {
-            foreach (get_object_vars($cached) as $name => $value) {
-                $this->$name = $value;
-            }
-            foreach (array_slice(array_keys($this->attributes), 0, KEPT_ROUTES_MAX) as $name) {
-                $this->made[$name] = parent::getByName($name);
-                compile_route($this->made[$name]);
-            }
+            $route->compiled = $route->toSymfonyRoute()->compile();
+            $this->sources[spl_object_id($route)] = [$route->uri, $route->action['domain'] ?? null, $route->wheres];
         }
 
-        public function getByName($name)
+        public function matches(Routing\Route $route): bool
         {
-            return $this->made[$name] ?? parent::getByName($name);
+            $source = $this->sources[spl_object_id($route)] ?? null;
+            if ($source !== null && $source !== [$route->uri, $route->action['domain'] ?? null, $route->wheres]) {
+                $this->compile($route);
+            }
+
+            return true;
         }
     };
-    (function () use ($kept): void {
-        $this->container->instance('routes', $this->routes = $kept);
-    })->call($router);
-}
-
-function compile_route(Routing\Route $route): void
-{
-    (fn () => $this->compileRoute())->call($route);
-    $route->parameterNames();
-}
-
-function compile_routes(Routing\Router $router): void
-{
-    $routes = $router->getRoutes();
-    if ($routes::class === Routing\CompiledRouteCollection::class) {
-        keep_cached_routes($router);
-    } else {
-        array_map(__NAMESPACE__ . '\compile_route', $routes->getRoutes());
-    }
+    array_map($check->compile(...), $routes->getRoutes());
+    Routing\Route::$validators = [$check, ...Routing\Route::getValidators()];
 }
 
 final class RehearsalController
@@ -145,7 +66,7 @@ function rehearse(): void
     $container->instance(\Illuminate\Contracts\Container\Container::class, $container);
     $container->instance('config', new Repository(['session' => [
         'driver' => 'array', 'cookie' => 'rehearsal', 'lifetime' => 1, 'expire_on_close' => false,
-        'lottery' => [0, 1], 'path' => '/', 'domain' => null,
+        'lottery' => [0, 1], 'path' => '/', 'domain' => null, 'secure' => false,
     ]]));
     $container->instance('cookies', new EncryptCookies(new Encrypter(random_bytes(32), 'AES-256-CBC')));
     $container->instance('sessions', new StartSession(new SessionManager($container)));
@@ -159,13 +80,24 @@ function rehearse(): void
         $container->instance(Request::class, $request);
         (string) (new Routing\Pipeline($container))
             ->send($request)
-            ->through([Middleware\TrimStrings::class, Middleware\ConvertEmptyStringsToNull::class])
+            ->through([Middleware\TransformsRequest::class])
             ->then(static fn (Request $passed) => $router->dispatch($passed));
         (new Routing\UrlGenerator($router->getRoutes(), $request))->route('page', 'html');
     }
 }
 
-/** Closes what providers opened. Each request connects again when it first needs to. */
+/** Runs `$work` where the facades cannot reach the application. */
+function without_facades(\Closure $work): void
+{
+    \Closure::bind(static function () use ($work): void {
+        $before = [Facade::$app, Facade::$resolvedInstance];
+        [Facade::$app, Facade::$resolvedInstance] = [null, []];
+        $work();
+        [Facade::$app, Facade::$resolvedInstance] = $before;
+    }, null, Facade::class)();
+}
+
+/** Closes what trusted providers opened. Each request connects again when it first needs to. */
 function close_connections(Application $app): void
 {
     foreach ($app->resolved('db') ? $app['db']->getConnections() : [] as $name => $connection) {
@@ -180,64 +112,61 @@ function close_connections(Application $app): void
     }
 }
 
-/** The token of a session that a provider started would be every new visitor's. */
-function forget_tokens(Application $app): void
+final class LaravelBoot extends Boot
 {
-    foreach ($app->resolved('session') ? $app['session']->getDrivers() : [] as $session) {
-        $session->forget('_token');
+    private const MAINTENANCE = 'storage/framework/maintenance.php';
+
+    public function __construct()
+    {
+        $project = find_project('bootstrap/app.php', 'Laravel application');
+        require_front_controller();
+        parent::__construct($project, [self::MAINTENANCE => 'code', 'storage' => 'data']);
+        $this->method = Application::class . '::bootstrapWith';
+        $this->steps = [ServiceProvider::class];
+        array_push(
+            $this->deferred,
+            [Request::class . '::capture', ''],
+            ['now', Kernel::class . '::handle'],
+            [SentryMiddleware::class . '::setBootedTimestamp', ''],
+        );
+        // It only names the HTML elements of dump().
+        $this->harmless = [['Symfony\Component\VarDumper\Dumper\HtmlDumper::__construct', 'mt_rand()']];
+        $this->cacheBuilders = [
+            'Illuminate\Foundation\PackageManifest::build',
+            'Illuminate\Foundation\ProviderRepository::compileManifest',
+        ];
+        $this->hints = [[Routing\UrlGenerator::class . '::asset', 'asset() is pure once ASSET_URL is set.']];
+        $this->guards = ["$project/" . self::MAINTENANCE];
+    }
+
+    public function prepare(array $objects, bool $isWhole): void
+    {
+        parent::prepare($objects, $isWhole);
+        foreach (instances(Kernel::class, $objects) as $kernel) {
+            $start = method_exists($kernel, 'requestStartedAt') ? $kernel->requestStartedAt() : null;
+            if ($start !== null) {
+                $this->refreshers[] = static fn () => $start->__construct('now', $start->getTimezone());
+            }
+        }
+        foreach (instances(SentryMiddleware::class, $objects) as $middleware) {
+            $this->refreshers[] = $middleware->setBootedTimestamp(...);
+        }
+        // A trusted provider may have made it remember a host.
+        foreach (instances(Routing\UrlGenerator::class, $objects) as $urls) {
+            (function (): void {
+                $this->cachedRoot = $this->cachedScheme = null;
+            })->call($urls);
+        }
+        foreach ($isWhole ? instances(Routing\Router::class, $objects) : [] as $router) {
+            if ($router->getRoutes() instanceof Routing\RouteCollection) {
+                try_to(static fn () => compile_routes($router->getRoutes()));
+            }
+        }
+        foreach (instances(Application::class, $objects) as $app) {
+            close_connections($app);
+            without_facades(static fn () => try_to(rehearse(...)));
+        }
     }
 }
 
-return (static function (): ?\Closure {
-    $project = find_project('bootstrap/app.php', 'Laravel application');
-    load_autoloader($project);
-    $index = $_SERVER['DOCUMENT_ROOT'] . '/index.php';
-    $stock = [
-        'define', 'microtime', 'if', 'file_exists', 'is_file', 'dirname', 'make', 'tap', 'capture', 'handle',
-        'handleRequest', 'send', 'terminate',
-    ];
-    if (is_file($index) && !is_stock($index, $stock, 3)) {
-        return null;
-    }
-    $app = require "$project/bootstrap/app.php";
-    if (!$app instanceof Application) {
-        throw new \RuntimeException("$project/bootstrap/app.php does not return a Laravel application");
-    }
-    $kernel = $app->make(Kernel::class);
-    Request::enableHttpMethodParameterOverride();
-    $boot = new BootRequest();
-    $app->instance('request', $boot->request);
-    $app->afterBootstrapping(LoadConfiguration::class, static fn () => $boot->moveTo($app['config']['app.url'] ?: '/'));
-    $kernel->bootstrap();
-    $boot->noteChanges();
-
-    // These only save time. A request does whatever they could not, and reports its own faults.
-    $savings = [
-        static fn () => compile_routes($app['router']),
-        static fn () => resolve_services($app),
-        static fn () => $app->bound('view') && $app['view']->getEngineResolver()->resolve('blade'),
-        static fn () => rehearse(),
-    ];
-    foreach ($savings as $saving) {
-        try {
-            $saving();
-        } catch (\Throwable $fault) {
-            error_log("The Laravel warm-up skips a step: {$fault->getMessage()}");
-        }
-    }
-    close_connections($app);
-    forget_tokens($app);
-
-    $maintenance = $app->storagePath() . '/framework/maintenance.php';
-
-    return static function () use ($kernel, $boot, $maintenance): void {
-        defined('LARAVEL_START') || define('LARAVEL_START', microtime(true));
-        if (file_exists($maintenance)) {
-            require $maintenance;
-        }
-        $request = $boot->becomeReal();
-        $response = $kernel->handle($request);
-        $response->send();
-        $kernel->terminate($request, $response);
-    };
-})();
+return new LaravelBoot();

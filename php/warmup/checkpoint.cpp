@@ -1,0 +1,67 @@
+#include "php/warmup/checkpoint.h"
+
+#include "php/warmup/call_hook.h"
+#include "php/warmup/frames.h"
+
+namespace velocity {
+namespace {
+
+// Set once, in the zygote or in a trial.
+struct Awaited {
+  Checkpoint checkpoint;
+  void (*arrive)() = nullptr;
+  std::uint32_t calls = 0;
+} awaited;
+
+decltype(zend_compile_file) compile_in_view = nullptr;
+int files_being_compiled = 0;
+
+bool is_awaited(const zend_function& function) {
+  const std::string_view name = awaited.checkpoint.function.view();
+  return is_named(function, name) && name_of(function) == name;
+}
+
+void count_call(zend_execute_data* call) {
+  if (is_awaited(*call->func) && is_countable(call) &&
+      location_of(call->prev_execute_data) == awaited.checkpoint.location.view() &&
+      ++awaited.calls == awaited.checkpoint.ordinal) {
+    awaited.arrive();
+  }
+}
+
+zend_op_array* compile_unseen(zend_file_handle* file, int type) {
+  const int handled_errors = std::exchange(EG(user_error_handler_error_reporting), 0);
+  // Without OPcache, PHP would copy the value of a constant such as LARAVEL_START into the code.
+  const std::uint32_t options = CG(compiler_options);
+  CG(compiler_options) |= ZEND_COMPILE_NO_CONSTANT_SUBSTITUTION;
+  ++files_being_compiled;
+  zend_op_array* code = compile_in_view(file, type);
+  --files_being_compiled;
+  CG(compiler_options) = options;
+  EG(user_error_handler_error_reporting) = handled_errors;
+  return code;
+}
+
+}  // namespace
+
+bool is_countable(const zend_execute_data* call) {
+  const zend_internal_function& function = call->func->internal_function;
+  return is_script_frame(call->prev_execute_data) && function.module != nullptr &&
+         (function.fn_flags & (ZEND_ACC_ARENA_ALLOCATED | ZEND_ACC_CLOSURE)) == 0;
+}
+
+void await_checkpoint(const Checkpoint& checkpoint, void (*arrive)()) {
+  if (!checkpoint) return arrive();
+  awaited = {checkpoint, arrive};
+  hook_calls(is_awaited, count_call);
+}
+
+void hide_compiling_from_application() {
+  compile_in_view = std::exchange(zend_compile_file, compile_unseen);
+}
+
+void show_compiling_to_application() { zend_compile_file = compile_in_view; }
+
+bool is_compiling() { return files_being_compiled > 0; }
+
+}  // namespace velocity

@@ -1,0 +1,114 @@
+#include "php/warmup/trial/engine_hooks.h"
+
+#include <Zend/zend_observer.h>
+#include <Zend/zend_vm.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <set>
+
+#include "core/system/privileges.h"
+#include "core/system/process.h"
+#include "php/rewind/mappings.h"
+#include "php/sapi/ini_overrides.h"
+
+namespace velocity {
+namespace {
+
+// Scripts that ask still find it on, and so take the path that they will take in a request.
+void switch_off_opcache() {
+  if (zend_ini_entry* enable = find_ini_entry("opcache.enable")) {
+    enable->on_modify(enable, ZSTR_CHAR('0'), enable->mh_arg1, enable->mh_arg2, enable->mh_arg3,
+                      ZEND_INI_STAGE_RUNTIME);
+  }
+}
+
+// Swaps OPcache's shared pages for copies.
+void make_private(std::span<zend_op> code) {
+  static std::set<char*> copied;
+  char* begin = reinterpret_cast<char*>(code.data());
+  char* page = begin - reinterpret_cast<std::uintptr_t>(begin) % kPageBytes;
+  for (; page < begin + code.size_bytes(); page += kPageBytes) {
+    if (!copied.insert(page).second) continue;
+    std::array<char, kPageBytes> content;
+    std::memcpy(content.data(), page, kPageBytes);
+    if (::mmap(page, kPageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+               -1, 0) == MAP_FAILED) {
+      ::_exit(EXIT_FAILURE);
+    }
+    std::memcpy(page, content.data(), kPageBytes);
+  }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as closures are nested.
+void rehook(const zend_op_array& function) {
+  const std::span code{function.opcodes, function.last};
+  if (function.refcount == nullptr) make_private(code);
+  for (zend_op& opline : code) {
+    // These are the calls that do not look for a hook.
+    if (opline.opcode == ZEND_DO_ICALL || opline.opcode == ZEND_DO_UCALL ||
+        opline.opcode == ZEND_DO_FCALL_BY_NAME) {
+      opline.opcode = ZEND_DO_FCALL;
+    }
+    zend_vm_set_opcode_handler(&opline);
+  }
+  for (const auto* inner : std::span{function.dynamic_func_defs, function.num_dynamic_func_defs}) {
+    rehook(*inner);
+  }
+}
+
+void rehook_all(HashTable* functions) {
+  void* entry = nullptr;
+  ZEND_HASH_MAP_FOREACH_PTR(functions, entry) {
+    const auto& function = *static_cast<zend_function*>(entry);
+    if (function.type == ZEND_USER_FUNCTION) rehook(function.op_array);
+  }
+  ZEND_HASH_FOREACH_END();
+}
+
+}  // namespace
+
+void install_engine_hooks(const EngineHooks& hooks) {
+  switch_off_opcache();
+  zend_execute_ex = hooks.execute_script;
+  zend_execute_internal = hooks.execute_builtin;
+  for (const std::uint8_t opcode : hooks.opcodes) {
+    zend_set_user_opcode_handler(opcode, hooks.before_opcode);
+  }
+  rehook_all(EG(function_table));
+  void* entry = nullptr;
+  ZEND_HASH_MAP_FOREACH_PTR(EG(class_table), entry) {
+    rehook_all(&static_cast<zend_class_entry*>(entry)->function_table);
+  }
+  ZEND_HASH_FOREACH_END();
+}
+
+bool is_engine_observed() {
+  return ZEND_OBSERVER_ENABLED || zend_execute_ex != execute_ex || zend_execute_internal != nullptr;
+}
+
+Result<> run_in_child(void* findings, std::size_t bytes, const std::function<void(void*)>& body) {
+  void* shared = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) return fail_errno("found no memory for its trial");
+  std::memcpy(shared, findings, bytes);
+  const pid_t parent = ::getpid();
+  const pid_t child = ::fork();
+  if (child == 0) {
+    if (!die_with_parent(parent)) ::_exit(EXIT_FAILURE);
+    body(shared);
+    ::_exit(EXIT_SUCCESS);
+  }
+  int status = 0;
+  Result<> outcome;
+  if (child < 0 || TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) < 0) {
+    outcome = fail_errno("could not begin its trial");
+  } else if (status != 0) {
+    outcome = fail("ended its trial: the process {}", describe_exit(status));
+  }
+  std::memcpy(findings, shared, bytes);
+  ::munmap(shared, bytes);
+  return outcome;
+}
+
+}  // namespace velocity

@@ -1,0 +1,25 @@
+// Runs a boot in a throwaway process, up to its first impure operation, which it does not let
+// happen. What it finds is the last checkpoint at which the boot held nothing that only one request
+// would.
+#pragma once
+
+#include <functional>
+
+#include "core/base/result.h"
+#include "php/warmup/boot_rules.h"
+#include "php/warmup/checkpoint.h"
+
+namespace velocity {
+
+struct Verdict {
+  Checkpoint cut;
+  bool is_whole = false;  // Nothing was impure before the rules' method, or the code, returned.
+  control::Text<2048> culprit;         // See blame_step().
+  control::Text<256> clock_constants;  // Defined as microtime(true), each followed by a space.
+};
+
+// An error completes a sentence about the boot, as in attempt.h. 0 seconds set no limit.
+Result<Verdict> try_boot(const std::function<void()>& boot, const BootRules& rules,
+                         double timeout_seconds);
+
+}  // namespace velocity

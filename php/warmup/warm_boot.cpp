@@ -1,0 +1,203 @@
+#include "php/warmup/warm_boot.h"
+
+#include <Zend/zend_interfaces.h>
+
+#include "core/base/text.h"
+#include "php/sapi/local_ini.h"
+#include "php/warmup/attempt.h"
+#include "php/warmup/file_stamp.h"
+#include "php/warmup/file_watch.h"
+#include "php/warmup/front_controller.h"
+#include "php/warmup/script_steps.h"
+#include "php/warmup/trial/engine_hooks.h"
+#include "php/warmup/trial/stopwatch.h"
+#include "php/warmup/trial/trial.h"
+#include "php/warmup/warm_state.h"
+
+namespace velocity::warm_boot {
+namespace {
+
+struct Guard {
+  std::string path;
+  FileStamp stamp;
+
+  [[nodiscard]] bool holds() const { return stamp_of(path, FileAspect::kContent) == stamp; }
+};
+
+// Set once, in the zygote, but for `is_discarded`.
+struct WarmBoot {
+  zend_object* boot = nullptr;
+  bool is_for_front_controller = false;
+  bool is_discarded = false;
+  std::string preload;
+  std::vector<Guard> guards;
+  std::vector<zval*> clock_constants;
+} state;
+
+void call_boot(std::string_view method, zval* first = nullptr, zval* second = nullptr) {
+  call_with_frame([&] {
+    zend_call_method(state.boot, nullptr, nullptr, method.data(), method.size(), nullptr,
+                     first == nullptr ? 0 : 2, first, second);
+  });
+}
+
+// What is wrong with the warm-up's own code is not for the application's handler to log.
+Result<> attempt_unseen(const std::function<void()>& step) {
+  const int handled_errors = std::exchange(EG(user_error_handler_error_reporting), 0);
+  Result<> outcome = attempt(step);
+  EG(user_error_handler_error_reporting) = handled_errors;
+  return outcome;
+}
+
+void list_objects(zval* list) {
+  array_init(list);
+  const zend_objects_store& store = EG(objects_store);
+  for (std::uint32_t handle = 1; handle < store.top; ++handle) {
+    zend_object* object = store.object_buckets[handle];
+    if (!IS_OBJ_VALID(object)) continue;
+    GC_ADDREF(object);
+    add_next_index_object(list, object);
+  }
+}
+
+Result<> prepare(bool is_whole) {
+  return attempt_unseen([&] {
+    zval objects;
+    zval whole;
+    list_objects(&objects);
+    ZVAL_BOOL(&whole, is_whole);
+    call_boot("prepare", &objects, &whole);
+    zval_ptr_dtor(&objects);
+  });
+}
+
+// What every request for the front controller begins with.
+std::string set_scene(const std::string& root) {
+  std::string path = root + std::string{kFrontController};
+  zval* server = zend_hash_str_find_deref(&EG(symbol_table), ZEND_STRL("_SERVER"));
+  SEPARATE_ARRAY(server);
+  add_assoc_string(server, "SCRIPT_FILENAME", path.c_str());
+  add_assoc_string(server, "SCRIPT_NAME", kFrontController.data());
+  apply_directory_ini(root + "/", root.size());
+  if (PG(user_ini_filename) != nullptr) file_watch::add(root + "/" + PG(user_ini_filename));
+  return path;
+}
+
+// Empty if there is none.
+std::string_view find_obstacle() {
+  if (is_engine_observed())
+    return "an extension, such as a debugger or profiler, follows each call";
+  if (php_ini_has_per_host_config() != 0) return "php.ini has [HOST] sections";
+  return "";
+}
+
+std::string describe_verdict(const Verdict& verdict, const Result<Duration>& rest) {
+  if (verdict.is_whole) return "the whole boot is warm.";
+  std::string text = fmt::format("the boot is warm up to {}", verdict.culprit.view());
+  if (!rest) return text;
+  return fmt::format("{} The rest of the boot takes about {:.1f} ms of each request.", text,
+                     std::max(0.1, in_seconds(*rest) * 1000));
+}
+
+Result<> run_pure_part(const std::string& path, const Verdict& verdict) {
+  if (!verdict.cut) return {};
+  if (auto ran = front_controller::run_until(path, verdict.cut); !ran) return ran;
+  zend_unset_timeout();
+  for (std::string_view rest = verdict.clock_constants.view(); !rest.empty();) {
+    const std::string_view name = take_until(rest, ' ');
+    if (zval* value = zend_get_constant_str(name.data(), name.size())) {
+      state.clock_constants.push_back(value);
+    }
+  }
+  return {};
+}
+
+struct Outcome {
+  bool is_whole = false;
+  std::string sentence;
+};
+
+Result<Outcome> run_as_far_as_pure(const BootRules& rules, const WarmupConfig& config) {
+  if (const std::string_view obstacle = find_obstacle(); !obstacle.empty()) {
+    return Outcome{false, fmt::format("only classes are warm, because {}.", obstacle)};
+  }
+  const std::string path = state.is_for_front_controller ? set_scene(config.document_root) : "";
+  const std::function<void()> boot = [&] {
+    state.is_for_front_controller ? front_controller::execute(path) : call_boot("run");
+  };
+  const auto verdict = try_boot(boot, rules, config.timeout_seconds);
+  if (!verdict) return fail(verdict.error());
+  // Code of the rules' own cannot be suspended, so it runs whole or not at all.
+  const Checkpoint cut = state.is_for_front_controller ? verdict->cut : Checkpoint{};
+  const Result<Duration> rest =
+      verdict->is_whole ? Duration::zero() : time_rest_of_boot(boot, rules, cut);
+  const Result<> ran = state.is_for_front_controller ? run_pure_part(path, *verdict)
+                       : verdict->is_whole           ? attempt(boot)
+                                                     : Result<>{};
+  return ran.map([&] { return Outcome{verdict->is_whole, describe_verdict(*verdict, rest)}; });
+}
+
+bool fits(const Request& request) {
+  return request.message.script_name == kFrontController && !file_watch::is_stale() &&
+         std::ranges::all_of(state.guards, &Guard::holds);
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> begin(zend_object* boot, const WarmupConfig& config) {
+  state.boot = boot;
+  state.is_for_front_controller = Z_TYPE_P(property(boot, "code")) == IS_NULL;
+  state.preload = config.preload;
+  const BootRules rules = read_boot_rules(boot, config);
+  hide_compiling_from_application();
+  const auto outcome = run_as_far_as_pure(rules, config);
+  show_compiling_to_application();
+  if (!outcome) return fail(outcome.error());
+
+  std::vector<std::string> report{outcome->sentence};
+  for (const std::string& name : rules.trusted_classes) {
+    if (zend_hash_str_find_ptr_lc(EG(class_table), name.data(), name.size()) == nullptr) {
+      report.push_back(fmt::format("Q.webserver.warmupTrust names {}, which did not run.", name));
+    }
+  }
+  if (auto prepared = prepare(outcome->is_whole); !prepared) return fail(prepared.error());
+  for (const std::string& path : texts_of(property(boot, "guards"))) {
+    state.guards.push_back({path, stamp_of(path, FileAspect::kContent)});
+    file_watch::add(path);
+  }
+  return report;
+}
+
+Result<> finish() {
+  if (state.boot == nullptr) return {};
+  return attempt_unseen([] { call_boot("finish"); });
+}
+
+void discard_unless_it_fits(Request& request) {
+  if (!state.is_for_front_controller || fits(request)) return;
+  state.is_discarded = true;
+  request.worker.cpu_timer.stop();  // PHP is about to, behind its back.
+  discard_warm_state();
+}
+
+bool is_suspended() { return !state.is_discarded && front_controller::is_suspended(); }
+
+void resume() {
+  begin_script();
+  timeval now{};
+  ::gettimeofday(&now, nullptr);
+  for (zval* constant : state.clock_constants) {
+    ZVAL_DOUBLE(constant, static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_usec) / 1e6);
+  }
+  call_boot("refresh");
+  if (!report_uncaught_exception()) front_controller::resume();
+}
+
+void repeat_preload_if_discarded() {
+  if (!state.is_discarded || state.preload.empty()) return;
+  php_output_start_default();
+  run_included(state.preload.c_str());
+  php_output_discard();
+}
+
+}  // namespace velocity::warm_boot
