@@ -23,7 +23,7 @@ struct WarmFile {
   int number;
   int flags;  // For open().
   off_t offset;
-  bool is_shared;  // The server's own output, which may be a pipe: it is duplicated instead.
+  bool is_shared;  // It is duplicated instead, like the server's own output, which may be a pipe.
 };
 
 // Opens the file behind `source` anew: a dup() would share its offset and locks among all workers.

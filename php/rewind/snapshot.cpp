@@ -11,6 +11,7 @@
 
 #include "core/base/units.h"
 #include "core/system/fd.h"
+#include "php/rewind/tasks.h"
 
 namespace velocity {
 namespace {
@@ -71,6 +72,7 @@ Result<> Snapshot::take() {
   self.pristine_ = {static_cast<char*>(pristine), static_cast<char*>(pristine) + bytes};
 
   // From here to the last mmap(), nothing may write to any memory but the stack.
+  const long switches = count_switches_of_other_threads();
   if (auto copied = self.copy_to(file.borrow()); !copied) return copied;
   ::fcntl(file.borrow(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL);
   for (const Region& region : self.regions_) {
@@ -78,6 +80,11 @@ Result<> Snapshot::take() {
                file.borrow(), static_cast<off_t>(region.offset)) == MAP_FAILED) {
       return fail_errno("cannot map the snapshot in place");
     }
+  }
+  if (count_switches_of_other_threads() != switches) {
+    return fail(
+        "a thread that one of PHP's extensions started ran during the snapshot; do without that "
+        "extension, or set Q.webserver.forkPerRequest");
   }
   return {};
 }

@@ -30,6 +30,19 @@ bool has_child() {
   return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
+long count_switches_of_other_threads() {
+  const auto switches = [](int who) {
+    rusage usage{};
+    ::getrusage(who, &usage);
+    return usage.ru_nvcsw + usage.ru_nivcsw;
+  };
+  for (;;) {
+    const long own = switches(RUSAGE_THREAD);
+    const long all = switches(RUSAGE_SELF);
+    if (switches(RUSAGE_THREAD) == own) return all - own;
+  }
+}
+
 long count_faults() {
   rusage own{};
   rusage children{};

@@ -17,4 +17,7 @@ bool has_child();
 // Its own and those of its reaped children: one of vfork() or posix_spawn() writes to this memory.
 long count_faults();
 
+// It stays the same while they sleep.
+long count_switches_of_other_threads();
+
 }  // namespace velocity

@@ -10,8 +10,10 @@
 #include "core/system/files.h"
 #include "core/system/socket_address.h"
 #include "php/rewind/tasks.h"
-#include "php/sapi/series.h"
+#include "php/warmup/extensions.h"
+#include "php/warmup/logs.h"
 #include "php/warmup/php_extensions.h"
+#include "php/warmup/streams.h"
 
 namespace velocity {
 namespace {
@@ -31,12 +33,12 @@ bool is_standard_stream(const struct stat& file) {
   });
 }
 
-// Of tmpfile(), or of a php://temp that has outgrown memory.
-bool is_temporary(const std::string& path, const struct stat& file) {
-  const std::string prefix = fmt::format("{}/php", php_get_temporary_directory());
-  return file.st_nlink == 0 ||
-         (path.starts_with(prefix) &&
-          std::ranges::count(kTemporaryNameLetters, path.size() - prefix.size()) > 0);
+// A monitoring agent's, which has just reported the warm-up. Datagrams of workers cannot mingle.
+bool is_agents_socket(int number) {
+  int type = 0;
+  socklen_t bytes = sizeof type;
+  return ::getsockopt(number, SOL_SOCKET, SO_TYPE, &type, &bytes) == 0 && type == SOCK_DGRAM &&
+         is_opened_by_request_end(number);
 }
 
 Result<WarmFile> inspect_descriptor(int number) {
@@ -44,7 +46,7 @@ Result<WarmFile> inspect_descriptor(int number) {
   ::fstat(number, &status);
   const int close_flag = (::fcntl(number, F_GETFD) & FD_CLOEXEC) != 0 ? O_CLOEXEC : 0;
   const WarmFile file{number, ::fcntl(number, F_GETFL) | close_flag, ::lseek(number, 0, SEEK_CUR),
-                      is_standard_stream(status)};
+                      is_standard_stream(status) || is_agents_socket(number)};
   if (file.is_shared) return file;
   if (S_ISSOCK(status.st_mode)) {
     return fail("left {} open, which all workers would share; close it, or connect on first use",
@@ -54,12 +56,16 @@ Result<WarmFile> inspect_descriptor(int number) {
   if (!S_ISREG(status.st_mode) && !S_ISCHR(status.st_mode) && !S_ISDIR(status.st_mode)) {
     return fail("left {} open, which all workers would share; close it", path);
   }
-  if (is_temporary(path, status)) {
+  if (status.st_nlink == 0 || has_temporary_name(path)) {
     return fail("left the temporary file {} open, which all requests would share; close it", path);
   }
   const auto facts = read_file(fmt::format("/proc/self/fdinfo/{}", number));
   if (facts && facts->find("\nlock:") != std::string::npos) {
     return fail("left a lock on {}, which no request could take or release; unlock it", path);
+  }
+  if (S_ISREG(status.st_mode) && is_log(file)) {
+    const std::string given = path_given_for(number);
+    return suspend_log(file, given.empty() ? path : given);
   }
   if (!Fd{reopen(number, file.flags)}) {
     return fail_errno("left {} open, and workers cannot open it again", path);
@@ -67,9 +73,10 @@ Result<WarmFile> inspect_descriptor(int number) {
   return file;
 }
 
-Result<> refuse_tasks() {
-  const Fd threads{::open("/proc/self/task", O_PATH | O_CLOEXEC)};
-  if (has_other_threads(threads.borrow())) {
+Fd open_threads() { return Fd{::open("/proc/self/task", O_PATH | O_CLOEXEC)}; }
+
+Result<> refuse_tasks(std::size_t first_threads) {
+  if (has_other_threads(open_threads().borrow(), first_threads)) {
     return fail(
         "left a thread running, which a fork does not copy; use what started it in requests only");
   }
@@ -83,10 +90,8 @@ Result<> refuse_tasks() {
 }
 
 Result<> refuse_foreign_libraries() {
-  const zend_objects_store& store = EG(objects_store);
-  for (std::uint32_t handle = 1; handle < store.top; ++handle) {
-    const zend_object* object = store.object_buckets[handle];
-    if (IS_OBJ_VALID(object) && view_of(object->ce->name) == "FFI") {
+  for (const zend_object* object : live_objects()) {
+    if (view_of(object->ce->name) == "FFI") {
       return fail(
           "left an FFI library loaded, which the first request would unload; use ffi.preload");
     }
@@ -104,6 +109,7 @@ Result<Leftovers> Leftovers::note_start() {
   Leftovers leftovers;
   leftovers.descriptors_ = std::move(*descriptors);
   leftovers.mappings_ = std::move(*mappings);
+  leftovers.threads_ = count_threads(open_threads().borrow());
   return leftovers;
 }
 
@@ -126,7 +132,7 @@ Result<> Leftovers::refuse_shared_memory() const {
 Result<std::vector<WarmFile>> Leftovers::inspect() const {
   const auto descriptors = refuse_shared_memory()
                                .and_then(refuse_foreign_libraries)
-                               .and_then(refuse_tasks)
+                               .and_then([&] { return refuse_tasks(threads_); })
                                .and_then(list_descriptors);
   if (!descriptors) return fail(descriptors.error());
   std::vector<WarmFile> files;

@@ -22,6 +22,8 @@ class Leftovers {
 
   std::vector<int> descriptors_;
   std::vector<Mapping> mappings_;
+  // An extension may start one as PHP loads it. Workers do without, as php-fpm's do.
+  std::size_t threads_ = 1;
 };
 
 }  // namespace velocity

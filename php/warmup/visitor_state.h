@@ -3,7 +3,7 @@
 
 namespace velocity {
 
-// Warns of a session, a cookie or a seeded generator, and ends the session. It may bail out.
+// Warns of a session, a header or a seeded generator, and ends the session. It may bail out.
 void drop_visitor_state();
 
 }  // namespace velocity
