@@ -12,6 +12,8 @@
 #include "php/sapi/variables.h"
 #include "php/warmup/attempt.h"
 #include "php/warmup/extensions.h"
+#include "php/warmup/logs.h"
+#include "php/warmup/output_handlers.h"
 #include "php/warmup/php_extensions.h"
 #include "php/warmup/script_steps.h"
 #include "php/warmup/visitor_state.h"
@@ -143,6 +145,7 @@ void start_output() {
 
 void resume(Request& request) {
   repeat_process_state(request);
+  resume_logs();
   PG(during_request_startup) = true;
   // A warning about the input, such as a body above post_max_size, is not the application's.
   const int handled_errors = std::exchange(EG(user_error_handler_error_reporting), 0);
@@ -161,6 +164,7 @@ void resume(Request& request) {
   superglobal("_REQUEST");
 
   resume_extensions();
+  resume_output_handlers();
   EG(user_error_handler_error_reporting) = handled_errors;
   SG(sapi_started) = true;
 }
@@ -198,6 +202,7 @@ Result<> suspend_warm_state(zval* returned) {
     call_with_frame([&] {
       keep_callable(returned);
       drop_visitor_state();
+      suspend_output_handlers();
       php_output_discard_all();
       zend_gc_collect_cycles();
     });
