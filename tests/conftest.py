@@ -23,7 +23,7 @@ def pytest_collection_modifyitems(
     if config.getoption("--full"):
         return
     for item in items:
-        if item.get_closest_marker("full"):
+        if item.get_closest_marker("full") or variant.current().has_all_extensions:
             item.add_marker(pytest.mark.skip(reason="slow: runs with --full"))
 
 

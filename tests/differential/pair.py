@@ -10,7 +10,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from tests.harness import NginxFpm, Response, Server, Site, Velocity, wait_until
+from tests.harness import (
+    NginxFpm,
+    Response,
+    Server,
+    Site,
+    Velocity,
+    extensions,
+    variant,
+    wait_until,
+)
 from tests.harness.client import Body, Headers, header_pairs
 
 T = TypeVar("T")
@@ -136,6 +145,10 @@ def copied_site() -> Iterator[Site]:
 def started_pair(site: Site, ini_text: str) -> Iterator[Pair]:
     """Each has one worker, so that a request meets whatever the one before it left."""
     php_ini = site.write("../php.ini", ini_text)
+    environment = dict(_ENVIRONMENT)
+    if variant.current().has_all_extensions:
+        scanned = site.directory / "conf.d"
+        environment |= extensions.environment(scanned, extensions.libraries())
     reference = NginxFpm(
         site.root,
         workers=1,
@@ -143,7 +156,7 @@ def started_pair(site: Site, ini_text: str) -> Iterator[Pair]:
         php_values=_PHP_VALUES,
         php_admin_values=_PHP_ADMIN_VALUES,
         env=_ENV,
-        environment=_ENVIRONMENT,
+        environment=environment,
     )
     velocity = Velocity(
         site.root,
@@ -155,7 +168,7 @@ def started_pair(site: Site, ini_text: str) -> Iterator[Pair]:
             "php.adminValues": _PHP_ADMIN_VALUES,
             "env": _ENV,
         },
-        environment=_ENVIRONMENT,
+        environment=environment,
         expected_errors=["PHP "],
     )
     with reference, velocity:

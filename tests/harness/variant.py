@@ -23,6 +23,8 @@ class Variant:
     warms_up: bool = False
     # What clients speak: a value of protocol.Protocol.
     protocol: str = "http"
+    # Whether PHP loads all that extensions.py unpacks. Every test is then a slow one.
+    has_all_extensions: bool = False
 
 
 VARIANTS = [
@@ -30,6 +32,12 @@ VARIANTS = [
     Variant("epoll", {"eventLoop": "epoll"}, (*_SERVING, "tests/tls", "tests/http2")),
     Variant("rewind", warms_up=True),
     Variant("fork", {"forkPerRequest": True}, ("tests/differential",), warms_up=True),
+    Variant(
+        "extensions",
+        folders=("tests/differential",),
+        warms_up=True,
+        has_all_extensions=True,
+    ),
     Variant("https", folders=_ANY_PROTOCOL, protocol="https"),
     Variant("http2", folders=_ANY_PROTOCOL, protocol="http2"),
 ]

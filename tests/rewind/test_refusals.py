@@ -39,6 +39,10 @@ FAILURES = {
         "$a = stream_socket_accept($l); fclose($l);",
         r"left a socket connected to 127\.0\.0\.1:\d+ open",
     ),
+    "datagram socket": (
+        "$u = stream_socket_server('udp://127.0.0.1:0', flags: STREAM_SERVER_BIND);",
+        "left a socket open",
+    ),
     "pipe": (
         "posix_mkfifo($p = __DIR__ . '/pipe', 0600); $f = fopen($p, 'r+');",
         r"left \S+/pipe open",
@@ -57,6 +61,10 @@ FAILURES = {
         r"left a lock on \S+/held",
     ),
     "temporary file": ("$f = tmpfile();", "left the temporary file"),
+    "php://temp": (
+        "fwrite($f = fopen('php://temp', 'r+'), str_repeat('t', 3 << 20));",
+        "left the temporary file",
+    ),
     "WAL": (
         "$d = new SQLite3(__DIR__ . '/data');"
         "$d->exec('pragma journal_mode=wal; create table t (a)');",

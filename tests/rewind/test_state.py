@@ -36,7 +36,23 @@ date_default_timezone_set('Asia/Tokyo');
 stream_wrapper_register('warm', Wrapper::class);
 stream_context_set_default(['http' => ['user_agent' => 'warm']]);
 mb_internal_encoding('ISO-8859-1');
+mb_regex_encoding('EUC-JP');
+mb_substitute_character('long');
+mb_detect_order('UTF-8, SJIS');
 libxml_use_internal_errors(true);
+libxml_set_external_entity_loader('load');
+mysqli_report(MYSQLI_REPORT_OFF);
+class Filter extends php_user_filter {}
+stream_filter_register('warm', Filter::class);
+function on_tick() { $GLOBALS['ticked'] = true; }
+register_tick_function('on_tick');
+@assert_options(ASSERT_CALLBACK, 'on_error');
+spl_autoload_extensions('.warm');
+strtok('one two', ' ');
+json_decode('{');
+intltz_create_time_zone("\\xff");
+$number = @FFI::new('int[2]');
+$number[1] = 2;
 Locale::setDefault('de_DE');
 $database = new PDO('sqlite::memory:');
 $database->exec('create table t as select 1');
@@ -118,6 +134,47 @@ STATE = {
         True,
         "libxml_use_internal_errors(false)",
     ),
+    "mbstring's patterns": (
+        "mb_regex_encoding()",
+        "EUC-JP",
+        "mb_regex_encoding('SJIS')",
+    ),
+    "substitute": ("mb_substitute_character()", "long", "mb_substitute_character(63)"),
+    "detect order": ("mb_detect_order()", ["UTF-8", "SJIS"], "mb_detect_order('auto')"),
+    "entity loader": (
+        "libxml_get_external_entity_loader()",
+        "load",
+        "libxml_set_external_entity_loader(null)",
+    ),
+    "mysqli": ("(new mysqli_driver())->report_mode", 0, "mysqli_report(1)"),
+    "filter": (
+        "array_slice(stream_get_filters(), -1)",
+        ["warm"],
+        "stream_filter_register('late', Filter::class)",
+    ),
+    "tick function": (
+        "eval('declare(ticks=1); $a = 1; return isset($ticked);')",
+        True,
+        "unregister_tick_function('on_tick')",
+    ),
+    "assertion callback": (
+        "@assert_options(ASSERT_CALLBACK)",
+        "on_error",
+        "@assert_options(ASSERT_CALLBACK, 'load')",
+    ),
+    "autoloaded endings": (
+        "spl_autoload_extensions()",
+        ".warm",
+        "spl_autoload_extensions('.late')",
+    ),
+    "tokens": ("strtok(' ')", "two", "strtok(' ')"),
+    "JSON's error": ("json_last_error()", 4, "json_decode('1')"),
+    "intl's error": (
+        "intl_get_error_code() > 0",
+        True,
+        "intltz_create_time_zone('UTC')",
+    ),
+    "FFI": ("$number[1]", 2, "$number[1] = 3"),
     "intl": ("Locale::getDefault()", "de_DE", "Locale::setDefault('fr')"),
     "sqlite": (
         "$database->query('select count(*) from t')->fetchColumn()",
@@ -147,7 +204,7 @@ STATE = {
 
 @pytest.fixture(scope="module", params=MODES)
 def server(request):
-    ini = {"max_execution_time": "30", "output_buffering": "4096"}
+    ini = {"max_execution_time": "30", "output_buffering": "4096", "ffi.enable": "1"}
     with warmed(WARMUP, MODES[request.param], ini) as started:
         yield started
 
