@@ -7,10 +7,14 @@ from tests.harness import Server
 
 Answer = tuple[int, list[tuple[str, str]], str]
 
-# They are drawn at random, or count the time or both servers' requests.
 _TOKEN = re.compile(r'(?<=name="_token" value=")[^"]+')
-_CHANGING_HEADERS = ("date", "expires", "x-ratelimit-remaining", "x-request-id")
-_COOKIE_VALUE = re.compile(r"(^[^=]+|; expires)=[^;]+")
+_COOKIE_VALUE = re.compile(r"(^[^=]+|; expires|; Max-Age)=[^;]+")
+_CHANGING_HEADERS = (
+    "content-length",  # Symfony's tokens are of random length.
+    "date",
+    "expires",
+    "x-ratelimit-remaining",  # It counts both servers' requests.
+)
 
 
 def visit(server: Server) -> dict[str, Answer]:
