@@ -25,7 +25,7 @@ constexpr auto kImpureBuiltins = std::to_array<std::pair<Impurity, std::string_v
      "Intl*Calendar::* intl*cal_* IntlDateFormatter::* datefmt_*"},
     {Impurity::kRandom,
      "rand srand mt_rand mt_srand lcg_value random_* Random\\* shuffle str_shuffle array_rand "
-     "uniqid password_hash openssl_random_pseudo_bytes"},
+     "uniqid uuid_create password_hash openssl_random_pseudo_bytes"},
     {Impurity::kOutput,
      "header header_* headers_* http_response_code set*cookie ob_* output_* flush exit die "
      "fastcgi_finish_request"},
