@@ -6,6 +6,8 @@
 namespace velocity {
 namespace {
 
+constexpr std::size_t kHashPrime = 1099511628211;  // FNV's.
+
 // Set once, in the zygote or in a trial.
 struct Awaited {
   Checkpoint checkpoint;
@@ -22,8 +24,7 @@ bool is_awaited(const zend_function& function) {
 }
 
 void count_call(zend_execute_data* call) {
-  if (is_awaited(*call->func) && is_countable(call) &&
-      location_of(call->prev_execute_data) == awaited.checkpoint.location.view() &&
+  if (is_awaited(*call->func) && hash_stack(call) == awaited.checkpoint.stack_hash &&
       ++awaited.calls == awaited.checkpoint.ordinal) {
     awaited.arrive();
   }
@@ -44,10 +45,24 @@ zend_op_array* compile_unseen(zend_file_handle* file, int type) {
 
 }  // namespace
 
-bool is_countable(const zend_execute_data* call) {
+std::optional<std::size_t> hash_stack(const zend_execute_data* call) {
   const zend_internal_function& function = call->func->internal_function;
-  return is_script_frame(call->prev_execute_data) && function.module != nullptr &&
-         (function.fn_flags & (ZEND_ACC_ARENA_ALLOCATED | ZEND_ACC_CLOSURE)) == 0;
+  if (!is_script_frame(call->prev_execute_data) || function.module == nullptr ||
+      (function.fn_flags & (ZEND_ACC_ARENA_ALLOCATED | ZEND_ACC_CLOSURE)) != 0) {
+    return std::nullopt;
+  }
+  std::size_t hash = std::hash<std::string>{}(name_of(*call->func));
+  const auto mix = [&](std::size_t part) { hash = (hash ^ part) * kHashPrime; };
+  for (const auto* frame = call->prev_execute_data; frame != nullptr;
+       frame = script_caller_of(frame)) {
+    mix(zend_string_hash_val(frame->func->op_array.filename));
+    mix(frame->opline->lineno);
+    // An anonymous class's name has a serial number.
+    const zend_class_entry* owner = class_of(frame);
+    if (owner != nullptr && (owner->ce_flags & ZEND_ACC_ANON_CLASS) == 0)
+      mix(zend_string_hash_val(owner->name));
+  }
+  return hash;
 }
 
 void await_checkpoint(const Checkpoint& checkpoint, void (*arrive)()) {

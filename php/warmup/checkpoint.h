@@ -1,8 +1,9 @@
 // A moment of a boot that two runs of it can agree on, though only one has OPcache: the moment
-// before the nth call of a built-in function from one line.
+// before the nth call of a built-in function with one and the same call stack.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "core/protocol/control.h"
 #include "php/sapi/api.h"
@@ -11,14 +12,15 @@ namespace velocity {
 
 struct Checkpoint {
   control::Text<256> function;
-  control::Text<MAXPATHLEN> location;
+  std::size_t stack_hash = 0;
   std::uint32_t ordinal = 0;  // From 1. With 0 it is the moment before any code.
 
   explicit operator bool() const { return ordinal != 0; }
 };
 
-// False for calls that the zygote cannot hook, such as those of a method's inherited copy.
-bool is_countable(const zend_execute_data* call);
+// It covers the function, and each caller's line and class. Nothing for a call that the zygote
+// cannot hook, such as that of a method's inherited copy.
+std::optional<std::size_t> hash_stack(const zend_execute_data* call);
 
 // Calls `arrive` once, when the code that runs next gets there.
 void await_checkpoint(const Checkpoint& checkpoint, void (*arrive)());

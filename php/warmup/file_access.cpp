@@ -65,7 +65,7 @@ php_stream* open_observed(php_stream_wrapper* wrapper, const char* path, const c
                           php_stream_context* context STREAMS_DC) {
   const bool only_reads = mode[0] == 'r' && std::strchr(mode, '+') == nullptr;
   if (!(only_reads ? tell(file_access.listener.on_read, path, FileAspect::kContent)
-                   : tell(file_access.listener.on_write, path))) {
+                   : tell(file_access.listener.on_write, path, false))) {
     return nullptr;
   }
   return file_access.plain->stream_opener(wrapper, path, mode, options, opened_path,
@@ -82,20 +82,20 @@ php_stream* list_observed(php_stream_wrapper* wrapper, const char* path, const c
 
 int rename_observed(php_stream_wrapper* wrapper, const char* from, const char* to, int options,
                     php_stream_context* context) {
-  file_access.listener.on_write(from);
-  file_access.listener.on_write(to);
+  file_access.listener.on_write(from, true);
+  file_access.listener.on_write(to, false);
   return file_access.plain->rename(wrapper, from, to, options, context);
 }
 
 int unlink_observed(php_stream_wrapper* wrapper, const char* path, int options,
                     php_stream_context* context) {
-  file_access.listener.on_write(path);
+  file_access.listener.on_write(path, true);
   return file_access.plain->unlink(wrapper, path, options, context);
 }
 
 int make_directory_observed(php_stream_wrapper* wrapper, const char* path, int mode, int options,
                             php_stream_context* context) {
-  file_access.listener.on_write(path);
+  file_access.listener.on_write(path, false);
   return file_access.plain->stream_mkdir(wrapper, path, mode, options, context);
 }
 

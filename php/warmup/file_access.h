@@ -8,7 +8,7 @@ namespace velocity {
 // Either may throw a PHP exception, to keep the access from happening.
 struct FileListener {
   void (*on_read)(const char* path, FileAspect aspect);
-  void (*on_write)(const char* path);
+  void (*on_write)(const char* path, bool removes);
 };
 
 // In the zygote. Questions such as is_file() are heard only until unhook_calls().

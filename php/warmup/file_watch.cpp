@@ -41,7 +41,6 @@ struct Watch {
   std::multimap<std::string, WatchedFile, std::less<>> files;  // By the last part of the path.
   std::optional<Instant> tracked_since;
   Marks* any = nullptr;  // Says that some file is marked as written.
-  bool was_rewritten = false;
 } watch;
 
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
@@ -82,9 +81,12 @@ void note_read(const char* path, FileAspect aspect) {
   }
 }
 
-void note_write(const char* path) {
+void note_write(const char* path, bool removes) {
   if (!watch.is_recording) {
-    for_each_watched(path, mark_written);
+    for_each_watched(path, [&](const WatchedFile& file) {
+      const bool exists = file.aspect != FileAspect::kPresence || file.stamp.mode != 0;
+      if (file.aspect == FileAspect::kContent || removes == exists) mark_written(file);
+    });
   } else if (watch.written.size() < kFilesMax) {
     watch.written.insert(absolute_path(path));
   }
@@ -156,7 +158,6 @@ Result<> end_recording() {
   for (auto& [name, file] : watch.files) {
     if (!watch.tracked_since || file.is_written_by_warmup) continue;
     if (!has_changed_since(file, *watch.tracked_since)) continue;
-    file.stamp.inode = 0;
     mark_written(file);
   }
   return {};
@@ -171,21 +172,14 @@ bool is_stale() { return watch.tracked_since && watch.any->written; }
 std::vector<control::Outdated> find_changes(Scope scope) {
   using Kind = control::Outdated::Kind;
   std::vector<control::Outdated> changes;
-  bool is_any_marked = false;
   for (auto& [name, file] : watch.files) {
-    const bool is_urgent = file.marks->invalidated || (watch.tracked_since && file.marks->written);
-    if (scope == Scope::kMarked && !is_urgent) continue;
+    // A stale state needs a successor, even if the write comes to nothing.
+    const bool is_cause_of_staleness = watch.tracked_since && file.marks->written;
+    if (scope == Scope::kMarked && !file.marks->invalidated && !is_cause_of_staleness) continue;
     const bool is_invalidated = file.marks->invalidated.exchange(false);
     const FileStamp stamp = stamp_of(file.path, file.aspect);
-    if (stamp == file.stamp) {
-      // The mark comes before the write, so it gets until the next full look to come true.
-      if (scope == Scope::kAll && watch.tracked_since) {
-        is_any_marked |= file.marks->written.exchange(false);
-      }
-      continue;
-    }
+    if (stamp == file.stamp && !is_cause_of_staleness) continue;
     const bool is_written = file.marks->written.exchange(false);
-    watch.was_rewritten |= is_written;
     // A request that invalidates what it wrote says that it is code.
     const bool is_own = (is_written || file.is_written_by_warmup) && !is_invalidated;
     changes.push_back(
@@ -194,9 +188,6 @@ std::vector<control::Outdated> find_changes(Scope scope) {
          control::Text<1024>{file.path}});
     file.stamp = stamp;
     if (changes.size() == kChangesPerLookMax) break;
-  }
-  if (scope == Scope::kAll && changes.empty() && !is_any_marked && !watch.was_rewritten) {
-    watch.any->written = false;
   }
   return changes;
 }

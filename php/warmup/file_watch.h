@@ -20,7 +20,6 @@ void add(const std::string& path);
 // While recording, for a warm state that requests can do without. Any file that changes between
 // now and the end of the recording, or that a request writes, makes that state stale at once.
 void track_staleness();
-// It stays so until the next generation, unless the file turns out to be the same.
 bool is_stale();
 
 enum class Scope { kMarked, kAll };

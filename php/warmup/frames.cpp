@@ -40,12 +40,18 @@ const zend_execute_data* nearest_script_frame(const zend_execute_data* frame) {
   return frame;
 }
 
-bool belongs_to(const zend_execute_data* frame, std::string_view class_name) {
+const zend_execute_data* script_caller_of(const zend_execute_data* frame) {
+  return nearest_script_frame(frame->prev_execute_data);
+}
+
+const zend_class_entry* class_of(const zend_execute_data* frame) {
   // A file that a method includes has that method's class too.
-  if (!is_script_frame(frame) || frame->func->common.function_name == nullptr) return false;
-  const zend_class_entry* owner =
-      Z_TYPE(frame->This) == IS_OBJECT ? Z_OBJCE(frame->This) : Z_CE(frame->This);
-  for (; owner != nullptr; owner = owner->parent) {
+  if (!is_script_frame(frame) || frame->func->common.function_name == nullptr) return nullptr;
+  return Z_TYPE(frame->This) == IS_OBJECT ? Z_OBJCE(frame->This) : Z_CE(frame->This);
+}
+
+bool belongs_to(const zend_execute_data* frame, std::string_view class_name) {
+  for (const auto* owner = class_of(frame); owner != nullptr; owner = owner->parent) {
     if (equals_ignoring_case(view_of(owner->name), class_name)) return true;
   }
   return false;

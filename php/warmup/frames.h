@@ -20,7 +20,10 @@ bool is_listed(const std::string& name, std::string_view patterns);
 bool is_script_frame(const zend_execute_data* frame);
 // `frame`, or else the nearest of its callers, that runs a script. Null if none does.
 const zend_execute_data* nearest_script_frame(const zend_execute_data* frame);
+const zend_execute_data* script_caller_of(const zend_execute_data* frame);
 
+// The class that a method or closure was called on. Null for any other frame.
+const zend_class_entry* class_of(const zend_execute_data* frame);
 // Whether the frame runs a method or closure of that class, or of one that extends it.
 bool belongs_to(const zend_execute_data* frame, std::string_view class_name);
 

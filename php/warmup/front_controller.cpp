@@ -58,8 +58,9 @@ Result<> run_until(const std::string& path, const Checkpoint& checkpoint) {
     if (EG(exception) == nullptr) resume();
   });
   if (!ran || is_suspended()) return ran;
-  return fail("never came to {}, as it did in its trial; have its files just changed?",
-              checkpoint.location.view());
+  return fail(
+      "took another course than in its trial; either its files have just changed, or a class in "
+      "Q.webserver.warmupTrust does not do the same each time");
 }
 
 bool is_suspended() { return coroutine.context.status == ZEND_FIBER_STATUS_SUSPENDED; }

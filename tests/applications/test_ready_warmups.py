@@ -9,6 +9,7 @@ from tests.applications.browser import Browser
 from tests.harness.laravel import Laravel
 from tests.harness.mariadb import running_mariadb
 from tests.harness.symfony import composer_install, deploy_symfony
+from tests.rewind.test_trial import EAGER
 
 
 @pytest.mark.parametrize("name", ["laravel", "symfony", "composer", "wordpress"])
@@ -40,6 +41,20 @@ def test_composer_loads_what_it_safely_can(site, serve):
     answer = serve("--warmup=composer").get("/")
 
     assert answer.json() == ["Composer\\Autoload\\ClassLoader", "Base", "Sound"]
+
+
+def test_composer_leaves_impure_files_to_the_request(site, serve):
+    site.php("../src/host.php", "define('HOST', $_SERVER['HTTP_HOST'] ?? '');")
+    site.write(
+        "../composer.json", json.dumps({"autoload": {"files": ["src/host.php"]}})
+    )
+    composer_install(site)
+    site.php("index.php", "require __DIR__ . '/../vendor/autoload.php'; echo HOST;")
+
+    server = serve("--warmup=composer")
+
+    assert server.get("/", {"Host": "a.test"}).text == "a.test"
+    assert "src/host.php:2 reads the request" in server.log
 
 
 @pytest.fixture
@@ -97,7 +112,48 @@ def test_a_session_started_at_boot_shares_no_token(site, laravel, serve):
     assert len({Browser(server).get("/").field("_token") for _ in range(3)}) == 3
 
 
-def test_a_database_used_at_boot_is_connected_anew(site, laravel, serve):
+ROUTES = "App\\Providers\\RouteServiceProvider"
+
+
+def test_the_report_names_the_step_the_line_and_the_way_out(site, laravel, serve):
+    routes = site.directory / "routes/web.php"
+    line = routes.read_text().count("\n") + 1
+    at_boot(site, "$logo = asset('logo.png');")
+
+    log = serve("--warmup=laravel").log
+
+    assert (
+        f"up to a callback of {ROUTES}, where {routes}:{line} reads the request" in log
+    )
+    assert "asset() is pure once ASSET_URL is set" in log
+
+
+def test_a_trusted_provider_runs_once_but_its_routes_do_not(site, laravel, serve):
+    at_boot(
+        site,
+        """$once = [Illuminate\\Support\\Str::random(), url('/')];
+        Route::get('/drawn', fn () => [$once[0], mt_rand(), url('/')]);""",
+    )
+    server = serve("--warmup=laravel", settings={"warmupTrust": [ROUTES, "Mistyped"]})
+
+    first, second = (server.get("/drawn", {"Host": "a.test"}).json() for _ in range(2))
+
+    assert first[0] == second[0] and first[1] != second[1]
+    assert first[2].endswith("://a.test")
+    assert "the whole boot is warm" in server.log
+    assert "warmupTrust names Mistyped, which did not run" in server.log
+
+
+def test_the_caches_of_optimize_are_noticed(laravel, serve):
+    server = serve("--warmup=laravel", settings={"php.values": EAGER})
+
+    laravel.artisan("optimize")
+
+    server.wait_for_log("a new generation: .*/bootstrap/cache/.* appeared")
+
+
+@pytest.mark.parametrize("trusted", [[], [ROUTES]], ids=["judged", "trusted"])
+def test_a_database_used_at_boot_is_connected_anew(site, laravel, serve, trusted):
     with running_mariadb(site.directory / "mariadb") as mariadb:
         database = mariadb.create_database()
         site.php(
@@ -114,7 +170,9 @@ def test_a_database_used_at_boot_is_connected_anew(site, laravel, serve):
             Route::get('/id', fn () => $db->getPdo()->query('select connection_id()')
                 ->fetch(PDO::FETCH_NUM));""",
         )
-        server = serve("--warmup=laravel", "--workers=1")
+        server = serve(
+            "--warmup=laravel", "--workers=1", settings={"warmupTrust": trusted}
+        )
 
         assert len({server.get("/id").json()[0] for _ in range(3)}) == 3
 

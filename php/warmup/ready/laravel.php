@@ -86,14 +86,16 @@ function rehearse(): void
     }
 }
 
-/** Runs `$work` where the facades cannot reach the application. */
-function without_facades(\Closure $work): void
+/** Runs `$work` where neither facades nor helpers can reach the application. */
+function in_isolation(\Closure $work): void
 {
     \Closure::bind(static function () use ($work): void {
-        $before = [Facade::$app, Facade::$resolvedInstance];
+        $before = [Facade::$app, Facade::$resolvedInstance, Container::getInstance()];
         [Facade::$app, Facade::$resolvedInstance] = [null, []];
+        Container::setInstance(null);
         $work();
         [Facade::$app, Facade::$resolvedInstance] = $before;
+        Container::setInstance($before[2]);
     }, null, Facade::class)();
 }
 
@@ -164,7 +166,7 @@ final class LaravelBoot extends Boot
         }
         foreach (instances(Application::class, $objects) as $app) {
             close_connections($app);
-            without_facades(static fn () => try_to(rehearse(...)));
+            in_isolation(static fn () => try_to(rehearse(...)));
         }
     }
 }

@@ -17,10 +17,6 @@ bool is_library(std::string_view file) {
   return file.find("/vendor/") != std::string_view::npos || !file.starts_with('/');
 }
 
-const zend_execute_data* script_caller_of(const zend_execute_data* frame) {
-  return nearest_script_frame(frame->prev_execute_data);
-}
-
 const zend_execute_data* find_culprit(const zend_execute_data* step) {
   const zend_execute_data* innermost = nearest_script_frame(EG(current_execute_data));
   for (const auto* frame = innermost; frame != nullptr; frame = script_caller_of(frame)) {
@@ -30,7 +26,7 @@ const zend_execute_data* find_culprit(const zend_execute_data* step) {
 }
 
 std::string name_step(const zend_execute_data* step) {
-  const zend_class_entry* owner = zend_get_called_scope(const_cast<zend_execute_data*>(step));
+  const zend_class_entry* owner = class_of(step);
   if ((step->func->common.fn_flags & ZEND_ACC_CLOSURE) != 0) {
     return fmt::format("a callback of {}", ZSTR_VAL(owner->name));
   }

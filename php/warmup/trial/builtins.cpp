@@ -55,7 +55,7 @@ constexpr std::string_view kPureBuiltins =
     "inet_* number_format gz*code gz*flate gz*compress "
     // Numbers.
     "abs ceil floor round intdiv fmod fdiv pow sqrt exp log log10 pi sin cos tan *dec dec??? "
-    "base_convert *getrandmax "
+    "a*sin* a*cos* a*tan* hypot deg2rad rad2deg base_convert *getrandmax "
     // Settings, handlers and the environment.
     "ini_* get_cfg_var ?et_include_path putenv setlocale localeconv umask chdir getcwd "
     "set_time_limit ignore_user_abort register_shutdown_function error_get_last error_clear_last "

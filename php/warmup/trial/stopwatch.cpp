@@ -95,8 +95,9 @@ Result<Duration> time_rest_of_boot(const std::function<void()>& boot, const Boot
     stopwatch = {&rules, &total};
     install_engine_hooks({.execute_script = execute_timed, .execute_builtin = nullptr});
     unhook_calls();
-    replace_file_listener({.on_read = [](const char* /*path*/, FileAspect /*aspect*/) {},
-                           .on_write = [](const char* /*path*/) { abandon_step(); }});
+    replace_file_listener(
+        {.on_read = [](const char* /*path*/, FileAspect /*aspect*/) {},
+         .on_write = [](const char* /*path*/, bool /*removes*/) { abandon_step(); }});
     stopwatch.autoload = std::exchange(zend_autoload, [](zend_string* name, zend_string* key) {
       return off_the_clock([&] { return stopwatch.autoload(name, key); });
     });

@@ -27,7 +27,7 @@ constexpr std::string_view kConstantVariables = "DOCUMENT_ROOT SCRIPT_FILENAME S
 
 // These take a value's type or identity, or pass it on.
 constexpr std::string_view kBlindBuiltins =
-    "is_* gettype get_debug_type get_class get_parent_class class_* method_exists spl_object_* "
+    "is_* gettype get_debug_type get_class get_parent_class class_* *_exists spl_object_* "
     "call_user_func* forward_static_call* array_push array_unshift Closure::* Weak*::* "
     "Reflection*::__construct Reflection*::newInstance* Reflection*::invoke*";
 // These look through objects too.

@@ -75,7 +75,7 @@ class Trial {
   bool is_in_deferred_ = false;
   std::optional<Impurity> deferred_kind_;
   bool has_trusted_ = false;
-  std::map<std::string, std::uint32_t> calls_;  // By function and line.
+  std::map<std::size_t, std::uint32_t> calls_;  // By the hash of the stack.
   std::vector<Culprit> dates_;
   HashTable live_dates_{};  // Indexes into `dates_`.
   Culprit last_copy_;
@@ -99,7 +99,7 @@ void Trial::run_script(zend_execute_data* frame) {
   }
   for (const auto& [method, caller_name] : rules_.deferred) {
     if (is_in_deferred_ || !is_named(function, method)) continue;
-    const zend_execute_data* caller = nearest_script_frame(frame->prev_execute_data);
+    const zend_execute_data* caller = script_caller_of(frame);
     if (caller_name.empty() || (caller != nullptr && is_named(*caller->func, caller_name))) {
       return run_deferred(frame);
     }
@@ -253,15 +253,12 @@ bool Trial::defines_start_time(const zend_execute_data* call) {
 }
 
 void Trial::consider_checkpoint(const zend_execute_data* call) {
-  if (!is_countable(call)) return;
-  const zend_execute_data* caller = call->prev_execute_data;
-  const std::string function = name_of(*call->func);
-  const std::string location = location_of(caller);
-  const std::uint32_t ordinal = ++calls_[function + " " + location];
-  if (!can_suspend(caller)) return;
+  const auto stack_hash = hash_stack(call);
+  if (!stack_hash) return;
+  const std::uint32_t ordinal = ++calls_[*stack_hash];
+  if (!can_suspend(call->prev_execute_data)) return;
   Verdict& verdict = findings_.verdict;
-  verdict.cut = {decltype(Checkpoint::function){function}, decltype(Checkpoint::location){location},
-                 ordinal};
+  verdict.cut = {decltype(Checkpoint::function){name_of(*call->func)}, *stack_hash, ordinal};
   verdict.clock_constants = decltype(Verdict::clock_constants){clock_constants_};
 }
 
@@ -302,7 +299,26 @@ void Trial::give_up(std::string_view reason) {
   ::_exit(EXIT_SUCCESS);
 }
 
+// A parser or a stream wrapper may open a socket where no function of the network was called.
+void watch_sockets() {
+  static std::map<std::string, php_stream_transport_factory, std::less<>> factories;
+  const php_stream_transport_factory admit_socket = [](const char* protocol, std::size_t bytes,
+                                                       auto... rest) {
+    trial->admit({Impurity::kOutside, "it opens a socket"});
+    return factories.at({protocol, bytes})(protocol, bytes, rest...);
+  };
+  zend_string* protocol = nullptr;
+  zval* factory = nullptr;
+  ZEND_HASH_MAP_FOREACH_STR_KEY_VAL(php_stream_xport_get_hash(), protocol, factory) {
+    factories.emplace(view_of(protocol),
+                      reinterpret_cast<php_stream_transport_factory>(Z_PTR_P(factory)));
+    Z_PTR_P(factory) = reinterpret_cast<void*>(admit_socket);
+  }
+  ZEND_HASH_FOREACH_END();
+}
+
 void install_trial_hooks() {
+  watch_sockets();
   install_engine_hooks({
       .execute_script = [](zend_execute_data* frame) { trial->run_script(frame); },
       .execute_builtin = [](zend_execute_data* call,
@@ -317,7 +333,7 @@ void install_trial_hooks() {
   replace_file_listener({
       .on_read = [](const char* path, FileAspect aspect) { trial->see_read(path, aspect); },
       .on_write =
-          [](const char* path) {
+          [](const char* path, bool /*removes*/) {
             trial->admit({Impurity::kOutside, fmt::format("it writes {}", path)});
           },
   });
