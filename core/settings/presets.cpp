@@ -165,11 +165,22 @@ Result<> apply_presets(Settings& settings) {
   return {};
 }
 
+// The root of these two is a public directory, so nothing private is at stake.
+std::string offer_preset(const Settings& settings) {
+  const std::string_view name = missing_preset(settings);
+  if (settings.origins.contains(kPresetKey) || (name != "laravel" && name != "symfony") ||
+      (settings.warmup != name && settings.warmup != "auto")) {
+    return "";
+  }
+  return fmt::format("none; --preset={} would keep any script but index.php from running", name);
+}
+
 std::vector<std::string> suggest_presets(const Settings& settings) {
   std::vector<std::string> lines;
   // "none" is an answer too.
   if (settings.origins.contains(kPresetKey) && settings.preset.empty()) return lines;
-  if (const std::string_view name = missing_preset(settings); !name.empty()) {
+  if (const std::string_view name = missing_preset(settings);
+      !name.empty() && offer_preset(settings).empty()) {
     lines.push_back(fmt::format(
         "{0} looks like {1}, but has no preset: --preset={1} protects its private files and "
         "uploads, and --preset=none silences this",

@@ -24,5 +24,7 @@ Result<> apply_presets(Settings& settings);
 
 // A line for each site whose files show an application that has a preset, but which names none.
 std::vector<std::string> suggest_presets(const Settings& settings);
+// In place of that warning, for the start-up's lines, where a ready warm-up names the framework.
+std::string offer_preset(const Settings& settings);
 
 }  // namespace velocity::settings

@@ -4,6 +4,7 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/settings/presets.h"
 #include "instances/instance/instance.h"
 #include "instances/supervisor/access_log_file.h"
 #include "instances/supervisor/writable.h"
@@ -258,6 +259,9 @@ void Release::announce() const {
   log::info("PHP {}, php.ini: {}", php_.php_version.view(), ini.empty() ? "none" : ini);
   log::info("Mode: {}", describe_mode(plan_, php_.warm));
   for (const std::string_view line : report_lines(php_.warm)) log::info("Warm-up: {}", line);
+  if (const std::string offer = settings::offer_preset(settings()); !offer.empty()) {
+    log::info("Preset: {}", offer);
+  }
   log::info("Pool: {}", describe_pool(plan_));
   log::info("Workers as: {}:{} ({})", identity.user, identity.group, plan_.identity_origin);
   log::info("Token: {}", token_->describe(settings()));

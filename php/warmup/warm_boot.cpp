@@ -5,11 +5,11 @@
 #include "core/base/text.h"
 #include "php/sapi/local_ini.h"
 #include "php/warmup/attempt.h"
+#include "php/warmup/extensions.h"
 #include "php/warmup/file_stamp.h"
 #include "php/warmup/file_watch.h"
 #include "php/warmup/front_controller.h"
 #include "php/warmup/script_steps.h"
-#include "php/warmup/trial/engine_hooks.h"
 #include "php/warmup/trial/stopwatch.h"
 #include "php/warmup/trial/trial.h"
 #include "php/warmup/warm_state.h"
@@ -85,7 +85,7 @@ std::string set_scene(const std::string& root) {
 
 // Empty if there is none.
 std::string_view find_obstacle() {
-  if (is_engine_observed())
+  if (extensions_observe_calls())
     return "an extension, such as a debugger or profiler, follows each call";
   if (php_ini_has_per_host_config() != 0) return "php.ini has [HOST] sections";
   return "";

@@ -6,9 +6,10 @@ import shutil
 import pytest
 
 from tests.applications.browser import Browser
+from tests.harness.composer import composer_install
 from tests.harness.laravel import Laravel
 from tests.harness.mariadb import running_mariadb
-from tests.harness.symfony import composer_install, deploy_symfony
+from tests.harness.symfony import deploy_symfony
 from tests.rewind.test_trial import EAGER
 
 

@@ -5,8 +5,7 @@ import shutil
 import subprocess
 
 from tests.harness import php
-from tests.harness.composer import DEBIAN_LIBRARIES
-from tests.harness.composer import composer_install as composer_install
+from tests.harness.composer import DEBIAN_LIBRARIES, composer_install
 from tests.harness.composer import major_version, require_libraries
 from tests.harness.mariadb import Database
 from tests.harness.site import Site

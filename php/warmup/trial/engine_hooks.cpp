@@ -1,11 +1,11 @@
 #include "php/warmup/trial/engine_hooks.h"
 
-#include <Zend/zend_observer.h>
 #include <Zend/zend_vm.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <array>
+#include <map>
 #include <set>
 
 #include "core/system/privileges.h"
@@ -67,10 +67,30 @@ void rehook_all(HashTable* functions) {
   ZEND_HASH_FOREACH_END();
 }
 
+void hook_sockets(void (*before_socket)()) {
+  static std::map<std::string, php_stream_transport_factory> factories;
+  static void (*const hook)() = before_socket;
+  const php_stream_transport_factory open_hooked = [](const char* protocol, std::size_t bytes,
+                                                      auto... rest) {
+    hook();
+    return EG(exception) != nullptr ? nullptr
+                                    : factories.at({protocol, bytes})(protocol, bytes, rest...);
+  };
+  zend_string* protocol = nullptr;
+  zval* factory = nullptr;
+  ZEND_HASH_MAP_FOREACH_STR_KEY_VAL(php_stream_xport_get_hash(), protocol, factory) {
+    factories.emplace(view_of(protocol),
+                      reinterpret_cast<php_stream_transport_factory>(Z_PTR_P(factory)));
+    Z_PTR_P(factory) = reinterpret_cast<void*>(open_hooked);
+  }
+  ZEND_HASH_FOREACH_END();
+}
+
 }  // namespace
 
 void install_engine_hooks(const EngineHooks& hooks) {
   switch_off_opcache();
+  hook_sockets(hooks.before_socket);
   zend_execute_ex = hooks.execute_script;
   zend_execute_internal = hooks.execute_builtin;
   for (const std::uint8_t opcode : hooks.opcodes) {
@@ -82,10 +102,6 @@ void install_engine_hooks(const EngineHooks& hooks) {
     rehook_all(&static_cast<zend_class_entry*>(entry)->function_table);
   }
   ZEND_HASH_FOREACH_END();
-}
-
-bool is_engine_observed() {
-  return ZEND_OBSERVER_ENABLED || zend_execute_ex != execute_ex || zend_execute_internal != nullptr;
 }
 
 Result<> run_in_child(void* findings, std::size_t bytes, const std::function<void(void*)>& body) {

@@ -13,15 +13,14 @@ namespace velocity {
 struct EngineHooks {
   void (*execute_script)(zend_execute_data* frame);
   void (*execute_builtin)(zend_execute_data* call, zval* result);
+  // A parser may open one where no function of the network was called. An exception prevents it.
+  void (*before_socket)();
   std::span<const std::uint8_t> opcodes{};
   user_opcode_handler_t before_opcode = nullptr;
 };
 
 // Also for the code that is loaded already. It cannot be undone.
 void install_engine_hooks(const EngineHooks& hooks);
-
-// Whether an extension, such as a debugger or a profiler, has such hooks of its own.
-bool is_engine_observed();
 
 // Runs `body` in a child process, which ends when it returns or calls _exit(). The child writes
 // its findings to `findings`, which has `bytes` bytes.

@@ -93,7 +93,9 @@ Result<Duration> time_rest_of_boot(const std::function<void()>& boot, const Boot
                                    const Checkpoint& cut) {
   return find_out_in_child<Duration>([&](Duration& total) {
     stopwatch = {&rules, &total};
-    install_engine_hooks({.execute_script = execute_timed, .execute_builtin = nullptr});
+    install_engine_hooks({.execute_script = execute_timed,
+                          .execute_builtin = nullptr,
+                          .before_socket = abandon_step});
     unhook_calls();
     replace_file_listener(
         {.on_read = [](const char* /*path*/, FileAspect /*aspect*/) {},

@@ -299,30 +299,15 @@ void Trial::give_up(std::string_view reason) {
   ::_exit(EXIT_SUCCESS);
 }
 
-// A parser or a stream wrapper may open a socket where no function of the network was called.
-void watch_sockets() {
-  static std::map<std::string, php_stream_transport_factory, std::less<>> factories;
-  const php_stream_transport_factory admit_socket = [](const char* protocol, std::size_t bytes,
-                                                       auto... rest) {
-    trial->admit({Impurity::kOutside, "it opens a socket"});
-    return factories.at({protocol, bytes})(protocol, bytes, rest...);
-  };
-  zend_string* protocol = nullptr;
-  zval* factory = nullptr;
-  ZEND_HASH_MAP_FOREACH_STR_KEY_VAL(php_stream_xport_get_hash(), protocol, factory) {
-    factories.emplace(view_of(protocol),
-                      reinterpret_cast<php_stream_transport_factory>(Z_PTR_P(factory)));
-    Z_PTR_P(factory) = reinterpret_cast<void*>(admit_socket);
-  }
-  ZEND_HASH_FOREACH_END();
-}
-
 void install_trial_hooks() {
-  watch_sockets();
   install_engine_hooks({
       .execute_script = [](zend_execute_data* frame) { trial->run_script(frame); },
       .execute_builtin = [](zend_execute_data* call,
                             zval* result) { trial->run_builtin(call, result); },
+      .before_socket =
+          [] {
+            trial->admit({Impurity::kOutside, "it opens a socket"});
+          },
       .opcodes = taint::reading_opcodes(),
       .before_opcode =
           [](zend_execute_data* frame) {
