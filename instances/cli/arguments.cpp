@@ -198,12 +198,13 @@ Result<Arguments> parse_arguments(std::vector<std::string> words,
     }
   }
 
-  CLI::App app{introduction(commands), "velocity"};
+  CLI::App app{"", "velocity"};
   declare(app, commands);
   try {
     app.parse(std::vector<std::string>{words.rbegin(), words.rend()});
   } catch (const CLI::CallForHelp&) {
-    return print(app.help());
+    // A newer CLI11 would reflow the table of commands, were it the description.
+    return print(introduction(commands) + "\n" + app.help());
   } catch (const CLI::ParseError& error) {
     return fail("{}", error.what());
   }

@@ -36,7 +36,8 @@ def test_help_shows_flags_and_defaults_even_beside_a_wrong_value():
     run = velocity("--port=x", "--help")
     assert run.returncode == 0
     assert re.search(r"--port N .*\[8080\]", run.stdout)
-    assert "-d,--define NAME=VALUE" in run.stdout
+    assert re.search(r"-d, *--define NAME=VALUE", run.stdout)
+    assert re.search(r"^  stop {2,}Let its requests finish", run.stdout, re.M)
 
 
 def test_the_reference_page_is_current():
