@@ -29,7 +29,9 @@ def prose(size: int, seed: int = 0) -> bytes:
 def decoder(coding: str) -> Callable[[bytes], bytes]:
     """Takes a stream piece by piece."""
     if coding == "br":
-        return brotli.Decompressor().process
+        # Since 1.1, a call may leave some of its output for the next.
+        process = brotli.Decompressor().process
+        return lambda piece: process(piece) + b"".join(iter(lambda: process(b""), b""))
     return zlib.decompressobj(wbits=31).decompress
 
 

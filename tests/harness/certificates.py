@@ -64,7 +64,10 @@ class Certificate:
         """Trusts this certificate's root, and no other."""
         if self.issuer:
             return self.issuer.client_context()
-        return ssl.create_default_context(cadata=self.pem.decode())
+        context = ssl.create_default_context(cadata=self.pem.decode())
+        # Python 3.13 would demand key identifiers, which these certificates lack.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        return context
 
 
 def _alternative_name(name: str) -> x509.GeneralName:

@@ -59,7 +59,6 @@ def test_host_may_replace_or_repeat_the_authority(server, authority):
 REFUSALS = {
     "another host": (400, {"fields": [("host", "other.test")]}),
     "bad authority": (400, {"authority": "a..b"}),
-    "user in authority": (400, {"authority": "user@localhost"}),
     "line break": (400, {"fields": [("x-note", "a\r\nb: c")]}),
     "NUL": (400, {"fields": [("x-note", "a\0b")]}),
     "above the root": (400, {"path": "/../secret"}),
@@ -78,6 +77,14 @@ def test_a_refusal_costs_only_its_stream(server, case):
     refused = peer.outcome(peer.begin(**{"path": "/echo.php", **request}))
     assert refused.status == status
     assert refused.body.startswith(b"%d " % status)
+    assert peer.get("/hello.txt").body == b"hello"
+
+
+def test_a_user_in_the_authority_is_refused(server):
+    peer = Peer(server)
+    refused = peer.outcome(peer.begin("/echo.php", authority="user@localhost"))
+    # A newer nghttp2 resets the stream before Velocity sees it.
+    assert refused.reset == Code.PROTOCOL_ERROR or refused.status == 400
     assert peer.get("/hello.txt").body == b"hello"
 
 

@@ -172,7 +172,8 @@ TEST_F(Load, AWrongValueNamesFileKeyValueAndWhatIsAllowed) {
 TEST_F(Load, ABrokenFileNamesTheCause) {
   for (const auto& [text, cause] : Map{
            {"{\n\"W\": {\"port\": 1,}}", "is not valid JSON: parse error at line 2, column 17"},
-           {"", "unexpected end of input"},
+           {"{", "unexpected end of input"},
+           {"", "is not valid JSON: parse error at line 1, column 1"},
            {"[]", "must hold a map"},
            {std::string(100'000, '['), "nested more than 64 levels deep"},
            {std::string("\xFF\xFE{\0}\0", 6), "save it as UTF-8"},
