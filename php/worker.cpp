@@ -42,7 +42,8 @@ class Worker {
 
   // PHP's own shutdown, or an exit, is all that lies between requests.
   Result<> serve() {
-    init_after_fork();  // Of no use to a worker that rewinds, which would undo it.
+    // Of no use to a worker that rewinds, which would undo it.
+    init_after_fork();
     Descriptors descriptors;  // The warm-up's files must not be the zygote's own.
     if (const auto files = Warmup::open_files(); !files.empty()) {
       if (auto recorded = descriptors.record(files); !recorded) return recorded;
