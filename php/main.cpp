@@ -10,6 +10,8 @@
 #include "core/protocol/channel.h"
 #include "core/protocol/zygote_config.h"
 #include "core/system/files.h"
+#include "php/apcu_check.h"
+#include "php/master.h"
 #include "php/rewind/snapshot.h"
 #include "php/sapi/engine.h"
 #include "php/signals.h"
@@ -21,10 +23,10 @@ namespace {
 
 constexpr int kUsageStatus = 2;
 
-bool has_control_channel() {
+bool is_channel(int descriptor) {
   int type = 0;
   socklen_t bytes = sizeof type;
-  return ::getsockopt(kZygoteChannelFd, SOL_SOCKET, SO_TYPE, &type, &bytes) == 0 &&
+  return ::getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &bytes) == 0 &&
          type == SOCK_SEQPACKET;
 }
 
@@ -55,15 +57,24 @@ Result<control::WarmState> warm_up_and_give_up_root(const ZygoteConfig& config,
 }
 
 // PHP starts before root is given up, as in php-fpm's master: php.ini may be for root's eyes only.
-Result<control::ZygoteReady> start(Channel& supervisor) {
-  const auto config = take_config();
-  if (!config) return fail(config.error());
-  log::use_json(config->logs_json);
-  if (config->warmup && !config->fork_per_request) Snapshot::prepare_process();
-  auto ready = start_engine(*config);
+Result<control::ZygoteReady> start(ZygoteOrder& order) {
+  auto taken = take_config();
+  if (!taken) return fail(taken.error());
+  const ZygoteConfig& config = order.config = std::move(*taken);
+  log::use_json(config.logs_json);
+  if (config.warmup && !config.fork_per_request) Snapshot::prepare_process();
+  if (is_channel(kMasterChannelFd)) {
+    ::fcntl(kMasterChannelFd, F_SETFD, FD_CLOEXEC);
+    fork_master_during_start(Fd{kMasterChannelFd}, order);
+  }
+  auto ready = start_engine(config);
   if (!ready) return ready;
-  if (!config->warmup) return give_up_root(*config).map([&] { return *ready; });
-  const auto warm = warm_up_and_give_up_root(*config, supervisor);
+  if (order.checks_apcu && is_apcu_locked(config.identity)) {
+    order.supervisor.send(control::ApcuLocked{});
+    return fail("APCu is locked");
+  }
+  if (!config.warmup) return give_up_root(config).map([&] { return *ready; });
+  const auto warm = warm_up_and_give_up_root(config, order.supervisor);
   if (!warm) return fail(warm.error());
   ready->warm = *warm;
   return ready;
@@ -71,9 +82,10 @@ Result<control::ZygoteReady> start(Channel& supervisor) {
 
 int run() {
   ::fcntl(kZygoteChannelFd, F_SETFD, FD_CLOEXEC);
-  Channel supervisor{Fd{kZygoteChannelFd}};
+  ZygoteOrder order{Channel{Fd{kZygoteChannelFd}}};
+  Channel& supervisor = order.supervisor;
   auto signals = take_over_signals();
-  const auto ready = signals ? start(supervisor) : fail(signals.error());
+  const auto ready = signals ? start(order) : fail(signals.error());
   if (!ready) {
     supervisor.send(control::Failed{decltype(control::Failed::reason){ready.error().message}});
     return EXIT_FAILURE;
@@ -87,7 +99,7 @@ int run() {
 }  // namespace velocity
 
 int main(int argc, char** /*argv*/) {
-  if (argc > 1 || !velocity::has_control_channel()) {
+  if (argc > 1 || !velocity::is_channel(velocity::kZygoteChannelFd)) {
     fmt::print(stderr,
                "velocity-php {} runs PHP for the Velocity server. Start velocity instead.\n",
                VELOCITY_VERSION);

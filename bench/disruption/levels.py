@@ -76,11 +76,12 @@ class Levels:
         server = self._server
         instances, workers = server.instances, server.workers
         found = len(instances), len(workers), len(server.pids)
-        if found != (INSTANCES, INSTANCES * WORKERS, 2 + INSTANCES * (1 + WORKERS)):
+        if found != (INSTANCES, INSTANCES * WORKERS, 3 + INSTANCES * (1 + WORKERS)):
             return []
         roles = {
             "supervisor": [server.supervisor],
             "instance": instances,
+            "master": [server.master],
             "zygote": [server.zygote],
             "worker": workers,
         }

@@ -17,7 +17,7 @@
 namespace velocity {
 
 // Covers this file, zygote_config.h, worker_messages.h and ring.h.
-inline constexpr std::uint32_t kProtocolVersion = 3;
+inline constexpr std::uint32_t kProtocolVersion = 4;
 
 namespace control {
 
@@ -44,6 +44,19 @@ struct Hello {
 struct Failed {
   Text<2048> reason;
 };
+
+// Supervisor to the PHP master, with the new zygote's channel and its configuration.
+struct Fork {
+  std::uint32_t checks_apcu = 0;  // Workers have hung, so the zygote first tries APCu's locks.
+};
+
+// To the supervisor, from a child that it did not fork itself. It answers with the same.
+struct Forked {
+  pid_t pid;
+};
+
+// Zygote to supervisor, before Failed.
+struct ApcuLocked {};
 
 struct WarmState {
   std::uint32_t milliseconds = 0;
@@ -73,7 +86,7 @@ struct Outdated {
   Text<1024> path;  // Of the file that was rewritten.
 };
 
-// Zygote to supervisor, before Failed: a class that was learned does not load.
+// Zygote to supervisor: a class that was learned does not load, or does more than declare.
 struct Unlearn {
   Text<1024> class_name;
   Text<1024> reason;  // Completes a sentence about the class.
@@ -184,10 +197,10 @@ struct Recycle {
 struct MemoryFile {};
 
 // Hello stays first, so that any two versions can tell that they differ.
-using Message =
-    std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited, InstanceReady,
-                 Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn, Notes, LoadingLessons,
-                 Outdated, TlsKeys, Ask, Answer, Resize, Recycle, MemoryFile, AccessLogFile>;
+using Message = std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited,
+                             InstanceReady, Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn,
+                             Notes, LoadingLessons, Outdated, TlsKeys, Ask, Answer, Resize, Recycle,
+                             MemoryFile, AccessLogFile, Fork, Forked, ApcuLocked>;
 
 }  // namespace control
 }  // namespace velocity

@@ -1,5 +1,6 @@
 // How the supervisor starts velocity-php: with no arguments, the control channel as descriptor 3
-// and this configuration, encoded in a memfd, as descriptor 4.
+// and this configuration, encoded in a memfd, as descriptor 4. If it is to leave a master behind,
+// descriptor 5 is the master's channel.
 #pragma once
 
 #include <map>
@@ -14,6 +15,7 @@ namespace velocity {
 
 inline constexpr int kZygoteChannelFd = 3;
 inline constexpr int kZygoteConfigFd = 4;
+inline constexpr int kMasterChannelFd = 5;
 
 struct WarmupConfig {
   enum class Notes { kNone, kSampled, kAll };  // See notes.h. Only kAll names files.

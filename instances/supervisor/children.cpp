@@ -30,8 +30,12 @@ void Children::reap() {
   }
 }
 
+bool Children::is_orphan(pid_t pid) const {
+  return pid > 1 && !own_.contains(pid) && is_child(P_PID, pid);
+}
+
 void Children::kill_orphan(pid_t pid) const {
-  if (pid <= 1 || own_.contains(pid) || !is_child(P_PID, pid)) return;
+  if (!is_orphan(pid)) return;
   ::kill(-pid, SIGKILL);
   ::kill(pid, SIGKILL);
 }

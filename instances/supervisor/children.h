@@ -22,6 +22,8 @@ class Children {
 
   // After SIGCHLD.
   void reap();
+  // Whether it is a child, not yet reaped, that no Child stands for.
+  [[nodiscard]] bool is_orphan(pid_t pid) const;
   // With its process group. Any other pid is ignored.
   void kill_orphan(pid_t pid) const;
   // Kills and reaps every descendant.

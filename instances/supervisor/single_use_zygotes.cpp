@@ -4,10 +4,11 @@
 
 namespace velocity {
 
-SingleUseZygotes::SingleUseZygotes(uring::Loop& loop, Children& children,
+SingleUseZygotes::SingleUseZygotes(uring::Loop& loop, Children& children, PhpMaster& master,
                                    const ZygoteConfig& config, Fd instance, OnOutdated on_outdated)
     : loop_{loop},
       children_{children},
+      master_{master},
       config_{config},
       on_outdated_{std::move(on_outdated)},
       instance_{
@@ -32,15 +33,15 @@ void SingleUseZygotes::start(const control::Spawn& order, PacketFds& fds) {
   Zygote& zygote = zygotes_.emplace_back();
   zygote.order = order;
   zygote.worker_fds = std::move(fds);
-  auto process = Subordinate::start_zygote(
-      loop_, children_, config_,
-      {.on_message =
-           [this, &zygote](const control::Message& message, PacketFds&) {
-             if (std::holds_alternative<control::ZygoteReady>(message)) place_order(zygote);
-             if (const auto* report = std::get_if<control::Outdated>(&message))
-               on_outdated_(*report);
-           },
-       .on_end = [this, &zygote](const std::string& why) { finish(zygote, why); }});
+  auto process = master_.start_zygote(
+      config_, {.on_message =
+                    [this, &zygote](const control::Message& message, PacketFds&) {
+                      if (std::holds_alternative<control::ZygoteReady>(message))
+                        place_order(zygote);
+                      if (const auto* report = std::get_if<control::Outdated>(&message))
+                        on_outdated_(*report);
+                    },
+                .on_end = [this, &zygote](const std::string& why) { finish(zygote, why); }});
   if (!process) return finish(zygote, process.error().message);
   zygote.process = std::move(*process);
 }

@@ -5,7 +5,7 @@
 #include <list>
 #include <optional>
 
-#include "instances/supervisor/subordinate.h"
+#include "instances/supervisor/php_master.h"
 
 namespace velocity {
 
@@ -13,8 +13,8 @@ class SingleUseZygotes {
  public:
   using OnOutdated = std::function<void(const control::Outdated&)>;
 
-  SingleUseZygotes(uring::Loop& loop, Children& children, const ZygoteConfig& config, Fd instance,
-                   OnOutdated on_outdated);
+  SingleUseZygotes(uring::Loop& loop, Children& children, PhpMaster& master,
+                   const ZygoteConfig& config, Fd instance, OnOutdated on_outdated);
 
   [[nodiscard]] bool has_ended() const { return instance_.ended(); }
 
@@ -36,6 +36,7 @@ class SingleUseZygotes {
 
   uring::Loop& loop_;
   Children& children_;
+  PhpMaster& master_;
   const ZygoteConfig& config_;
   OnOutdated on_outdated_;
   uring::LoopChannel instance_;

@@ -30,14 +30,16 @@ const std::string& zygote_executable() {
   return path;
 }
 
-[[noreturn]] void exec_zygote(const Fd& channel, const Fd& config) {
-  // Out of the way first, since either may have the other's number.
-  const int high_channel = ::fcntl(channel.borrow(), F_DUPFD, kZygoteConfigFd + 1);
-  const int high_config = ::fcntl(config.borrow(), F_DUPFD, kZygoteConfigFd + 1);
+[[noreturn]] void exec_zygote(const Fd& channel, const Fd& config, const Fd& master_channel) {
+  // Out of the way first, since each may have another's number.
+  const int high_channel = ::fcntl(channel.borrow(), F_DUPFD, kMasterChannelFd + 1);
+  const int high_config = ::fcntl(config.borrow(), F_DUPFD, kMasterChannelFd + 1);
+  const int high_master = ::fcntl(master_channel.borrow(), F_DUPFD, kMasterChannelFd + 1);
   ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO);
   ::dup2(high_channel, kZygoteChannelFd);
   ::dup2(high_config, kZygoteConfigFd);
-  ::closefrom(kZygoteConfigFd + 1);
+  if (::dup2(high_master, kMasterChannelFd) < 0) ::close(kMasterChannelFd);
+  ::closefrom(kMasterChannelFd + 1);
   // PHP and the programs that it runs use select(), which fails from descriptor 1024 on.
   restore_descriptor_limit(kZygoteDescriptorsMin);
 
@@ -68,23 +70,21 @@ Result<std::unique_ptr<Subordinate>> Subordinate::fork(uring::Loop& loop, Childr
 Result<std::unique_ptr<Subordinate>> Subordinate::start_zygote(uring::Loop& loop,
                                                                Children& children,
                                                                const ZygoteConfig& config,
-                                                               Events events) {
+                                                               Events events,
+                                                               const Fd& master_channel) {
   zygote_executable();
-  const Fd file{::memfd_create("velocity-config", MFD_CLOEXEC)};
-  if (!file) return fail_errno("cannot pass the settings to PHP");
-  if (auto written = write_all(file.borrow(), encode_zygote_config(config)); !written) {
-    return fail(written.error());
-  }
-  ::lseek(file.borrow(), 0, SEEK_SET);
+  const auto file = make_config_file(config);
+  if (!file) return fail(file.error());
   return fork(
-      loop, children, [&](Fd channel) { exec_zygote(channel, file); }, std::move(events));
+      loop, children, [&](Fd channel) { exec_zygote(channel, *file, master_channel); },
+      std::move(events));
 }
 
-Subordinate::Subordinate(uring::Loop& loop, Children& children, pid_t pid, Fd channel,
-                         Events events)
+Subordinate::Subordinate(uring::Loop& loop, Children& children, Fd channel, Events events)
     : events_{std::move(events)},
+      children_{children},
       memory_files_{children.memory_files()},
-      child_{children, pid, [this](int status) { on_exit(status); }} {
+      give_up_{loop, [this] { give_up(); }} {
   channel_.emplace(
       loop, std::move(channel),
       [this](const control::Message& message, PacketFds& fds) { hear(message, fds); },
@@ -93,6 +93,16 @@ Subordinate::Subordinate(uring::Loop& loop, Children& children, pid_t pid, Fd ch
         if (error.code != EPIPE) failure_ = error.message;
         kill();
       });
+}
+
+Subordinate::Subordinate(uring::Loop& loop, Children& children, pid_t pid, Fd channel,
+                         Events events)
+    : Subordinate{loop, children, std::move(channel), std::move(events)} {
+  adopt(pid);
+}
+
+void Subordinate::adopt(pid_t pid) {
+  child_.emplace(children_, pid, [this](int status) { on_exit(status); });
   if (memory_files_ != nullptr) send(control::MemoryFile{});
 }
 
@@ -100,11 +110,26 @@ void Subordinate::send(const control::Message& message, PacketFds fds) {
   if (channel_) channel_->send(message, std::move(fds));
 }
 
-void Subordinate::kill() const { child_.signal(SIGKILL); }
+void Subordinate::kill() {
+  if (child_) return child_->signal(SIGKILL);
+  give_up_.schedule();
+}
+
+// A process that has not been adopted exits when its channel ends.
+void Subordinate::give_up() {
+  if (child_) return kill();
+  if (!channel_) return;
+  channel_.reset();
+  events_.on_end(failure_.empty() ? "the PHP master did not fork it" : failure_);
+}
 
 void Subordinate::hear(const control::Message& message, PacketFds& fds) {
   if (const auto* failed = std::get_if<control::Failed>(&message)) {
     failure_ = failed->reason.view();
+  } else if (const auto* forked = std::get_if<control::Forked>(&message)) {
+    if (child_ || !children_.is_orphan(forked->pid)) return kill();
+    send(message);
+    adopt(forked->pid);
   } else if (std::holds_alternative<control::MemoryFile>(message)) {
     if (memory_files_ != nullptr) memory_files_->adopt(std::move(fds[0]));
   } else {
@@ -115,6 +140,16 @@ void Subordinate::hear(const control::Message& message, PacketFds& fds) {
 void Subordinate::on_exit(int wait_status) {
   if (channel_) channel_->read();
   events_.on_end(failure_.empty() ? "it " + describe_exit(wait_status) : failure_);
+}
+
+Result<Fd> make_config_file(const ZygoteConfig& config) {
+  Fd file{::memfd_create("velocity-config", MFD_CLOEXEC)};
+  if (!file) return fail_errno("cannot pass the settings to PHP");
+  if (auto written = write_all(file.borrow(), encode_zygote_config(config)); !written) {
+    return fail(written.error());
+  }
+  ::lseek(file.borrow(), 0, SEEK_SET);
+  return file;
 }
 
 Duration start_limit(const ZygoteConfig& config) {

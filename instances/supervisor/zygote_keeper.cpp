@@ -19,10 +19,12 @@ ZygoteKeeper::ZygoteKeeper(uring::Loop& loop, Children& children, const Plan& pl
       is_single_use_{!plan.instance.settings.zygote},
       learns_{config_.warmup && config_.warmup.notes == WarmupConfig::Notes::kSampled},
       owner_{owner},
+      master_{loop, children},
       start_{loop, [this] { start(); }},
       start_limit_{loop,
                    [this] {
                      attempt_.is_late = true;
+                     if (starting_->pid() == 0) master_.discard();
                      starting_->kill();
                    }},
       round_{loop, [this] { begin_round(); }} {
@@ -45,7 +47,7 @@ void ZygoteKeeper::start() {
   start_at_ = kNever;
   causes_.clear();
   earlier_.remove_if([](const auto& zygote) { return !zygote->running(); });
-  attempt_ = {config_};
+  attempt_ = {.config = config_, .checks_apcu = suspects_apcu_};
   WarmupConfig& warmup = attempt_.config.warmup;
   warmup.learned_classes = learner_.lessons(Note::Kind::kClass);
   warmup.learned_patterns = learner_.lessons(Note::Kind::kPattern);
@@ -55,11 +57,12 @@ void ZygoteKeeper::start() {
   }
 
   const std::uint32_t number = ++starts_;
-  auto started = Subordinate::start_zygote(
-      loop_, children_, attempt_.config,
+  auto started = master_.start_zygote(
+      attempt_.config,
       {.on_message = [this, number](const control::Message& message,
                                     PacketFds&) { hear(number, message); },
-       .on_end = [this, number](const std::string& why) { on_end(number, why); }});
+       .on_end = [this, number](const std::string& why) { on_end(number, why); }},
+      {.checks_apcu = attempt_.checks_apcu ? 1U : 0U});
   if (!started) return on_start_failed(started.error().message);
   starting_ = std::move(*started);
   start_limit_.set(deadline_after(loop_.now(), start_limit(config_)));
@@ -74,6 +77,8 @@ void ZygoteKeeper::hear(std::uint32_t start_number, const control::Message& mess
     on_ready(*ready);
   } else if (std::holds_alternative<control::LoadingLessons>(message)) {
     attempt_.reached_lessons = true;
+  } else if (std::holds_alternative<control::ApcuLocked>(message)) {
+    attempt_.found_apcu_locked = attempt_.checks_apcu;
   } else if (const auto* failed = std::get_if<control::Unlearn>(&message)) {
     if (learner_.drop(failed->class_name.view())) {
       log::warning("dropping the learned class {}, which {}", failed->class_name.view(),
@@ -92,6 +97,7 @@ void ZygoteKeeper::on_ready(const control::ZygoteReady& ready) {
   generation_ = starts_;
   ++generations_;
   config_ = attempt_.config;
+  if (attempt_.checks_apcu) suspects_apcu_ = false;
   learner_.on_started();
   if (std::exchange(retry_delay_, {}) != Duration::zero()) log::info("a new generation serves");
   logged_failure_.clear();
@@ -108,10 +114,17 @@ void ZygoteKeeper::on_end(std::uint32_t start_number, const std::string& why) {
   } else if (start_number == starts_) {
     start_limit_.cancel();
     earlier_.push_back(std::move(starting_));
+    if (attempt_.found_apcu_locked) return replace_apcu();
     on_start_failed(attempt_.is_late ? fmt::format("it was not ready within {} s",
                                                    in_seconds(start_limit(config_)))
                                      : why);
   }
+}
+
+void ZygoteKeeper::replace_apcu() {
+  log::error("APCu stays locked, as when a worker is killed inside it; starting with an empty one");
+  master_.discard();
+  start_within(Duration::zero());
 }
 
 void ZygoteKeeper::on_start_failed(const std::string& why) {
@@ -141,6 +154,7 @@ void ZygoteKeeper::retry_later(const std::string& why) {
 void ZygoteKeeper::renew(const control::Renew& request) {
   if (request.generation != generation_) return;
   if (request.zygote_is_stuck != 0) current_->kill();
+  if (request.zygote_is_stuck == 0) suspects_apcu_ = true;
   if (starting_ || start_at_ <= loop_.now() + kRetryDelayMax) return;
   log::warning("starting a new generation: {}", request.reason.view());
   start_within(backoff_.next(loop_.now()));
@@ -204,7 +218,7 @@ Result<> ZygoteKeeper::introduce(Subordinate& instance) {
   if (!ends) return fail(ends.error());
   if (is_single_use_) {
     single_use_.remove_if(std::mem_fn(&SingleUseZygotes::has_ended));
-    single_use_.emplace_back(loop_, children_, config_, std::move(ends->first),
+    single_use_.emplace_back(loop_, children_, master_, config_, std::move(ends->first),
                              std::bind_front(&ZygoteKeeper::on_outdated, this, generation_));
   } else {
     current_->send(control::Attach{generation_}, {std::move(ends->first)});

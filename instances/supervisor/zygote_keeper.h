@@ -9,6 +9,7 @@
 #include "core/generations/learner.h"
 #include "core/generations/renewal_pace.h"
 #include "instances/supervisor/backoff.h"
+#include "instances/supervisor/php_master.h"
 #include "instances/supervisor/plan.h"
 #include "instances/supervisor/single_use_zygotes.h"
 #include "instances/supervisor/subordinate.h"
@@ -46,6 +47,8 @@ class ZygoteKeeper {
   // The start that is under way, or was the last.
   struct Attempt {
     ZygoteConfig config;
+    bool checks_apcu = false;
+    bool found_apcu_locked = false;
     bool is_late = false;
     bool reached_lessons = false;
     std::optional<control::Outdated> missed;  // It may have read the files before this.
@@ -56,6 +59,7 @@ class ZygoteKeeper {
   void hear(std::uint32_t start_number, const control::Message& message);
   void on_ready(const control::ZygoteReady& ready);
   void on_end(std::uint32_t start_number, const std::string& why);
+  void replace_apcu();
   void on_start_failed(const std::string& why);
   void retry_later(const std::string& why);
   void on_outdated(std::uint32_t generation, const control::Outdated& report);
@@ -67,6 +71,7 @@ class ZygoteKeeper {
   bool is_single_use_;
   bool learns_;
   Owner& owner_;
+  PhpMaster master_;
   std::unique_ptr<Subordinate> current_;
   std::unique_ptr<Subordinate> starting_;
   std::list<std::unique_ptr<Subordinate>> earlier_;
@@ -81,6 +86,7 @@ class ZygoteKeeper {
   Duration retry_delay_{};        // Zero unless the last start failed.
   std::string logged_failure_;
   Time failure_logged_at_;
+  bool suspects_apcu_ = false;
   bool is_winding_down_ = false;
   Time start_at_ = kNever;
   uring::Timer start_;

@@ -257,6 +257,6 @@ def test_without_a_zygote_each_worker_has_a_php_of_its_own(serve, site):
     parents = {int(server.get("/parent.php").text) for _ in range(4)}
     assert len(parents) == 4
     assert server.get("/hang.php").status == 504
-    # The supervisor, the instance, and two workers with a parent each.
-    wait_until(lambda: len(server.pids) == 6, "the used ones to end")
+    # The supervisor, the instance, the master, and two workers with a parent each.
+    wait_until(lambda: len(server.pids) == 7, "the used ones to end")
     assert not any(map(processes.exists, parents))

@@ -116,7 +116,7 @@ def test_a_port_in_use_fails_the_reload(serve):
 )
 def test_a_failed_reload_leaves_the_old_server(serve, settings, cause):
     server = serve()
-    old = {*server.instances, server.zygote, *server.wait_for_workers(2)}
+    old = {*server.instances, server.master, server.zygote, *server.wait_for_workers(2)}
     with Traffic(server) as traffic:
         assert cause in server.reload({"instances": 2, **settings})
         traffic.let_flow()

@@ -39,7 +39,7 @@ def test_a_hung_script_gets_504_and_does_not_run_again(limited, site, hang):
     worker = int(server.wait_for_log(line)[1])
     wait_until(lambda: not processes.exists(worker), "the worker to be killed")
     # The supervisor, the instance, the zygote and two workers: no `sleep` is left.
-    wait_until(lambda: len(server.pids) == 5, "its successor")
+    wait_until(lambda: len(server.pids) == 6, "its successor")
 
 
 def test_the_connection_is_cut_once_the_head_has_left(limited, site):

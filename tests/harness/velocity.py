@@ -112,6 +112,15 @@ class Velocity(Server):
         return self._wait_while_running(find, "a zygote")
 
     @property
+    def master(self) -> int:
+        def find() -> int | None:
+            children = processes.children(self.supervisor)
+            found = [p for p in children if processes.name(p) == "velocity-master"]
+            return max(found, key=processes.start_ticks) if found else None
+
+        return self._wait_while_running(find, "a PHP master")
+
+    @property
     def workers(self) -> list[int]:
         return processes.children(self.zygote)
 
@@ -152,7 +161,7 @@ class Velocity(Server):
 
     def replace(self, settings: Mapping[str, object] | None = None) -> None:
         """A reload that must succeed. Returns when the old generation has gone."""
-        old = {*self.instances, self.zygote, *self.workers}
+        old = {*self.instances, self.master, self.zygote, *self.workers}
         reason = self.reload(settings)
         assert reason is None, reason
         wait_until(lambda: not old & set(self.pids), "the old generation to end")
