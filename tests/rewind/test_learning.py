@@ -1,6 +1,7 @@
 """The warm-up learns what requests load, and no lesson can do harm."""
 
 import re
+import signal
 
 import pytest
 
@@ -16,6 +17,14 @@ def app(site, serve):
     made = Application(site, serve)
     made.define("Good")
     return made
+
+
+def harm_in_autoloader(app, name, harm):
+    app.add_to_warmup(
+        f"""spl_autoload_register(function ($name) {{
+            if ($name == '{name}') {IN_WARMUP} {{ {harm} }}
+        }}, prepend: true);"""
+    )
 
 
 def ask_until_logged(app, name, text):
@@ -53,29 +62,99 @@ def test_learning_settles(app):
     assert server.log.count(RENEWAL) == 6
 
 
+# Each is the code of a class's file, in which NAME stands for the class.
+HARMLESS = {
+    "Strict": "declare(strict_types=1); use Other\\{A, B}; final class NAME {}",
+    "Child": "class NAME extends Good implements Countable { function count(): int {} }",
+    "Hints": "class_exists(Good::class); \\interface_exists('No'); class NAME {}",
+    "Requires": "require_once __DIR__ . '/../nothing.php'; enum NAME {}",
+    "ForEditors": "class NAME {} if (false) { class Old {} }",
+    "ByVersion": "if (PHP_VERSION_ID < 80000) { class NAME {} } else { class NAME {} }",
+    "Checks": "if (!class_exists(Good::class)) throw new Error; class NAME {}",
+}
+# With the reason that the log gives.
+HARMFUL = {
+    "Reads": ("class NAME {} $GLOBALS['seen'] = $_GET['class'];", "runs code"),
+    "Defines": ("class NAME {} define('SEEN', 1);", "runs code"),
+    "Constant": ("class NAME {} const SEEN = 1;", "runs code"),
+    "Aliases": ("class NAME {} class_alias('NAME', 'Second');", "runs code"),
+    "Deprecated": ("@trigger_error('', E_USER_DEPRECATED); class NAME {}", "runs code"),
+    "Conditional": ("if (isset($_GET)) { class NAME {} }", "runs code"),
+    "Prints": ("class NAME {} ?> ", "prints output"),
+    "Helper": ("class NAME {} function helper() {}", "declares a function"),
+    "Two": ("class NAME {} class Second {}", "also declares Second"),
+    "Includes": ("require_once __DIR__ . '/../second.php'; class NAME {}", "also decl"),
+    "Inherits": ("class NAME extends Defines {}", r"runs code in \S+/Defines.php:2"),
+    "Uses": ("class NAME { use Noisy; }", r"prints output in \S+/Noisy.php"),
+    "HintsAtHarm": ("class_exists(Helper::class); class NAME {}", "declares a func"),
+    "Compiles": ("class NAME { function f($a = 1, $b) {} }", 'raises ".*[Oo]ptional'),
+    "Links": ("class NAME implements Countable { function count() {} }", 'raises "Ret'),
+}
+OBSERVE = """
+    $warm = class_exists($_GET['class'], false);
+    class_exists($_GET['class']);
+    header('Warm: ' . (int) $warm);
+    echo json_encode([
+        $GLOBALS['seen'] ?? 0, defined('SEEN'), function_exists('helper'),
+        class_exists('Second', false), $GLOBALS['handled'] ?? 0,
+    ]);
+"""
+
+
+def test_only_a_class_that_just_declares_itself_is_learned(app):
+    files = HARMLESS | {name: code for name, (code, _) in HARMFUL.items()}
+    for name, code in files.items():
+        app.replace(f"../classes/{name}.php", code.replace("NAME", name))
+    app.replace("../classes/Noisy.php", "trait Noisy {} echo 'noise';")
+    app.replace("../nothing.php", "")
+    app.replace("../second.php", "class Second {}")
+    app.site.php("observe.php", OBSERVE)
+    app.add_to_warmup("set_error_handler(fn ($type) => $GLOBALS['handled'] = $type);")
+    # A worker samples each of its first 16 requests.
+    server = app.start({"warmupLearn": True, "maxRequests": 16})
+
+    def observe():
+        return {name: server.get(f"/observe.php?class={name}") for name in files}
+
+    def has_judged_all():
+        answers = observe()
+        assert {name: answers[name].text for name in files} == unlearned
+        warm = {name for name in files if answers[name].header("Warm") == "1"}
+        assert warm <= set(HARMLESS)
+        return warm == set(HARMLESS) and all(f" {n}, " in server.log for n in HARMFUL)
+
+    unlearned = {name: answer.text for name, answer in observe().items()}
+    wait_until(has_judged_all, "every class to be learned or dropped")
+    for name, (_, reason) in HARMFUL.items():
+        assert re.search(f"learned class {name}, which {reason}", server.log)
+
+
 @pytest.mark.parametrize(
-    "failure", ["throw new Exception('no');", "trigger_error('no', E_USER_ERROR);"]
+    "harm, reason",
+    [
+        ("throw new Exception('no');", "threw Exception"),
+        ("trigger_error('no', E_USER_ERROR);", "raises"),
+        ("echo 'noise';", "has an autoloader that prints"),
+        ("posix_kill(getmypid(), 9);", "ends PHP: it was killed by SIGKILL"),
+    ],
 )
-def test_a_class_that_fails_is_dropped_once(app, failure):
-    app.define("Bad", f"new Good; {IN_WARMUP} {failure}")
+def test_a_class_that_fails_is_dropped_once(app, harm, reason):
+    app.define("Bad")
+    harm_in_autoloader(app, "Bad", harm)
     server = app.start({"warmupLearn": True})
-    ask_until_logged(app, "Bad", "dropping the learned class Bad")
-    app.teach("Good")
-    server.replace()
-    app.define(
-        "Next", "class_exists('Bad', false) or isset($_GET['class']) && new Bad;"
+    ask_until_logged(app, "Bad", f"dropping the learned class Bad, which {reason}")
+    wait_until(
+        lambda: not app.state("class=Bad")["warm"] and app.state("class=Good")["warm"],
+        "the next round",
     )
-    app.teach("Next")
     assert server.log.count("dropping") == 1
 
 
-@pytest.mark.parametrize("crashes", [False, True])
-def test_a_lesson_cannot_fail_a_reload(app, crashes):
+@pytest.mark.parametrize("harm", ["exit;", "posix_kill(posix_getppid(), 9);"])
+def test_a_lesson_cannot_fail_a_reload(app, harm):
     server = app.start({"warmupLearn": True}, {"opcache.validate_timestamps": 0})
     app.teach("Good")
-    app.define(
-        "Good", f"{IN_WARMUP} " + ("posix_kill(getmypid(), 9);" * crashes or "exit;")
-    )
+    harm_in_autoloader(app, "Good", harm)
     server.replace()
     assert not app.state("class=Good")["warm"]
 
@@ -83,13 +162,13 @@ def test_a_lesson_cannot_fail_a_reload(app, crashes):
 @pytest.mark.parametrize(
     "harm",
     [
-        "posix_kill(getmypid(), 9);",
         "sleep(60);",
         "$GLOBALS['pair'] = stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0);",
     ],
 )
 def test_a_round_that_fails_otherwise_is_taken_back(app, harm):
-    app.define("Bad", f"{IN_WARMUP} {harm}")
+    app.define("Bad")
+    harm_in_autoloader(app, "Bad", harm)
     server = app.start({"warmupLearn": True, "warmupTimeout": 1})
     app.teach("Good")
     before = app.state()["id"]
@@ -97,3 +176,72 @@ def test_a_round_that_fails_otherwise_is_taken_back(app, harm):
     wait_until(lambda: app.state()["id"] != before, "the fallback")
     assert app.state("class=Good")["warm"]
     assert len(re.findall("without the latest lessons", server.log)) == 1
+
+
+def restart(app, cache, settings=None):
+    if hasattr(app, "server"):
+        app.server.send_signal(signal.SIGTERM)
+        app.server.wait_for_exit()
+    environment = {"CACHE_DIRECTORY": str(cache)}
+    return app.start({"warmupLearn": True, **(settings or {})}, environment=environment)
+
+
+def test_lessons_outlast_a_restart_of_the_same_application(app, tmp_path):
+    restart(app, tmp_path)
+    app.teach("Good")
+    [file] = (tmp_path / "lessons").iterdir()
+    assert file.stat().st_mode & 0o777 == 0o600
+
+    other = app.site.write("../other.php", app.warmup.read_text())
+    restart(app, tmp_path, {"warmup": other})
+    assert not app.state("class=Good")["warm"]
+
+    server = restart(app, tmp_path)
+    assert app.state("class=Good")["warm"]
+    assert f"classes: 1, patterns: 1, learned earlier and kept in {file}" in server.log
+    assert RENEWAL not in server.log
+
+
+def test_stale_lessons_are_forgotten_within_one_warmup(app, tmp_path):
+    runs = app.site.write("../scratch/runs", "")
+    app.add_to_warmup(f"error_log('.', 3, '{runs}');")
+    restart(app, tmp_path)
+    app.teach("Good")
+    [file] = (tmp_path / "lessons").iterdir()
+    good = file.read_bytes()
+    stale = b"".join(b"c 0 6 Gone%02d" % number for number in range(50))
+    file.write_bytes(good.replace(b"\0", b"\0" + stale + b"p 0 2 /("))
+
+    runs.write_text("")
+    server = restart(app, tmp_path)
+    assert app.state("class=Good")["warm"]
+    assert runs.read_text() == "."
+    assert "dropping 30 more learned classes" in server.log
+    assert b"Gone" not in file.read_bytes()
+
+
+def test_a_bad_file_of_lessons_is_ignored(app, tmp_path):
+    restart(app, tmp_path)
+    app.teach("Good")
+    [file] = (tmp_path / "lessons").iterdir()
+    good = file.read_bytes()
+    for content, mode, reason in [
+        (good[:-3], 0o755, "it is damaged"),
+        (good.replace(b" 1\n", b" 2\n"), 0o755, "it has format 2"),
+        (good + bytes(8 << 20), 0o755, "it is larger than 8 MB"),
+        (good, 0o777, "other users can write to its directory"),
+    ]:
+        file.write_bytes(content)
+        file.parent.chmod(mode)
+        server = restart(app, tmp_path)
+        assert f"ignoring the lessons in {file}: {reason}" in server.log
+        assert not app.state("class=Good")["warm"]
+
+
+def test_learning_does_without_a_place_for_its_lessons(app):
+    app.define("Next")
+    server = restart(app, "/proc/read-only")
+    app.teach("Good")
+    app.teach("Next")
+    assert server.log.count("lessons will not outlast a restart") == 1
+    assert "ignoring" not in server.log
