@@ -1,6 +1,7 @@
 #include "core/generations/learner.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "core/base/text.h"
@@ -25,14 +26,27 @@ bool is_learnable(const Note& note) {
 
 }  // namespace
 
-Learner Learner::successor() const {
-  Learner next;
-  next.proven_ = proven_;
-  next.learned_.insert(proven_.begin(), proven_.end());
-  next.patterns_ =
-      static_cast<std::size_t>(std::ranges::count(proven_, Note::Kind::kPattern, &Lesson::first));
-  next.dropped_ = dropped_;
-  return next;
+// No start shows that a pattern is stale, so the oldest make room for those of today's code.
+Learner::Learner(const Lessons& earlier) {
+  const auto add = [this](Note::Kind kind, std::span<const std::string> texts) {
+    for (const std::string& text : texts) {
+      if (!is_learnable({kind, {}, text}) || !has_room_for(kind)) continue;
+      if (!learned_.emplace(kind, text).second) continue;
+      proven_.emplace_back(kind, text);
+      if (kind == Note::Kind::kPattern) ++patterns_;
+    }
+  };
+  add(Note::Kind::kClass, earlier.classes);
+  add(Note::Kind::kPattern,
+      std::span{earlier.patterns}.last(std::min(earlier.patterns.size(), kPatternsMax * 3 / 4)));
+}
+
+Lessons Learner::proven() const {
+  Lessons lessons;
+  for (const auto& [kind, text] : proven_) {
+    (kind == Note::Kind::kClass ? lessons.classes : lessons.patterns).push_back(text);
+  }
+  return lessons;
 }
 
 void Learner::hear(std::string_view list, Time now) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/units.h"
+#include "core/generations/stored_lessons.h"
 #include "core/protocol/notes.h"
 
 namespace velocity {
@@ -27,8 +28,11 @@ class Learner {
   // From then on, so that the rest of a route's notes can arrive.
   static constexpr Duration kGatheringTime = std::chrono::milliseconds{400};
 
-  // For a reload: the same lessons and dropped classes, with every round still to come.
-  [[nodiscard]] Learner successor() const;
+  Learner() = default;
+  // After a reload or a restart, with every round still to come.
+  explicit Learner(const Lessons& earlier);
+  // Those that a generation has started with.
+  [[nodiscard]] Lessons proven() const;
 
   void hear(std::string_view list, Time now);
   [[nodiscard]] Time round_due_at() const { return round_due_at_; }

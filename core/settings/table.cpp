@@ -192,7 +192,8 @@ std::vector<Setting> pool() {
           {.key = "W.queueTimeout",
            .help = "How long a request may wait for a worker; beyond it 503."}),
       row(&Settings::zygote, Switch{},
-          {.key = "W.zygote", .help = "If false, each worker starts a PHP of its own."}),
+          {.key = "W.zygote",
+           .help = "If false, each worker has an OPcache and a warm-up of its own."}),
   };
 }
 

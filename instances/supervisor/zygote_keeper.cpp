@@ -1,6 +1,8 @@
 #include "instances/supervisor/zygote_keeper.h"
 
 #include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/settings/hosts.h"
 
 namespace velocity {
 namespace {
@@ -9,6 +11,14 @@ namespace {
 constexpr Duration kRetryDelayMin = std::chrono::milliseconds{250};
 constexpr Duration kRetryDelayMax = std::chrono::seconds{8};
 constexpr Duration kFailureLogInterval = std::chrono::seconds{10};
+constexpr unsigned kLoggedDropsMax = 20;  // In each start.
+constexpr std::size_t kDataFilesMax = 256;
+
+std::string without_digits(std::string_view text) {
+  std::string rest{text};
+  std::erase_if(rest, [](char c) { return (c >= '0' && c <= '9') || c == '.'; });
+  return rest;
+}
 
 }  // namespace
 
@@ -20,6 +30,10 @@ ZygoteKeeper::ZygoteKeeper(uring::Loop& loop, Children& children, const Plan& pl
       learns_{config_.warmup && config_.warmup.notes == WarmupConfig::Notes::kSampled},
       owner_{owner},
       master_{loop, children},
+      warmup_setting_{plan.instance.settings.warmup},
+      store_{name_application(
+          settings::main_root(plan.instance.settings),
+          warmup_setting_.empty() ? plan.instance.settings.preload : warmup_setting_)},
       start_{loop, [this] { start(); }},
       start_limit_{loop,
                    [this] {
@@ -31,8 +45,11 @@ ZygoteKeeper::ZygoteKeeper(uring::Loop& loop, Children& children, const Plan& pl
   start_within(Duration::zero());
 }
 
-void ZygoteKeeper::inherit_lessons(const ZygoteKeeper& predecessor) {
-  if (learns_) learner_ = predecessor.learner_.successor();
+void ZygoteKeeper::succeed(const ZygoteKeeper& predecessor) {
+  report_ = predecessor.report_;
+  has_inherited_lessons_ =
+      learns_ && predecessor.learns_ && predecessor.warmup_setting_ == warmup_setting_;
+  if (has_inherited_lessons_) learner_ = Learner{predecessor.learner_.proven()};
 }
 
 // Starts
@@ -46,6 +63,7 @@ void ZygoteKeeper::start_within(Duration delay) {
 void ZygoteKeeper::start() {
   start_at_ = kNever;
   causes_.clear();
+  if (starts_ == 0 && learns_ && !has_inherited_lessons_) learner_ = Learner{store_.load()};
   earlier_.remove_if([](const auto& zygote) { return !zygote->running(); });
   attempt_ = {.config = config_, .checks_apcu = suspects_apcu_};
   WarmupConfig& warmup = attempt_.config.warmup;
@@ -79,12 +97,33 @@ void ZygoteKeeper::hear(std::uint32_t start_number, const control::Message& mess
     attempt_.reached_lessons = true;
   } else if (std::holds_alternative<control::ApcuLocked>(message)) {
     attempt_.found_apcu_locked = attempt_.checks_apcu;
-  } else if (const auto* failed = std::get_if<control::Unlearn>(&message)) {
-    if (learner_.drop(failed->class_name.view())) {
-      log::warning("dropping the learned class {}, which {}", failed->class_name.view(),
-                   failed->reason.view());
-    }
+  } else if (const auto* refusal = std::get_if<control::Unlearn>(&message)) {
+    drop_class(*refusal);
   }
+}
+
+void ZygoteKeeper::drop_class(const control::Unlearn& refusal) {
+  if (!learner_.drop(refusal.class_name.view())) return;
+  if (++attempt_.dropped_classes > kLoggedDropsMax) return;
+  log::info("dropping the learned class {}, which {}", refusal.class_name.view(),
+            refusal.reason.view());
+}
+
+void ZygoteKeeper::keep_lessons() {
+  if (attempt_.dropped_classes > kLoggedDropsMax) {
+    log::info("dropping {} more learned classes", attempt_.dropped_classes - kLoggedDropsMax);
+  }
+  learner_.on_started();
+  const Lessons lessons = learner_.proven();
+  config_.warmup.learned_classes = lessons.classes;
+  if (learns_ && !is_winding_down_) store_.save(lessons);
+}
+
+// Its timings differ from run to run, and say nothing new.
+void ZygoteKeeper::log_if_changed(std::string_view report) {
+  const std::optional<std::string> before = std::exchange(report_, std::string{report});
+  if (!before || without_digits(*before) == without_digits(report)) return;
+  while (!report.empty()) log::info("{}", take_line(report));
 }
 
 void ZygoteKeeper::on_ready(const control::ZygoteReady& ready) {
@@ -98,7 +137,8 @@ void ZygoteKeeper::on_ready(const control::ZygoteReady& ready) {
   ++generations_;
   config_ = attempt_.config;
   if (attempt_.checks_apcu) suspects_apcu_ = false;
-  learner_.on_started();
+  keep_lessons();
+  log_if_changed(ready.warm.report.view());
   if (std::exchange(retry_delay_, {}) != Duration::zero()) log::info("a new generation serves");
   logged_failure_.clear();
   owner_.on_generation(ready, current_->pid());
@@ -174,17 +214,9 @@ void ZygoteKeeper::on_outdated(std::uint32_t generation, const control::Outdated
     return;
   }
 
-  Duration delay{};
-  if (report.kind == Kind::kRewrite) {
-    const RenewalPace::Verdict verdict = pace_.judge_rewrite(cause, now);
-    if (verdict == RenewalPace::Verdict::kGiveUp) {
-      log::warning("{} again, which starts no more generations; the warm-up should not load it",
-                   cause);
-    }
-    if (verdict != RenewalPace::Verdict::kRenew) return;
-  } else {
-    delay = pace_.delay(cause, now);
-  }
+  const auto paced = report.kind == Kind::kRewrite ? pace_rewrite(report) : pace_.delay(cause, now);
+  if (!paced) return;
+  const Duration delay = *paced;
   causes_.insert(cause);
   if (now + delay >= start_at_) return;
   if (delay == Duration::zero()) {
@@ -195,6 +227,32 @@ void ZygoteKeeper::on_outdated(std::uint32_t generation, const control::Outdated
   }
   logged_failure_.clear();
   start_within(delay);
+}
+
+// A user's own script is a decision to run once, so its file's rewrites are ignored in the end. A
+// ready warm-up must never serve old content, and can leave the file to each request.
+std::optional<Duration> ZygoteKeeper::pace_rewrite(const control::Outdated& report) {
+  using Verdict = RenewalPace::Verdict;
+  const std::string_view cause = report.cause.view();
+  const Verdict verdict = pace_.judge_rewrite(cause, loop_.now());
+  if (verdict == Verdict::kRenew) return Duration::zero();
+
+  WarmupConfig& warmup = config_.warmup;
+  if (warmup.script.empty() || warmup.script.starts_with('/')) {
+    if (verdict == Verdict::kGiveUp) {
+      log::warning("{} again, which starts no more generations; the warm-up should not load it",
+                   cause);
+    }
+    return std::nullopt;
+  }
+  const std::string_view path = report.path.view();
+  if (warmup.data_files.size() >= kDataFilesMax ||
+      std::ranges::count(warmup.data_files, path) > 0) {
+    return pace_.delay(fmt::format("{} again", cause), loop_.now());
+  }
+  warmup.data_files.emplace_back(path);
+  log::info("{} again, so until a reload it counts as data, which each request reads", cause);
+  return Duration::zero();
 }
 
 void ZygoteKeeper::learn(const control::Notes& notes) {

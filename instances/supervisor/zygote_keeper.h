@@ -9,6 +9,7 @@
 #include "core/generations/learner.h"
 #include "core/generations/renewal_pace.h"
 #include "instances/supervisor/backoff.h"
+#include "instances/supervisor/lesson_store.h"
 #include "instances/supervisor/php_master.h"
 #include "instances/supervisor/plan.h"
 #include "instances/supervisor/single_use_zygotes.h"
@@ -31,7 +32,7 @@ class ZygoteKeeper {
   ZygoteKeeper(uring::Loop& loop, Children& children, const Plan& plan, Owner& owner);
 
   // Before the loop runs again.
-  void inherit_lessons(const ZygoteKeeper& predecessor);
+  void succeed(const ZygoteKeeper& predecessor);
   // Joins an instance to the current zygote, if there is one.
   Result<> introduce(Subordinate& instance);
   // For an instance whose workers are in trouble.
@@ -51,18 +52,23 @@ class ZygoteKeeper {
     bool found_apcu_locked = false;
     bool is_late = false;
     bool reached_lessons = false;
+    unsigned dropped_classes = 0;
     std::optional<control::Outdated> missed;  // It may have read the files before this.
   };
 
   void start();
   void start_within(Duration delay);
   void hear(std::uint32_t start_number, const control::Message& message);
+  void drop_class(const control::Unlearn& refusal);
+  void keep_lessons();
+  void log_if_changed(std::string_view report);
   void on_ready(const control::ZygoteReady& ready);
   void on_end(std::uint32_t start_number, const std::string& why);
   void replace_apcu();
   void on_start_failed(const std::string& why);
   void retry_later(const std::string& why);
   void on_outdated(std::uint32_t generation, const control::Outdated& report);
+  std::optional<Duration> pace_rewrite(const control::Outdated& report);
   void begin_round();
 
   uring::Loop& loop_;
@@ -80,7 +86,11 @@ class ZygoteKeeper {
   std::uint32_t starts_ = 0;
   std::uint64_t generations_ = 0;
   Attempt attempt_;
+  std::string warmup_setting_;
+  LessonStore store_;
+  bool has_inherited_lessons_ = false;
   Learner learner_;
+  std::optional<std::string> report_;  // Of the last warm-up, this release's or an earlier one's.
   RenewalPace pace_;
   std::set<std::string> causes_;  // Heard since the last start began.
   Duration retry_delay_{};        // Zero unless the last start failed.

@@ -70,6 +70,7 @@ class Velocity(Server):
         if token:
             environment = {**(environment or {}), "VELOCITY_TOKEN": token}
         super().__init__(root or Path(), environment, protocol)
+        self._has_own_cache = "CACHE_DIRECTORY" in (environment or {})
         self._flags = [*flags, *([f"--php-ini={php_ini}"] if php_ini else [])]
         if root:
             self._flags.insert(0, f"--root={root}")
@@ -189,6 +190,9 @@ class Velocity(Server):
             # The worker user may not be able to read the repository.
             script = shutil.copy(Path(__file__).with_name("warmup.php"), self.directory)
             self._settings.setdefault("warmup", script)
+        if not self._has_own_cache:
+            # Or each server would begin with what earlier ones have learned.
+            self._environment["CACHE_DIRECTORY"] = str(self.directory / "kept")
         config = self._write_config()
         flags = [f"--config={config}", *self._flags]
         self._process = self._spawn([*self._launcher, BUILD_DIR / "velocity", *flags])

@@ -55,6 +55,7 @@ class Application:
         self,
         settings: Mapping[str, object] | None = None,
         ini: Mapping[str, object] | None = None,
+        **options: Any,
     ) -> Velocity:
         values: dict[str, object] = {"opcache.revalidate_freq": 0, **(ini or {})}
         self.server = self._serve(
@@ -62,7 +63,8 @@ class Application:
                 "warmup": self.warmup,
                 "php.adminValues": {name: str(v) for name, v in values.items()},
                 **(settings or {}),
-            }
+            },
+            **options,
         )
         return self.server
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.e2e.traffic import Traffic
 from tests.harness import wait_until
+from tests.harness.laravel import Laravel
 from tests.harness.waiting import PATIENCE_SECONDS
 from tests.rewind.generations import RENEWAL, Application
 
@@ -125,6 +126,25 @@ def test_a_file_that_requests_keep_rewriting_is_given_up(app):
     app.set_version("2")
     app.wait_for("version", 2)
     assert causes(server).count(".env was rewritten") == 3
+
+
+def test_a_ready_warmup_leaves_such_a_file_to_each_request(site, serve):
+    Laravel(site)
+    count = site.write("../scratch/count", "0")
+    with (site.directory / "routes/web.php").open("a") as routes:
+        routes.write(
+            f"""$count = file_get_contents('{count}');
+            Route::get('/count', fn () => $count);
+            Route::get('/count/{{new}}', fn ($new) => file_put_contents('{count}', $new));"""
+        )
+    ini = {"opcache.revalidate_freq": "0"}
+    server = serve(
+        "--warmup=laravel", settings={"php.values": ini, "warmupLearn": False}
+    )
+    for number in "12345":
+        server.get(f"/count/{number}")
+        wait_until(lambda: server.get("/count").text == number, "the new content")
+    assert server.log.count("count was rewritten again, so until a reload") == 1
 
 
 def test_the_old_generation_serves_until_a_fix_in_any_file(app):

@@ -68,20 +68,34 @@ TEST_F(LearnerTest, SettlesUntilAReload) {
   for (unsigned round = 0; round < Learner::kRoundsMax; ++round) teach({std::to_string(round)});
   request({"Late"}, 1000);
   EXPECT_EQ(learner.round_due_at(), kNever);
-  learner = learner.successor();
+  learner = Learner{learner.proven()};
   teach({"Late"});
   EXPECT_EQ(classes().size(), Learner::kRoundsMax + 1);
 }
 
-TEST_F(LearnerTest, ADroppedClassStaysOutAfterAReload) {
+TEST_F(LearnerTest, ADroppedClassStaysOutUntilAReload) {
   propose({"Good", "Bad"});
   EXPECT_FALSE(learner.drop("Other"));
   EXPECT_TRUE(learner.drop("Bad"));
   EXPECT_EQ(learner.on_start_failed(true), Retry::kWithoutDropped);
   learner.on_started();
-  learner = learner.successor();
   teach({"Bad"});
   EXPECT_EQ(classes(), Names{"Good"});
+  learner = Learner{learner.proven()};
+  teach({"Bad"});
+  EXPECT_EQ(classes(), (Names{"Good", "Bad"}));
+}
+
+TEST_F(LearnerTest, EarlierLessonsAreCheckedAndLeaveRoomForNewPatterns) {
+  Lessons earlier{.classes = {"Good", "../bad", "Good"}};
+  for (std::size_t i = 0; i < Learner::kPatternsMax; ++i) {
+    earlier.patterns.push_back(std::to_string(i));
+  }
+  learner = Learner{earlier};
+  request({"/new/"}, Learner::kRequestsMin, Note::Kind::kPattern);
+  EXPECT_EQ(learner.begin_round().patterns, 1U);
+  EXPECT_EQ(classes(), Names{"Good"});
+  EXPECT_EQ(learner.proven().patterns.back(), earlier.patterns.back());
 }
 
 TEST_F(LearnerTest, FallsBackToTheLastGoodLessons) {
