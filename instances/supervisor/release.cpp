@@ -105,7 +105,7 @@ Release::Release(uring::Loop& loop, Children& children, Plan plan,
       drain_limit_{loop, [this] { enter(State::kEnded); }},
       is_reload_{predecessor != nullptr},
       epoll_was_reported_{is_reload_ && predecessor->epoll_was_reported_} {
-  if (is_reload_) zygotes_.succeed(predecessor->zygotes_);
+  if (is_reload_) zygotes_.inherit_lessons(predecessor->zygotes_);
 }
 
 Release::Seat::Seat(Release& release, unsigned seat_index)

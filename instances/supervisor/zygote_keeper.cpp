@@ -1,7 +1,6 @@
 #include "instances/supervisor/zygote_keeper.h"
 
 #include "core/base/log.h"
-#include "core/base/text.h"
 #include "core/settings/hosts.h"
 
 namespace velocity {
@@ -45,8 +44,7 @@ ZygoteKeeper::ZygoteKeeper(uring::Loop& loop, Children& children, const Plan& pl
   start_within(Duration::zero());
 }
 
-void ZygoteKeeper::succeed(const ZygoteKeeper& predecessor) {
-  report_ = predecessor.report_;
+void ZygoteKeeper::inherit_lessons(const ZygoteKeeper& predecessor) {
   has_inherited_lessons_ =
       learns_ && predecessor.learns_ && predecessor.warmup_setting_ == warmup_setting_;
   if (has_inherited_lessons_) learner_ = Learner{predecessor.learner_.proven()};
@@ -119,11 +117,11 @@ void ZygoteKeeper::keep_lessons() {
   if (learns_ && !is_winding_down_) store_.save(lessons);
 }
 
-// Its timings differ from run to run, and say nothing new.
-void ZygoteKeeper::log_if_changed(std::string_view report) {
-  const std::optional<std::string> before = std::exchange(report_, std::string{report});
-  if (!before || without_digits(*before) == without_digits(report)) return;
-  while (!report.empty()) log::info("{}", take_line(report));
+// The release announces its first report. Timings differ from run to run, and say nothing new.
+void ZygoteKeeper::log_if_changed(const control::WarmState& warm) {
+  const std::string before = std::exchange(report_, without_digits(warm.report.view()));
+  if (generations_ == 1 || before == report_) return;
+  for (const std::string_view line : report_lines(warm)) log::info("Warm-up: {}", line);
 }
 
 void ZygoteKeeper::on_ready(const control::ZygoteReady& ready) {
@@ -138,7 +136,7 @@ void ZygoteKeeper::on_ready(const control::ZygoteReady& ready) {
   config_ = attempt_.config;
   if (attempt_.checks_apcu) suspects_apcu_ = false;
   keep_lessons();
-  log_if_changed(ready.warm.report.view());
+  log_if_changed(ready.warm);
   if (std::exchange(retry_delay_, {}) != Duration::zero()) log::info("a new generation serves");
   logged_failure_.clear();
   owner_.on_generation(ready, current_->pid());

@@ -32,7 +32,7 @@ class ZygoteKeeper {
   ZygoteKeeper(uring::Loop& loop, Children& children, const Plan& plan, Owner& owner);
 
   // Before the loop runs again.
-  void succeed(const ZygoteKeeper& predecessor);
+  void inherit_lessons(const ZygoteKeeper& predecessor);
   // Joins an instance to the current zygote, if there is one.
   Result<> introduce(Subordinate& instance);
   // For an instance whose workers are in trouble.
@@ -61,7 +61,7 @@ class ZygoteKeeper {
   void hear(std::uint32_t start_number, const control::Message& message);
   void drop_class(const control::Unlearn& refusal);
   void keep_lessons();
-  void log_if_changed(std::string_view report);
+  void log_if_changed(const control::WarmState& warm);
   void on_ready(const control::ZygoteReady& ready);
   void on_end(std::uint32_t start_number, const std::string& why);
   void replace_apcu();
@@ -90,7 +90,7 @@ class ZygoteKeeper {
   LessonStore store_;
   bool has_inherited_lessons_ = false;
   Learner learner_;
-  std::optional<std::string> report_;  // Of the last warm-up, this release's or an earlier one's.
+  std::string report_;  // Of the last warm-up, without its figures.
   RenewalPace pace_;
   std::set<std::string> causes_;  // Heard since the last start began.
   Duration retry_delay_{};        // Zero unless the last start failed.

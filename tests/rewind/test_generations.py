@@ -1,5 +1,6 @@
 """What starts a new generation, what does not, and what a failed one leaves."""
 
+import itertools
 import re
 import socket
 
@@ -141,10 +142,23 @@ def test_a_ready_warmup_leaves_such_a_file_to_each_request(site, serve):
     server = serve(
         "--warmup=laravel", settings={"php.values": ini, "warmupLearn": False}
     )
-    for number in "12345":
+    numbers = map(str, itertools.count(1))
+
+    def rewrite():
+        number = next(numbers)
         server.get(f"/count/{number}")
-        wait_until(lambda: server.get("/count").text == number, "the new content")
+        assert server.get("/count").text == number
+
+    wait_until(lambda: rewrite() or "warm up to" in server.log, "the boot to be cut")
     assert server.log.count("count was rewritten again, so until a reload") == 1
+    # The generations between these two had nothing new to report.
+    whole, cut = re.findall("Warm-up: (.*)", server.log)
+    assert "the whole boot is warm" in whole and str(count) in cut
+    rewrite()
+    assert causes(server) == ["count was rewritten"] * 4
+
+    server.replace()
+    assert server.log.count("the whole boot is warm") == 2
 
 
 def test_the_old_generation_serves_until_a_fix_in_any_file(app):
