@@ -87,6 +87,11 @@ void note_write(const char* path, bool removes) {
       const bool exists = file.aspect != FileAspect::kPresence || file.stamp.mode != 0;
       if (file.aspect == FileAspect::kContent || removes == exists) mark_written(file);
     });
+    const std::string directory = std::filesystem::path{path}.parent_path();
+    for_each_watched(directory.c_str(), [&](const WatchedFile& file) {
+      if (file.aspect == FileAspect::kListing && removes == (::access(path, F_OK) == 0))
+        mark_written(file);
+    });
   } else if (watch.written.size() < kFilesMax) {
     watch.written.insert(absolute_path(path));
   }

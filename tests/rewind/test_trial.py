@@ -241,7 +241,10 @@ def test_code_that_was_loaded_before_the_trial_is_judged_too(project, serve, set
         "../early.php",
         "class Early { static function host() { return $_SERVER['HTTP_HOST'] ?? ''; } }",
     )
-    project.php("index.php", "$host = Early::host(); time(); echo $host;")
+    project.php(
+        "index.php",
+        f"require_once '{early}'; $host = Early::host(); time(); echo $host;",
+    )
     if setting == "preload":
         server = start(serve, preload=early)
     else:
@@ -325,6 +328,32 @@ def test_a_file_that_requests_rewrite_is_never_out_of_date(project, serve):
 
     wait_until(rewrite_and_read, "the file to count as outside state")
     rewrite_and_read()
+
+
+def test_a_file_that_a_request_adds_to_a_listing_is_seen_at_once(project, serve):
+    project.php(
+        "index.php",
+        """$count = count(scandir('../config'));
+        if ($_GET) file_put_contents('../config/new.txt', '');
+        echo $count;""",
+    )
+    server = start(serve, {"opcache.validate_timestamps": "0"})
+
+    assert [server.get(target).text for target in ("/?add", "/")] == ["3", "4"]
+
+
+def test_code_outside_opcache_does_not_exhaust_the_trial_s_memory(project, serve):
+    for number in range(40):
+        body = "".join(
+            f"function f{number}_{i}($a) {{ return $a; }}" for i in range(999)
+        )
+        project.php(f"../code/{number}.php", body)
+    project.php(
+        "index.php",
+        "foreach (glob('../code/*') as $file) require $file; time(); echo f1_1('Fits');",
+    )
+
+    assert start(serve, {"memory_limit": "12M"}).get("/").text == "Fits"
 
 
 def test_a_script_of_one_s_own_is_reported_on_and_runs_once(site, serve):

@@ -30,7 +30,8 @@ constexpr auto kImpureBuiltins = std::to_array<std::pair<Impurity, std::string_v
      "header header_* headers_* http_response_code set*cookie ob_* output_* flush exit die "
      "fastcgi_finish_request"},
     {Impurity::kOutside,
-     "Fiber::start Fiber::resume Fiber::throw get_resources mb_send_mail SplFileObject::fwrite SplFileObject::fputcsv "
+     "Fiber::start Fiber::resume Fiber::throw get_resources mb_send_mail SplFileObject::fwrite "
+     "SplFileObject::fputcsv "
      "SplFileObject::flock fprintf vfprintf"},
 });
 

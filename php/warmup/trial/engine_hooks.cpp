@@ -4,42 +4,14 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <map>
-#include <set>
 
 #include "core/system/privileges.h"
 #include "core/system/process.h"
-#include "php/rewind/mappings.h"
-#include "php/sapi/ini_overrides.h"
+#include "php/warmup/trial/opcache_bypass.h"
 
 namespace velocity {
 namespace {
-
-// Scripts that ask still find it on, and so take the path that they will take in a request.
-void switch_off_opcache() {
-  if (zend_ini_entry* enable = find_ini_entry("opcache.enable")) {
-    enable->on_modify(enable, ZSTR_CHAR('0'), enable->mh_arg1, enable->mh_arg2, enable->mh_arg3,
-                      ZEND_INI_STAGE_RUNTIME);
-  }
-}
-
-// Swaps OPcache's shared pages for copies.
-void make_private(std::span<zend_op> code) {
-  static std::set<char*> copied;
-  char* begin = reinterpret_cast<char*>(code.data());
-  char* page = begin - reinterpret_cast<std::uintptr_t>(begin) % kPageBytes;
-  for (; page < begin + code.size_bytes(); page += kPageBytes) {
-    if (!copied.insert(page).second) continue;
-    std::array<char, kPageBytes> content;
-    std::memcpy(content.data(), page, kPageBytes);
-    if (::mmap(page, kPageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
-               -1, 0) == MAP_FAILED) {
-      ::_exit(EXIT_FAILURE);
-    }
-    std::memcpy(page, content.data(), kPageBytes);
-  }
-}
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as closures are nested.
 void rehook(const zend_op_array& function) {
@@ -89,13 +61,14 @@ void hook_sockets(void (*before_socket)()) {
 }  // namespace
 
 void install_engine_hooks(const EngineHooks& hooks) {
-  switch_off_opcache();
+  const std::vector<const zend_op_array*> preloaded_files = bypass_opcache();
   hook_sockets(hooks.before_socket);
   zend_execute_ex = hooks.execute_script;
   zend_execute_internal = hooks.execute_builtin;
   for (const std::uint8_t opcode : hooks.opcodes) {
     zend_set_user_opcode_handler(opcode, hooks.before_opcode);
   }
+  for (const zend_op_array* file : preloaded_files) rehook(*file);
   rehook_all(EG(function_table));
   void* entry = nullptr;
   ZEND_HASH_MAP_FOREACH_PTR(EG(class_table), entry) {
