@@ -13,6 +13,7 @@
 #include "php/warmup/detect_order.h"
 #include "php/warmup/php_extensions.h"
 #include "php/warmup/streams.h"
+#include "php/warmup/trial/engine_hooks.h"
 
 namespace velocity {
 namespace {
@@ -55,7 +56,7 @@ bool has_suspended_fiber() {
 }
 
 bool is_continued(std::string_view name) {
-  if (name == "xdebug" && extensions_observe_calls() && has_suspended_fiber()) {
+  if (name == "xdebug" && is_engine_observed() && has_suspended_fiber()) {
     log::warning(
         "the warm-up left a suspended Fiber, which Xdebug cannot follow into another request, so "
         "Xdebug takes each request for the rest of the warm-up");
@@ -138,10 +139,6 @@ void resume_extensions() {
 
 bool is_opened_by_request_end(int descriptor) {
   return !std::ranges::binary_search(extensions.scripts_descriptors, descriptor);
-}
-
-bool extensions_observe_calls() {
-  return zend_execute_ex != execute_ex || zend_execute_internal != nullptr || ZEND_OBSERVER_ENABLED;
 }
 
 }  // namespace velocity

@@ -28,6 +28,9 @@ def test_mbstring_follows_a_user_ini(both, name, line, order):
 
 
 @pytest.mark.smoke
+@pytest.mark.skipif(
+    variant.current().has_all_extensions, reason="uploadprogress takes PHP's one hook"
+)
 def test_upload_progress_reaches_the_session(both):
     both.site.php(
         "progress/page.php",

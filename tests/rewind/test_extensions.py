@@ -9,6 +9,8 @@ import pytest
 from tests.harness import Site, extensions
 from tests.rewind.warmed import MODES, Warmed, warmed
 
+DEVELOP = {"xdebug.mode": "develop"}
+
 
 @pytest.mark.parametrize(
     "choice, order",
@@ -94,6 +96,12 @@ def test_what_the_warm_up_chose_stays(name):
 
 
 @pytest.mark.full
+def test_a_thread_that_loading_an_extension_starts_is_no_obstacle():
+    with warmed_with("libowphp", "$count = 0;") as server:
+        assert [server.value("++$count") for _ in range(3)] == [1] * 3
+
+
+@pytest.mark.full
 def test_a_monitoring_agent_reports_each_request():
     with socket.socket(type=socket.SOCK_DGRAM) as collector:
         collector.bind(("127.0.0.1", 0))
@@ -124,7 +132,8 @@ def test_xdebug_profiles_the_requests_that_ask(site):
 
 @pytest.mark.full
 def test_xdebugs_clock_starts_with_the_callable():
-    with warmed_with("xdebug", "return fn () => print xdebug_time_index();") as server:
+    warmup = "return fn () => print xdebug_time_index();"
+    with warmed_with("xdebug", warmup, DEVELOP) as server:
         server.site.php("index.php", "")
         for _ in range(3):
             began = time.monotonic()
@@ -132,9 +141,23 @@ def test_xdebugs_clock_starts_with_the_callable():
 
 
 @pytest.mark.full
+def test_xdebugs_clock_under_a_ready_warm_up(site, serve):
+    site.php("../bootstrap/app.php", "")
+    site.php("../vendor/autoload.php", "")
+    for page in ("index.php", "other.php"):
+        site.php(page, "method_exists('a', 'b'); echo xdebug_time_index();")
+    environment = extensions.environment(site.directory / "conf.d", ["xdebug"])
+    settings = {"php.values": DEVELOP}
+    server = serve("--warmup=laravel", settings=settings, environment=environment)
+    for target in ("/", "/other.php") * 3:
+        began = time.monotonic()
+        assert 0 < float(server.get(target).text) < time.monotonic() - began
+
+
+@pytest.mark.full
 def test_a_suspended_fiber_goes_on_under_xdebug():
     warmup = "($fiber = new Fiber(fn () => Fiber::suspend() + 1))->start();"
-    with warmed_with("xdebug", warmup) as server:
+    with warmed_with("xdebug", warmup, DEVELOP) as server:
         for _ in range(2):
             assert server.value("$fiber->getReturn()", "$fiber->resume(1)") == 2
         assert "Xdebug cannot follow" in server.log
