@@ -23,6 +23,7 @@ constexpr auto kContinuedModules = std::to_array<std::string_view>({
     "date",           // The time zone, and the zones that objects point to.
     "excimer",        // The timers of its objects.
     "FFI",            // Callbacks and types.
+    "ice",            // The definitions of types.
     "intl",           // The last error.
     "json",           // The last error.
     "libxml",         // The entity loader, the stream context and the list of errors.
@@ -35,6 +36,7 @@ constexpr auto kContinuedModules = std::to_array<std::string_view>({
     "Phar",           // Open archives and their aliases.
     "readline",       // Callbacks.
     "soap",           // Whether its error handler is on.
+    "solr",           // The contents of its objects.
     "SPL",            // Autoloaders.
     "standard",       // Shutdown and tick functions, putenv(), the locale, wrappers and filters.
     "uopz",           // Hooks and mocks.

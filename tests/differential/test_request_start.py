@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.differential.pair import copied_site, started_pair
 from tests.harness import variant
 
 needs_all_extensions = pytest.mark.skipif(
@@ -64,9 +65,11 @@ def test_every_extension_is_loaded(both):
 
 
 @needs_all_extensions
-def test_xdebugs_clock_starts_with_the_request(both):
-    both.site.php("xdebug_clock.php", "echo xdebug_time_index();")
-    for server in (both.velocity, both.reference) * 2:
-        began = time.monotonic()
-        seconds = float(server.get("/xdebug_clock.php").text)
-        assert 0 < seconds < time.monotonic() - began
+def test_xdebugs_clock_starts_with_the_request(monkeypatch):
+    monkeypatch.setenv("XDEBUG_MODE", "develop")
+    with copied_site() as site, started_pair(site, "") as both:
+        site.php("xdebug_clock.php", "echo xdebug_time_index();")
+        for server in (both.velocity, both.reference) * 2:
+            began = time.monotonic()
+            seconds = float(server.get("/xdebug_clock.php").text)
+            assert 0 < seconds < time.monotonic() - began

@@ -21,7 +21,7 @@ _UNPLANNED = re.compile(r".*-yac$")
 _RIVALS = re.compile(r".*-gmagick$")
 _SETTINGS = {
     "uopz": "uopz.exit=1",  # Or exit does nothing.
-    # It follows each call, and keeps a clock. In the develop mode of Xdebug 3.2, php-fpm
+    # It follows each call in this mode too. In the develop mode of Xdebug 3.2, php-fpm
     # crashes at a warning about a request's input.
     "xdebug": "xdebug.mode=trace",
 }

@@ -69,6 +69,13 @@ CHOICES = {
         "[wait(), $rang][1]",
         True,
     ),
+    "ice": (
+        "class A { public $n = 7; }"
+        "$type = IcePHP_defineClass('::A', 'A', -1, false, false, null,"
+        " [['n', IcePHP_defineEnum('::E', ['seven', 7]), false, 0]]);",
+        "str_contains(IcePHP_stringify(new A(), $type), 'n = seven')",
+        True,
+    ),
     "mongodb": (
         "$manager = new MongoDB\\Driver\\Manager('mongodb://%2Fabsent.sock', [],"
         " ['disableClientPersistence' => true]);",
@@ -83,6 +90,7 @@ CHOICES = {
         True,
     ),
     "soap": ("use_soap_error_handler(true);", "use_soap_error_handler()", True),
+    "solr": ("$query = new SolrQuery('warm');", "$query->getQuery()", "warm"),
     "uopz": ("function one() {} uopz_set_return('one', 1);", "one()", 1),
 }
 
