@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
 #include <vector>
 
 #include "core/base/log.h"
@@ -13,7 +12,6 @@
 #include "php/warmup/detect_order.h"
 #include "php/warmup/php_extensions.h"
 #include "php/warmup/streams.h"
-#include "php/warmup/trial/engine_hooks.h"
 
 namespace velocity {
 namespace {
@@ -58,7 +56,7 @@ bool has_suspended_fiber() {
 }
 
 bool is_continued(std::string_view name) {
-  if (name == "xdebug" && is_engine_observed() && has_suspended_fiber()) {
+  if (name == "xdebug" && extensions_observe_calls() && has_suspended_fiber()) {
     log::warning(
         "the warm-up left a suspended Fiber, which Xdebug cannot follow into another request, so "
         "Xdebug takes each request for the rest of the warm-up");
@@ -78,7 +76,8 @@ void choose_modules() {
 
 // In the order of php_request_shutdown().
 void end_requests() {
-  for (const zend_module_entry* module : std::views::reverse(extensions.restarted)) {
+  static const std::vector last_first(extensions.restarted.rbegin(), extensions.restarted.rend());
+  for (const zend_module_entry* module : last_first) {
     // The session's end would drop the save handler, which its start leaves alone.
     if (module->request_shutdown_func == nullptr || module->globals_ptr == &ps_globals) continue;
     module->request_shutdown_func(module->type, module->module_number);
@@ -86,7 +85,7 @@ void end_requests() {
   zend_llist_apply(&zend_extensions, [](void* entry) {
     if (const auto deactivate = static_cast<zend_extension*>(entry)->deactivate) deactivate();
   });
-  for (const zend_module_entry* module : std::views::reverse(extensions.restarted)) {
+  for (const zend_module_entry* module : last_first) {
     if (module->post_deactivate_func != nullptr) module->post_deactivate_func();
   }
 }
@@ -141,6 +140,10 @@ void resume_extensions() {
 
 bool is_opened_by_request_end(int descriptor) {
   return !std::ranges::binary_search(extensions.scripts_descriptors, descriptor);
+}
+
+bool extensions_observe_calls() {
+  return zend_execute_ex != execute_ex || zend_execute_internal != nullptr || ZEND_OBSERVER_ENABLED;
 }
 
 }  // namespace velocity

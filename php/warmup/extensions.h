@@ -12,4 +12,9 @@ void resume_extensions();
 // By an extension, as the warm-up was suspended.
 bool is_opened_by_request_end(int descriptor);
 
+// Whether a debugger or a profiler watches calls begin and end. It takes the first call for the
+// start of the script, and Xdebug crashes at the end of one that began in an earlier request. So
+// no script may then be suspended in the warm-up, to go on in requests.
+bool extensions_observe_calls();
+
 }  // namespace velocity

@@ -15,16 +15,17 @@ extern "C" {
 #include <ext/standard/php_filestat.h>
 }
 
-#include <ranges>
-#include <span>
+#include <vector>
 
 namespace velocity {
 
-// Valid until PHP makes another object.
-inline auto live_objects() {
+inline std::vector<zend_object*> live_objects() {
+  std::vector<zend_object*> objects;
   const zend_objects_store& store = EG(objects_store);
-  return std::span{store.object_buckets, store.top}.subspan(1) |
-         std::views::filter([](const zend_object* object) { return IS_OBJ_VALID(object); });
+  for (std::uint32_t handle = 1; handle < store.top; ++handle) {
+    if (IS_OBJ_VALID(store.object_buckets[handle])) objects.push_back(store.object_buckets[handle]);
+  }
+  return objects;
 }
 
 }  // namespace velocity

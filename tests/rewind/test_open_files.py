@@ -88,7 +88,9 @@ def test_a_gzipped_phar(site, mode, packing):
     command = [php.cli(), "-dphar.readonly=0", "-r", build]
     subprocess.run(command, cwd=site.directory, check=True)
     warmup = f"""
-    function sum($name) {{ return md5_file("phar://{site.directory}/{archive}/$name"); }}
+    function sum($name) {{
+        return md5_file("phar://{site.directory}/{archive}/$name");
+    }}
     sum('a');
     """
     settings = MODES[mode] | {"workers": 2, "maxRequests": 3}
