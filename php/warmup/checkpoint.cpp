@@ -66,7 +66,6 @@ std::optional<std::size_t> hash_stack(const zend_execute_data* call) {
 }
 
 void await_checkpoint(const Checkpoint& checkpoint, void (*arrive)()) {
-  if (!checkpoint) return arrive();
   awaited = {checkpoint, arrive};
   hook_calls(is_awaited, count_call);
 }

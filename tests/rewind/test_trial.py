@@ -169,7 +169,7 @@ def test_each_request_goes_on_from_the_cut(project, serve, setup):
     for word in ("one", "two"):
         expected = f'[499500,"{word}",2,true,null,"a",null,"b"]1'
         assert server.get(f"/?word={word}").text == expected
-    assert "index.php:12 " in server.log
+    assert "index.php:13 " in server.log
 
 
 def test_a_fatal_error_after_the_cut_ends_only_its_request(project, serve):
@@ -314,6 +314,7 @@ def test_a_file_that_requests_rewrite_is_never_out_of_date(project, serve):
     project.php(
         "index.php",
         """$note = file_get_contents('../config/note.txt');
+        time();
         if (isset($_GET['note'])) file_put_contents('../config/note.txt', $_GET['note']);
         echo $note;""",
     )
@@ -334,6 +335,7 @@ def test_a_file_that_a_request_adds_to_a_listing_is_seen_at_once(project, serve)
     project.php(
         "index.php",
         """$count = count(scandir('../config'));
+        time();
         if ($_GET) file_put_contents('../config/new.txt', '');
         echo $count;""",
     )

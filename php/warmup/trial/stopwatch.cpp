@@ -110,8 +110,10 @@ Result<Duration> time_rest_of_boot(const std::function<void()>& boot, const Boot
                        zend_string* /*message*/) {
       if ((type & E_FATAL_ERRORS) != 0) stop_timing();
     };
-    await_checkpoint(cut, start_timing);
+    // In this order, since the call at the cut may be the one to refuse.
+    if (cut) await_checkpoint(cut, start_timing);
     hook_calls(may_be_impure, refuse_side_effect);
+    if (!cut) start_timing();
     finishes(boot);
     stop_timing();
   });
