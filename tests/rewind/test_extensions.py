@@ -165,7 +165,8 @@ def test_xdebugs_clock_under_a_ready_warm_up(site, serve):
 @pytest.mark.full
 def test_a_suspended_fiber_goes_on_under_xdebug():
     warmup = "($fiber = new Fiber(fn () => Fiber::suspend() + 1))->start();"
-    with warmed_with("xdebug", warmup, DEVELOP) as server:
+    ini = DEVELOP | {"xdebug.control_socket": "no"}
+    with warmed_with("xdebug", warmup, ini) as server:
         for _ in range(2):
             assert server.value("$fiber->getReturn()", "$fiber->resume(1)") == 2
         assert "Xdebug cannot follow" in server.log
