@@ -42,12 +42,13 @@ def start(serve, ini=None, **settings):
         "(fn ($all) => is_array($all) && isset($all['HOME']))($_SERVER);",
         "$_SERVER['APP_X'] = $_SERVER['DOCUMENT_ROOT']; putenv('APP_Y=1');",
         "(function () { $unread = new DateTime(); })();",
-        "$kept = new DateTime('2020-01-01'); date('Y', 0); mktime(0, 0, 0, 1, 1, 2020);",
+        "$kept = new DateTime('2020-01-01'); date('Y', 0); mktime(0, 0, 0, 1, 1, 1);",
         "define('START', microtime(true)); defined('START');",
         "file_get_contents('../config/note.txt'); glob('../config/*'); is_file('no');",
         "realpath('../storage'); fopen('php://output', 'w');",
         "ini_set('precision', '9'); set_error_handler('max'); gethostname();",
-        "enum Suit { case A; } Suit::cases(); try { new ArrayObject(1); } catch (Error) {}",
+        "enum Suit { case A; } Suit::cases();",
+        "try { new ArrayObject(1); } catch (Error) {}",
         "@file_get_contents('missing');",
     ],
 )
@@ -239,7 +240,7 @@ def test_a_host_s_own_ini_section_keeps_the_boot_in_the_request(project, serve):
 def test_code_that_was_loaded_before_the_trial_is_judged_too(project, serve, setting):
     early = project.php(
         "../early.php",
-        "class Early { static function host() { return $_SERVER['HTTP_HOST'] ?? ''; } }",
+        "class Early { static function host() { return @$_SERVER['HTTP_HOST']; } }",
     )
     project.php(
         "index.php",
@@ -315,7 +316,7 @@ def test_a_file_that_requests_rewrite_is_never_out_of_date(project, serve):
         "index.php",
         """$note = file_get_contents('../config/note.txt');
         time();
-        if (isset($_GET['note'])) file_put_contents('../config/note.txt', $_GET['note']);
+        if ($_GET) file_put_contents('../config/note.txt', $_GET['note']);
         echo $note;""",
     )
     server = start(serve)
@@ -352,10 +353,10 @@ def test_code_outside_opcache_does_not_exhaust_the_trial_s_memory(project, serve
         project.php(f"../code/{number}.php", body)
     project.php(
         "index.php",
-        "foreach (glob('../code/*') as $file) require $file; time(); echo f1_1('Fits');",
+        "foreach (glob('../code/*') as $file) require $file; time(); echo f1_1('OK');",
     )
 
-    assert start(serve, {"memory_limit": "12M"}).get("/").text == "Fits"
+    assert start(serve, {"memory_limit": "12M"}).get("/").text == "OK"
 
 
 def test_a_script_of_one_s_own_is_reported_on_and_runs_once(site, serve):

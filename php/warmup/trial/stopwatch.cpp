@@ -41,7 +41,7 @@ template <class Work>
 auto off_the_clock(Work work) {
   add_lap();
   ++stopwatch.pauses;
-  const auto result = work();
+  auto result = work();
   --stopwatch.pauses;
   stopwatch.since = processor_time();
   return result;
