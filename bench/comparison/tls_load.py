@@ -103,7 +103,8 @@ def tls_terms(server: Server) -> tuple[str, ...]:
     """The protocol, cipher, key type and group that an OpenSSL client gets."""
     command = ["openssl", "s_client", "-brief", f"{HOST}:{server.https_port}"]
     said = subprocess.run(command, input="", capture_output=True, text=True).stderr
-    terms = "Protocol version|Ciphersuite|Signature type|(?:Server|Peer) Temp Key"
+    group = "(?:Server|Peer) Temp Key|Negotiated TLS1.3 group"
+    terms = f"Protocol version|Ciphersuite|Signature type|{group}"
     found = tuple(re.findall(f"(?:{terms}): (.+)", said))
     if len(found) != 4:
         raise BenchmarkError(f"no handshake with {type(server).__name__}: {said}")

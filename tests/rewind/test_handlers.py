@@ -1,6 +1,7 @@
 """What a warm-up registers for the response serves every response."""
 
 import gzip
+import re
 
 import pytest
 
@@ -35,7 +36,9 @@ def test_the_header_callback_runs_unless_a_request_replaces_it(server):
 def test_output_handlers_begin_empty_and_in_order(server):
     for _ in range(2):
         assert server.run("echo '<a href=/b>';").text == "<<a href=/b?from=warm>>"
-        assert server.run("echo implode(',', ob_list_handlers());").text == (
+        names = server.run("echo implode(',', ob_list_handlers());").text
+        # Since 8.5 a closure is named by its file and line.
+        assert re.sub(r"\{closure:.*?\}", "Closure::__invoke", names) == (
             "<default output handler,Closure::__invoke,"
             "URL-Rewriter,default output handler>"
         )

@@ -8,4 +8,9 @@ $app->singleton(Contracts\Http\Kernel::class, App\Http\Kernel::class);
 $app->singleton(Contracts\Console\Kernel::class, Foundation\Console\Kernel::class);
 $app->singleton(Contracts\Debug\ExceptionHandler::class, Foundation\Exceptions\Handler::class);
 
+// Laravel 11 and later have defaults, which they do not find where Debian installs them.
+if (method_exists($app, 'dontMergeFrameworkConfiguration')) {
+    $app->dontMergeFrameworkConfiguration();
+}
+
 return $app;
