@@ -136,7 +136,8 @@ def test_a_ready_warmup_leaves_such_a_file_to_each_request(site, serve):
         routes.write(
             f"""$count = file_get_contents('{count}');
             Route::get('/count', fn () => $count);
-            Route::get('/count/{{new}}', fn ($new) => file_put_contents('{count}', $new));"""
+            Route::get('/count/{{new}}', fn ($new) =>
+                file_put_contents('{count}', $new));"""
         )
     ini = {"opcache.revalidate_freq": "0"}
     server = serve(

@@ -65,7 +65,7 @@ def test_learning_settles(app):
 # Each is the code of a class's file, in which NAME stands for the class.
 HARMLESS = {
     "Strict": "declare(strict_types=1); use Other\\{A, B}; final class NAME {}",
-    "Child": "class NAME extends Good implements Countable { function count(): int {} }",
+    "Child": "abstract class NAME extends Good implements Countable {}",
     "Hints": "class_exists(Good::class); \\interface_exists('No'); class NAME {}",
     "Requires": "require_once __DIR__ . '/../nothing.php'; enum NAME {}",
     "ForEditors": "class NAME {} if (false) { class Old {} }",
@@ -78,7 +78,7 @@ HARMFUL = {
     "Defines": ("class NAME {} define('SEEN', 1);", "runs code"),
     "Constant": ("class NAME {} const SEEN = 1;", "runs code"),
     "Aliases": ("class NAME {} class_alias('NAME', 'Second');", "runs code"),
-    "Deprecated": ("@trigger_error('', E_USER_DEPRECATED); class NAME {}", "runs code"),
+    "Obsolete": ("@trigger_error('', E_USER_DEPRECATED); class NAME {}", "runs code"),
     "Conditional": ("if (isset($_GET)) { class NAME {} }", "runs code"),
     "Prints": ("class NAME {} ?> ", "prints output"),
     "Helper": ("class NAME {} function helper() {}", "declares a function"),
