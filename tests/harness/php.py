@@ -24,3 +24,7 @@ def is_before(major: int, minor: int) -> bool:
 
 def cli() -> str:
     return f"php{series()}"
+
+
+def has_extension(name: str) -> bool:
+    return name in subprocess.check_output([cli(), "-m"], text=True).lower().split()

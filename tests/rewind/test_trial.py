@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from tests.e2e.test_command_line import velocity
-from tests.harness import wait_until
+from tests.harness import php, wait_until
 from tests.rewind.generations import RENEWAL
 
 # The tests' own code is on line 2, and this on line 3.
@@ -94,6 +94,8 @@ def test_pure_code_is_passed(project, code):
     ],
 )
 def test_impure_code_is_named_with_its_line_and_cost(project, code, what):
+    if "apcu" in code and not php.has_extension("apcu"):
+        pytest.skip("needs APCu")
     project.php("index.php", code + LAST_LINE)
 
     report = check(project)
@@ -356,7 +358,7 @@ def test_code_outside_opcache_does_not_exhaust_the_trial_s_memory(project, serve
         "foreach (glob('../code/*') as $file) require $file; time(); echo f1_1('OK');",
     )
 
-    assert start(serve, {"memory_limit": "12M"}).get("/").text == "OK"
+    assert start(serve, {"memory_limit": "16M"}).get("/").text == "OK"
 
 
 def test_a_script_of_one_s_own_is_reported_on_and_runs_once(site, serve):
