@@ -109,6 +109,8 @@ def defaults():
 
 @pytest.mark.parametrize("observe, reference, velocity", DIFFERENCES)
 def test_deliberate_difference(defaults, observe, reference, velocity):
+    if observe is programs_inherit_sockets and variant.current().has_all_extensions:
+        pytest.skip("an extension may leave a socket of its own to programs")
     assert observe(defaults.reference) == reference
     assert observe(defaults.velocity) == velocity
 

@@ -22,6 +22,8 @@ VARYING = {
 }
 # Only the reference speaks FastCGI, and the harness points it to its ini files.
 REFERENCE_ONLY = {"FCGI_ROLE", "PHP_INI_SCAN_DIR"}
+# The harness tells Velocity where to keep what it learns.
+VELOCITY_ONLY = {"CACHE_DIRECTORY"}
 
 
 def variables(both, target, method="GET", body=None, headers=None):
@@ -31,7 +33,7 @@ def variables(both, target, method="GET", body=None, headers=None):
         assert VARYING <= found.keys()
         # A failure must not print the developer's environment.
         inherited = {name for name in os.environ if found.get(name) == os.environ[name]}
-        names = found.keys() - VARYING - REFERENCE_ONLY - inherited
+        names = found.keys() - VARYING - REFERENCE_ONLY - VELOCITY_ONLY - inherited
         return {name: found[name] for name in names}
 
     return both.same(observe)

@@ -90,7 +90,9 @@ def environment(directory: Path, names: Iterable[str]) -> dict[str, str]:
             kind = "zend_extension" if name == "xdebug" else "extension"
             ini = directory / f"{_priority(name)}-{name}.ini"
             ini.write_text(f"{kind}={libraries()[name]}\n{_SETTINGS.get(name, '')}")
-    folders = ("lib/*-linux-gnu", "usr/lib/*-linux-gnu", "usr/lib")
+    folders = ["lib/*-linux-gnu", "usr/lib/*-linux-gnu", "usr/lib"]
+    # Some libraries are found there by a link or a path that only installing makes.
+    folders += ["usr/lib/*-linux-gnu/*/"]
     paths = [str(path) for folder in folders for path in _unpacked().glob(folder)]
     return {
         "PHP_INI_SCAN_DIR": str(directory),
