@@ -8,7 +8,7 @@ import pytest
 
 from tests.e2e.traffic import Traffic
 from tests.harness import wait_until
-from tests.harness.laravel import Laravel
+from tests.harness.laravel import VERSION, Laravel
 from tests.harness.waiting import PATIENCE_SECONDS
 from tests.rewind.generations import RENEWAL, Application
 
@@ -129,6 +129,7 @@ def test_a_file_that_requests_keep_rewriting_is_given_up(app):
     assert causes(server).count(".env was rewritten") == 3
 
 
+@pytest.mark.skipif(VERSION not in (8, 10), reason="needs Laravel 8 or 10")
 def test_a_ready_warmup_leaves_such_a_file_to_each_request(site, serve):
     Laravel(site)
     count = site.write("../scratch/count", "0")
