@@ -21,7 +21,40 @@ use Illuminate\Support\ServiceProvider;
 use Sentry\Laravel\Tracing\Middleware as SentryMiddleware;
 use Symfony\Component\HttpFoundation;
 
-/** Laravel compiles a route when it first tries it. One that middleware has changed by then is compiled again. */
+// The end of a request writes to every object, so each one that is kept has a small price.
+const KEPT_ROUTES_MAX = 300;
+
+/** Laravel makes and compiles a cached route when it is matched or linked to. */
+function keep_cached_routes(Routing\Router $router): void
+{
+    $kept = new class ($router->getRoutes()) extends Routing\CompiledRouteCollection {
+        /** @var array<string, Routing\Route> */
+        private array $made = [];
+
+        public function __construct(parent $cached)
+        {
+            foreach (get_object_vars($cached) as $name => $value) {
+                $this->$name = $value;
+            }
+            foreach (array_slice(array_keys($this->attributes), 0, KEPT_ROUTES_MAX) as $name) {
+                $route = $this->made[$name] = parent::getByName($name);
+                $route->compiled = $route->toSymfonyRoute()->compile();
+                $route->parameterNames();
+            }
+        }
+
+        /** Older versions give a new one each time. */
+        public function getByName(mixed $name): ?Routing\Route
+        {
+            return isset($this->made[$name]) && !isset($this->nameCache) ? clone $this->made[$name] : parent::getByName($name);
+        }
+    };
+    (function () use ($kept): void {
+        $this->container->instance('routes', $this->routes = $kept);
+    })->call($router);
+}
+
+/** Laravel compiles any other route when it first tries it. One that middleware has changed by then is compiled again. */
 function compile_routes(Routing\RouteCollection $routes): void
 {
     $check = new class () {
@@ -160,9 +193,11 @@ final class LaravelBoot extends Boot
             })->call($urls);
         }
         foreach ($isWhole ? instances(Routing\Router::class, $objects) : [] as $router) {
-            if ($router->getRoutes() instanceof Routing\RouteCollection) {
-                try_to(static fn () => compile_routes($router->getRoutes()));
-            }
+            try_to(static fn () => match ($router->getRoutes()::class) {
+                Routing\RouteCollection::class => compile_routes($router->getRoutes()),
+                Routing\CompiledRouteCollection::class => keep_cached_routes($router),
+                default => null,
+            });
         }
         foreach (instances(Application::class, $objects) as $app) {
             close_connections($app);
