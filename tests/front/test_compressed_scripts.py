@@ -40,7 +40,11 @@ SCRIPTS = {
         foreach ([0, 1, 2] as $step) {
             echo str_repeat("$step", $_GET['size']);
             flush();
-            while (!file_exists("$_GET[gate]/$step")) usleep(1000);
+            // The test may end, and remove its directory, before the last file is seen.
+            while (is_dir($_GET['gate']) && !file_exists("$_GET[gate]/$step")) {
+                usleep(1000);
+                clearstatcache();
+            }
         }""",
     "flood.php": """
         $block = bin2hex(random_bytes(1 << 19));
