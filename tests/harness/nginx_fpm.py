@@ -6,6 +6,7 @@ import json
 import pwd
 import re
 import socket
+import ssl
 import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -43,10 +44,11 @@ _TLS = """
         ssl_protocols TLSv1.2 TLSv1.3;
         ssl_ciphers ECDHE+AES128+AESGCM:ECDHE+AESGCM:ECDHE+CHACHA20;
         ssl_conf_command Ciphersuites {suites};
-        ssl_ecdh_curve X25519:P-256:P-384:P-521;
+        ssl_ecdh_curve {groups};
         ssl_prefer_server_ciphers on;
 """
 _SUITES = "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
+_GROUPS = "auto" if ssl.OPENSSL_VERSION_INFO >= (3, 5) else "X25519:P-256:P-384:P-521"
 
 
 @contextlib.contextmanager
@@ -164,6 +166,7 @@ class NginxFpm(Server):
             certificate=self.certificate_path,
             key=self.key_path,
             suites=_SUITES,
+            groups=_GROUPS,
         )
         return _NginxTemplate(template).substitute(
             user=f"user {self._user} {self._group};" if IS_ROOT else "",
