@@ -15,16 +15,15 @@ bool has(const std::filesystem::path& directory, const char* name) {
 // The nearest project decides, so that a site in a folder of another is not taken for that one.
 std::string detect_warmup(const std::string& root, bool has_several_roots) {
   // A ready warm-up's classes would be every root's, and WordPress reads the request at once.
-  if (root.empty() || has_several_roots || has(root, "wp-config.php") ||
+  if (root.empty() || !has(root, "index.php") || has_several_roots || has(root, "wp-config.php") ||
       has(root, "wp-settings.php")) {
     return "";
   }
-  const bool has_front_controller = has(root, "index.php");
   std::filesystem::path project = root;
   for (int levels = 0; levels <= 2; ++levels, project = project.parent_path()) {
     if (!has(project, "vendor/autoload.php")) continue;
-    if (has_front_controller && has(project, "bootstrap/app.php")) return "laravel";
-    if (has_front_controller && has(project, "config/bundles.php")) return "symfony";
+    if (has(project, "bootstrap/app.php")) return "laravel";
+    if (has(project, "config/bundles.php")) return "symfony";
     if (has(project, "composer.json")) return "composer";
   }
   return "";

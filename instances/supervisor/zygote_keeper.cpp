@@ -212,7 +212,7 @@ void ZygoteKeeper::on_outdated(std::uint32_t generation, const control::Outdated
     return;
   }
 
-  const auto paced = report.kind == Kind::kRewrite ? pace_rewrite(report) : pace_.delay(cause, now);
+  const auto paced = pace(report);
   if (!paced) return;
   const Duration delay = *paced;
   causes_.insert(cause);
@@ -229,23 +229,28 @@ void ZygoteKeeper::on_outdated(std::uint32_t generation, const control::Outdated
 
 // A user's own script is a decision to run once, so its file's rewrites are ignored in the end. A
 // ready warm-up must never serve old content, and can leave the file to each request.
-std::optional<Duration> ZygoteKeeper::pace_rewrite(const control::Outdated& report) {
+std::optional<Duration> ZygoteKeeper::pace(const control::Outdated& report) {
   using Verdict = RenewalPace::Verdict;
   const std::string_view cause = report.cause.view();
-  const Verdict verdict = pace_.judge_rewrite(cause, loop_.now());
-  if (verdict == Verdict::kRenew) return Duration::zero();
-
+  const std::string_view path = report.path.view();
   WarmupConfig& warmup = config_.warmup;
-  if (warmup.script.empty() || warmup.script.starts_with('/')) {
+  const bool is_ready = !warmup.script.empty() && !warmup.script.starts_with('/');
+  const bool can_be_data = is_ready && !path.empty() && warmup.data_files.size() < kDataFilesMax &&
+                           std::ranges::count(warmup.data_files, path) == 0;
+
+  if (report.kind != control::Outdated::Kind::kRewrite) {
+    const Duration delay = pace_.delay(cause, loop_.now());
+    if (delay == Duration::zero() || !can_be_data) return delay;
+  } else if (const Verdict verdict = pace_.judge_rewrite(cause, loop_.now());
+             verdict == Verdict::kRenew) {
+    return Duration::zero();
+  } else if (!is_ready) {
     if (verdict == Verdict::kGiveUp) {
       log::warning("{} again, which starts no more generations; the warm-up should not load it",
                    cause);
     }
     return std::nullopt;
-  }
-  const std::string_view path = report.path.view();
-  if (warmup.data_files.size() >= kDataFilesMax ||
-      std::ranges::count(warmup.data_files, path) > 0) {
+  } else if (!can_be_data) {
     return pace_.delay(fmt::format("{} again", cause), loop_.now());
   }
   warmup.data_files.emplace_back(path);

@@ -68,7 +68,7 @@ class ZygoteKeeper {
   void on_start_failed(const std::string& why);
   void retry_later(const std::string& why);
   void on_outdated(std::uint32_t generation, const control::Outdated& report);
-  std::optional<Duration> pace_rewrite(const control::Outdated& report);
+  std::optional<Duration> pace(const control::Outdated& report);
   void begin_round();
 
   uring::Loop& loop_;

@@ -138,11 +138,15 @@ void prepare_cgi_variables(const ZygoteConfig& config) {
 bool may_come_from_request(std::string_view name) {
   // PHP adds these itself.
   if (name == "argv" || name == "argc") return PG(register_argc_argv);
-  if (name.starts_with("PHP_AUTH_") || name.starts_with("REQUEST_TIME")) return true;
+  if (name.starts_with("PHP_AUTH_") || is_request_time(name)) return true;
   const auto has_it = [&](const auto& variables) { return variables.contains(std::string{name}); };
   return (name.starts_with("HTTP_") && name != "HTTP_PROXY") ||
          std::ranges::find(kVariables, name, &Variable::name) != kVariables.end() ||
          std::ranges::any_of(host_variables, has_it);
+}
+
+bool is_request_time(std::string_view name) {
+  return name == "REQUEST_TIME" || name == "REQUEST_TIME_FLOAT";
 }
 
 zend_array* make_cgi_variables(const Request& request) {

@@ -24,6 +24,13 @@ BootRules::Pairs pairs_of(const zval* list) {
 
 }  // namespace
 
+bool BootRules::runs_boot(const zend_execute_data* frame) const {
+  const std::string_view whole = method;
+  const std::size_t colons = whole.find("::");
+  return colons != std::string_view::npos && is_named(*frame->func, whole.substr(colons + 2)) &&
+         belongs_to(frame, whole.substr(0, colons));
+}
+
 const zend_execute_data* BootRules::find_step(const zend_execute_data* frame) const {
   const auto owns_frame = [&](const std::string& step) { return belongs_to(frame, step); };
   while (frame != nullptr && std::ranges::none_of(steps, owns_frame)) {
@@ -44,6 +51,7 @@ bool BootRules::is_data(const std::string& absolute_path) const {
 BootRules read_boot_rules(zend_object* boot, const WarmupConfig& config) {
   BootRules rules{.method = Z_STRVAL_P(property(boot, "method")),
                   .steps = texts_of(property(boot, "steps")),
+                  .answers = texts_of(property(boot, "answers")),
                   .deferred = pairs_of(property(boot, "deferred")),
                   .harmless = pairs_of(property(boot, "harmless")),
                   .spent_globals = pairs_of(property(boot, "spentGlobals")),

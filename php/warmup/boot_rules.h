@@ -17,6 +17,7 @@ struct BootRules {
 
   std::string method;
   Names steps;
+  Names answers;
   Pairs deferred;
   Pairs harmless;
   Pairs spent_globals;
@@ -26,6 +27,8 @@ struct BootRules {
   Names trusted_classes;
   Names data_files;
 
+  // Whether the frame runs `method`, or one that overrides it.
+  [[nodiscard]] bool runs_boot(const zend_execute_data* frame) const;
   // The nearest frame of a step, from `frame` outwards. Null outside any step.
   [[nodiscard]] const zend_execute_data* find_step(const zend_execute_data* frame) const;
   // Whether the file is outside state, like a database, and not code or configuration.

@@ -1,6 +1,8 @@
 #include "php/warmup/file_access.h"
 
+#include <algorithm>
 #include <array>
+#include <filesystem>
 #include <optional>
 
 #include "php/warmup/call_hook.h"
@@ -17,17 +19,31 @@ namespace {
 constexpr auto kFileQuestions = std::to_array<std::pair<FileAspect, std::string_view>>({
     {FileAspect::kPresence,
      "file_exists is_file is_dir is_link is_readable is_writ*able is_executable filetype fileperms "
-     "realpath readlink SplFileInfo::is* SplFileInfo::getRealPath SplFileInfo::getType"},
+     "SplFileInfo::is* SplFileInfo::getType"},
+    {FileAspect::kTarget, "realpath readlink SplFileInfo::getRealPath"},
     {FileAspect::kContent,
      "stat lstat filesize file?time fileinode SplFileInfo::getSize SplFileInfo::get?Time"},
     {FileAspect::kMatches, "glob GlobIterator::__construct"},
 });
+
+// These change a path without PHP's streams. Each has the argument that names it.
+struct Changer {
+  std::string_view name;
+  std::uint32_t argument;
+  FileChange change;
+  zif_handler handler = nullptr;
+};
 
 // Set once, in the zygote.
 struct FileAccess {
   FileListener listener{};
   const php_stream_wrapper_ops* plain = nullptr;
   php_stream_wrapper_ops observed{};
+  std::array<Changer, 5> changers{{{"touch", 1, FileChange::kWrite},
+                                   {"link", 2, FileChange::kWrite},
+                                   {"move_uploaded_file", 2, FileChange::kWrite},
+                                   {"symlink", 2, FileChange::kMove},
+                                   {"rmdir", 1, FileChange::kRemoval}}};
 } file_access;
 
 std::optional<FileAspect> aspect_asked_by(const zend_function& function) {
@@ -65,7 +81,7 @@ php_stream* open_observed(php_stream_wrapper* wrapper, const char* path, const c
                           php_stream_context* context STREAMS_DC) {
   const bool only_reads = mode[0] == 'r' && std::strchr(mode, '+') == nullptr;
   if (!(only_reads ? tell(file_access.listener.on_read, path, FileAspect::kContent)
-                   : tell(file_access.listener.on_write, path, false))) {
+                   : tell(file_access.listener.on_write, path, FileChange::kWrite))) {
     return nullptr;
   }
   return file_access.plain->stream_opener(wrapper, path, mode, options, opened_path,
@@ -82,21 +98,32 @@ php_stream* list_observed(php_stream_wrapper* wrapper, const char* path, const c
 
 int rename_observed(php_stream_wrapper* wrapper, const char* from, const char* to, int options,
                     php_stream_context* context) {
-  file_access.listener.on_write(from, true);
-  file_access.listener.on_write(to, false);
+  std::error_code ignored;
+  const bool moves_many = std::filesystem::is_directory(from, ignored);
+  file_access.listener.on_write(from, moves_many ? FileChange::kMove : FileChange::kRemoval);
+  file_access.listener.on_write(to, moves_many ? FileChange::kMove : FileChange::kWrite);
   return file_access.plain->rename(wrapper, from, to, options, context);
 }
 
 int unlink_observed(php_stream_wrapper* wrapper, const char* path, int options,
                     php_stream_context* context) {
-  file_access.listener.on_write(path, true);
+  file_access.listener.on_write(path, FileChange::kRemoval);
   return file_access.plain->unlink(wrapper, path, options, context);
 }
 
 int make_directory_observed(php_stream_wrapper* wrapper, const char* path, int mode, int options,
                             php_stream_context* context) {
-  file_access.listener.on_write(path, false);
+  file_access.listener.on_write(path, FileChange::kWrite);
   return file_access.plain->stream_mkdir(wrapper, path, mode, options, context);
+}
+
+void change_observed(INTERNAL_FUNCTION_PARAMETERS) {
+  const Changer& changer = *std::ranges::find(
+      file_access.changers, view_of(EX(func)->common.function_name), &Changer::name);
+  const std::string_view path = text_argument(execute_data, changer.argument);
+  if (path.empty() || tell(file_access.listener.on_write, path.data(), changer.change)) {
+    changer.handler(execute_data, return_value);
+  }
 }
 
 }  // namespace
@@ -111,6 +138,12 @@ void observe_file_access(FileListener listener) {
   self.observed.rename = rename_observed;
   self.observed.unlink = unlink_observed;
   self.observed.stream_mkdir = make_directory_observed;
+  // Not by intercept(), which the stat cache uses for the same functions.
+  for (Changer& changer : self.changers) {
+    auto* function = static_cast<zend_internal_function*>(
+        zend_hash_str_find_ptr(CG(function_table), changer.name.data(), changer.name.size()));
+    if (function != nullptr) changer.handler = std::exchange(function->handler, change_observed);
+  }
   hook_calls([](const zend_function& function) { return aspect_asked_by(function).has_value(); },
              hear_question);
 }

@@ -5,10 +5,16 @@
 
 namespace velocity {
 
+enum class FileChange {
+  kWrite,
+  kRemoval,
+  kMove,  // Of a directory or a link, to or from the path, with all that lies below it.
+};
+
 // Either may throw a PHP exception, to keep the access from happening.
 struct FileListener {
   void (*on_read)(const char* path, FileAspect aspect);
-  void (*on_write)(const char* path, bool removes);
+  void (*on_write)(const char* path, FileChange change);
 };
 
 // In the zygote. Questions such as is_file() are heard only until unhook_calls().

@@ -38,11 +38,16 @@ FileStamp stamp_of(const std::string& path, FileAspect aspect) {
   if (aspect == FileAspect::kMatches) return {.names_hash = hash_matches(path)};
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return {};
-  if (aspect == FileAspect::kPresence || !S_ISREG(status.st_mode)) {
-    return {.mode = status.st_mode & S_IFMT};
+  if (aspect == FileAspect::kTarget) {
+    std::error_code ignored;
+    return {.mode = status.st_mode & S_IFMT,
+            .names_hash = hash_value(std::filesystem::canonical(path, ignored))};
   }
-  return {S_IFREG,        status.st_dev,         status.st_ino,
-          status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  if (aspect == FileAspect::kPresence || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) {
+    return {.mode = status.st_mode};
+  }
+  return {status.st_mode & S_IFMT, status.st_dev,         status.st_ino,
+          status.st_size,          status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
 }  // namespace velocity

@@ -9,7 +9,8 @@
 namespace velocity {
 
 enum class FileAspect {
-  kPresence,  // Whether it exists, and its type.
+  kPresence,  // Whether it exists, its type and its permissions.
+  kTarget,    // Where its links lead.
   kContent,
   kListing,
   kMatches,  // The path is a pattern for glob().

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "php/sapi/intercept.h"
+#include "php/sapi/request.h"
 #include "php/warmup/file_access.h"
 
 namespace velocity::file_watch {
@@ -30,6 +31,7 @@ struct WatchedFile {
   FileAspect aspect;
   FileStamp stamp;
   Marks* marks;
+  bool is_script = false;
   bool is_written_by_warmup = false;
 };
 
@@ -81,20 +83,31 @@ void note_read(const char* path, FileAspect aspect) {
   }
 }
 
-void note_write(const char* path, bool removes) {
-  if (!watch.is_recording) {
-    for_each_watched(path, [&](const WatchedFile& file) {
-      const bool exists = file.aspect != FileAspect::kPresence || file.stamp.mode != 0;
-      if (file.aspect == FileAspect::kContent || removes == exists) mark_written(file);
-    });
-    const std::string directory = std::filesystem::path{path}.parent_path();
-    for_each_watched(directory.c_str(), [&](const WatchedFile& file) {
-      if (file.aspect == FileAspect::kListing && removes == (::access(path, F_OK) == 0))
-        mark_written(file);
-    });
-  } else if (watch.written.size() < kFilesMax) {
-    watch.written.insert(absolute_path(path));
+void mark_all_below(const char* path) {
+  const std::string prefix = std::filesystem::path{absolute_path(path) + "/"}.lexically_normal();
+  for (const auto& [name, file] : watch.files) {
+    if (std::filesystem::path{file.path + "/"}.lexically_normal().native().starts_with(prefix))
+      mark_written(file);
   }
+}
+
+void note_write(const char* path, FileChange change) {
+  if (watch.is_recording) {
+    if (watch.written.size() < kFilesMax) watch.written.insert(absolute_path(path));
+    return;
+  }
+  if (change == FileChange::kMove) mark_all_below(path);
+  // Writing to a file changes neither its presence nor its directory's listing.
+  const auto comes_or_goes = [&] {
+    return change != FileChange::kWrite || ::access(path, F_OK) != 0;
+  };
+  for_each_watched(path, [&](const WatchedFile& file) {
+    if (file.aspect == FileAspect::kContent || comes_or_goes()) mark_written(file);
+  });
+  const std::string directory = std::filesystem::path{path}.parent_path();
+  for_each_watched(directory.c_str(), [&](const WatchedFile& file) {
+    if (file.aspect == FileAspect::kListing && comes_or_goes()) mark_written(file);
+  });
 }
 
 void invalidate_observed(INTERNAL_FUNCTION_PARAMETERS) {
@@ -117,6 +130,12 @@ bool has_changed_since(const WatchedFile& file, Instant since) {
   if (file.aspect != FileAspect::kContent || ::stat(file.path.c_str(), &status) != 0) return false;
   const Instant changed_at{status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
   return S_ISREG(status.st_mode) && since < changed_at && changed_at <= file_time_now();
+}
+
+bool is_included(const std::string& path) {
+  PathBuffer real;
+  return VCWD_REALPATH(path.c_str(), real.data()) != nullptr &&
+         zend_hash_str_exists(&EG(included_files), real.data(), std::strlen(real.data()));
 }
 
 const char* describe_change(const WatchedFile& file, const FileStamp& now, bool is_own) {
@@ -151,7 +170,9 @@ Result<> end_recording() {
     if (aspect == FileAspect::kPresence && watch.read.contains({path, FileAspect::kContent})) {
       continue;
     }
-    watch.files.emplace(last_part(path), WatchedFile{path, aspect, stamp, marks++});
+    watch.files.emplace(last_part(path),
+                        WatchedFile{path, aspect, stamp, marks++,
+                                    aspect == FileAspect::kContent && is_included(path)});
   }
   watch.read.clear();
   for (const std::string& path : std::exchange(watch.written, {})) {
@@ -172,6 +193,8 @@ void add(const std::string& path) { note_read(path.c_str(), FileAspect::kContent
 
 void track_staleness() { watch.tracked_since = file_time_now(); }
 
+bool tracks_staleness() { return watch.tracked_since.has_value(); }
+
 bool is_stale() { return watch.tracked_since && watch.any->written; }
 
 std::vector<control::Outdated> find_changes(Scope scope) {
@@ -183,7 +206,9 @@ std::vector<control::Outdated> find_changes(Scope scope) {
     if (scope == Scope::kMarked && !file.marks->invalidated && !is_cause_of_staleness) continue;
     const bool is_invalidated = file.marks->invalidated.exchange(false);
     const FileStamp stamp = stamp_of(file.path, file.aspect);
-    if (stamp == file.stamp && !is_cause_of_staleness) continue;
+    const bool is_pinned =
+        scope == Scope::kAllButScripts && file.is_script && stamp.mode != 0 && !is_invalidated;
+    if ((stamp == file.stamp || is_pinned) && !is_cause_of_staleness) continue;
     const bool is_written = file.marks->written.exchange(false);
     // A request that invalidates what it wrote says that it is code.
     const bool is_own = (is_written || file.is_written_by_warmup) && !is_invalidated;

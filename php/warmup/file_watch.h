@@ -21,8 +21,10 @@ void add(const std::string& path);
 // now and the end of the recording, or that a request writes, makes that state stale at once.
 void track_staleness();
 bool is_stale();
+bool tracks_staleness();
 
-enum class Scope { kMarked, kAll };
+// kAllButScripts still notices a script that is gone.
+enum class Scope { kMarked, kAllButScripts, kAll };
 // Each change is told once, and a few at a time.
 std::vector<control::Outdated> find_changes(Scope scope);
 

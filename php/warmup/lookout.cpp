@@ -2,7 +2,6 @@
 
 #include "core/base/log.h"
 #include "php/sapi/ini_overrides.h"
-#include "php/warmup/file_watch.h"
 
 namespace velocity {
 namespace {
@@ -23,8 +22,10 @@ Lookout::Lookout() {
   if (is_ini_on("opcache.enable")) {
     files_interval_ = std::chrono::seconds{
         std::clamp<zend_long>(INI_INT("opcache.revalidate_freq"), 0, kRevalidateSecondsMax)};
-    files_due_at_ =
-        is_ini_on("opcache.validate_timestamps") ? Clock::now() + files_interval_ : kNever;
+    // Then php-fpm would go on with its old scripts, but read any other file anew.
+    if (!is_ini_on("opcache.validate_timestamps")) scope_ = file_watch::Scope::kAllButScripts;
+    const bool looks = scope_ == file_watch::Scope::kAll || file_watch::tracks_staleness();
+    files_due_at_ = looks ? Clock::now() + files_interval_ : kNever;
   }
   // Another generation would fare no better.
   const OpcacheStatus::Restart restart = opcache_.pending_restart();
@@ -59,9 +60,9 @@ void Lookout::look_at_opcache(Channel& supervisor) {
 
 void Lookout::look_at_files(Channel& supervisor, Time now) {
   using file_watch::Scope;
-  const Scope scope = now >= files_due_at_ ? Scope::kAll : Scope::kMarked;
+  const Scope scope = now >= files_due_at_ ? scope_ : Scope::kMarked;
   for (const control::Outdated& change : file_watch::find_changes(scope)) supervisor.send(change);
-  if (scope == Scope::kAll) {
+  if (scope == scope_) {
     const Duration rest = std::min(kRestPerLook * (Clock::now() - now), kRestMax);
     files_due_at_ = now + std::max(files_interval_, rest);
   }

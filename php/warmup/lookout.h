@@ -4,6 +4,7 @@
 
 #include "core/base/units.h"
 #include "core/protocol/channel.h"
+#include "php/warmup/file_watch.h"
 #include "php/warmup/opcache_status.h"
 
 namespace velocity {
@@ -22,6 +23,7 @@ class Lookout {
 
   OpcacheStatus opcache_;
   bool restart_is_known_ = false;
+  file_watch::Scope scope_ = file_watch::Scope::kAll;
   Duration files_interval_{};
   Time files_due_at_;
   Time due_at_;

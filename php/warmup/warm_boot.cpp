@@ -10,6 +10,7 @@
 #include "php/warmup/file_watch.h"
 #include "php/warmup/front_controller.h"
 #include "php/warmup/script_steps.h"
+#include "php/warmup/trial/engine_hooks.h"
 #include "php/warmup/trial/stopwatch.h"
 #include "php/warmup/trial/trial.h"
 #include "php/warmup/warm_state.h"
@@ -84,10 +85,14 @@ std::string set_scene(const std::string& root) {
 }
 
 // Empty if there is none.
-std::string_view find_obstacle() {
-  if (extensions_observe_calls())
+std::string_view find_obstacle(const ZygoteConfig& config) {
+  if (!state.is_for_front_controller) return "the root has no index.php";
+  if (extensions_observe_calls()) {
     return "an extension, such as a debugger or profiler, follows each call";
+  }
   if (php_ini_has_per_host_config() != 0) return "php.ini has [HOST] sections";
+  if (!config.keep_globals.empty())
+    return "a boot might read the globals of Q.webserver.keepGlobals";
   return "";
 }
 
@@ -117,24 +122,26 @@ struct Outcome {
   std::string sentence;
 };
 
-Result<Outcome> run_as_far_as_pure(const BootRules& rules, const WarmupConfig& config) {
-  if (const std::string_view obstacle = find_obstacle(); !obstacle.empty()) {
-    return Outcome{false, fmt::format("only classes are warm, because {}.", obstacle)};
+Outcome only_classes(std::string_view reason) {
+  return {false, fmt::format("only classes are warm, because {}.", reason)};
+}
+
+Result<Outcome> run_as_far_as_pure(const BootRules& rules, const ZygoteConfig& config) {
+  if (const std::string_view obstacle = find_obstacle(config); !obstacle.empty()) {
+    return only_classes(obstacle);
   }
-  const std::string path = state.is_for_front_controller ? set_scene(config.document_root) : "";
-  const std::function<void()> boot = [&] {
-    state.is_for_front_controller ? front_controller::execute(path) : call_boot("run");
-  };
-  const auto verdict = try_boot(boot, rules, config.timeout_seconds);
+  const std::string path = set_scene(config.warmup.document_root);
+  const auto boot = [&] { front_controller::execute(path); };
+  const auto verdict = try_boot(boot, rules, config.warmup.timeout_seconds);
+  // With its hooks, the trial has less room on the stack than a request.
+  if (!verdict && verdict.error().code == kChildFailed)
+    return only_classes(verdict.error().message);
   if (!verdict) return fail(verdict.error());
-  // Code of the rules' own cannot be suspended, so it runs whole or not at all.
-  const Checkpoint cut = state.is_for_front_controller ? verdict->cut : Checkpoint{};
   const Result<Duration> rest =
-      verdict->is_whole ? Duration::zero() : time_rest_of_boot(boot, rules, cut);
-  const Result<> ran = state.is_for_front_controller ? run_pure_part(path, *verdict)
-                       : verdict->is_whole           ? attempt(boot)
-                                                     : Result<>{};
-  return ran.map([&] { return Outcome{verdict->is_whole, describe_verdict(*verdict, rest)}; });
+      verdict->is_whole ? Duration::zero() : time_rest_of_boot(boot, rules, verdict->cut);
+  return run_pure_part(path, *verdict).map([&] {
+    return Outcome{verdict->is_whole, describe_verdict(*verdict, rest)};
+  });
 }
 
 bool fits(const Request& request) {
@@ -144,11 +151,12 @@ bool fits(const Request& request) {
 
 }  // namespace
 
-Result<std::vector<std::string>> begin(zend_object* boot, const WarmupConfig& config) {
+Result<std::vector<std::string>> begin(zend_object* boot, const ZygoteConfig& config) {
+  const std::string index = config.warmup.document_root + std::string{kFrontController};
   state.boot = boot;
-  state.is_for_front_controller = Z_TYPE_P(property(boot, "code")) == IS_NULL;
-  state.preload = config.preload;
-  const BootRules rules = read_boot_rules(boot, config);
+  state.is_for_front_controller = ::access(index.c_str(), F_OK) == 0;
+  state.preload = config.warmup.preload;
+  const BootRules rules = read_boot_rules(boot, config.warmup);
   hide_compiling_from_application();
   const auto outcome = run_as_far_as_pure(rules, config);
   show_compiling_to_application();

@@ -11,7 +11,7 @@ namespace velocity::warm_boot {
 
 // In the zygote, with what the ready script returned. The result is sentences on how far it came.
 // An error completes a sentence, as in attempt.h. Neither bails out.
-Result<std::vector<std::string>> begin(zend_object* boot, const WarmupConfig& config);
+Result<std::vector<std::string>> begin(zend_object* boot, const ZygoteConfig& config);
 // Once the learned classes are loaded.
 Result<> finish();
 

@@ -7,6 +7,7 @@
 
 #include "core/base/log.h"
 #include "php/rewind/chunks.h"
+#include "php/sapi/cgi_variables.h"
 #include "php/sapi/ini_overrides.h"
 #include "php/sapi/series.h"
 #include "php/sapi/variables.h"
@@ -77,7 +78,7 @@ zend_array* additions_to(zend_array* given, zend_array* now) {
   zend_string* name = nullptr;
   zval* value = nullptr;
   ZEND_HASH_FOREACH_STR_KEY_VAL(now, name, value) {
-    if (name == nullptr || view_of(name).starts_with("REQUEST_TIME")) continue;
+    if (name == nullptr || is_request_time(view_of(name))) continue;
     ZVAL_DEREF(value);
     zval* before = zend_hash_find(given, name);
     if (before == nullptr || !zend_is_identical(before, value)) {

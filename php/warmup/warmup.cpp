@@ -46,23 +46,23 @@ Result<> run_own_script(const std::string& script, zval* returned, Sentences& re
   return ran;
 }
 
-Result<> run_ready_script(const WarmupConfig& config, Sentences& report) {
+Result<> run_ready_script(const ZygoteConfig& config, Sentences& report) {
   zval boot;
   Result<> ran =
-      run_named("common", &boot).and_then([&] { return run_named(config.script, &boot); });
+      run_named("common", &boot).and_then([&] { return run_named(config.warmup.script, &boot); });
   if (!ran || Z_TYPE(boot) != IS_OBJECT) return ran;
   const auto sentences = warm_boot::begin(Z_OBJ(boot), config);
-  if (!sentences) return fail("the warm-up {} {}", config.script, sentences.error().message);
+  if (!sentences) return fail("the warm-up {} {}", config.warmup.script, sentences.error().message);
   report.insert(report.begin(), sentences->begin(), sentences->end());
   return {};
 }
 
-Result<> run_scripts(const WarmupConfig& config, zval* returned, Sentences& report) {
+Result<> run_scripts(const ZygoteConfig& config, zval* returned, Sentences& report) {
   zval ignored;  // Only a warm-up replaces the front controller.
-  return run_own_script(config.preload, &ignored, report).and_then([&] {
-    const bool is_ready = !config.script.empty() && !config.script.starts_with('/');
+  return run_own_script(config.warmup.preload, &ignored, report).and_then([&] {
+    const bool is_ready = !config.warmup.script.empty() && !config.warmup.script.starts_with('/');
     return is_ready ? run_ready_script(config, report)
-                    : run_own_script(config.script, returned, report);
+                    : run_own_script(config.warmup.script, returned, report);
   });
 }
 
@@ -98,7 +98,7 @@ Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
   Sentences report;
   report_php_error = std::exchange(zend_error_cb, report_unless_fatal);
   const Result<> ran = begin_warm_state(root)
-                           .and_then([&] { return run_scripts(config.warmup, &returned, report); })
+                           .and_then([&] { return run_scripts(config, &returned, report); })
                            .and_then([&] { return load_lessons(config.warmup, supervisor); })
                            .and_then(warm_boot::finish)
                            .map(unhook_calls)

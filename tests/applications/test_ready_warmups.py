@@ -1,11 +1,13 @@
 """What the ready warm-ups do about the things that real projects contain."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from tests.applications.browser import Browser
+from tests.harness import wait_until
 from tests.harness.composer import composer_install
 from tests.harness.laravel import Laravel
 from tests.harness.mariadb import running_mariadb
@@ -19,29 +21,50 @@ def test_a_root_without_the_application_stops_the_start(site, serve, name):
         serve(f"--warmup={name}")
 
 
-def test_composer_loads_what_it_safely_can(site, serve):
-    classes = {
-        "Base": "class Base { function run(int $times) {} }",
-        "Clashing": "class Clashing extends Base { function run(array $a, $b) {} }",
-        "NoParent": "class NoParent extends Absent {}",
-        "NoTrait": "class NoTrait { use Absent; }",
-        "Noisy": "class Noisy {} define('NOISE', 1);",
-        "Sound": "/** Last. */ #[Marked] final class Sound extends Base {}",
-    }
-    for name, code in classes.items():
-        site.php(f"../src/{name}.php", code)
-    site.write("../composer.json", json.dumps({"autoload": {"classmap": ["src"]}}))
+@pytest.mark.parametrize("name", ["composer", "auto"])
+def test_composer_keeps_the_order_of_the_front_controller(site, serve, name):
+    site.php(
+        "../src/helpers.php",
+        """defined('DEBUG') || define('DEBUG', true);
+        if (!function_exists('e')) { function e() { return 'library'; } }""",
+    )
+    site.php("../src/Db.php", "class Db {}")
+    autoload = {"files": ["src/helpers.php"], "classmap": ["src"]}
+    site.write("../composer.json", json.dumps({"autoload": autoload}))
     composer_install(site)
     site.php(
         "index.php",
-        f"""$loader = require_once __DIR__ . '/../vendor/autoload.php';
-        $warm = array_filter({list(classes)}, fn ($name) => class_exists($name, false));
-        echo json_encode([get_class($loader), ...$warm]);""",
+        """define('DEBUG', false);
+        function e() { return 'own'; }
+        $loader = require_once __DIR__ . '/../vendor/autoload.php';
+        require __DIR__ . '/../src/Db.php';
+        echo json_encode([DEBUG, e(), get_class($loader), time() > 0]);""",
+    )
+    site.php("other.php", "function e() { return 'other'; } echo e();")
+
+    server = serve(f"--warmup={name}")
+
+    loader = "Composer\\Autoload\\ClassLoader"
+    assert server.get("/").json() == [False, "own", loader, True]
+    assert server.get("/other.php").text == "other"
+    assert "index.php:6 reads the clock" in server.log
+
+
+def test_composer_learns_classes_for_a_root_of_many_scripts(site, serve):
+    site.php("../src/Db.php", "class Db {}")
+    site.write("../composer.json", json.dumps({"autoload": {"classmap": ["src"]}}))
+    composer_install(site)
+    site.php(
+        "page.php",
+        """require __DIR__ . '/../vendor/autoload.php';
+        echo (int) class_exists('Db', false);
+        spl_autoload_register(fn () => usleep(1000), prepend: true);
+        new Db;""",
     )
 
-    answer = serve("--warmup=composer").get("/")
+    server = serve("--warmup=composer")
 
-    assert answer.json() == ["Composer\\Autoload\\ClassLoader", "Base", "Sound"]
+    wait_until(lambda: server.get("/page.php").text == "1", "the class to be warm")
 
 
 def test_composer_leaves_impure_files_to_the_request(site, serve):
@@ -143,6 +166,35 @@ def test_a_trusted_provider_runs_once_but_its_routes_do_not(site, laravel, serve
     assert first[2].endswith("://a.test")
     assert "the whole boot is warm" in server.log
     assert "warmupTrust names Mistyped, which did not run" in server.log
+
+
+def test_a_provider_that_aborts_answers_every_request(site, laravel, serve):
+    at_boot(site, "abort(503);")
+
+    assert serve("--warmup=laravel").get("/").status == 503
+
+
+def test_a_trusted_bundle_runs_once_and_a_kernel_s_own_boot_counts(site, serve):
+    deploy_symfony(site)
+    site.php(
+        "../src/Drawing.php",
+        r"""namespace App;
+        class Drawing extends \Symfony\Component\HttpKernel\Bundle\Bundle {
+            public static string $drawn;
+            public function boot(): void { self::$drawn = uniqid(); }
+        }""",
+    )
+    bundles = site.directory / "config/bundles.php"
+    entry = "return [App\\Drawing::class => ['all' => true],"
+    bundles.write_text(bundles.read_text().replace("return [", entry))
+    kernel = site.directory / "src/Kernel.php"
+    boot = """public function boot(): void {
+        parent::boot(); header('X-Drawn: ' . Drawing::$drawn); }}"""
+    kernel.write_text(kernel.read_text().rstrip().removesuffix("}") + boot)
+    server = serve("--warmup=symfony", settings={"warmupTrust": ["App\\Drawing"]})
+
+    assert len({server.get("/").header("X-Drawn") for _ in range(3)}) == 1
+    assert re.search(r"Kernel.php:\d+ touches the response", server.log)
 
 
 def test_the_caches_of_optimize_are_noticed(laravel, serve):

@@ -49,6 +49,7 @@ def start(serve, ini=None, **settings):
         "ini_set('precision', '9'); set_error_handler('max'); gethostname();",
         "enum Suit { case A; } Suit::cases();",
         "try { new ArrayObject(1); } catch (Error) {}",
+        "$_SERVER['REQUEST_TIMEOUT'] = 30;",
         "@file_get_contents('missing');",
     ],
 )
@@ -71,6 +72,9 @@ def test_pure_code_is_passed(project, code):
         ("array_column([$_SERVER], 'HTTPS');", "the request (all of $_SERVER"),
         ("$copy = $_SERVER;", "the request (it keeps a copy"),
         ("$alias = &$_SERVER;", "the request (it keeps a copy"),
+        ("$_SERVER['SCRIPT_NAME'] = '/a';", "the request (it keeps a copy"),
+        ("$_SERVER = ['HTTPS' => 1] + $_SERVER;", "the request (it keeps a copy"),
+        ("ini_set('open_basedir', '/');", "the request (open_basedir decides"),
         ("getenv('REMOTE_ADDR');", "the request (getenv('REMOTE_ADDR'))"),
         ("filter_input(INPUT_GET, 'a');", "the request (filter_input())"),
         ("file_get_contents('php://input');", "the request (php://input)"),
@@ -81,6 +85,11 @@ def test_pure_code_is_passed(project, code):
         ("json_encode([(object) [date_create()]]);", "the clock (date_create())"),
         ("define('START', microtime(true)); $a = START;", "the clock (START)"),
         ("define('START', microtime(true) + 1);", "the clock (microtime())"),
+        ("define('S', microtime(true)); constant('S');", "the clock (S)"),
+        (
+            "define('S', microtime(true)); class A { const T = S; } A::T;",
+            "the clock (S)",
+        ),
         ("mt_srand(1);", "a random value (mt_srand())"),
         ("echo 'a';", "the response (it prints)"),
         ("header('A: b');", "the response (header())"),
@@ -201,6 +210,61 @@ def test_a_boot_that_would_fail_every_request_stops_the_start(
     # The limit counts processor time, so on a busy machine the deadline comes first.
     with pytest.raises(ChildProcessError, match=f"{reason}|still running after 2 s"):
         start(serve, warmupTimeout=2 if "while" in code else 60)
+
+
+def test_a_boot_that_answers_by_an_exception_is_not_broken(project, serve):
+    project.php(
+        "index.php",
+        r"""namespace Symfony\Component\HttpKernel\Exception;
+        interface HttpExceptionInterface {}
+        set_exception_handler(fn () => http_response_code(503));
+        throw new class extends \Exception implements HttpExceptionInterface {};""",
+    )
+
+    assert start(serve).get("/").status == 503
+
+
+def test_a_trial_that_crashes_leaves_the_boot_to_each_request(project, serve):
+    project.php(
+        "index.php",
+        "function down($n) { return $n ? down($n - 1) + 1 : 0; } echo down(200000);",
+    )
+    server = start(serve)
+
+    assert server.get("/").text == "200000"
+    assert "only classes are warm, because the process of its trial" in server.log
+
+
+def test_a_kept_global_is_seen_by_the_boot(project, serve):
+    project.php("index.php", "$count = ($count ?? 0) + 1; time(); echo $count;")
+    server = start(serve, keepGlobals=["count"])
+
+    assert [server.get("/").text for _ in range(3)] == ["1", "2", "3"]
+
+
+TRACING = r"""
+namespace Sentry\Tracing;
+final class PropagationContext {
+    private $id;
+    static function fromDefaults() { $new = new self; $new->id = uniqid(); return $new; }
+    function id() { return $this->id; }
+}"""
+
+
+@pytest.mark.parametrize("read, line", [("", 3), ("$early = $context->id();", 2)])
+def test_trace_ids_are_drawn_for_each_request(project, serve, read, line):
+    project.php("../vendor/autoload.php", TRACING)
+    project.php(
+        "index.php",
+        "require '../vendor/autoload.php'; "
+        f"$context = clone Sentry\\Tracing\\PropagationContext::fromDefaults(); {read}"
+        + LAST_LINE
+        + "echo $early ?? $context->id();",
+    )
+    server = start(serve)
+
+    assert len({server.get("/").text for _ in range(3)}) == 3
+    assert f"index.php:{line} " in server.log
 
 
 def test_local_settings_and_a_prepended_file_come_first(project, serve):
@@ -334,17 +398,58 @@ def test_a_file_that_requests_rewrite_is_never_out_of_date(project, serve):
     rewrite_and_read()
 
 
-def test_a_file_that_a_request_adds_to_a_listing_is_seen_at_once(project, serve):
+@pytest.mark.parametrize(
+    "question, change",
+    [
+        ("count(scandir('../config')) > 3", "file_put_contents('../config/new', '')"),
+        ("is_file('../installed')", "touch('../installed')"),
+        ("!is_file('../config/note.txt')", "rename('../config', '../old')"),
+        ("is_file('../theme/note.txt')", "symlink('config', '../theme')"),
+    ],
+)
+def test_what_a_request_changes_is_seen_by_the_next(project, serve, question, change):
+    project.php(
+        "index.php", f"$is = (int) ({question}); time(); $_GET && {change}; echo $is;"
+    )
+    server = start(serve, {"opcache.revalidate_freq": "60"})
+
+    assert [server.get(target).text for target in ("/?change", "/")] == ["0", "1"]
+
+
+def test_a_file_that_another_process_keeps_changing_becomes_data(project, serve):
     project.php(
         "index.php",
-        """$count = count(scandir('../config'));
-        time();
-        if ($_GET) file_put_contents('../config/new.txt', '');
-        echo $count;""",
+        "$note = file_get_contents('../config/note.txt'); time(); echo $note;",
+    )
+    server = start(serve)
+
+    notes = iter(range(10**6))
+
+    def change_and_wait():
+        note = str(next(notes))
+        project.write("../config/note.txt", note)
+        wait_until(lambda: server.get("/").text == note, "the new content")
+        return "it looks at" in server.log
+
+    wait_until(change_and_wait, "the file to count as outside state")
+    project.write("../config/note.txt", "last")
+    assert server.get("/").text == "last"
+
+
+def test_without_validation_only_scripts_stay_as_they_were(project, serve):
+    (project.directory / "theme").symlink_to("config")
+    project.php(
+        "index.php",
+        """$seen = [file_get_contents('../config/note.txt'), realpath('../theme')];
+        time(); echo $seen[0], basename($seen[1]);""",
     )
     server = start(serve, {"opcache.validate_timestamps": "0"})
 
-    assert [server.get(target).text for target in ("/?add", "/")] == ["3", "4"]
+    project.write("../config/note.txt", "new ")
+    wait_until(lambda: server.get("/").text == "new config", "the new content")
+    (project.directory / "next").symlink_to("bootstrap")
+    (project.directory / "next").replace(project.directory / "theme")
+    wait_until(lambda: server.get("/").text == "new bootstrap", "the new target")
 
 
 def test_code_outside_opcache_does_not_exhaust_the_trial_s_memory(project, serve):
@@ -367,7 +472,8 @@ def test_a_script_of_one_s_own_is_reported_on_and_runs_once(site, serve):
         "../warmup.php",
         f"""$year = date('Y'); strlen(date('Y', 0));
         $token = random_bytes(8);
-        file_put_contents('{runs}', 'x', FILE_APPEND);""",
+        file_put_contents('{runs}', 'x', FILE_APPEND);
+        fclose(fopen('/dev/urandom', 'r'));""",
     )
 
     lines = re.findall(r"Warm-up: (.*)", serve(f"--warmup={script}").log)
@@ -376,6 +482,8 @@ def test_a_script_of_one_s_own_is_reported_on_and_runs_once(site, serve):
         f"{script}:2 reads the clock (date()), once for all requests.",
         f"{script}:3 draws a random value (random_bytes()), once for all requests.",
         f"{script}:4 uses outside state (file_put_contents()), once for all requests.",
+        f"{script}:5 uses outside state (fopen() of /dev/urandom), once for all "
+        "requests.",
     ]
     assert runs.read_text() == "x"
 

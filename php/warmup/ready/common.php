@@ -15,11 +15,14 @@ use Symfony\Component\HttpFoundation\Request;
  */
 abstract class Boot
 {
-    /** The boot has ended when this method returns. */
+    /** The boot has ended when this method, or one that overrides it, returns. */
     public string $method = '';
 
     /** @var list<string> The classes whose methods and closures are the boot's steps. */
     public array $steps = [];
+
+    /** @var list<string> Exceptions by which a boot answers. Any other means that it is broken. */
+    public array $answers = ['Symfony\Component\HttpKernel\Exception\HttpExceptionInterface'];
 
     /**
      * @var list<array{string, string}> Methods, each with the one that must call it or '', that may
@@ -49,9 +52,6 @@ abstract class Boot
     /** @var list<string> Files whose change the very next request must notice. */
     public array $guards = [];
 
-    /** What to try in place of the front controller. It runs whole or not at all. */
-    public ?\Closure $code = null;
-
     /** @var list<\Closure(): mixed> */
     protected array $refreshers = [];
 
@@ -78,15 +78,10 @@ abstract class Boot
         }
     }
 
-    final public function run(): void
-    {
-        $this->code?->__invoke();
-    }
-
     /** @param list<object> $objects All that are alive. */
     public function prepare(array $objects, bool $isWhole): void
     {
-        if (!instances(ClassLoader::class, $objects)) {
+        if (!instances(ClassLoader::class, array_filter(array_column(array_filter(spl_autoload_functions(), 'is_array'), 0), 'is_object'))) {
             $this->spareLoader = make_loader($this->vendor);
             $this->spareLoader?->register();
         }
@@ -117,7 +112,7 @@ abstract class Boot
 /**
  * @template T of object
  * @param class-string<T> $class
- * @param list<object> $objects
+ * @param array<object> $objects
  * @return list<T>
  */
 function instances(string $class, array $objects): array

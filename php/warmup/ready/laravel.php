@@ -156,8 +156,9 @@ final class LaravelBoot extends Boot
         $project = find_project('bootstrap/app.php', 'Laravel application');
         require_front_controller();
         parent::__construct($project, [self::MAINTENANCE => 'code', 'storage' => 'data']);
-        $this->method = Application::class . '::bootstrapWith';
+        $this->method = Kernel::class . '::bootstrap';
         $this->steps = [ServiceProvider::class];
+        $this->answers[] = 'Illuminate\Http\Exceptions\HttpResponseException';
         array_push(
             $this->deferred,
             [Request::class . '::capture', ''],
@@ -171,7 +172,11 @@ final class LaravelBoot extends Boot
             'Illuminate\Foundation\ProviderRepository::compileManifest',
         ];
         $this->hints = [[Routing\UrlGenerator::class . '::asset', 'asset() is pure once ASSET_URL is set.']];
-        $this->guards = ["$project/" . self::MAINTENANCE];
+        // The boot may have found a cache in the warm-up, and load it only in the request.
+        foreach (['config', 'events', 'routes-v7'] as $cache) {
+            $this->guards[] = "$project/bootstrap/cache/$cache.php";
+        }
+        $this->guards[] = "$project/" . self::MAINTENANCE;
     }
 
     public function prepare(array $objects, bool $isWhole): void

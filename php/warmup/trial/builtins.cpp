@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "core/base/text.h"
 #include "php/sapi/cgi_variables.h"
 #include "php/warmup/frames.h"
 
@@ -133,6 +134,16 @@ bool is_given_its_time(const zend_execute_data* call, const std::string& name) {
          is_listed(text, "@[0-9]* [12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*");
 }
 
+// A request's start comes after the warm part of its boot, and must not see these set.
+bool changes_request_start(const zend_execute_data* call, const std::string& name) {
+  if (name != "ini_set" && name != "ini_alter") return false;
+  const std::string_view setting = text_argument(call, 1);
+  return setting == "open_basedir" || setting == "display_startup_errors" ||
+         (setting == "display_errors" && PG(display_startup_errors) && PG(display_errors) == 0 &&
+          ZEND_CALL_NUM_ARGS(call) == 2 && zend_is_true(ZEND_CALL_ARG(call, 2)) != 0 &&
+          !equals_ignoring_case(text_argument(call, 2), "off"));
+}
+
 }  // namespace
 
 std::string describe(const ImpureOperation& operation) {
@@ -156,6 +167,9 @@ std::optional<ImpureOperation> judge_builtin(const zend_execute_data* call) {
     // The rest of an address may hold a password.
     return {{Impurity::kOutside,
              fmt::format("{}() of a {}:// stream", name, subject.substr(0, colon))}};
+  }
+  if (changes_request_start(call, name)) {
+    return {{Impurity::kRequest, fmt::format("{} decides how it is received", subject)}};
   }
   if (!impurity || (impurity == Impurity::kClock && is_given_its_time(call, name))) {
     return std::nullopt;

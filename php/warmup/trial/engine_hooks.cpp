@@ -91,9 +91,10 @@ Result<> run_in_child(void* findings, std::size_t bytes, const std::function<voi
   int status = 0;
   Result<> outcome;
   if (child < 0 || TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) < 0) {
-    outcome = fail_errno("could not begin its trial");
+    outcome = fail(
+        Error{fmt::format("its trial could not begin: {}", std::strerror(errno)), kChildFailed});
   } else if (status != 0) {
-    outcome = fail("ended its trial: the process {}", describe_exit(status));
+    outcome = fail(Error{"the process of its trial " + describe_exit(status), kChildFailed});
   }
   std::memcpy(findings, shared, bytes);
   ::munmap(shared, bytes);

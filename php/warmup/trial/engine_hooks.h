@@ -22,6 +22,9 @@ struct EngineHooks {
 // Also for the code that is loaded already. It cannot be undone.
 void install_engine_hooks(const EngineHooks& hooks);
 
+// The code of an error that says why the child did not end well.
+inline constexpr int kChildFailed = ECHILD;
+
 // Runs `body` in a child process, which ends when it returns or calls _exit(). The child writes
 // its findings to `findings`, which has `bytes` bytes.
 Result<> run_in_child(void* findings, std::size_t bytes, const std::function<void(void*)>& body);

@@ -18,6 +18,7 @@ constexpr zend_long kTimedSecondsMax = 2;
 struct Stopwatch {
   const BootRules* rules = nullptr;
   Duration* total = nullptr;
+  bool is_booting = false;
   bool has_started = false;
   int pauses = 0;
   Duration since{};
@@ -67,7 +68,7 @@ void refuse_side_effect(zend_execute_data* call) {
 
 void execute_timed(zend_execute_data* frame) {
   const BootRules& rules = *stopwatch.rules;
-  const bool is_boot_method = is_named(*frame->func, rules.method);
+  const bool is_boot_method = rules.runs_boot(frame) && !std::exchange(stopwatch.is_booting, true);
   const bool is_step =
       std::ranges::any_of(rules.steps,
                           [&](const std::string& step) { return belongs_to(frame, step); }) &&
@@ -99,7 +100,7 @@ Result<Duration> time_rest_of_boot(const std::function<void()>& boot, const Boot
     unhook_calls();
     replace_file_listener(
         {.on_read = [](const char* /*path*/, FileAspect /*aspect*/) {},
-         .on_write = [](const char* /*path*/, bool /*removes*/) { abandon_step(); }});
+         .on_write = [](const char* /*path*/, FileChange /*change*/) { abandon_step(); }});
     stopwatch.autoload = std::exchange(zend_autoload, [](zend_string* name, zend_string* key) {
       return off_the_clock([&] { return stopwatch.autoload(name, key); });
     });

@@ -60,6 +60,7 @@ struct Taint {
 
   zend_string* mark = nullptr;  // Its count of references tells how many arrays have it.
   std::vector<std::string_view> marked_names;
+  std::size_t request_variables_hash = 0;
   HashTable objects{};
   std::set<const zend_class_entry*> random_classes;
   std::vector<std::string> constants;
@@ -132,15 +133,24 @@ Judgement judge_element(const zval* array, const zval* key) {
       (is_listed(name, kConstantVariables) && zend_hash_exists(Z_ARR_P(array), Z_STR_P(key)))) {
     return std::nullopt;
   }
-  return {{name.starts_with("REQUEST_TIME") ? Impurity::kClock : Impurity::kRequest,
+  return {{is_request_time(name) ? Impurity::kClock : Impurity::kRequest,
            fmt::format("$_SERVER['{}']", name)}};
 }
 
-Judgement judge_constant(std::string_view name) {
-  name.remove_prefix(name.rfind('\\') + 1);
-  const auto& constants = state().constants;
-  if (std::ranges::find(constants, name) == constants.end()) return std::nullopt;
-  return {{Impurity::kClock, std::string{name}}};
+std::size_t hash_request_variables() {
+  std::size_t sum = 0;
+  for (const std::string_view array : state().marked_names) {
+    const zval* variables = find_global(array);
+    if (variables == nullptr || Z_TYPE_P(followed(variables)) != IS_ARRAY) continue;
+    zend_string* name = nullptr;
+    const zval* value = nullptr;
+    ZEND_HASH_FOREACH_STR_KEY_VAL(Z_ARR_P(followed(variables)), name, value) {
+      if (name == nullptr || !may_come_from_request(view_of(name))) continue;
+      sum += zend_string_hash_val(name) ^ std::hash<std::string_view>{}(text_of(followed(value)));
+    }
+    ZEND_HASH_FOREACH_END();
+  }
+  return sum;
 }
 
 Judgement judge_contents(const zval* root, bool enters_objects) {
@@ -188,6 +198,7 @@ void mark_superglobals() {
     SEPARATE_ARRAY(array);
     add_assoc_str_ex(array, kMark.data(), kMark.size(), zend_string_copy(taint.mark));
   }
+  taint.request_variables_hash = hash_request_variables();
 }
 
 void unmark_superglobals() {
@@ -210,6 +221,11 @@ bool has_copies() {
                                          std::ranges::any_of(taint.marked_names, is_shared));
 }
 
+bool is_altered() {
+  return !state().marked_names.empty() &&
+         hash_request_variables() != state().request_variables_hash;
+}
+
 void add_object(zend_object* object, Impurity kind) {
   zval value;
   ZVAL_LONG(&value, static_cast<zend_long>(kind));
@@ -220,10 +236,25 @@ void add_clones(const zend_object* object) { state().random_classes.insert(objec
 
 void add_constant(std::string name) { state().constants.push_back(std::move(name)); }
 
+void mark_constants() {
+  for (const std::string& name : state().constants) {
+    auto* constant = static_cast<zend_constant*>(
+        zend_hash_str_find_ptr(EG(zend_constants), name.data(), name.size()));
+    if (constant != nullptr) ZEND_CONSTANT_SET_FLAGS(constant, CONST_DEPRECATED, PHP_USER_CONSTANT);
+  }
+}
+
+Judgement judge_diagnostic(std::string_view message) {
+  for (const std::string& name : state().constants) {
+    if (message.starts_with("Constant ") && message.ends_with(name + " is deprecated"))
+      return {{Impurity::kClock, name}};
+  }
+  return std::nullopt;
+}
+
 std::span<const std::uint8_t> reading_opcodes() {
   static const std::vector<std::uint8_t> all = [] {
-    std::vector<std::uint8_t> opcodes{ZEND_FETCH_GLOBALS, ZEND_FETCH_CONSTANT,
-                                      ZEND_ARRAY_KEY_EXISTS};
+    std::vector<std::uint8_t> opcodes{ZEND_FETCH_GLOBALS, ZEND_ARRAY_KEY_EXISTS};
     for (const auto group : std::initializer_list<std::span<const std::uint8_t>>{
              kVariableOpcodes, kElementOpcodes, kPropertyOpcodes, kWholeValueOpcodes,
              kComparingOpcodes}) {
@@ -254,7 +285,6 @@ Judgement judge_opcode(zend_execute_data* frame) {
   }
   switch (opline->opcode) {
     case ZEND_ARRAY_KEY_EXISTS: return judge_element(second, first);
-    case ZEND_FETCH_CONSTANT: return judge_constant(text_of(second));
     case ZEND_FETCH_GLOBALS: return {{Impurity::kRequest, "$GLOBALS"}};
     default: return {{Impurity::kOutput, "exit"}};
   }
@@ -263,7 +293,6 @@ Judgement judge_opcode(zend_execute_data* frame) {
 Judgement judge_arguments(const zend_execute_data* call) {
   if (Judgement judged = judge_object(&call->This)) return judged;
   const std::span<const zval> arguments{ZEND_CALL_ARG(call, 1), ZEND_CALL_NUM_ARGS(call)};
-  if (is_named(*call->func, "constant")) return judge_constant(text_argument(call, 1));
   if (is_named(*call->func, "array_key_exists") && arguments.size() == 2) {
     return judge_element(&arguments[1], arguments.data());
   }

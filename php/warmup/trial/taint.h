@@ -16,12 +16,19 @@ void mark_superglobals();
 void unmark_superglobals();
 // Whether a copy is alive. A request could not bring that one up to date.
 bool has_copies();
+// Whether a variable that is the request's to set has been added or changed.
+bool is_altered();
 
 // Until it is freed. Looking into it then counts as `kind`.
 void add_object(zend_object* object, Impurity kind);
 // It may then be cloned, and all objects of its class count as random.
 void add_clones(const zend_object* object);
+
+// PHP reports each read of a deprecated constant, even in a constant expression. So the second
+// call marks those of the first that way, once they are defined.
 void add_constant(std::string name);
+void mark_constants();
+std::optional<ImpureOperation> judge_diagnostic(std::string_view message);
 
 // The opcodes that judge_opcode() must see.
 std::span<const std::uint8_t> reading_opcodes();

@@ -2,6 +2,7 @@
 
 #include <Zend/zend_exceptions.h>
 #include <Zend/zend_fibers.h>
+#include <Zend/zend_observer.h>
 #include <Zend/zend_weakrefs.h>
 
 #include <algorithm>
@@ -24,6 +25,11 @@ namespace {
 constexpr std::string_view kSuspendableBuiltins =
     "array_walk array_map array_filter array_reduce call_user_func* forward_static_call* "
     "iterator_to_array Closure::* Reflection*::newInstance* Reflection*::invoke*";
+
+// As with methods and impure functions, OPcache's optimiser removes no call of these.
+constexpr std::string_view kCheckpointFunctions =
+    "method_exists file file_exists file_get_contents is_file is_dir ini_set getenv putenv "
+    "set_*_handler spl_autoload_* register_shutdown_function";
 
 struct Findings {
   Verdict verdict;
@@ -55,6 +61,7 @@ class Trial {
   int autoloads = 0;
 
  private:
+  [[nodiscard]] bool is_answer(const zend_object* exception) const;
   void run_deferred(zend_execute_data* frame);
   void consider_checkpoint(const zend_execute_data* call);
   [[nodiscard]] bool can_suspend(const zend_execute_data* caller) const;
@@ -70,6 +77,7 @@ class Trial {
   Findings& findings_;
 
   int depth_ = 0;
+  bool has_begun_boot_ = false;
   bool has_booted_ = false;
   bool is_in_cache_builder_ = false;
   bool is_in_deferred_ = false;
@@ -104,21 +112,32 @@ void Trial::run_script(zend_execute_data* frame) {
       return run_deferred(frame);
     }
   }
-  const bool is_boot_method = is_named(function, rules_.method);
+  const bool is_boot_method = rules_.runs_boot(frame) && !std::exchange(has_begun_boot_, true);
   const bool is_builder =
       may_build_caches_ && !is_in_cache_builder_ && is_any_named(function, rules_.cache_builders);
   is_in_cache_builder_ |= is_builder;
   ++depth_;
   execute_ex(frame);
   --depth_;
-  // A framework would catch it, and answer every request with an error page.
-  if (EG(exception) != nullptr &&
-      (depth_ == 0 || is_boot_method || (is_builder && findings_.has_built_cache))) {
+  // A framework would catch it, and answer every request with an error page. Any other application
+  // may have a handler that does better.
+  const bool is_final =
+      depth_ == 0 && (!rules_.method.empty() || Z_ISUNDEF(EG(user_exception_handler)));
+  if (EG(exception) != nullptr && !is_answer(EG(exception)) &&
+      (is_final || is_boot_method || (is_builder && findings_.has_built_cache))) {
     give_up(describe_exception(std::exchange(EG(exception), nullptr)));
   }
   if (is_builder && findings_.has_built_cache) ::_exit(EXIT_SUCCESS);
   if (is_builder) is_in_cache_builder_ = false;
-  has_booted_ |= is_boot_method;
+  has_booted_ |= is_boot_method && EG(exception) == nullptr;
+}
+
+bool Trial::is_answer(const zend_object* exception) const {
+  return std::ranges::any_of(rules_.answers, [&](const std::string& name) {
+    const void* type = zend_hash_str_find_ptr_lc(EG(class_table), name.data(), name.size());
+    return type != nullptr &&
+           instanceof_function(exception->ce, static_cast<const zend_class_entry*>(type));
+  });
 }
 
 // Each request runs it again. Until then, what it made may be held but not read.
@@ -126,7 +145,7 @@ void Trial::run_deferred(zend_execute_data* frame) {
   zval self;
   ZVAL_COPY_VALUE(&self, &frame->This);
   const zval* result = frame->return_value;
-  if (taint::has_copies()) conclude(last_copy_);
+  if (taint::has_copies() || taint::is_altered()) conclude(last_copy_);
   taint::unmark_superglobals();
   is_in_deferred_ = true;
   execute_ex(frame);
@@ -145,13 +164,15 @@ void Trial::run_builtin(zend_execute_data* call, zval* result) {
     return execute_internal(call, result);
   }
   std::optional<ImpureOperation> operation = judge_builtin(call);
-  // OPcache's optimiser removes no such call, and boots are full of them.
-  if (operation || call->func->common.scope != nullptr || is_named(*call->func, "method_exists")) {
+  if (operation || call->func->common.scope != nullptr ||
+      is_listed(name_of(*call->func), kCheckpointFunctions)) {
     consider_checkpoint(call);
   }
   if (const auto read = taint::judge_arguments(call)) admit(*read);
   if (!operation || defines_start_time(call) || is_excused(*operation)) {
-    return execute_internal(call, result);
+    execute_internal(call, result);
+    if (is_named(*call->func, "define")) taint::mark_constants();
+    return;
   }
   if (!makes_date(*call->func)) conclude(blame(*operation));
 
@@ -168,8 +189,9 @@ void Trial::run_builtin(zend_execute_data* call, zval* result) {
 
 void Trial::see_opcode(zend_execute_data* frame) {
   if (findings_.has_built_cache) return;
-  if (taint::fetches_marked(frame) && !taint::has_copies()) {
-    last_copy_ = blame({Impurity::kRequest, "it keeps a copy of $_SERVER or $_ENV"});
+  if (taint::fetches_marked(frame) && !taint::has_copies() && !taint::is_altered()) {
+    last_copy_ = blame(
+        {Impurity::kRequest, "it keeps a copy of $_SERVER or $_ENV, or alters the request in it"});
   }
   if (const auto operation = taint::judge_opcode(frame)) admit(*operation);
 }
@@ -178,7 +200,8 @@ void Trial::see_read(const char* path, FileAspect aspect) {
   std::error_code ignored;
   const std::string absolute = std::filesystem::absolute(path, ignored);
   if (!rules_.is_data(absolute)) return;
-  if (aspect == FileAspect::kPresence && std::filesystem::is_directory(absolute, ignored)) return;
+  const bool asks_for_place = aspect == FileAspect::kPresence || aspect == FileAspect::kTarget;
+  if (asks_for_place && std::filesystem::is_directory(absolute, ignored)) return;
   admit({Impurity::kOutside, "it looks at " + absolute});
 }
 
@@ -265,7 +288,7 @@ void Trial::consider_checkpoint(const zend_execute_data* call) {
 bool Trial::can_suspend(const zend_execute_data* caller) const {
   if (is_in_deferred_ || autoloads > 0 || is_compiling() || EG(active_fiber) != nullptr ||
       zend_fiber_switch_blocked() || zend_hash_num_elements(&live_dates_) > 0 ||
-      taint::has_copies()) {
+      taint::has_copies() || taint::is_altered()) {
     return false;
   }
   // A step may have a connection in hand that a trusted one opened, and that must be closed.
@@ -282,7 +305,7 @@ bool Trial::can_suspend(const zend_execute_data* caller) const {
 
 // What has kept the checkpoints from moving on is more to blame than what came after it.
 void Trial::conclude(Culprit culprit) {
-  if (taint::has_copies()) culprit = last_copy_;
+  if (taint::has_copies() || taint::is_altered()) culprit = last_copy_;
   const zval* index = nullptr;
   ZEND_HASH_FOREACH_VAL(&live_dates_, index) {
     culprit = dates_.at(Z_LVAL_P(index));
@@ -318,7 +341,7 @@ void install_trial_hooks() {
   replace_file_listener({
       .on_read = [](const char* path, FileAspect aspect) { trial->see_read(path, aspect); },
       .on_write =
-          [](const char* path, bool /*removes*/) {
+          [](const char* path, FileChange /*change*/) {
             trial->admit({Impurity::kOutside, fmt::format("it writes {}", path)});
           },
   });
@@ -337,6 +360,10 @@ void install_trial_hooks() {
         report_error_in_trial(type, file, line, message);
         PG(log_errors) = logs;
         PG(display_errors) = displays;
+      });
+  zend_observer_error_register(
+      [](int /*type*/, zend_string* /*file*/, std::uint32_t /*line*/, zend_string* message) {
+        if (const auto read = taint::judge_diagnostic(view_of(message))) trial->admit(*read);
       });
   php_output_discard_all();
   sapi_module.ub_write = [](const char* /*bytes*/, std::size_t count) {
@@ -359,7 +386,7 @@ Result<Findings> run_trial(const std::function<void()>& boot, const BootRules& r
       zend_set_timeout(std::max<zend_long>(1, static_cast<zend_long>(timeout_seconds) - 1), true);
     }
     finishes(boot);
-    own.conclude({"its end.", rules.method.empty()});
+    own.conclude({"its end.", false});
   });
 }
 
