@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.test_command_line import velocity
-from tests.harness.laravel import Laravel
+from tests.harness.laravel import VERSION, Laravel
 
 TOKEN = "function token() { static $t; return $t ??= bin2hex(random_bytes(16)); }"
 
@@ -119,6 +119,7 @@ def test_plain_check_runs_the_warmup(check):
     assert "The settings are valid" not in run.stdout
 
 
+@pytest.mark.skipif(VERSION not in (8, 10), reason="needs Laravel 8 or 10")
 def test_laravel_passes_with_its_ready_warmup(site):
     Laravel(site).artisan("optimize")
     urls = ("--url=/", "--url=/api/greetings/Ada")
