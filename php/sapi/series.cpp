@@ -27,6 +27,12 @@ void init_after_fork() {
 #endif
 }
 
+void lift_stack_limit() {
+#ifdef ZEND_CHECK_STACK_LIMIT
+  EG(stack_limit) = nullptr;
+#endif
+}
+
 Result<> disable_class(std::string_view name) {
 #if PHP_VERSION_ID >= 80500
   return fail("cannot disable the class {}: PHP 8.5 has removed disable_classes", name);

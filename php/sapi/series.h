@@ -16,6 +16,10 @@ Result<> check_php_series();
 // In a new worker. Since 8.5 its heap gets a key of its own, which guards the lists of free blocks.
 void init_after_fork();
 
+// Since 8.3 PHP throws an Error when the C stack runs low. Each switch of Fiber sets the limit
+// anew.
+void lift_stack_limit();
+
 // Fails since 8.5, which has no disable_classes.
 Result<> disable_class(std::string_view name);
 

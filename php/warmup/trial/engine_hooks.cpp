@@ -8,6 +8,7 @@
 
 #include "core/system/privileges.h"
 #include "core/system/process.h"
+#include "php/sapi/series.h"
 #include "php/warmup/trial/opcache_bypass.h"
 
 namespace velocity {
@@ -63,7 +64,13 @@ void hook_sockets(void (*before_socket)()) {
 void install_engine_hooks(const EngineHooks& hooks) {
   const std::vector<const zend_op_array*> preloaded_files = bypass_opcache();
   hook_sockets(hooks.before_socket);
-  zend_execute_ex = hooks.execute_script;
+  // Only with this hook do a script's calls use the C stack. Running out of it must therefore end
+  // the trial, and not throw an Error that no request would meet.
+  static const auto execute_script = hooks.execute_script;
+  zend_execute_ex = [](zend_execute_data* frame) {
+    lift_stack_limit();
+    execute_script(frame);
+  };
   zend_execute_internal = hooks.execute_builtin;
   for (const std::uint8_t opcode : hooks.opcodes) {
     zend_set_user_opcode_handler(opcode, hooks.before_opcode);
