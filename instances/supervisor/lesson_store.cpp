@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/base/log.h"
+#include "core/protocol/notes.h"
 #include "core/system/files.h"
 
 namespace velocity {
@@ -56,7 +57,8 @@ Lessons LessonStore::load() {
   if (lessons) {
     stored_ = std::move(*lessons);
     log::info("loading classes: {}, patterns: {}, learned earlier and kept in {}",
-              stored_.classes.size(), stored_.patterns.size(), path_.native());
+              std::ranges::count_if(stored_.classes, is_autoloaded), stored_.patterns.size(),
+              path_.native());
   } else if (lessons.error().code != ENOENT && lessons.error().code != EACCES) {
     log::warning("ignoring the lessons in {}: {}", path_.native(), lessons.error().message);
   }

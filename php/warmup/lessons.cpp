@@ -2,23 +2,36 @@
 
 #include <sys/wait.h>
 
+#include <set>
 #include <span>
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/protocol/notes.h"
 #include "core/system/files.h"
 #include "core/system/pipe.h"
 #include "core/system/process.h"
 #include "php/rewind/descriptors.h"
 #include "php/warmup/attempt.h"
+#include "php/warmup/autoloader_watch.h"
 #include "php/warmup/class_file.h"
+#include "php/warmup/class_origin.h"
+#include "php/warmup/extensions.h"
+#include "php/warmup/learned_files.h"
 #include "php/warmup/php_extensions.h"
+#include "php/warmup/trial/blame.h"
 
 namespace velocity {
 namespace {
 
 // Each class that is refused halfway ends a trial, and the next costs a fork.
 constexpr unsigned kClassTrialsMax = 512;
+
+// While the lessons load.
+struct Expectations {
+  std::set<std::string> declarations;  // See key_of().
+  bool is_own_autoloader = false;      // That of the user's warm-up, and not of a ready one.
+} expectations;
 
 // While a learned class loads.
 struct ClassLoad {
@@ -46,10 +59,28 @@ class DivertedDiagnostics {
   int handled_;
 };
 
+std::string key_of(std::string_view name, std::string_view file) {
+  std::string key = encode_declaration({name, file});
+  zend_str_tolower(key.data(), name.size());
+  return key;
+}
+
+// Requests may have had other autoloaders, or have declared the class themselves.
+Result<> check_origin(const zend_class_entry& type, std::string_view name) {
+  const std::string file = origin_of(type, name);
+  if (file.empty()) return fail("finds {} as an alias of {}", name, view_of(type.name));
+  if (expectations.declarations.contains(key_of(name, file))) return {};
+  return fail("finds {} in {}, where requests were not seen to", name,
+              view_of(type.info.user.filename));
+}
+
 zend_class_entry* autoload_by_name(zend_string* name, zend_string* key) {
   const std::string_view outer = std::exchange(class_load.class_name, view_of(name));
   zend_class_entry* loaded = class_load.autoload(name, key);
   class_load.class_name = outer;
+  if (loaded != nullptr && class_load.outcome)
+    class_load.outcome = check_origin(*loaded, view_of(name));
+  if (!class_load.outcome) zend_bailout();
   return loaded;
 }
 
@@ -63,6 +94,12 @@ void refuse_unless_class_file(zend_ast* statements) {
 void refuse_diagnostic(int /*type*/, zend_string* file, std::uint32_t line, zend_string* message) {
   class_load.outcome = fail("raises \"{}\" in {}:{}", view_of(message),
                             file == nullptr ? "PHP" : view_of(file), line);
+  zend_bailout();
+}
+
+void refuse_impurity(const ImpureOperation& operation) {
+  if (expectations.is_own_autoloader && operation.kind != Impurity::kRequest) return;
+  class_load.outcome = fail("has an impure autoloader: {}", blame_line(operation, nullptr));
   zend_bailout();
 }
 
@@ -82,8 +119,7 @@ Result<> load_class(std::string_view name) {
 // a part of itself behind, so none is tried after it.
 void try_each_class(std::span<const std::string> names, int verdicts) {
   // Every file is then compiled here, where it can be checked, and again by the zygote.
-  zend_alter_ini_entry_ex(make_permanent_string("opcache.enable"), ZSTR_CHAR('0'), ZEND_INI_SYSTEM,
-                          ZEND_INI_STAGE_RUNTIME, true);
+  watch_autoloaders(refuse_impurity);
   php_output_start_default();
   for (const std::string& name : names) {
     const std::uint32_t files = zend_hash_num_elements(&EG(included_files));
@@ -135,6 +171,12 @@ Result<> load_classes(std::span<const std::string> names, Channel& supervisor) {
     supervisor.send(control::Unlearn{control::Text<1024>{name}, control::Text<1024>{reason}});
     supervisor.flush();
   };
+  if (extensions_observe_calls()) {
+    for (const std::string& name : names) {
+      unlearn(name, "cannot be tried while an extension, such as a debugger, follows each call");
+    }
+    return {};
+  }
   for (unsigned trials = 0; !names.empty() && trials < kClassTrialsMax; ++trials) {
     const auto verdicts = try_classes(names);
     if (!verdicts) return fail(verdicts.error());
@@ -176,7 +218,18 @@ Result<> compile_patterns(std::span<const std::string> patterns) {
 
 Result<> load_lessons(const WarmupConfig& config, Channel& supervisor) {
   supervisor.send(control::LoadingLessons{});
-  return load_classes(config.learned_classes, supervisor).and_then([&] {
+  set_origin_root(config.document_root);
+  expectations.is_own_autoloader = config.script.empty() || config.script.starts_with('/');
+  std::vector<std::string> names;
+  for (const std::string& lesson : config.learned_classes) {
+    const auto [name, file, is_autoloaded] = decode_declaration(lesson);
+    expectations.declarations.insert(key_of(name, file));
+    if (is_autoloaded) names.emplace_back(name);
+  }
+  const std::uint32_t warm_files = EG(included_files).nNumUsed;
+  return load_classes(names, supervisor).and_then([&] {
+    expectations = {};
+    excuse_includes_from(warm_files);
     return compile_patterns(config.learned_patterns);
   });
 }

@@ -9,7 +9,7 @@ from tests.e2e.traffic import Traffic
 from tests.harness import wait_until
 from tests.rewind.generations import RENEWAL, Application
 
-IN_WARMUP = "if (!isset($_SERVER['REQUEST_URI']))"
+IN_WARMUP = "if (!isset($GLOBALS['warm']))"
 
 
 @pytest.fixture
@@ -178,6 +178,135 @@ def test_a_round_that_fails_otherwise_is_taken_back(app, harm):
     assert len(re.findall("without the latest lessons", server.log)) == 1
 
 
+# These come after the cut of a ready warm-up, whose autoloader is LOADER.
+LOADER = """spl_autoload_register(function ($name) {
+    for ($i = 0; $i < 300000; ++$i);  // So that a few requests pay for a round.
+    if (is_file($path = __DIR__ . "/../classes/$name.php")) require $path;
+});"""
+ANSWER = """header('Warm: ' . (int) class_exists('Good', false));
+    class_exists('Good');
+    echo Child::FROM;"""
+
+
+def start_ready(app, serve, before_cut="", after_cut="", **options):
+    app.site.php("../bootstrap/app.php", "")
+    app.site.php("../vendor/autoload.php", "")
+    app.replace("../classes/Child.php", "class Child extends Theme {}")
+    for place in ("classes", "other"):
+        app.replace(f"../{place}/Theme.php", f"class Theme {{ const FROM='{place}'; }}")
+    app.replace("../classes/Mine.php", "class Mine { const FROM = 'other'; }")
+    app.site.php("index.php", f"{LOADER} {before_cut} hrtime(); {after_cut} {ANSWER}")
+    return serve("--warmup=laravel", settings={"warmupLearn": True}, **options)
+
+
+def answer_once_learned(server, target="/"):
+    wait_until(lambda: server.get(target).header("Warm") == "1", "a round")
+    return server.get(target).text
+
+
+def prepend(code):
+    return f"""spl_autoload_register(function ($name) {{
+        if ($name == 'Theme') {code};
+    }}, prepend: true);"""
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        prepend("require '../other/Theme.php'"),
+        prepend("class_alias('Mine', $name)"),
+        "require '../other/Theme.php';",
+        "class_alias('Mine', 'Theme');",
+    ],
+    ids=["autoloader", "autoloaded alias", "require", "alias"],
+)
+def test_an_override_after_the_cut_is_kept(app, serve, override):
+    server = start_ready(app, serve, after_cut=override)
+    assert answer_once_learned(server) == "other"
+
+
+def test_an_override_that_only_one_request_made_is_kept(app, serve):
+    server = start_ready(app, serve, "", "if ($_GET) require '../other/Theme.php';")
+    assert server.get("/?other").text == "other"
+    assert answer_once_learned(server) == "classes"
+    assert server.get("/?other").text == "other"
+
+
+def test_a_parent_that_requests_include_does_not_keep_a_class_out(app, serve):
+    server = start_ready(
+        app,
+        serve,
+        after_cut="""require_once '../classes/Theme.php';
+        echo (int) class_exists('Child', false);""",
+    )
+    assert answer_once_learned(server) == "1classes"
+
+
+@pytest.mark.parametrize(
+    "place, reason",
+    [
+        ("$_GET['place'] ?? 'classes'", "reads the request ($_GET)"),
+        ("$_SERVER['HTTP_PLACE'] ?? 'classes'", "reads the request ($_SERVER['HTTP"),
+        ("getenv('HTTP_PLACE') ?: 'classes'", "reads the request (getenv("),
+        ("time() && is_file('../moved') ? 'other' : 'classes'", "reads the clock"),
+    ],
+)
+def test_a_class_with_an_impure_autoloader_is_not_learned(app, serve, place, reason):
+    server = start_ready(
+        app, serve, prepend(f"require '../' . ({place}) . '/Theme.php'")
+    )
+    assert answer_once_learned(server) == "classes"
+    app.site.write("../moved", "")
+    assert server.get("/?place=other", {"Place": "other"}).text == "other"
+    assert re.search(f"Theme, which has an impure .* {re.escape(reason)}", server.log)
+
+
+def test_an_own_autoloader_may_not_read_the_request(app):
+    app.define("Bad")
+    harm_in_autoloader(app, "Bad", "$tenant = $_COOKIE['tenant'] ?? '';")
+    app.start({"warmupLearn": True})
+    ask_until_logged(app, "Bad", "class Bad, which has an impure autoloader")
+    assert not app.state("class=Bad")["warm"]
+
+
+def test_a_request_may_include_a_learned_file_once(app, serve):
+    include = """for ($i = 0; $i < ($_GET['times'] ?? 0); ++$i) {
+        echo require '../classes/Theme.php';
+    }"""
+    app.site.php("clean.php", include + "echo Theme::FROM;")
+    server = start_ready(
+        app, serve, "", include, expected_errors=["Cannot (re)?declare"]
+    )
+    assert answer_once_learned(server) == "classes"
+    assert "dropping" not in server.log
+    for script in ("/", "/", "/clean.php", "/"):
+        assert server.get(f"{script}?times=1").text == "1classes"
+    assert "declare" not in server.log
+    server.get("/?times=2")
+    server.wait_for_log("Cannot (re)?declare class Theme")
+
+
+def test_lessons_carry_over_to_another_release(site, serve, tmp_path):
+    def start(release):
+        base = f"../releases/{release}"
+        site.php(f"{base}/bootstrap/app.php", "")
+        site.php(f"{base}/vendor/autoload.php", "")
+        site.php(f"{base}/classes/Good.php", "class Good {}")
+        site.php(f"{base}/classes/Child.php", "class Child { const FROM = __FILE__; }")
+        index = site.php(f"{base}/public/index.php", f"{LOADER} hrtime(); {ANSWER}")
+        return serve(
+            "--warmup=laravel",
+            f"--root={index.parent.resolve()}",
+            settings={"warmupLearn": True},
+            environment={"CACHE_DIRECTORY": str(tmp_path)},
+        )
+
+    answer_once_learned(start(1))
+    first = start(2).get("/")
+    assert first.header("Warm") == "1"
+    assert first.text.endswith("releases/2/classes/Child.php")
+
+
 def restart(app, cache, settings=None):
     if hasattr(app, "server"):
         app.server.send_signal(signal.SIGTERM)
@@ -209,7 +338,7 @@ def test_stale_lessons_are_forgotten_within_one_warmup(app, tmp_path):
     app.teach("Good")
     [file] = (tmp_path / "lessons").iterdir()
     good = file.read_bytes()
-    stale = b"".join(b"c 0 6 Gone%02d" % number for number in range(50))
+    stale = b"".join(b"c 0 12 Gone%02d a.php" % number for number in range(50))
     file.write_bytes(good.replace(b"\0", b"\0" + stale + b"p 0 2 /("))
 
     runs.write_text("")
