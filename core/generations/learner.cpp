@@ -46,9 +46,9 @@ Learner::Learner(const Lessons& earlier) {
     }
   };
   std::vector<std::string> classes = earlier.classes;
-  const auto others = std::ranges::stable_partition(classes, is_autoloaded);
-  classes.erase(others.begin(),
-                others.end() - std::min<std::ptrdiff_t>(std::ssize(others), kClassesMax / 4));
+  const auto others = std::stable_partition(classes.begin(), classes.end(), is_autoloaded);
+  const auto kept = std::min<std::ptrdiff_t>(classes.end() - others, kClassesMax / 4);
+  classes.erase(others, classes.end() - kept);
   add(Note::Kind::kClass, classes);
   add(Note::Kind::kPattern,
       std::span{earlier.patterns}.last(std::min(earlier.patterns.size(), kPatternsMax * 3 / 4)));

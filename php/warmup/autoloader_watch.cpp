@@ -1,11 +1,13 @@
 #include "php/warmup/autoloader_watch.h"
 
-#include <Zend/zend_closures.h>
-
 #include "php/warmup/frames.h"
 #include "php/warmup/trial/builtins.h"
 #include "php/warmup/trial/engine_hooks.h"
 #include "php/warmup/trial/taint.h"
+
+extern "C" {
+#include <Zend/zend_closures.h>
+}
 
 namespace velocity {
 namespace {

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.e2e.traffic import Traffic
-from tests.harness import wait_until
+from tests.harness import extensions, wait_until
 from tests.rewind.generations import RENEWAL, Application
 
 IN_WARMUP = "if (!isset($GLOBALS['warm']))"
@@ -267,6 +267,18 @@ def test_an_own_autoloader_may_not_read_the_request(app):
     app.start({"warmupLearn": True})
     ask_until_logged(app, "Bad", "class Bad, which has an impure autoloader")
     assert not app.state("class=Bad")["warm"]
+
+
+@pytest.mark.full
+def test_no_class_is_learned_while_xdebug_follows_calls(app):
+    if "xdebug" not in extensions.libraries():
+        pytest.skip("Debian has no xdebug for this PHP")
+    environment = extensions.environment(app.site.directory / "conf.d", ["xdebug"])
+    app.start(
+        {"warmupLearn": True}, {"xdebug.mode": "develop"}, environment=environment
+    )
+    ask_until_logged(app, "Good", "class Good, which cannot be tried")
+    assert not app.state("class=Good")["warm"]
 
 
 def test_a_request_may_include_a_learned_file_once(app, serve):
