@@ -1,13 +1,10 @@
 #include "php/warmup/autoloader_watch.h"
 
 #include "php/warmup/frames.h"
+#include "php/warmup/php_extensions.h"
 #include "php/warmup/trial/builtins.h"
 #include "php/warmup/trial/engine_hooks.h"
 #include "php/warmup/trial/taint.h"
-
-extern "C" {
-#include <Zend/zend_closures.h>
-}
 
 namespace velocity {
 namespace {
@@ -36,20 +33,13 @@ int watch_opcode(zend_execute_data* frame) {
   return ZEND_USER_OPCODE_DISPATCH;
 }
 
-void watch_warm_objects() {
+void watch_request_objects() {
   const auto* request_class = static_cast<zend_class_entry*>(zend_hash_str_find_ptr_lc(
       EG(class_table), ZEND_STRL("Symfony\\Component\\HttpFoundation\\Request")));
-  const zend_objects_store& store = EG(objects_store);
-  for (std::uint32_t handle = 1; handle < store.top; ++handle) {
-    zend_object* object = store.object_buckets[handle];
-    if (!IS_OBJ_VALID(object)) continue;
-    if (object->ce == zend_ce_closure) {
-      // The hooks reach only the code in PHP's tables, and a file's own closures are in none.
-      zend_hash_index_add_ptr(EG(function_table), handle,
-                              const_cast<zend_function*>(zend_get_closure_method_def(object)));
-    } else if (request_class != nullptr && instanceof_function(object->ce, request_class)) {
+  if (request_class == nullptr) return;
+  for (zend_object* object : live_objects()) {
+    if (instanceof_function(object->ce, request_class))
       taint::add_object(object, Impurity::kRequest);
-    }
   }
 }
 
@@ -57,7 +47,7 @@ void watch_warm_objects() {
 
 void watch_autoloaders(void (*listener)(const ImpureOperation&)) {
   tell_impurity = listener;
-  watch_warm_objects();
+  watch_request_objects();
   install_engine_hooks({
       .execute_script = execute_ex,
       .execute_builtin = watch_builtin,

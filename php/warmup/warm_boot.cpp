@@ -9,6 +9,7 @@
 #include "php/warmup/file_stamp.h"
 #include "php/warmup/file_watch.h"
 #include "php/warmup/front_controller.h"
+#include "php/warmup/php_extensions.h"
 #include "php/warmup/script_steps.h"
 #include "php/warmup/trial/engine_hooks.h"
 #include "php/warmup/trial/stopwatch.h"
@@ -52,10 +53,7 @@ Result<> attempt_unseen(const std::function<void()>& step) {
 
 void list_objects(zval* list) {
   array_init(list);
-  const zend_objects_store& store = EG(objects_store);
-  for (std::uint32_t handle = 1; handle < store.top; ++handle) {
-    zend_object* object = store.object_buckets[handle];
-    if (!IS_OBJ_VALID(object)) continue;
+  for (zend_object* object : live_objects()) {
     GC_ADDREF(object);
     add_next_index_object(list, object);
   }

@@ -321,6 +321,13 @@ def test_code_that_was_loaded_before_the_trial_is_judged_too(project, serve, set
     assert server.get("/", {"Host": "a.test"}).text == "a.test"
 
 
+def test_a_closure_that_preload_left_is_judged_too(project, serve):
+    early = project.php("../early.php", "$find = fn () => $_SERVER['HTTP_HOST'] ?? '';")
+    project.php("index.php", "$host = $find(); time(); echo $host;")
+
+    assert start(serve, preload=early).get("/", {"Host": "a.test"}).text == "a.test"
+
+
 @pytest.mark.parametrize("setup", ["rewind", "fork"])
 def test_another_script_meets_nothing_of_the_boot(project, serve, setup):
     preload = project.php("../preload.php", "const PRELOADED = 1; echo 'Discarded';")

@@ -1,5 +1,6 @@
 #include "php/warmup/trial/engine_hooks.h"
 
+#include <Zend/zend_closures.h>
 #include <Zend/zend_vm.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -9,6 +10,7 @@
 #include "core/system/privileges.h"
 #include "core/system/process.h"
 #include "php/sapi/series.h"
+#include "php/warmup/php_extensions.h"
 #include "php/warmup/trial/opcache_bypass.h"
 
 namespace velocity {
@@ -82,6 +84,12 @@ void install_engine_hooks(const EngineHooks& hooks) {
     rehook_all(&static_cast<zend_class_entry*>(entry)->function_table);
   }
   ZEND_HASH_FOREACH_END();
+  // Those of a file's top level are in no table.
+  for (zend_object* object : live_objects()) {
+    if (object->ce != zend_ce_closure) continue;
+    const zend_function* function = zend_get_closure_method_def(object);
+    if (function->type == ZEND_USER_FUNCTION) rehook(function->op_array);
+  }
 }
 
 Result<> run_in_child(void* findings, std::size_t bytes, const std::function<void(void*)>& body) {
