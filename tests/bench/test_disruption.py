@@ -31,7 +31,7 @@ def test_a_short_soak():
     assert outcome.faults == []
     assert outcome.counts["reloads"] > 0
     roles = {trend.role for trend in outcome.trends}
-    assert roles == {"supervisor", "instance", "zygote", "worker"}
+    assert roles == {"supervisor", "instance", "master", "zygote", "worker"}
     assert not any(trend.leaks_descriptors for trend in outcome.trends)
 
 

@@ -33,7 +33,8 @@ Record = dict[str, list[str]]
 
 _DEPLOYED = "after the deployment"
 _INI = "output_buffering = 4096\nexpose_php = On\n"
-_EXPECTED_ERRORS = ["turned away", "NotFoundHttpException"]
+# The last is Laravel's own error page, when a provider throws before the translator's.
+_EXPECTED_ERRORS = ["turned away", "NotFoundHttpException", '"translator" does not']
 
 
 @dataclass(frozen=True)
