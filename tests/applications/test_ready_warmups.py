@@ -228,6 +228,7 @@ def test_a_database_used_at_boot_is_connected_anew(site, laravel, serve, trusted
         )
 
         assert len({server.get("/id").json()[0] for _ in range(3)}) == 3
+        assert ("That begins a database query" in server.log) == (not trusted)
 
 
 def test_laravel_goes_down_and_up_while_warm(site, laravel, serve):

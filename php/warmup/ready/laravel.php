@@ -171,7 +171,10 @@ final class LaravelBoot extends Boot
             'Illuminate\Foundation\PackageManifest::build',
             'Illuminate\Foundation\ProviderRepository::compileManifest',
         ];
-        $this->hints = [[Routing\UrlGenerator::class . '::asset', 'asset() is pure once ASSET_URL is set.']];
+        $this->hints = [
+            [Routing\UrlGenerator::class . '::asset', 'asset() is pure once ASSET_URL is set.'],
+            ['Illuminate\Database\Connection::run', 'That begins a database query.'],
+        ];
         // The boot may have found a cache in the warm-up, and load it only in the request.
         foreach (['config', 'events', 'routes-v7'] as $cache) {
             $this->guards[] = "$project/bootstrap/cache/$cache.php";
