@@ -1,25 +1,25 @@
 #include "php/warmup/file_watch.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <atomic>
 #include <filesystem>
 #include <map>
-#include <optional>
 #include <set>
 
 #include "php/sapi/intercept.h"
 #include "php/sapi/request.h"
 #include "php/warmup/file_access.h"
 
+extern "C" {
+#include <Zend/zend_exceptions.h>
+}
+
 namespace velocity::file_watch {
 namespace {
 
 constexpr std::size_t kFilesMax = 65536;
 constexpr std::size_t kChangesPerLookMax = 16;
-
-using Instant = std::pair<time_t, long>;
 
 struct Marks {
   std::atomic<bool> written;
@@ -41,7 +41,9 @@ struct Watch {
   std::map<std::pair<std::string, FileAspect>, FileStamp> read;
   std::set<std::string> written;
   std::multimap<std::string, WatchedFile, std::less<>> files;  // By the last part of the path.
-  std::optional<Instant> tracked_since;
+  std::function<bool(const std::string&, FileAspect)> is_as_expected;
+  std::string unexpected;  // The path that it refused.
+  bool tracks_staleness = false;
   Marks* any = nullptr;  // Says that some file is marked as written.
 } watch;
 
@@ -81,6 +83,11 @@ void note_read(const char* path, FileAspect aspect) {
   if (!watch.read.contains({absolute, aspect})) {
     watch.read[{absolute, aspect}] = stamp_of(absolute, aspect);
   }
+  if (watch.is_as_expected && EG(exception) == nullptr && !watch.is_as_expected(absolute, aspect)) {
+    watch.unexpected = absolute;
+    if (EG(current_execute_data) != nullptr) return zend_throw_unwind_exit();
+    EG(exception) = zend_create_unwind_exit();  // It is index.php itself, so nothing runs yet.
+  }
 }
 
 void mark_all_below(const char* path) {
@@ -116,20 +123,6 @@ void invalidate_observed(INTERNAL_FUNCTION_PARAMETERS) {
   if (path == nullptr || Z_TYPE_P(path) != IS_STRING) return;
   for_each_watched(Z_STRVAL_P(path),
                    [](const WatchedFile& file) { file.marks->invalidated = true; });
-}
-
-// The clock by which the kernel stamps files.
-Instant file_time_now() {
-  timespec now{};
-  ::clock_gettime(CLOCK_REALTIME, &now);
-  return {now.tv_sec, now.tv_nsec};
-}
-
-bool has_changed_since(const WatchedFile& file, Instant since) {
-  struct stat status {};
-  if (file.aspect != FileAspect::kContent || ::stat(file.path.c_str(), &status) != 0) return false;
-  const Instant changed_at{status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-  return S_ISREG(status.st_mode) && since < changed_at && changed_at <= file_time_now();
 }
 
 bool is_included(const std::string& path) {
@@ -181,28 +174,30 @@ Result<> end_recording() {
       file.is_written_by_warmup = true;
     });
   }
-  for (auto& [name, file] : watch.files) {
-    if (!watch.tracked_since || file.is_written_by_warmup) continue;
-    if (!has_changed_since(file, *watch.tracked_since)) continue;
-    mark_written(file);
-  }
+  if (!watch.unexpected.empty()) for_each_watched(watch.unexpected.c_str(), mark_written);
   return {};
 }
 
 void add(const std::string& path) { note_read(path.c_str(), FileAspect::kContent); }
 
-void track_staleness() { watch.tracked_since = file_time_now(); }
+void expect(std::function<bool(const std::string&, FileAspect)> is_as_expected) {
+  watch.is_as_expected = std::move(is_as_expected);
+}
 
-bool tracks_staleness() { return watch.tracked_since.has_value(); }
+bool has_met_unexpected() { return !watch.unexpected.empty(); }
 
-bool is_stale() { return watch.tracked_since && watch.any->written; }
+void track_staleness() { watch.tracks_staleness = true; }
+
+bool tracks_staleness() { return watch.tracks_staleness; }
+
+bool is_stale() { return watch.tracks_staleness && watch.any->written; }
 
 std::vector<control::Outdated> find_changes(Scope scope) {
   using Kind = control::Outdated::Kind;
   std::vector<control::Outdated> changes;
   for (auto& [name, file] : watch.files) {
     // A stale state needs a successor, even if the write comes to nothing.
-    const bool is_cause_of_staleness = watch.tracked_since && file.marks->written;
+    const bool is_cause_of_staleness = watch.tracks_staleness && file.marks->written;
     if (scope == Scope::kMarked && !file.marks->invalidated && !is_cause_of_staleness) continue;
     const bool is_invalidated = file.marks->invalidated.exchange(false);
     const FileStamp stamp = stamp_of(file.path, file.aspect);

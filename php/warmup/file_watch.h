@@ -2,11 +2,13 @@
 // Workers mark those that a request writes or invalidates, in memory shared with the zygote.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "core/base/result.h"
 #include "core/protocol/control.h"
+#include "php/warmup/file_stamp.h"
 
 namespace velocity::file_watch {
 
@@ -17,8 +19,13 @@ Result<> end_recording();
 // While recording, for a file that PHP reads past its streams.
 void add(const std::string& path);
 
-// While recording, for a warm state that requests can do without. Any file that changes between
-// now and the end of the recording, or that a request writes, makes that state stale at once.
+// While recording. A script that reads a file which `is_as_expected` refuses ends as by exit(), and
+// the warm state is stale from its start. An empty function ends that.
+void expect(std::function<bool(const std::string& path, FileAspect aspect)> is_as_expected);
+bool has_met_unexpected();
+
+// While recording, for a warm state that requests can do without. Any file that a request writes
+// makes that state stale at once.
 void track_staleness();
 bool is_stale();
 bool tracks_staleness();

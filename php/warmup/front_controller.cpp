@@ -59,8 +59,8 @@ Result<> run_until(const std::string& path, const Checkpoint& checkpoint) {
   });
   if (!ran || is_suspended()) return ran;
   return fail(
-      "took another course than in its trial; either its files have just changed, or a class in "
-      "Q.webserver.warmupTrust does not do the same each time");
+      "took another course than in its trial; a class in Q.webserver.warmupTrust may not do the "
+      "same each time");
 }
 
 bool is_suspended() { return coroutine.context.status == ZEND_FIBER_STATUS_SUSPENDED; }

@@ -102,10 +102,13 @@ std::string describe_verdict(const Verdict& verdict, const Result<Duration>& res
                      std::max(0.1, in_seconds(*rest) * 1000));
 }
 
-Result<> run_pure_part(const std::string& path, const Verdict& verdict) {
+Result<> run_pure_part(const std::string& path, const Verdict& verdict, const SeenFiles& seen) {
   if (!verdict.cut) return {};
-  if (auto ran = front_controller::run_until(path, verdict.cut); !ran) return ran;
+  file_watch::expect(std::bind_front(&SeenFiles::agrees, &seen));
+  Result<> ran = front_controller::run_until(path, verdict.cut);
+  file_watch::expect({});
   zend_unset_timeout();
+  if (!ran && !file_watch::has_met_unexpected()) return ran;
   for (std::string_view rest = verdict.clock_constants.view(); !rest.empty();) {
     const std::string_view name = take_until(rest, ' ');
     if (zval* value = zend_get_constant_str(name.data(), name.size())) {
@@ -130,16 +133,21 @@ Result<Outcome> run_as_far_as_pure(const BootRules& rules, const ZygoteConfig& c
   }
   const std::string path = set_scene(config.warmup.document_root);
   const auto boot = [&] { front_controller::execute(path); };
-  const auto verdict = try_boot(boot, rules, config.warmup.timeout_seconds);
+  file_watch::track_staleness();
+  const auto trial = try_boot(boot, rules, config.warmup.timeout_seconds);
   // With its hooks, the trial has less room on the stack than a request.
-  if (!verdict && verdict.error().code == kChildFailed)
-    return only_classes(verdict.error().message);
-  if (!verdict) return fail(verdict.error());
-  const Result<Duration> rest =
-      verdict->is_whole ? Duration::zero() : time_rest_of_boot(boot, rules, verdict->cut);
-  return run_pure_part(path, *verdict).map([&] {
-    return Outcome{verdict->is_whole, describe_verdict(*verdict, rest)};
-  });
+  if (!trial && trial.error().code == kChildFailed) return only_classes(trial.error().message);
+  if (!trial) return fail(trial.error());
+  const Verdict& verdict = trial->verdict;
+  const Result<Duration> rest = verdict.is_whole
+                                    ? Duration::zero()
+                                    : time_rest_of_boot(boot, rules, verdict.cut, *trial->seen);
+  if (auto ran = run_pure_part(path, verdict, *trial->seen); !ran) return fail(ran.error());
+  if (file_watch::has_met_unexpected()) {
+    return Outcome{false,
+                   "its files have just changed, so nothing is warm until the next generation."};
+  }
+  return Outcome{verdict.is_whole, describe_verdict(verdict, rest)};
 }
 
 bool fits(const Request& request) {

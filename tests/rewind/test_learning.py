@@ -110,8 +110,10 @@ def test_only_a_class_that_just_declares_itself_is_learned(app):
     app.replace("../second.php", "class Second {}")
     app.site.php("observe.php", OBSERVE)
     app.add_to_warmup("set_error_handler(fn ($type) => $GLOBALS['handled'] = $type);")
-    # A worker samples each of its first 16 requests.
-    server = app.start({"warmupLearn": True, "maxRequests": 16})
+    # A worker samples each of its first 16 requests. Once OPcache had a file, its
+    # compiling would raise nothing more.
+    uncached = {"opcache.file_update_protection": 3600}
+    server = app.start({"warmupLearn": True, "maxRequests": 16}, uncached)
 
     def observe():
         return {name: server.get(f"/observe.php?class={name}") for name in files}

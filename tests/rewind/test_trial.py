@@ -246,7 +246,7 @@ TRACING = r"""
 namespace Sentry\Tracing;
 final class PropagationContext {
     private $id;
-    static function fromDefaults() { $new = new self; $new->id = uniqid(); return $new; }
+    static function fromDefaults() { $it = new self; $it->id = uniqid(); return $it; }
     function id() { return $this->id; }
 }"""
 
@@ -457,6 +457,34 @@ def test_without_validation_only_scripts_stay_as_they_were(project, serve):
     (project.directory / "next").symlink_to("bootstrap")
     (project.directory / "next").replace(project.directory / "theme")
     wait_until(lambda: server.get("/").text == "new bootstrap", "the new target")
+
+
+@pytest.mark.parametrize("changed", ["index.php", "../late.php", "../config/new.php"])
+def test_a_deployment_between_the_trial_and_the_warmup_does_no_harm(
+    project, serve, changed
+):
+    """A trusted class runs in the trial too, so its first run can do the deploying."""
+    effect = (
+        "<?php file_put_contents('../storage/runs', 'x', FILE_APPEND); exit('new');"
+    )
+    project.write("../storage/new.php", effect)
+    project.php("../late.php", "")
+    project.php(
+        "index.php",
+        f"""require '../late.php';
+        is_file('../config/new.php') && require '../config/new.php';
+        class Deployer {{
+            static function run() {{ @rename('../storage/new.php', '{changed}'); }}
+        }}
+        Deployer::run();
+        time();""",
+    )
+    server = start(serve, warmupTrust=["Deployer"])
+
+    assert "its files have just changed" in server.log
+    assert not (project.directory / "storage/runs").exists()
+    assert server.get("/").text == "new"
+    server.wait_for_log(RENEWAL)
 
 
 def test_code_outside_opcache_does_not_exhaust_the_trial_s_memory(project, serve):

@@ -2,6 +2,8 @@
 
 #include <Zend/zend_exceptions.h>
 
+#include <filesystem>
+
 #include "php/warmup/call_hook.h"
 #include "php/warmup/file_access.h"
 #include "php/warmup/frames.h"
@@ -17,6 +19,7 @@ constexpr zend_long kTimedSecondsMax = 2;
 // Set once, in the throwaway process.
 struct Stopwatch {
   const BootRules* rules = nullptr;
+  const SeenFiles* seen = nullptr;
   Duration* total = nullptr;
   bool is_booting = false;
   bool has_started = false;
@@ -66,6 +69,15 @@ void refuse_side_effect(zend_execute_data* call) {
   }
 }
 
+// Nothing is refused before the cut, so no other code than the trial's may run there.
+void hold_to_trial(const char* path, FileAspect aspect) {
+  std::error_code ignored;
+  if (!stopwatch.has_started &&
+      !stopwatch.seen->agrees(std::filesystem::absolute(path, ignored), aspect)) {
+    ::_exit(EXIT_FAILURE);
+  }
+}
+
 void execute_timed(zend_execute_data* frame) {
   const BootRules& rules = *stopwatch.rules;
   const bool is_boot_method = rules.runs_boot(frame) && !std::exchange(stopwatch.is_booting, true);
@@ -91,15 +103,14 @@ void start_timing() {
 }  // namespace
 
 Result<Duration> time_rest_of_boot(const std::function<void()>& boot, const BootRules& rules,
-                                   const Checkpoint& cut) {
+                                   const Checkpoint& cut, const SeenFiles& seen) {
   return find_out_in_child<Duration>([&](Duration& total) {
-    stopwatch = {&rules, &total};
+    stopwatch = {&rules, &seen, &total};
     install_engine_hooks({.execute_script = execute_timed,
                           .execute_builtin = nullptr,
                           .before_socket = abandon_step});
-    unhook_calls();
     replace_file_listener(
-        {.on_read = [](const char* /*path*/, FileAspect /*aspect*/) {},
+        {.on_read = hold_to_trial,
          .on_write = [](const char* /*path*/, FileChange /*change*/) { abandon_step(); }});
     stopwatch.autoload = std::exchange(zend_autoload, [](zend_string* name, zend_string* key) {
       return off_the_clock([&] { return stopwatch.autoload(name, key); });

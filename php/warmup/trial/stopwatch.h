@@ -7,12 +7,13 @@
 #include "core/base/units.h"
 #include "php/warmup/boot_rules.h"
 #include "php/warmup/checkpoint.h"
+#include "php/warmup/trial/seen_files.h"
 
 namespace velocity {
 
 // The processor time from `cut` to the boot's end, without that of loading classes and compiling.
 // A step is abandoned where it would use outside state, so that the estimate has no side effect.
 Result<Duration> time_rest_of_boot(const std::function<void()>& boot, const BootRules& rules,
-                                   const Checkpoint& cut);
+                                   const Checkpoint& cut, const SeenFiles& seen);
 
 }  // namespace velocity

@@ -4,6 +4,7 @@
 #include <Zend/zend_fibers.h>
 #include <Zend/zend_observer.h>
 #include <Zend/zend_weakrefs.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -11,7 +12,6 @@
 
 #include "php/warmup/attempt.h"
 #include "php/warmup/file_access.h"
-#include "php/warmup/file_watch.h"
 #include "php/warmup/frames.h"
 #include "php/warmup/trial/blame.h"
 #include "php/warmup/trial/builtins.h"
@@ -44,8 +44,8 @@ struct Culprit {
 
 class Trial {
  public:
-  Trial(const BootRules& rules, bool may_build_caches, Findings& findings)
-      : rules_{rules}, may_build_caches_{may_build_caches}, findings_{findings} {
+  Trial(const BootRules& rules, bool may_build_caches, Findings& findings, SeenFiles& seen)
+      : rules_{rules}, may_build_caches_{may_build_caches}, findings_{findings}, seen_{seen} {
     zend_hash_init(&live_dates_, 0, nullptr, nullptr, true);
   }
 
@@ -75,6 +75,7 @@ class Trial {
   const BootRules& rules_;
   bool may_build_caches_;
   Findings& findings_;
+  SeenFiles& seen_;
 
   int depth_ = 0;
   bool has_begun_boot_ = false;
@@ -199,7 +200,7 @@ void Trial::see_opcode(zend_execute_data* frame) {
 void Trial::see_read(const char* path, FileAspect aspect) {
   std::error_code ignored;
   const std::string absolute = std::filesystem::absolute(path, ignored);
-  if (!rules_.is_data(absolute)) return;
+  if (!rules_.is_data(absolute)) return seen_.add(absolute, aspect);
   const bool asks_for_place = aspect == FileAspect::kPresence || aspect == FileAspect::kTarget;
   if (asks_for_place && std::filesystem::is_directory(absolute, ignored)) return;
   admit({Impurity::kOutside, "it looks at " + absolute});
@@ -372,11 +373,19 @@ void install_trial_hooks() {
   };
 }
 
+// New pages are all zero, which is an empty table.
+Result<std::shared_ptr<SeenFiles>> share_seen_files() {
+  void* pages =
+      ::mmap(nullptr, sizeof(SeenFiles), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return fail_errno("found no memory for its trial");
+  return std::shared_ptr<SeenFiles>{static_cast<SeenFiles*>(pages),
+                                    [](SeenFiles* table) { ::munmap(table, sizeof *table); }};
+}
+
 Result<Findings> run_trial(const std::function<void()>& boot, const BootRules& rules,
-                           double timeout_seconds, bool may_build_caches) {
-  file_watch::track_staleness();
+                           double timeout_seconds, bool may_build_caches, SeenFiles& seen) {
   return find_out_in_child<Findings>([&](Findings& findings) {
-    Trial own{rules, may_build_caches, findings};
+    Trial own{rules, may_build_caches, findings, seen};
     trial = &own;
     install_trial_hooks();
     taint::mark_superglobals();
@@ -393,14 +402,16 @@ Result<Findings> run_trial(const std::function<void()>& boot, const BootRules& r
 }  // namespace
 
 // A framework writes its caches in its first boot, and the boots that follow are the ones to judge.
-Result<Verdict> try_boot(const std::function<void()>& boot, const BootRules& rules,
-                         double timeout_seconds) {
+Result<TrialResult> try_boot(const std::function<void()>& boot, const BootRules& rules,
+                             double timeout_seconds) {
   for (std::size_t built = 0;; ++built) {
+    const auto seen = share_seen_files();
+    if (!seen) return fail(seen.error());
     const auto findings =
-        run_trial(boot, rules, timeout_seconds, built < rules.cache_builders.size());
+        run_trial(boot, rules, timeout_seconds, built < rules.cache_builders.size(), **seen);
     if (!findings) return fail(findings.error());
     if (!findings->failure.view().empty()) return fail("{}", findings->failure.view());
-    if (!findings->has_built_cache) return findings->verdict;
+    if (!findings->has_built_cache) return TrialResult{findings->verdict, *seen};
   }
 }
 

@@ -4,10 +4,12 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "core/base/result.h"
 #include "php/warmup/boot_rules.h"
 #include "php/warmup/checkpoint.h"
+#include "php/warmup/trial/seen_files.h"
 
 namespace velocity {
 
@@ -18,8 +20,13 @@ struct Verdict {
   control::Text<256> clock_constants;  // Defined as microtime(true), each followed by a space.
 };
 
+struct TrialResult {
+  Verdict verdict;
+  std::shared_ptr<const SeenFiles> seen;
+};
+
 // An error completes a sentence about the boot, as in attempt.h. 0 seconds set no limit.
-Result<Verdict> try_boot(const std::function<void()>& boot, const BootRules& rules,
-                         double timeout_seconds);
+Result<TrialResult> try_boot(const std::function<void()>& boot, const BootRules& rules,
+                             double timeout_seconds);
 
 }  // namespace velocity
