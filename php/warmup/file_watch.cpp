@@ -2,11 +2,13 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 #include <filesystem>
 #include <map>
 #include <set>
 
+#include "core/base/units.h"
 #include "php/sapi/intercept.h"
 #include "php/sapi/request.h"
 #include "php/warmup/file_access.h"
@@ -20,6 +22,10 @@ namespace {
 
 constexpr std::size_t kFilesMax = 65536;
 constexpr std::size_t kChangesPerLookMax = 16;
+// The last generation's workers go on for a while, and cannot mark this one's files. So for that
+// long, each request looks at those that were written just before.
+constexpr std::chrono::seconds kOverlap{30};
+constexpr std::size_t kRecentFilesMax = 16;
 
 struct Marks {
   std::atomic<bool> written;
@@ -44,6 +50,8 @@ struct Watch {
   std::function<bool(const std::string&, FileAspect)> is_as_expected;
   std::string unexpected;  // The path that it refused.
   bool tracks_staleness = false;
+  std::vector<const WatchedFile*> recent;
+  Time overlap_ends_at;
   Marks* any = nullptr;  // Says that some file is marked as written.
 } watch;
 
@@ -131,6 +139,22 @@ bool is_included(const std::string& path) {
          zend_hash_str_exists(&EG(included_files), real.data(), std::strlen(real.data()));
 }
 
+void find_recent_files() {
+  watch.overlap_ends_at = Clock::now() + kOverlap;
+  const time_t since = std::time(nullptr) - kOverlap.count();
+  for (const auto& [name, file] : watch.files) {
+    if (!file.is_script && file.stamp.seconds >= since) watch.recent.push_back(&file);
+  }
+  std::ranges::sort(watch.recent, std::greater{}, [](const WatchedFile* file) {
+    return std::pair{file->stamp.seconds, file->stamp.nanoseconds};
+  });
+  watch.recent.resize(std::min(watch.recent.size(), kRecentFilesMax));
+}
+
+bool has_changed(const WatchedFile* file) {
+  return stamp_of(file->path, file->aspect) != file->stamp;
+}
+
 const char* describe_change(const WatchedFile& file, const FileStamp& now, bool is_own) {
   if (is_own) return "was rewritten";
   return file.stamp.mode == 0 && now.mode != 0 ? "appeared" : "changed";
@@ -174,6 +198,7 @@ Result<> end_recording() {
       file.is_written_by_warmup = true;
     });
   }
+  find_recent_files();
   if (!watch.unexpected.empty()) for_each_watched(watch.unexpected.c_str(), mark_written);
   return {};
 }
@@ -190,7 +215,11 @@ void track_staleness() { watch.tracks_staleness = true; }
 
 bool tracks_staleness() { return watch.tracks_staleness; }
 
-bool is_stale() { return watch.tracks_staleness && watch.any->written; }
+bool is_stale() {
+  return watch.tracks_staleness &&
+         (watch.any->written ||
+          (Clock::now() < watch.overlap_ends_at && std::ranges::any_of(watch.recent, has_changed)));
+}
 
 std::vector<control::Outdated> find_changes(Scope scope) {
   using Kind = control::Outdated::Kind;

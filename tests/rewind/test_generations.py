@@ -152,12 +152,13 @@ def test_a_ready_warmup_leaves_such_a_file_to_each_request(site, serve):
         assert server.get("/count").text == number
 
     wait_until(lambda: rewrite() or "warm up to" in server.log, "the boot to be cut")
-    assert server.log.count("count was rewritten again, so until a reload") == 1
-    # The generations between these two had nothing new to report.
-    whole, cut = re.findall("Warm-up: (.*)", server.log)
+    assert server.log.count(" again, so until a reload") == 1
+    # One between these two reports if the file changes during its warm-up.
+    whole, *_, cut = re.findall("Warm-up: (.*)", server.log)
     assert "the whole boot is warm" in whole and str(count) in cut
+    generations = len(causes(server))
     rewrite()
-    assert causes(server) == ["count was rewritten"] * 4
+    assert len(causes(server)) == generations >= 4
 
     server.replace()
     assert server.log.count("the whole boot is warm") == 2

@@ -443,6 +443,18 @@ def test_a_file_that_another_process_keeps_changing_becomes_data(project, serve)
     assert server.get("/").text == "last"
 
 
+def test_a_file_just_written_is_checked_while_generations_may_overlap(project, serve):
+    """The write stands for one by a worker of the last generation."""
+    project.php(
+        "index.php", "$note = file('../config/note.txt')[0]; time(); echo $note;"
+    )
+    server = start(serve, {"opcache.revalidate_freq": "600"})
+
+    project.write("../config/note.txt", "newer")
+
+    assert server.get("/").text == "newer"
+
+
 def test_without_validation_only_scripts_stay_as_they_were(project, serve):
     (project.directory / "theme").symlink_to("config")
     project.php(
