@@ -17,6 +17,11 @@ inline constexpr int kZygoteChannelFd = 3;
 inline constexpr int kZygoteConfigFd = 4;
 inline constexpr int kMasterChannelFd = 5;
 
+// Whether it names one of the built-in warm-ups, and not a script of the user's own.
+inline bool is_ready_warmup(std::string_view script) {
+  return !script.empty() && !script.starts_with('/');
+}
+
 struct WarmupConfig {
   enum class Notes { kNone, kSampled, kAll };  // See notes.h. Only kAll names files.
 

@@ -33,7 +33,7 @@ WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site,
       host_sites, [&](const SiteConfig& other) { return other.root != site.root; });
   const std::string script =
       settings.warmup == "auto" ? detect_warmup(site.root, has_several_roots) : settings.warmup;
-  const bool is_ready = !script.empty() && !script.starts_with('/');
+  const bool is_ready = is_ready_warmup(script);
   return {.script = resolve_script(script),
           .preload = resolve_script(settings.preload),
           .document_root = site.root,
@@ -47,8 +47,7 @@ WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site,
 
 // Two applications often have classes of one name, such as App\Kernel, and PHP holds only one.
 Result<> check_ready_warmup(const WarmupConfig& warmup) {
-  const bool loads_classes =
-      !warmup.script.empty() && !warmup.script.starts_with('/') && warmup.script != "wordpress";
+  const bool loads_classes = is_ready_warmup(warmup.script) && warmup.script != "wordpress";
   if (!loads_classes || !warmup.has_several_roots) return {};
   return fail(
       "the warm-up {} would give the classes of {} to every root in Q.webserver.hosts; write one "

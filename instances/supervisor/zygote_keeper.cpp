@@ -234,7 +234,7 @@ std::optional<Duration> ZygoteKeeper::pace(const control::Outdated& report) {
   const std::string_view cause = report.cause.view();
   const std::string_view path = report.path.view();
   WarmupConfig& warmup = config_.warmup;
-  const bool is_ready = !warmup.script.empty() && !warmup.script.starts_with('/');
+  const bool is_ready = is_ready_warmup(warmup.script);
   const bool can_be_data = is_ready && !path.empty() && warmup.data_files.size() < kDataFilesMax &&
                            std::ranges::count(warmup.data_files, path) == 0;
 

@@ -33,6 +33,11 @@ std::size_t hash_matches(const std::string& pattern) {
 
 }  // namespace
 
+std::string absolute_path(const char* path) {
+  std::error_code ignored;
+  return std::filesystem::absolute(path, ignored);
+}
+
 FileStamp stamp_of(const std::string& path, FileAspect aspect) {
   if (aspect == FileAspect::kListing) return {.names_hash = hash_listing(path)};
   if (aspect == FileAspect::kMatches) return {.names_hash = hash_matches(path)};

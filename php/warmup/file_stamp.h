@@ -30,6 +30,9 @@ struct FileStamp {
   bool operator==(const FileStamp&) const = default;
 };
 
+// The spelling under which a path is stamped, which the trial and the zygote must share.
+std::string absolute_path(const char* path);
+
 FileStamp stamp_of(const std::string& path, FileAspect aspect);
 
 }  // namespace velocity

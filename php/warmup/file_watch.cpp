@@ -57,11 +57,6 @@ struct Watch {
 
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::string absolute_path(const char* path) {
-  std::error_code ignored;
-  return std::filesystem::absolute(path, ignored);
-}
-
 // A file that is still to be made has no stamp to be known by.
 bool is_same_file(const std::string& first, const std::string& second) {
   std::error_code ignored;

@@ -219,7 +219,7 @@ Result<> compile_patterns(std::span<const std::string> patterns) {
 Result<> load_lessons(const WarmupConfig& config, Channel& supervisor) {
   supervisor.send(control::LoadingLessons{});
   set_origin_root(config.document_root);
-  expectations.is_own_autoloader = config.script.empty() || config.script.starts_with('/');
+  expectations.is_own_autoloader = !is_ready_warmup(config.script);
   std::vector<std::string> names;
   for (const std::string& lesson : config.learned_classes) {
     const auto [name, file, is_autoloaded] = decode_declaration(lesson);

@@ -60,9 +60,9 @@ Result<> run_ready_script(const ZygoteConfig& config, Sentences& report) {
 Result<> run_scripts(const ZygoteConfig& config, zval* returned, Sentences& report) {
   zval ignored;  // Only a warm-up replaces the front controller.
   return run_own_script(config.warmup.preload, &ignored, report).and_then([&] {
-    const bool is_ready = !config.warmup.script.empty() && !config.warmup.script.starts_with('/');
-    return is_ready ? run_ready_script(config, report)
-                    : run_own_script(config.warmup.script, returned, report);
+    return is_ready_warmup(config.warmup.script)
+               ? run_ready_script(config, report)
+               : run_own_script(config.warmup.script, returned, report);
   });
 }
 

@@ -2,8 +2,6 @@
 
 #include <Zend/zend_exceptions.h>
 
-#include <filesystem>
-
 #include "php/warmup/call_hook.h"
 #include "php/warmup/file_access.h"
 #include "php/warmup/frames.h"
@@ -71,9 +69,7 @@ void refuse_side_effect(zend_execute_data* call) {
 
 // Nothing is refused before the cut, so no other code than the trial's may run there.
 void hold_to_trial(const char* path, FileAspect aspect) {
-  std::error_code ignored;
-  if (!stopwatch.has_started &&
-      !stopwatch.seen->agrees(std::filesystem::absolute(path, ignored), aspect)) {
+  if (!stopwatch.has_started && !stopwatch.seen->agrees(absolute_path(path), aspect)) {
     ::_exit(EXIT_FAILURE);
   }
 }

@@ -199,7 +199,7 @@ void Trial::see_opcode(zend_execute_data* frame) {
 
 void Trial::see_read(const char* path, FileAspect aspect) {
   std::error_code ignored;
-  const std::string absolute = std::filesystem::absolute(path, ignored);
+  const std::string absolute = absolute_path(path);
   if (!rules_.is_data(absolute)) return seen_.add(absolute, aspect);
   const bool asks_for_place = aspect == FileAspect::kPresence || aspect == FileAspect::kTarget;
   if (asks_for_place && std::filesystem::is_directory(absolute, ignored)) return;
