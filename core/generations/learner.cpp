@@ -20,22 +20,13 @@ bool is_in_class_name(char c) {
 bool is_learnable(const Note& note) {
   if (note.text.empty()) return false;
   if (note.kind == Note::Kind::kPattern) return note.text.size() <= Learner::kPatternBytesMax;
-  const Declaration declaration = decode_declaration(note.text);
   return note.kind == Note::Kind::kClass && note.text.size() <= Learner::kClassBytesMax &&
-         !declaration.name.empty() && !declaration.file.empty() &&
-         std::ranges::all_of(declaration.name, is_in_class_name);
-}
-
-std::string key_of(const Declaration& declaration) {
-  std::string key{declaration.name.substr(0, Learner::kClassBytesMax)};
-  std::ranges::transform(key, key.begin(), [](char c) { return to_lower(c); });
-  return key;
+         std::ranges::all_of(note.text, is_in_class_name);
 }
 
 }  // namespace
 
-// No start shows that a pattern is stale, or a class that is not autoloaded. So the oldest make
-// room for those of today's code.
+// No start shows that a pattern is stale, so the oldest make room for those of today's code.
 Learner::Learner(const Lessons& earlier) {
   const auto add = [this](Note::Kind kind, std::span<const std::string> texts) {
     for (const std::string& text : texts) {
@@ -45,11 +36,7 @@ Learner::Learner(const Lessons& earlier) {
       if (kind == Note::Kind::kPattern) ++patterns_;
     }
   };
-  std::vector<std::string> classes = earlier.classes;
-  const auto others = std::stable_partition(classes.begin(), classes.end(), is_autoloaded);
-  const auto kept = std::min<std::ptrdiff_t>(classes.end() - others, kClassesMax / 4);
-  classes.erase(others, classes.end() - kept);
-  add(Note::Kind::kClass, classes);
+  add(Note::Kind::kClass, earlier.classes);
   add(Note::Kind::kPattern,
       std::span{earlier.patterns}.last(std::min(earlier.patterns.size(), kPatternsMax * 3 / 4)));
 }
@@ -66,7 +53,6 @@ void Learner::hear(std::string_view list, Time now) {
   if (has_settled()) return;
   ++lists_;
   while (const auto note = take_note(list)) {
-    if (note->kind == Note::Kind::kClass) compare_with_earlier(decode_declaration(note->text));
     if (is_learnable(*note) && has_room_for(note->kind)) count(*note);
   }
   if (cost_ >= (rounds_ + 1) * kRoundCost) {
@@ -74,28 +60,8 @@ void Learner::hear(std::string_view list, Time now) {
   }
 }
 
-void Learner::compare_with_earlier(const Declaration& declaration) {
-  if (ambiguous_.size() >= kCandidatesMax) return;
-  if (files_.size() >= kCandidatesMax) {
-    files_.clear();
-    forget_candidates();
-  }
-  const std::string key = key_of(declaration);
-  const std::string_view file = declaration.file.substr(0, kClassBytesMax);
-  if (!file.empty() && files_.try_emplace(key, file).first->second == file) return;
-  if (ambiguous_.insert(key).second) remove_class(key);
-}
-
-// Once no more can be remembered, any class may be.
-bool Learner::is_ambiguous(const Lesson& lesson) const {
-  return lesson.first == Note::Kind::kClass &&
-         (ambiguous_.size() >= kCandidatesMax ||
-          ambiguous_.contains(key_of(decode_declaration(lesson.second))));
-}
-
 void Learner::count(const Note& note) {
   Lesson lesson{note.kind, note.text};
-  if (is_ambiguous(lesson)) return;
   if (learned_.contains(lesson) || dropped_.contains(lesson) || suspects_.contains(lesson)) return;
   if (candidates_.size() >= kCandidatesMax && !candidates_.contains(lesson)) return make_room();
   Candidate& candidate =
@@ -113,10 +79,7 @@ void Learner::count(const Note& note) {
 void Learner::make_room() {
   std::erase_if(candidates_,
                 [](const auto& entry) { return entry.second.requests < kRequestsMin; });
-  if (candidates_.size() > kCandidatesMax * 3 / 4) forget_candidates();
-}
-
-void Learner::forget_candidates() {
+  if (candidates_.size() <= kCandidatesMax * 3 / 4) return;
   candidates_.clear();
   cost_ = {};
   round_due_at_ = kNever;
@@ -134,9 +97,9 @@ Learner::Round Learner::begin_round() {
   }
   Round round;
   for (const auto& [order, lesson] : needed) {
-    if (!has_room_for(lesson.first) || is_ambiguous(lesson)) continue;
+    if (!has_room_for(lesson.first)) continue;
     const bool is_pattern = lesson.first == Note::Kind::kPattern;
-    if (is_pattern || is_autoloaded(lesson.second)) ++(is_pattern ? round.patterns : round.classes);
+    ++(is_pattern ? round.patterns : round.classes);
     if (is_pattern) ++patterns_;
     learned_.insert(lesson);
     untried_.push_back(lesson);
@@ -159,25 +122,12 @@ std::vector<std::string> Learner::lessons(Note::Kind kind) const {
   return texts;
 }
 
-std::vector<Learner::Lesson> Learner::remove_class(std::string_view name) {
-  std::vector<Lesson> removed;
-  std::ranges::copy_if(learned_, std::back_inserter(removed), [&](const Lesson& lesson) {
-    return lesson.first == Note::Kind::kClass &&
-           equals_ignoring_case(decode_declaration(lesson.second).name, name);
-  });
-  for (const Lesson& lesson : removed) {
-    learned_.erase(lesson);
-    std::erase(proven_, lesson);
-    std::erase(untried_, lesson);
-  }
-  return removed;
-}
-
 bool Learner::drop(std::string_view class_name) {
-  const std::vector<Lesson> removed = remove_class(class_name);
-  if (removed.empty()) return false;
-  // In a new release, it may only have a parent that no request has shown yet.
-  if (rounds_ > 0 && dropped_.size() < kClassesMax) dropped_.insert(removed.begin(), removed.end());
+  const Lesson lesson{Note::Kind::kClass, class_name};
+  if (learned_.erase(lesson) == 0) return false;
+  std::erase(proven_, lesson);
+  std::erase(untried_, lesson);
+  if (dropped_.size() < kClassesMax) dropped_.insert(lesson);
   has_dropped_ = true;
   return true;
 }

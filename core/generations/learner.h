@@ -20,7 +20,7 @@ class Learner {
   static constexpr std::size_t kClassesMax = 8192;
   static constexpr std::size_t kPatternsMax = 1024;  // A quarter of PHP's cache of them.
   static constexpr std::size_t kCandidatesMax = 16384;
-  static constexpr std::size_t kClassBytesMax = 700;  // With its file.
+  static constexpr std::size_t kClassBytesMax = 512;
   static constexpr std::size_t kPatternBytesMax = 2048;
   static constexpr unsigned kRetriesMax = 16;  // Starts in a row that each drop a class.
   // The noted cost that pays for the first round. The second needs twice that, and so on.
@@ -48,7 +48,7 @@ class Learner {
 
   // What the next start is to load, in the order in which it was first needed.
   [[nodiscard]] std::vector<std::string> lessons(Note::Kind kind) const;
-  // False unless it was a lesson. It is never learned again, unless that was an earlier release's.
+  // False unless it was a lesson. It is never learned again.
   bool drop(std::string_view class_name);
 
   enum class Retry { kWithoutDropped, kWithFewer, kNone };
@@ -67,12 +67,8 @@ class Learner {
     Duration cost{};
   };
 
-  void compare_with_earlier(const Declaration& declaration);
-  [[nodiscard]] bool is_ambiguous(const Lesson& lesson) const;
-  std::vector<Lesson> remove_class(std::string_view name);
   void count(const Note& note);
   void make_room();
-  void forget_candidates();
   [[nodiscard]] bool has_room_for(Note::Kind kind) const;
   void forget(std::vector<Lesson>& lessons);
 
@@ -83,9 +79,6 @@ class Learner {
   std::set<Lesson> dropped_;
   std::set<Lesson> suspects_;  // Of a round that failed as a whole.
   std::map<Lesson, Candidate> candidates_;
-  // Both by the class's name in lower case.
-  std::map<std::string, std::string> files_;
-  std::set<std::string> ambiguous_;  // Seen as an alias, or in two files.
   std::uint64_t lists_ = 0;
   std::uint64_t sightings_ = 0;
   Duration cost_{};  // Of the candidates that enough requests needed.

@@ -26,15 +26,4 @@ std::optional<Note> take_note(std::string_view& list) {
   return note;
 }
 
-std::string encode_declaration(const Declaration& declaration) {
-  return fmt::format("{}{}{}{}", declaration.is_autoloaded ? "" : "+", declaration.name,
-                     declaration.file.empty() ? "" : " ", declaration.file);
-}
-
-Declaration decode_declaration(std::string_view text) {
-  std::string_view rest = text.substr(is_autoloaded(text) ? 0 : 1);
-  const std::string_view name = take_until(rest, ' ');
-  return {name, rest, is_autoloaded(text)};
-}
-
 }  // namespace velocity

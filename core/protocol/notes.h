@@ -17,20 +17,8 @@ struct Note {
 
   Kind kind;
   std::chrono::microseconds cost;
-  std::string_view text;  // A Declaration, a regular expression or an included file.
+  std::string_view text;  // An autoloaded class, a regular expression or an included file.
 };
-
-// A class that a request declared: "Foo ../src/Foo.php", or "+Foo ..." if it was not autoloaded.
-// The warm-up loads only the first kind. The second says where a class that those need must be.
-struct Declaration {
-  std::string_view name;
-  std::string_view file;  // Relative to the root. Empty for an alias.
-  bool is_autoloaded = true;
-};
-
-std::string encode_declaration(const Declaration& declaration);
-Declaration decode_declaration(std::string_view text);
-inline bool is_autoloaded(std::string_view text) { return !text.starts_with('+'); }
 
 // Empty for a note that no list can hold.
 std::string encode_note(const Note& note);

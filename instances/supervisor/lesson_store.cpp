@@ -7,7 +7,6 @@
 #include <map>
 
 #include "core/base/log.h"
-#include "core/protocol/notes.h"
 #include "core/system/files.h"
 
 namespace velocity {
@@ -58,8 +57,7 @@ Lessons LessonStore::load() {
   if (lessons) {
     stored_ = std::move(*lessons);
     log::info("loading classes: {}, patterns: {}, learned earlier and kept in {}",
-              std::ranges::count_if(stored_.classes, is_autoloaded), stored_.patterns.size(),
-              path_.native());
+              stored_.classes.size(), stored_.patterns.size(), path_.native());
   } else if (lessons.error().code != ENOENT && lessons.error().code != EACCES) {
     log::warning("ignoring the lessons in {}: {}", path_.native(), lessons.error().message);
   }

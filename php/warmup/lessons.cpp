@@ -2,24 +2,21 @@
 
 #include <sys/wait.h>
 
-#include <set>
 #include <span>
 
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/protocol/notes.h"
 #include "core/system/files.h"
 #include "core/system/pipe.h"
 #include "core/system/process.h"
 #include "php/rewind/descriptors.h"
 #include "php/warmup/attempt.h"
-#include "php/warmup/autoloader_watch.h"
+#include "php/warmup/autoloaders.h"
 #include "php/warmup/class_file.h"
-#include "php/warmup/class_origin.h"
 #include "php/warmup/extensions.h"
-#include "php/warmup/learned_files.h"
+#include "php/warmup/learned_classes.h"
 #include "php/warmup/php_extensions.h"
-#include "php/warmup/trial/blame.h"
+#include "php/warmup/trial/opcache_bypass.h"
 
 namespace velocity {
 namespace {
@@ -27,15 +24,8 @@ namespace {
 // Each class that is refused halfway ends a trial, and the next costs a fork.
 constexpr unsigned kClassTrialsMax = 512;
 
-// While the lessons load.
-struct Expectations {
-  std::set<std::string> declarations;  // See key_of().
-  bool is_own_autoloader = false;      // That of the user's warm-up, and not of a ready one.
-} expectations;
-
 // While a learned class loads.
 struct ClassLoad {
-  decltype(zend_autoload) autoload = nullptr;
   decltype(zend_ast_process) process_ast = nullptr;
   std::string_view class_name;  // The innermost that is being autoloaded.
   Result<> outcome;
@@ -59,29 +49,21 @@ class DivertedDiagnostics {
   int handled_;
 };
 
-std::string key_of(std::string_view name, std::string_view file) {
-  std::string key = encode_declaration({name, file});
-  zend_str_tolower(key.data(), name.size());
-  return key;
-}
-
-// Requests may have had other autoloaders, or have declared the class themselves.
-Result<> check_origin(const zend_class_entry& type, std::string_view name) {
-  const std::string file = origin_of(type, name);
-  if (file.empty()) return fail("finds {} as an alias of {}", name, view_of(type.name));
-  if (expectations.declarations.contains(key_of(name, file))) return {};
-  return fail("finds {} in {}, where requests were not seen to", name,
-              view_of(type.info.user.filename));
-}
-
-zend_class_entry* autoload_by_name(zend_string* name, zend_string* key) {
-  const std::string_view outer = std::exchange(class_load.class_name, view_of(name));
-  zend_class_entry* loaded = class_load.autoload(name, key);
-  class_load.class_name = outer;
-  if (loaded != nullptr && class_load.outcome)
-    class_load.outcome = check_origin(*loaded, view_of(name));
-  if (!class_load.outcome) zend_bailout();
-  return loaded;
+// Any other autoloader is the application's code, which only requests may run.
+zend_class_entry* autoload_by_composer(zend_string* name, zend_string* key) {
+  const Autoloaders autoloaders = current_autoloaders();
+  if (autoloaders == nullptr) return nullptr;
+  for (const Autoloader& autoloader : *autoloaders) {
+    if (!autoloader.is_composer) continue;
+    const std::string_view outer = std::exchange(class_load.class_name, view_of(name));
+    autoloader.load(name);
+    class_load.class_name = outer;
+    if (auto* type = static_cast<zend_class_entry*>(zend_hash_find_ptr(EG(class_table), key))) {
+      learned_classes::add(name, type, autoloader.call.object);
+      return type;
+    }
+  }
+  return nullptr;
 }
 
 void refuse_unless_class_file(zend_ast* statements) {
@@ -97,19 +79,13 @@ void refuse_diagnostic(int /*type*/, zend_string* file, std::uint32_t line, zend
   zend_bailout();
 }
 
-void refuse_impurity(const ImpureOperation& operation) {
-  if (expectations.is_own_autoloader && operation.kind != Impurity::kRequest) return;
-  class_load.outcome = fail("has an impure autoloader: {}", blame_line(operation, nullptr));
-  zend_bailout();
-}
-
 // Stops before any file runs that does more than declare its class.
 Result<> load_class(std::string_view name) {
   const DivertedDiagnostics diverted{refuse_diagnostic};
-  class_load = {std::exchange(zend_autoload, autoload_by_name),
-                std::exchange(zend_ast_process, refuse_unless_class_file)};
+  const auto autoload = std::exchange(zend_autoload, autoload_by_composer);
+  class_load = {std::exchange(zend_ast_process, refuse_unless_class_file)};
   Result<> loaded = attempt_autoload(name);
-  zend_autoload = class_load.autoload;
+  zend_autoload = autoload;
   zend_ast_process = class_load.process_ast;
   if (!class_load.outcome) return fail(Error{class_load.outcome.error().message, kBailedOut});
   return loaded;
@@ -119,15 +95,10 @@ Result<> load_class(std::string_view name) {
 // a part of itself behind, so none is tried after it.
 void try_each_class(std::span<const std::string> names, int verdicts) {
   // Every file is then compiled here, where it can be checked, and again by the zygote.
-  watch_autoloaders(refuse_impurity);
-  php_output_start_default();
+  bypass_opcache();
   for (const std::string& name : names) {
     const std::uint32_t files = zend_hash_num_elements(&EG(included_files));
-    Result<> loaded = load_class(name);
-    zval printed;
-    if (loaded && php_output_get_length(&printed) == SUCCESS && Z_LVAL(printed) > 0) {
-      loaded = fail(Error{"has an autoloader that prints output", kBailedOut});
-    }
+    const Result<> loaded = load_class(name);
     const char* verdict = loaded ? "" : loaded.error().message.c_str();
     if (!write_all(verdicts, {verdict, std::strlen(verdict) + 1})) return;
     if (!loaded && (loaded.error().code == kBailedOut ||
@@ -218,18 +189,7 @@ Result<> compile_patterns(std::span<const std::string> patterns) {
 
 Result<> load_lessons(const WarmupConfig& config, Channel& supervisor) {
   supervisor.send(control::LoadingLessons{});
-  set_origin_root(config.document_root);
-  expectations.is_own_autoloader = !is_ready_warmup(config.script);
-  std::vector<std::string> names;
-  for (const std::string& lesson : config.learned_classes) {
-    const auto [name, file, is_autoloaded] = decode_declaration(lesson);
-    expectations.declarations.insert(key_of(name, file));
-    if (is_autoloaded) names.emplace_back(name);
-  }
-  const std::uint32_t warm_files = EG(included_files).nNumUsed;
-  return load_classes(names, supervisor).and_then([&] {
-    expectations = {};
-    excuse_includes_from(warm_files);
+  return load_classes(config.learned_classes, supervisor).and_then([&] {
     return compile_patterns(config.learned_patterns);
   });
 }

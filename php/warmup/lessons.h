@@ -6,9 +6,9 @@
 
 namespace velocity {
 
-// In the zygote, after the warm-up's scripts. A class that is gone, fails to load, does more than
-// declare itself or may not be the one that requests get is reported to the supervisor, and leaves
-// no trace in the warm state.
+// In the zygote, after the warm-up's scripts. A class that Composer does not find, fails to load
+// or does more than declare itself is reported to the supervisor, and leaves no trace in the warm
+// state. The others become learned_classes.
 Result<> load_lessons(const WarmupConfig& config, Channel& supervisor);
 
 }  // namespace velocity

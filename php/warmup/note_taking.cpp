@@ -1,9 +1,6 @@
 #include "php/warmup/note_taking.h"
 
-#include <set>
-
 #include "core/protocol/notes.h"
-#include "php/warmup/class_origin.h"
 #include "php/warmup/php_extensions.h"
 
 namespace velocity {
@@ -23,7 +20,6 @@ struct NoteTaking {
   decltype(zend_autoload) autoload = nullptr;
   std::uint32_t warm_patterns = 0;
   std::uint32_t warm_files = 0;
-  std::uint32_t warm_classes = 0;
 } note_taking;
 
 bool is_sampled(const Request* request) {
@@ -44,36 +40,13 @@ zend_class_entry* autoload_and_note(zend_string* name, zend_string* key) {
   const Time began_at = Clock::now();
   const Duration noted_before = request->autoload_time;
   zend_class_entry* loaded = note_taking.autoload(name, key);
-  if (loaded == nullptr) return nullptr;
+  // An alias costs nothing to make, and the class behind it has a note of its own.
+  if (loaded == nullptr || !zend_string_equals(loaded->name, name)) return loaded;
   const Duration cost = Clock::now() - began_at - (request->autoload_time - noted_before);
   request->autoload_time += cost;
-  add_note(*request, {Note::Kind::kClass, std::chrono::ceil<std::chrono::microseconds>(cost),
-                      encode_declaration({view_of(name), origin_of(*loaded, view_of(name))})});
+  add_note(*request,
+           {Note::Kind::kClass, std::chrono::ceil<std::chrono::microseconds>(cost), view_of(name)});
   return loaded;
-}
-
-// What a request includes or aliases by itself may stand in for a class that others autoload.
-void note_other_classes(Request& request) {
-  std::set<const void*> autoloaded;
-  for (std::string_view encoded : request.notes) {
-    const auto note = take_note(encoded);
-    if (!note) continue;
-    const Declaration declared = decode_declaration(note->text);
-    if (declared.file.empty()) continue;
-    autoloaded.insert(
-        zend_hash_str_find_ptr_lc(EG(class_table), declared.name.data(), declared.name.size()));
-  }
-  zend_string* key = nullptr;
-  zval* entry = nullptr;
-  ZEND_HASH_MAP_REVERSE_FOREACH_STR_KEY_VAL(EG(class_table), key, entry) {
-    if (_idx <= note_taking.warm_classes) break;
-    // The key of an anonymous class, or of one that is only compiled, has a NUL.
-    if (view_of(key).find('\0') != std::string_view::npos) continue;
-    if (Z_TYPE_P(entry) != IS_ALIAS_PTR && autoloaded.contains(Z_PTR_P(entry))) continue;
-    const std::string file = origin_of(*Z_CE_P(entry), view_of(key));
-    add_note(request, {Note::Kind::kClass, {}, encode_declaration({view_of(key), file, false})});
-  }
-  ZEND_HASH_FOREACH_END();
 }
 
 void note_new_keys(Request& request, HashTable* table, std::uint32_t warm_count, Note note) {
@@ -91,13 +64,11 @@ void note_new_keys(Request& request, HashTable* table, std::uint32_t warm_count,
 void prepare_note_taking(Notes wanted) {
   if (wanted == Notes::kNone) return;
   note_taking = {wanted, std::exchange(zend_autoload, autoload_and_note),
-                 PCRE_G(pcre_cache).nNumUsed, EG(included_files).nNumUsed,
-                 EG(class_table)->nNumUsed};
+                 PCRE_G(pcre_cache).nNumUsed, EG(included_files).nNumUsed};
 }
 
 void send_notes(Request& request) {
   if (!is_sampled(&request)) return;
-  if (note_taking.wanted == Notes::kSampled) note_other_classes(request);
   // With a locale, the keys are no longer bare expressions.
   if (BG(ctype_string) == nullptr) {
     note_new_keys(request, &PCRE_G(pcre_cache), note_taking.warm_patterns,

@@ -4,9 +4,11 @@
 #include "php/rewind/snapshot.h"
 #include "php/signals.h"
 #include "php/warmup/attempt.h"
+#include "php/warmup/autoloaders.h"
 #include "php/warmup/call_hook.h"
 #include "php/warmup/deadline.h"
 #include "php/warmup/file_watch.h"
+#include "php/warmup/learned_classes.h"
 #include "php/warmup/lessons.h"
 #include "php/warmup/note_taking.h"
 #include "php/warmup/opcache_hold.h"
@@ -92,6 +94,7 @@ Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
   if (::chdir((root + "/").c_str()) != 0) return fail_errno("the warm-up cannot enter {}", root);
   if (!config.fork_per_request) chunks::install();
   file_watch::begin_recording();
+  observe_autoloaders();
 
   const WarmupDeadline deadline{config.warmup.timeout_seconds, supervisor};
   zval returned{};
@@ -127,13 +130,15 @@ Result<control::WarmState> Warmup::settle(const ZygoteConfig& config) const {
   if (!files) return fail("the warm-up {} {}", config.warmup.name(), files.error().message);
   warm_files = std::move(*files);
   if (auto watching = file_watch::end_recording(); !watching) return fail(watching.error());
-  prepare_note_taking(config.warmup.notes);
 
   const control::WarmState state{
       .milliseconds = static_cast<std::uint32_t>(took_ / std::chrono::milliseconds{1}),
       .files = zend_hash_num_elements(&EG(included_files)),
       .classes = EG(class_table)->nNumUsed - EG(persistent_classes_count),
       .report = decltype(control::WarmState::report){report_}};
+  learned_classes::undeclare();
+  prepare_note_taking(config.warmup.notes);
+  learned_classes::serve();
   if (config.fork_per_request) return state;
   return chunks::reserve_scratch().and_then(Snapshot::take).and_then(chunks::open_scratch).map([&] {
     return state;

@@ -57,14 +57,17 @@ def test_composer_learns_classes_for_a_root_of_many_scripts(site, serve):
     site.php(
         "page.php",
         """require __DIR__ . '/../vendor/autoload.php';
-        echo (int) class_exists('Db', false);
         spl_autoload_register(fn () => usleep(1000), prepend: true);
-        new Db;""",
+        Closure::bind(static function () {
+            self::$includeFile = fn ($file) => print 'included ' . include $file;
+        }, null, Composer\\Autoload\\ClassLoader::class)();
+        echo new Db instanceof Db ? 'made' : '';""",
     )
 
     server = serve("--warmup=composer")
 
-    wait_until(lambda: server.get("/page.php").text == "1", "the class to be warm")
+    assert server.get("/page.php").text == "included 1made"
+    wait_until(lambda: server.get("/page.php").text == "made", "the class to be warm")
 
 
 def test_composer_leaves_impure_files_to_the_request(site, serve):

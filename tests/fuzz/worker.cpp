@@ -128,9 +128,8 @@ void check_notes(std::string_view list) {
   for (unsigned request = 0; request < Learner::kRequestsMin; ++request) learner.hear(list, {});
   learner.begin_round();
   // An autoloader makes a path of the name.
-  for (const std::string& lesson : learner.lessons(Note::Kind::kClass)) {
-    const std::string_view name = decode_declaration(lesson).name;
-    REQUIRE(!name.empty() && lesson.size() <= Learner::kClassBytesMax);
+  for (const std::string& name : learner.lessons(Note::Kind::kClass)) {
+    REQUIRE(!name.empty() && name.size() <= Learner::kClassBytesMax);
     REQUIRE(is_one_line(name) && name.find_first_of("./") == std::string::npos);
   }
 }

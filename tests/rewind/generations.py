@@ -9,18 +9,32 @@ from tests.harness import Serve, Site, Velocity, wait_until
 
 RENEWAL = "starting a new generation"
 
-_WARMUP = """
-spl_autoload_register(function ($name) {
-    usleep(1000);  // So that a few requests pay for a round of learning.
-    if (is_file($path = __DIR__ . "/classes/$name.php")) require $path;
-});
+# is_learned() loads a class, and says whether Composer included no file for it.
+LOADER = """
+require_once 'Composer/Autoload/ClassLoader.php';
+$loader = new Composer\\Autoload\\ClassLoader();
+$loader->add('', dirname($_SERVER['DOCUMENT_ROOT']) . '/classes');
+$loader->register();
+// So that a few requests pay for a round of learning.
+spl_autoload_register(fn () => usleep(1000), prepend: true);
+function is_learned($name) {
+    $included = false;
+    Closure::bind(static function () use (&$included, $name) {
+        self::$includeFile = function ($file) use (&$included, $name) {
+            $included = $included || basename($file) == "$name.php";
+            include $file;
+        };
+    }, null, Composer\\Autoload\\ClassLoader::class)();
+    return class_exists($name) && !$included;
+}
+"""
+_WARMUP = f"""{LOADER}
 $id = hrtime(true);
 $version = require __DIR__ . '/version.php';
 $env = file_get_contents(__DIR__ . '/.env');
 """
 _INDEX = """
-$warm = class_exists($_GET['class'] ?? 'None', false);
-if (isset($_GET['class'])) class_exists($_GET['class']);
+$warm = isset($_GET['class']) && is_learned($_GET['class']);
 preg_match('/^a pattern$/', '');
 echo json_encode(compact('id', 'version', 'env', 'warm'));
 """

@@ -153,7 +153,7 @@ def test_a_ready_warmup_leaves_such_a_file_to_each_request(site, serve):
 
     wait_until(lambda: rewrite() or "warm up to" in server.log, "the boot to be cut")
     assert server.log.count(" again, so until a reload") == 1
-    # One between these two reports if the file changes during its warm-up.
+    # Others come between these two reports if the file changes during a warm-up.
     whole, *_, cut = re.findall("Warm-up: (.*)", server.log)
     assert "the whole boot is warm" in whole and str(count) in cut
     generations = len(causes(server))
@@ -161,7 +161,7 @@ def test_a_ready_warmup_leaves_such_a_file_to_each_request(site, serve):
     assert len(causes(server)) == generations >= 4
 
     server.replace()
-    assert server.log.count("the whole boot is warm") == 2
+    assert "the whole boot is warm" in re.findall("Warm-up: (.*)", server.log)[-1]
 
 
 def test_the_old_generation_serves_until_a_fix_in_any_file(app):
@@ -189,7 +189,7 @@ def test_a_preload_alone_does_not_replace_the_front_controller(app, serve):
 def test_the_start_names_the_mode_and_the_warm_state(app):
     log = app.start().log
     assert re.search(
-        r"Mode: rewind, warm-up /\S+ \(2 files, 0 classes, \d+ ms\)\n", log
+        r"Mode: rewind, warm-up /\S+ \(3 files, 1 classes, \d+ ms\)\n", log
     )
 
 

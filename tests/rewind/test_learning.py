@@ -1,5 +1,6 @@
 """The warm-up learns what requests load, and no lesson can do harm."""
 
+import os
 import re
 import signal
 
@@ -7,9 +8,10 @@ import pytest
 
 from tests.e2e.traffic import Traffic
 from tests.harness import extensions, wait_until
-from tests.rewind.generations import RENEWAL, Application
+from tests.rewind.generations import LOADER, RENEWAL, Application
 
-IN_WARMUP = "if (!isset($GLOBALS['warm']))"
+# Requests keep a file as OPcache first saw it.
+PINNED = {"opcache.validate_timestamps": 0, "opcache.file_update_protection": 0}
 
 
 @pytest.fixture
@@ -17,14 +19,6 @@ def app(site, serve):
     made = Application(site, serve)
     made.define("Good")
     return made
-
-
-def harm_in_autoloader(app, name, harm):
-    app.add_to_warmup(
-        f"""spl_autoload_register(function ($name) {{
-            if ($name == '{name}') {IN_WARMUP} {{ {harm} }}
-        }}, prepend: true);"""
-    )
 
 
 def ask_until_logged(app, name, text):
@@ -91,9 +85,7 @@ HARMFUL = {
     "Links": ("class NAME implements Countable { function count() {} }", 'raises "Ret'),
 }
 OBSERVE = """
-    $warm = class_exists($_GET['class'], false);
-    class_exists($_GET['class']);
-    header('Warm: ' . (int) $warm);
+    header('Warm: ' . (int) is_learned($_GET['class']));
     echo json_encode([
         $GLOBALS['seen'] ?? 0, defined('SEEN'), function_exists('helper'),
         class_exists('Second', false), $GLOBALS['handled'] ?? 0,
@@ -131,144 +123,150 @@ def test_only_a_class_that_just_declares_itself_is_learned(app):
         assert re.search(f"learned class {name}, which {reason}", server.log)
 
 
-@pytest.mark.parametrize(
-    "harm, reason",
-    [
-        ("throw new Exception('no');", "threw Exception"),
-        ("trigger_error('no', E_USER_ERROR);", "raises"),
-        ("echo 'noise';", "has an autoloader that prints"),
-        ("posix_kill(getmypid(), 9);", "ends PHP: it was killed by SIGKILL"),
-    ],
-)
-def test_a_class_that_fails_is_dropped_once(app, harm, reason):
+def test_a_class_that_fails_is_dropped_once(app):
     app.define("Bad")
-    harm_in_autoloader(app, "Bad", harm)
-    server = app.start({"warmupLearn": True})
-    ask_until_logged(app, "Bad", f"dropping the learned class Bad, which {reason}")
-    wait_until(
-        lambda: not app.state("class=Bad")["warm"] and app.state("class=Good")["warm"],
-        "the next round",
-    )
+    server = app.start({"warmupLearn": True}, PINNED)
+    app.state("class=Bad")
+    app.replace("../classes/Bad.php", "class Bad extends Missing {}")
+    ask_until_logged(app, "Bad", "dropping the learned class Bad, which threw Error")
+    app.teach("Good")
     assert server.log.count("dropping") == 1
 
 
-@pytest.mark.parametrize("harm", ["exit;", "posix_kill(posix_getppid(), 9);"])
-def test_a_lesson_cannot_fail_a_reload(app, harm):
-    server = app.start({"warmupLearn": True}, {"opcache.validate_timestamps": 0})
+def test_a_lesson_cannot_fail_a_reload(app):
+    server = app.start({"warmupLearn": True})
     app.teach("Good")
-    harm_in_autoloader(app, "Good", harm)
+    app.replace("../classes/Good.php", "class Good {")
     server.replace()
-    assert not app.state("class=Good")["warm"]
+    assert "dropping the learned class Good, which threw ParseError" in server.log
 
 
-@pytest.mark.parametrize(
-    "harm",
-    [
-        "sleep(60);",
-        "$GLOBALS['pair'] = stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0);",
-    ],
-)
-def test_a_round_that_fails_otherwise_is_taken_back(app, harm):
+def test_a_round_that_fails_otherwise_is_taken_back(app):
     app.define("Bad")
-    harm_in_autoloader(app, "Bad", harm)
-    server = app.start({"warmupLearn": True, "warmupTimeout": 1})
+    server = app.start({"warmupLearn": True, "warmupTimeout": 1}, PINNED)
     app.teach("Good")
-    before = app.state()["id"]
-    ask_until_logged(app, "Bad", "without the latest lessons")
+    before = app.state("class=Bad")["id"]
+    # OPcache still serves it to requests, but the next warm-up hangs on it.
+    hanging = app.site.directory / "classes/Bad.php"
+    hanging.unlink()
+    os.mkfifo(hanging)
+    ask_until_logged(app, "Bad", "learning round 2")
     wait_until(lambda: app.state()["id"] != before, "the fallback")
     assert app.state("class=Good")["warm"]
-    assert len(re.findall("without the latest lessons", server.log)) == 1
+    assert server.log.count("without the latest lessons") == 1
 
 
-# These come after the cut of a ready warm-up, whose autoloader is LOADER.
-LOADER = """spl_autoload_register(function ($name) {
-    for ($i = 0; $i < 300000; ++$i);  // So that a few requests pay for a round.
-    if (is_file($path = __DIR__ . "/../classes/$name.php")) require $path;
-});"""
-ANSWER = """header('Warm: ' . (int) class_exists('Good', false));
-    class_exists('Good');
-    echo Child::FROM;"""
+def test_the_warmup_runs_no_other_autoloader_for_a_lesson(app):
+    app.add_to_warmup(
+        """spl_autoload_register(function ($name) {
+            $GLOBALS['asked'][] = $name;
+            if ($name == 'Own') eval('class Own {}');
+        }, prepend: true);"""
+    )
+    app.start({"warmupLearn": True})
+    ask_until_logged(app, "Own", "Own, which Composer's autoloader does not find")
+    app.teach("Good")
+    assert app.run("new Good; new Own; echo implode(' ', $asked);") == "Good Own"
 
 
-def start_ready(app, serve, before_cut="", after_cut="", **options):
+# Each takes the place of Theme, which no request has done before it is learned.
+OTHER = "dirname(__DIR__) . '/other'"
+OVERRIDES = {
+    "require": f"require {OTHER} . '/Theme.php';",
+    "guarded": "class_exists('Theme', false) || class_alias('Mine', 'Theme');",
+    "eval": "eval('class Theme extends Mine {}');",
+    "autoloader": """spl_autoload_register(
+        fn ($name) => $name == 'Theme' && class_alias('Mine', $name), true, true);""",
+    "tenant": f"$GLOBALS['tenant'] = {OTHER};",
+    "classMap": f"$loader->addClassMap(['Theme' => {OTHER} . '/Theme.php']);",
+    "directory": f"$loader->add('', {OTHER}, prepend: true);",
+    "second": f"""$second = new ($loader::class)(); $second->add('', {OTHER});
+        $second->register(prepend: true);""",
+    "private": """new class {
+        function __construct() {
+            spl_autoload_register([$this, 'load'], prepend: true);
+        }
+        private function load($name) { $name == 'Theme' && class_alias('Mine', $name); }
+    };""",
+    "meanwhile": f"""spl_autoload_register(function () use ($loader) {{
+        $loader->unregister();
+        spl_autoload_register(fn ($name) => require $name == 'Theme'
+            ? {OTHER} . '/Theme.php' : "../classes/$name.php");
+    }}, prepend: true);""",
+}
+TENANT_LOADER = """spl_autoload_register(function ($name) {
+    if (is_file($path = ($GLOBALS['tenant'] ?? '/none') . "/$name.php")) require $path;
+}, prepend: true);"""
+ANSWER = "header('Warm: ' . (int) is_learned('Child')); echo Child::FROM, Theme::FROM;"
+
+
+def start_ready(app, serve, after_cut, **settings):
     app.site.php("../bootstrap/app.php", "")
     app.site.php("../vendor/autoload.php", "")
-    app.replace("../classes/Child.php", "class Child extends Theme {}")
+    app.replace("../classes/Child.php", "class Child extends Theme { use Part; }")
+    app.replace("../classes/Part.php", "trait Part { static $count = 0; }")
     for place in ("classes", "other"):
         app.replace(f"../{place}/Theme.php", f"class Theme {{ const FROM='{place}'; }}")
     app.replace("../classes/Mine.php", "class Mine { const FROM = 'other'; }")
-    app.site.php("index.php", f"{LOADER} {before_cut} hrtime(); {after_cut} {ANSWER}")
-    return serve("--warmup=laravel", settings={"warmupLearn": True}, **options)
+    app.site.php("index.php", f"{LOADER}{TENANT_LOADER} hrtime(); {after_cut} {ANSWER}")
+    return serve(
+        "--warmup=laravel",
+        settings={"warmupLearn": True, **settings},
+        expected_errors=["Cannot (re)?declare"],
+    )
 
 
-def answer_once_learned(server, target="/"):
-    wait_until(lambda: server.get(target).header("Warm") == "1", "a round")
-    return server.get(target).text
+def answer_once_learned(server):
+    wait_until(lambda: server.get("/").header("Warm") == "1", "a round")
+    return server.get("/").text
 
 
-def prepend(code):
-    return f"""spl_autoload_register(function ($name) {{
-        if ($name == 'Theme') {code};
-    }}, prepend: true);"""
-
-
-@pytest.mark.parametrize(
-    "override",
-    [
-        prepend("require '../other/Theme.php'"),
-        prepend("class_alias('Mine', $name)"),
-        "require '../other/Theme.php';",
-        "class_alias('Mine', 'Theme');",
-    ],
-    ids=["autoloader", "autoloaded alias", "require", "alias"],
-)
-def test_an_override_after_the_cut_is_kept(app, serve, override):
-    server = start_ready(app, serve, after_cut=override)
-    assert answer_once_learned(server) == "other"
-
-
-def test_an_override_that_only_one_request_made_is_kept(app, serve):
-    server = start_ready(app, serve, "", "if ($_GET) require '../other/Theme.php';")
-    assert server.get("/?other").text == "other"
-    assert answer_once_learned(server) == "classes"
-    assert server.get("/?other").text == "other"
-
-
-def test_a_parent_that_requests_include_does_not_keep_a_class_out(app, serve):
+@pytest.mark.parametrize("opcache", ["1", "0"])
+def test_a_request_may_still_replace_a_learned_class(app, serve, opcache):
+    cases = "".join(f"case '{name}': {code} break;" for name, code in OVERRIDES.items())
     server = start_ready(
         app,
         serve,
-        after_cut="""require_once '../classes/Theme.php';
-        echo (int) class_exists('Child', false);""",
+        f"switch ($_GET['by'] ?? '') {{ {cases} }}",
+        **{"php.adminValues": {"opcache.enable": opcache}},
     )
-    assert answer_once_learned(server) == "1classes"
+    assert answer_once_learned(server) == "classesclasses"
+    for name in OVERRIDES:
+        assert (name, server.get(f"/?by={name}").text) == (name, "otherother")
+    assert answer_once_learned(server) == "classesclasses"
 
 
-@pytest.mark.parametrize(
-    "place, reason",
-    [
-        ("$_GET['place'] ?? 'classes'", "reads the request ($_GET)"),
-        ("$_SERVER['HTTP_PLACE'] ?? 'classes'", "reads the request ($_SERVER['HTTP"),
-        ("getenv('HTTP_PLACE') ?: 'classes'", "reads the request (getenv("),
-        ("time() && is_file('../moved') ? 'other' : 'classes'", "reads the clock"),
-    ],
-)
-def test_a_class_with_an_impure_autoloader_is_not_learned(app, serve, place, reason):
-    server = start_ready(
-        app, serve, prepend(f"require '../' . ({place}) . '/Theme.php'")
-    )
-    assert answer_once_learned(server) == "classes"
-    app.site.write("../moved", "")
-    assert server.get("/?place=other", {"Place": "other"}).text == "other"
-    assert re.search(f"Theme, which has an impure .* {re.escape(reason)}", server.log)
-
-
-def test_an_own_autoloader_may_not_read_the_request(app):
-    app.define("Bad")
-    harm_in_autoloader(app, "Bad", "$tenant = $_COOKIE['tenant'] ?? '';")
-    app.start({"warmupLearn": True})
-    ask_until_logged(app, "Bad", "class Bad, which has an impure autoloader")
-    assert not app.state("class=Bad")["warm"]
+def test_a_learned_class_is_declared_only_when_composer_would(app, serve):
+    look = """$look = fn () => print json_encode([
+        class_exists('Child', false), trait_exists('Part', false),
+        array_intersect(get_declared_classes(), ['Child', 'Theme']) != [],
+        count(preg_grep('~/classes/~', get_included_files())),
+    ]);
+    if (isset($_GET['look'])) {
+        $look();
+        echo (int) class_exists('child');
+        echo ++Child::$count;
+        $look();
+        require_once '../classes/Theme.php';
+    }
+    if (isset($_GET['off'])) {
+        $loader->unregister();
+        exit(var_export(class_exists('Child'), true));
+    }
+    for ($i = 0; $i < ($_GET['times'] ?? 0); ++$i) require '../classes/Theme.php';"""
+    server = start_ready(app, serve, look)
+    expected = {
+        "/?look": "[false,false,false,0]01[true,true,true,3]classesclasses",
+        "/?off": "false",
+        "/?times=1": "classesclasses",
+    }
+    assert {target: server.get(target).text for target in expected} == expected
+    answer_once_learned(server)
+    for _ in range(3):
+        assert {target: server.get(target).text for target in expected} == expected
+    assert "declare" not in server.log
+    server.get("/?times=2")
+    server.wait_for_log("Cannot (re)?declare class Theme")
 
 
 @pytest.mark.full
@@ -283,29 +281,12 @@ def test_no_class_is_learned_while_xdebug_follows_calls(app):
     assert not app.state("class=Good")["warm"]
 
 
-def test_a_request_may_include_a_learned_file_once(app, serve):
-    include = """for ($i = 0; $i < ($_GET['times'] ?? 0); ++$i) {
-        echo require '../classes/Theme.php';
-    }"""
-    app.site.php("clean.php", include + "echo Theme::FROM;")
-    server = start_ready(
-        app, serve, "", include, expected_errors=["Cannot (re)?declare"]
-    )
-    assert answer_once_learned(server) == "classes"
-    assert "dropping" not in server.log
-    for script in ("/", "/", "/clean.php", "/"):
-        assert server.get(f"{script}?times=1").text == "1classes"
-    assert "declare" not in server.log
-    server.get("/?times=2")
-    server.wait_for_log("Cannot (re)?declare class Theme")
-
-
 def test_lessons_carry_over_to_another_release(site, serve, tmp_path):
     def start(release):
         base = f"../releases/{release}"
         site.php(f"{base}/bootstrap/app.php", "")
         site.php(f"{base}/vendor/autoload.php", "")
-        site.php(f"{base}/classes/Good.php", "class Good {}")
+        site.php(f"{base}/classes/Theme.php", "class Theme { const FROM = ''; }")
         site.php(f"{base}/classes/Child.php", "class Child { const FROM = __FILE__; }")
         index = site.php(f"{base}/public/index.php", f"{LOADER} hrtime(); {ANSWER}")
         return serve(
@@ -352,7 +333,7 @@ def test_stale_lessons_are_forgotten_within_one_warmup(app, tmp_path):
     app.teach("Good")
     [file] = (tmp_path / "lessons").iterdir()
     good = file.read_bytes()
-    stale = b"".join(b"c 0 12 Gone%02d a.php" % number for number in range(50))
+    stale = b"".join(b"c 0 6 Gone%02d" % number for number in range(50))
     file.write_bytes(good.replace(b"\0", b"\0" + stale + b"p 0 2 /("))
 
     runs.write_text("")

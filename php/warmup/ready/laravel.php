@@ -209,7 +209,10 @@ final class LaravelBoot extends Boot
         }
         foreach (instances(Application::class, $objects) as $app) {
             close_connections($app);
-            in_isolation(static fn () => try_to(rehearse(...)));
+            // It declares classes that the rest of a boot could still replace.
+            if ($isWhole) {
+                in_isolation(static fn () => try_to(rehearse(...)));
+            }
         }
     }
 }

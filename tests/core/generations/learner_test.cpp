@@ -11,15 +11,8 @@ using Retry = Learner::Retry;
 
 struct LearnerTest : testing::Test {
   void request(const Names& names, unsigned times = 1, Note::Kind kind = Note::Kind::kClass) {
-    Names texts = names;
-    if (kind == Note::Kind::kClass) {
-      for (std::string& text : texts) text += " a.php";
-    }
-    hear(texts, times, kind);
-  }
-  void hear(const Names& texts, unsigned times, Note::Kind kind = Note::Kind::kClass) {
     std::string list;
-    for (const std::string& text : texts) list += encode_note({kind, 100us, text});
+    for (const std::string& name : names) list += encode_note({kind, 100us, name});
     for (unsigned i = 0; i < times; ++i) learner.hear(list, Time{});
   }
   void propose(const Names& names) {
@@ -30,13 +23,7 @@ struct LearnerTest : testing::Test {
     propose(names);
     learner.on_started();
   }
-  [[nodiscard]] Names classes() const {
-    Names names;
-    for (const std::string& lesson : learner.lessons(Note::Kind::kClass)) {
-      names.emplace_back(decode_declaration(lesson).name);
-    }
-    return names;
-  }
+  [[nodiscard]] Names classes() const { return learner.lessons(Note::Kind::kClass); }
 
   Learner learner;
 };
@@ -53,7 +40,7 @@ TEST_F(LearnerTest, ARoundIsDueOnceTheNotesCostEnough) {
 
 TEST_F(LearnerTest, OneRequestTeachesNothing) {
   request(Names(100, "Repeated"));
-  learner.hear(encode_note({Note::Kind::kClass, 1h, "Costly a.php"}), Time{});
+  learner.hear(encode_note({Note::Kind::kClass, 1h, "Costly"}), Time{});
   EXPECT_EQ(learner.round_due_at(), kNever);
   EXPECT_EQ(learner.begin_round().classes, 0U);
 }
@@ -62,38 +49,6 @@ TEST_F(LearnerTest, OnlyClassNamesAreLearned) {
   request({"/etc/passwd"}, 9, Note::Kind::kFile);
   teach({"../a", "A\nB", "", std::string(Learner::kClassBytesMax + 1, 'A'), "App\\Caf\xc3\xa9_1"});
   EXPECT_EQ(classes(), Names{"App\\Caf\xc3\xa9_1"});
-}
-
-TEST_F(LearnerTest, ANameWithTwoMeaningsIsNeverLearned) {
-  hear({"Alias", "Once a.php", "Two a.php", "Included a.php", "Good a b.php", "+base a.php"}, 9);
-  hear({"Once", "TWO b.php", "+included b.php", "+good a b.php"}, 1);
-  hear({"Alias a.php", "Once a.php", "Two a.php"}, 9);
-  EXPECT_EQ(learner.begin_round().classes, 1U);
-  EXPECT_EQ(learner.lessons(Note::Kind::kClass), (Names{"Good a b.php", "+base a.php"}));
-}
-
-TEST_F(LearnerTest, ASecondMeaningTakesALessonBack) {
-  teach({"Good", "+base"});
-  hear({"Base b.php"}, 1);
-  EXPECT_EQ(learner.proven().classes, Names{"Good a.php"});
-}
-
-TEST_F(LearnerTest, AnEarlierReleasesClassMayBeLearnedAgainAfterADrop) {
-  learner = Learner{{.classes = {"Child a.php"}}};
-  EXPECT_TRUE(learner.drop("Child"));
-  teach({"Child"});
-  EXPECT_EQ(classes(), Names{"Child"});
-}
-
-TEST_F(LearnerTest, OldClassesThatAreNotAutoloadedMakeRoom) {
-  Lessons earlier;
-  for (std::size_t i = 0; i < Learner::kClassesMax; ++i) {
-    earlier.classes.push_back("+" + std::to_string(i) + " a.php");
-  }
-  learner = Learner{earlier};
-  EXPECT_EQ(learner.proven().classes.back(), earlier.classes.back());
-  teach({"New"});
-  EXPECT_EQ(classes().back(), "New");
 }
 
 TEST_F(LearnerTest, AFloodOfNamesDoesNotKeepABusyOneOut) {
@@ -132,7 +87,7 @@ TEST_F(LearnerTest, ADroppedClassStaysOutUntilAReload) {
 }
 
 TEST_F(LearnerTest, EarlierLessonsAreCheckedAndLeaveRoomForNewPatterns) {
-  Lessons earlier{.classes = {"Good a.php", "../bad a.php", "Good a.php", "Alias"}};
+  Lessons earlier{.classes = {"Good", "../bad", "Good"}};
   for (std::size_t i = 0; i < Learner::kPatternsMax; ++i) {
     earlier.patterns.push_back(std::to_string(i));
   }

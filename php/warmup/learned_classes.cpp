@@ -1,0 +1,151 @@
+#include "php/warmup/learned_classes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+#include <unordered_map>
+
+#include "php/warmup/autoloaders.h"
+#include "php/warmup/warm_state.h"
+
+namespace velocity::learned_classes {
+namespace {
+
+// The properties of one of Composer's loaders, each with a copy of its value in the warm-up.
+using Properties = std::vector<std::pair<zval*, zval>>;
+
+struct LearnedClass {
+  zend_string* key;  // In PHP's table of classes.
+  zend_class_entry* type;
+  zend_object* loader;
+  Properties* loader_properties = nullptr;
+  // Those of its parent, traits and interfaces that are learned too.
+  std::vector<const zend_class_entry*> dependencies{};
+};
+
+// Set once, in the zygote.
+struct Store {
+  // By the exact name, since Composer minds the case.
+  std::unordered_map<std::string_view, LearnedClass> classes;
+  std::map<zend_object*, Properties> loaders;
+  decltype(zend_autoload) autoload = nullptr;
+} store;
+
+Properties copy_properties(zend_object* loader) {
+  GC_ADDREF(loader);
+  Properties properties;
+  void* entry = nullptr;
+  ZEND_HASH_MAP_FOREACH_PTR(&loader->ce->properties_info, entry) {
+    const auto& info = *static_cast<zend_property_info*>(entry);
+    // The names that it has failed to find say nothing about the others.
+    if ((info.flags & ZEND_ACC_STATIC) != 0 || view_of(info.name).ends_with("missingClasses")) {
+      continue;
+    }
+    auto& [property, copy] = properties.emplace_back(OBJ_PROP(loader, info.offset), zval{});
+    ZVAL_COPY_DEREF(&copy, property);
+  }
+  ZEND_HASH_FOREACH_END();
+  return properties;
+}
+
+// In the order in which PHP loads them.
+std::vector<const zend_class_entry*> dependencies_of(const zend_class_entry& type) {
+  std::vector<const zend_class_entry*> all{type.parent};
+  for (const zend_class_name& trait : std::span{type.trait_names, type.num_traits}) {
+    all.push_back(
+        static_cast<zend_class_entry*>(zend_hash_find_ptr(EG(class_table), trait.lc_name)));
+  }
+  all.insert(all.end(), type.interfaces, type.interfaces + type.num_interfaces);
+  return all;
+}
+
+// PHP remembers there which class a name stands for, and would not look in its table again.
+void clear_name_caches(const std::set<const void*>& types) {
+  for (void*& slot : std::span{static_cast<void**>(CG(map_ptr_real_base)), CG(map_ptr_last)}) {
+    if (types.contains(slot)) slot = nullptr;
+  }
+}
+
+bool is_unchanged(Properties& properties) {
+  return std::ranges::all_of(properties, [](auto& property) {
+    return zend_is_identical(property.first, &property.second);
+  });
+}
+
+bool would_include(const Autoloader& autoloader, zend_string* name, const LearnedClass& learned) {
+  if (!autoloader.is_composer) return false;
+  if (autoloader.call.object == learned.loader && is_unchanged(*learned.loader_properties)) {
+    return true;
+  }
+  zend_string* path = autoloader.find_file(name);
+  if (path == nullptr) return false;
+  const bool is_same = zend_string_equals(path, learned.type->info.user.filename);
+  zend_string_release(path);
+  return is_same;
+}
+
+// False if this request has another parent, trait or interface than the class was linked with.
+bool declare(const LearnedClass& learned) {
+  for (const zend_class_entry* dependency : learned.dependencies) {
+    if (zend_lookup_class(dependency->name) != dependency) return false;
+  }
+  zend_hash_add_empty_element(&EG(included_files), learned.type->info.user.filename);
+  return zend_hash_add_ptr(EG(class_table), learned.key, learned.type) != nullptr;
+}
+
+// Asks each autoloader in turn, as PHP does.
+zend_class_entry* autoload(zend_string* name, zend_string* key) {
+  const auto found = has_warm_state() ? store.classes.find(view_of(name)) : store.classes.end();
+  const Autoloaders autoloaders = found != store.classes.end() ? current_autoloaders() : nullptr;
+  if (autoloaders == nullptr) return store.autoload(name, key);
+  const LearnedClass& learned = found->second;
+  for (const Autoloader& autoloader : *autoloaders) {
+    if (would_include(autoloader, name, learned) && declare(learned)) return learned.type;
+    if (EG(exception) == nullptr) autoloader.load(name);
+    if (EG(exception) != nullptr) return nullptr;
+    if (void* type = zend_hash_find_ptr(EG(class_table), key)) {
+      return static_cast<zend_class_entry*>(type);
+    }
+    if (current_autoloaders() != autoloaders) return store.autoload(name, key);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void add(zend_string* name, zend_class_entry* type, zend_object* loader) {
+  store.classes.emplace(
+      view_of(zend_string_copy(name)),
+      LearnedClass{zend_new_interned_string(zend_string_tolower(name)), type, loader});
+}
+
+void undeclare() {
+  std::set<const void*> types;
+  for (const auto& [name, learned] : store.classes) types.insert(learned.type);
+  for (auto& [name, learned] : store.classes) {
+    Properties& properties = store.loaders[learned.loader];
+    if (properties.empty()) properties = copy_properties(learned.loader);
+    learned.loader_properties = &properties;
+    std::ranges::copy_if(dependencies_of(*learned.type), std::back_inserter(learned.dependencies),
+                         [&](const void* dependency) { return types.contains(dependency); });
+  }
+
+  const dtor_func_t destroy_class = std::exchange(EG(class_table)->pDestructor, nullptr);
+  for (const auto& [name, learned] : store.classes) {
+    zend_hash_del(EG(class_table), learned.key);
+    zend_hash_del(&EG(included_files), learned.type->info.user.filename);
+  }
+  EG(class_table)->pDestructor = destroy_class;
+  zend_hash_rehash(EG(class_table));
+  zend_hash_rehash(&EG(included_files));
+  clear_name_caches(types);
+}
+
+void serve() {
+  if (store.classes.empty()) return;
+  current_autoloaders();  // Or each request would list them.
+  store.autoload = std::exchange(zend_autoload, autoload);
+}
+
+}  // namespace velocity::learned_classes
