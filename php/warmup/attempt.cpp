@@ -88,7 +88,7 @@ Result<> attempt_autoload(std::string_view class_name) {
       found = zend_lookup_class(zend_string_init(class_name.data(), class_name.size(), false));
     });
   });
-  if (ran && found == nullptr) return fail("Composer's autoloader does not find");
+  if (ran && found == nullptr) return fail("neither Composer nor a stateless autoloader finds");
   return ran;
 }
 

@@ -2,15 +2,49 @@
 
 #include <Zend/zend_interfaces.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "php/sapi/intercept.h"
 #include "php/warmup/frames.h"
+#include "php/warmup/stateless.h"
 
 namespace velocity {
 namespace {
 
+// Each property, with a copy of its value in the warm-up.
+using Properties = std::vector<std::pair<zval*, zval>>;
+
 std::optional<Autoloaders> known_autoloaders;
+
+// Set once, in the zygote. Both are in the order of rank.
+struct Predictable {
+  std::vector<Autoloader> autoloaders;
+  std::vector<Properties> properties;
+} predictable;
+
+Properties copy_properties(zend_object* loader) {
+  Properties properties;
+  void* entry = nullptr;
+  ZEND_HASH_MAP_FOREACH_PTR(&loader->ce->properties_info, entry) {
+    const auto& info = *static_cast<zend_property_info*>(entry);
+    // The names that it has failed to find say nothing about the others.
+    if ((info.flags & ZEND_ACC_STATIC) != 0 || view_of(info.name).ends_with("missingClasses")) {
+      continue;
+    }
+    auto& [property, copy] = properties.emplace_back(OBJ_PROP(loader, info.offset), zval{});
+    ZVAL_COPY_DEREF(&copy, property);
+  }
+  ZEND_HASH_FOREACH_END();
+  return properties;
+}
+
+std::size_t rank_of(const zend_fcall_info_cache& call) {
+  const auto found = std::ranges::find_if(predictable.autoloaders, [&](const Autoloader& each) {
+    return each.call.function_handler == call.function_handler && each.call.object == call.object;
+  });
+  return found != predictable.autoloaders.end() ? found->rank : Autoloader::kUnpredictable;
+}
 
 void forget_autoloaders(INTERNAL_FUNCTION_PARAMETERS) {
   call_intercepted(INTERNAL_FUNCTION_PARAM_PASSTHRU);
@@ -36,13 +70,20 @@ Autoloaders list_autoloaders() {
       zend_release_fcall_info_cache(&call);
       return nullptr;
     }
-    list->push_back({call, is_composer(call)});
+    list->push_back({call, is_composer(call), rank_of(call)});
   }
   ZEND_HASH_FOREACH_END();
   return list;
 }
 
 }  // namespace
+
+bool Autoloader::is_as_in_warmup() const {
+  return rank != kUnpredictable &&
+         std::ranges::all_of(predictable.properties[rank], [](auto& property) {
+           return zend_is_identical(property.first, &property.second);
+         });
+}
 
 void Autoloader::load(zend_string* class_name) const {
   zval name;
@@ -65,6 +106,21 @@ void observe_autoloaders() {
   intercept("spl_autoload_register", forget_autoloaders);
   intercept("spl_autoload_unregister", forget_autoloaders);
 }
+
+void rank_autoloaders() {
+  const Autoloaders all = current_autoloaders();
+  if (all == nullptr) return;
+  for (Autoloader each : *all) {
+    if (!each.is_composer && !is_stateless_autoloader(*each.call.function_handler)) continue;
+    each.rank = predictable.autoloaders.size();
+    predictable.autoloaders.push_back(each);
+    predictable.properties.push_back(each.is_composer ? copy_properties(each.call.object)
+                                                      : Properties{});
+  }
+  known_autoloaders.reset();
+}
+
+std::span<const Autoloader> predictable_autoloaders() { return predictable.autoloaders; }
 
 Autoloaders current_autoloaders() {
   if (!known_autoloaders) known_autoloaders = list_autoloaders();

@@ -1,7 +1,6 @@
 #include "php/warmup/learned_classes.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -12,42 +11,20 @@
 namespace velocity::learned_classes {
 namespace {
 
-// The properties of one of Composer's loaders, each with a copy of its value in the warm-up.
-using Properties = std::vector<std::pair<zval*, zval>>;
-
 struct LearnedClass {
   zend_string* key;  // In PHP's table of classes.
   zend_class_entry* type;
-  zend_object* loader;
-  Properties* loader_properties = nullptr;
+  std::size_t rank;  // Of its autoloader. Those before that one passed it over.
   // Those of its parent, traits and interfaces that are learned too.
   std::vector<const zend_class_entry*> dependencies{};
 };
 
 // Set once, in the zygote.
 struct Store {
-  // By the exact name, since Composer minds the case.
+  // By the exact name, since an autoloader may mind the case.
   std::unordered_map<std::string_view, LearnedClass> classes;
-  std::map<zend_object*, Properties> loaders;
   decltype(zend_autoload) autoload = nullptr;
 } store;
-
-Properties copy_properties(zend_object* loader) {
-  GC_ADDREF(loader);
-  Properties properties;
-  void* entry = nullptr;
-  ZEND_HASH_MAP_FOREACH_PTR(&loader->ce->properties_info, entry) {
-    const auto& info = *static_cast<zend_property_info*>(entry);
-    // The names that it has failed to find say nothing about the others.
-    if ((info.flags & ZEND_ACC_STATIC) != 0 || view_of(info.name).ends_with("missingClasses")) {
-      continue;
-    }
-    auto& [property, copy] = properties.emplace_back(OBJ_PROP(loader, info.offset), zval{});
-    ZVAL_COPY_DEREF(&copy, property);
-  }
-  ZEND_HASH_FOREACH_END();
-  return properties;
-}
 
 // In the order in which PHP loads them.
 std::vector<const zend_class_entry*> dependencies_of(const zend_class_entry& type) {
@@ -67,17 +44,9 @@ void clear_name_caches(const std::set<const void*>& types) {
   }
 }
 
-bool is_unchanged(Properties& properties) {
-  return std::ranges::all_of(properties, [](auto& property) {
-    return zend_is_identical(property.first, &property.second);
-  });
-}
-
 bool would_include(const Autoloader& autoloader, zend_string* name, const LearnedClass& learned) {
+  if (autoloader.rank == learned.rank && autoloader.is_as_in_warmup()) return true;
   if (!autoloader.is_composer) return false;
-  if (autoloader.call.object == learned.loader && is_unchanged(*learned.loader_properties)) {
-    return true;
-  }
   zend_string* path = autoloader.find_file(name);
   if (path == nullptr) return false;
   const bool is_same = zend_string_equals(path, learned.type->info.user.filename);
@@ -101,6 +70,7 @@ zend_class_entry* autoload(zend_string* name, zend_string* key) {
   if (autoloaders == nullptr) return store.autoload(name, key);
   const LearnedClass& learned = found->second;
   for (const Autoloader& autoloader : *autoloaders) {
+    if (autoloader.rank < learned.rank && autoloader.is_as_in_warmup()) continue;
     if (would_include(autoloader, name, learned) && declare(learned)) return learned.type;
     if (EG(exception) == nullptr) autoloader.load(name);
     if (EG(exception) != nullptr) return nullptr;
@@ -114,19 +84,16 @@ zend_class_entry* autoload(zend_string* name, zend_string* key) {
 
 }  // namespace
 
-void add(zend_string* name, zend_class_entry* type, zend_object* loader) {
+void add(zend_string* name, zend_class_entry* type, std::size_t rank) {
   store.classes.emplace(
       view_of(zend_string_copy(name)),
-      LearnedClass{zend_new_interned_string(zend_string_tolower(name)), type, loader});
+      LearnedClass{zend_new_interned_string(zend_string_tolower(name)), type, rank});
 }
 
 void undeclare() {
   std::set<const void*> types;
   for (const auto& [name, learned] : store.classes) types.insert(learned.type);
   for (auto& [name, learned] : store.classes) {
-    Properties& properties = store.loaders[learned.loader];
-    if (properties.empty()) properties = copy_properties(learned.loader);
-    learned.loader_properties = &properties;
     std::ranges::copy_if(dependencies_of(*learned.type), std::back_inserter(learned.dependencies),
                          [&](const void* dependency) { return types.contains(dependency); });
   }

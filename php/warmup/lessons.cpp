@@ -49,17 +49,14 @@ class DivertedDiagnostics {
   int handled_;
 };
 
-// Any other autoloader is the application's code, which only requests may run.
-zend_class_entry* autoload_by_composer(zend_string* name, zend_string* key) {
-  const Autoloaders autoloaders = current_autoloaders();
-  if (autoloaders == nullptr) return nullptr;
-  for (const Autoloader& autoloader : *autoloaders) {
-    if (!autoloader.is_composer) continue;
+zend_class_entry* autoload_predictably(zend_string* name, zend_string* key) {
+  for (const Autoloader& autoloader : predictable_autoloaders()) {
     const std::string_view outer = std::exchange(class_load.class_name, view_of(name));
     autoloader.load(name);
     class_load.class_name = outer;
+    if (EG(exception) != nullptr) break;
     if (auto* type = static_cast<zend_class_entry*>(zend_hash_find_ptr(EG(class_table), key))) {
-      learned_classes::add(name, type, autoloader.call.object);
+      learned_classes::add(name, type, autoloader.rank);
       return type;
     }
   }
@@ -82,7 +79,7 @@ void refuse_diagnostic(int /*type*/, zend_string* file, std::uint32_t line, zend
 // Stops before any file runs that does more than declare its class.
 Result<> load_class(std::string_view name) {
   const DivertedDiagnostics diverted{refuse_diagnostic};
-  const auto autoload = std::exchange(zend_autoload, autoload_by_composer);
+  const auto autoload = std::exchange(zend_autoload, autoload_predictably);
   class_load = {std::exchange(zend_ast_process, refuse_unless_class_file)};
   Result<> loaded = attempt_autoload(name);
   zend_autoload = autoload;
@@ -189,6 +186,7 @@ Result<> compile_patterns(std::span<const std::string> patterns) {
 
 Result<> load_lessons(const WarmupConfig& config, Channel& supervisor) {
   supervisor.send(control::LoadingLessons{});
+  rank_autoloaders();
   return load_classes(config.learned_classes, supervisor).and_then([&] {
     return compile_patterns(config.learned_patterns);
   });

@@ -6,7 +6,7 @@
 
 namespace velocity {
 
-// In the zygote, after the warm-up's scripts. A class that Composer does not find, fails to load
+// In the zygote, after the warm-up's scripts. A class that is not found, fails to load
 // or does more than declare itself is reported to the supervisor, and leaves no trace in the warm
 // state. The others become learned_classes.
 Result<> load_lessons(const WarmupConfig& config, Channel& supervisor);

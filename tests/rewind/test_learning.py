@@ -164,9 +164,49 @@ def test_the_warmup_runs_no_other_autoloader_for_a_lesson(app):
         }, prepend: true);"""
     )
     app.start({"warmupLearn": True})
-    ask_until_logged(app, "Own", "Own, which Composer's autoloader does not find")
+    ask_until_logged(app, "Own", "Own, which neither Composer nor a stateless")
     app.teach("Good")
     assert app.run("new Good; new Own; echo implode(' ', $asked);") == "Good Own"
+
+
+# Whether a class that it finds in $plain is learned.
+AUTOLOADERS = {
+    'use ($plain) { if (is_file($path = "$plain/$name.php")) require $path; }': True,
+    """use ($plain) {
+        static $classes = null;
+        if ($classes === null) $classes = ['plain' => '/Plain.php'];
+        if (isset($classes[strtolower($name)])) require $plain . $classes['plain'];
+    }""": True,
+    'use (&$plain) { require "$plain/Plain.php"; }': False,
+    "{ require $GLOBALS['plain'] . '/Plain.php'; }": False,
+    'use ($plain) { if (!$_GET) require "$plain/Plain.php"; }': False,
+    'use ($plain) { if (time() > 0) require "$plain/Plain.php"; }': False,
+}
+
+
+@pytest.mark.parametrize("code", AUTOLOADERS, ids=range(len(AUTOLOADERS)))
+def test_only_a_stateless_autoloader_is_relied_on(app, code):
+    app.replace("../plain/Plain.php", "class Plain extends Good {}")
+    app.add_to_warmup(
+        f"$plain = __DIR__ . '/plain'; spl_autoload_register(function ($name) {code});"
+    )
+    # A parent is asked for from within its child's file, if that is included.
+    app.site.php(
+        "plain.php",
+        """spl_autoload_register(function ($name) {
+            $calls = array_column(debug_backtrace(), 'function');
+            if ($name == 'Good') echo in_array('require', $calls) ? 'included' : 'kept';
+        }, prepend: true);
+        new Plain;""",
+    )
+    server = app.start({"warmupLearn": True})
+    assert server.get("/plain.php").text == "included"
+    wait_until(
+        lambda: server.get("/plain.php").text == "kept"
+        or "dropping the learned class Plain" in server.log,
+        "a round",
+    )
+    assert ("dropping" not in server.log) == AUTOLOADERS[code]
 
 
 # Each takes the place of Theme, which no request has done before it is learned.
