@@ -39,7 +39,8 @@ std::vector<const zend_class_entry*> dependencies_of(const zend_class_entry& typ
 
 // PHP remembers there which class a name stands for, and would not look in its table again.
 void clear_name_caches(const std::set<const void*>& types) {
-  for (void*& slot : std::span{static_cast<void**>(CG(map_ptr_real_base)), CG(map_ptr_last)}) {
+  // The table's offsets are odd, so that PHP can tell them from pointers.
+  for (void*& slot : std::span{ZEND_MAP_PTR_OFFSET2PTR(1), CG(map_ptr_last)}) {
     if (types.contains(slot)) slot = nullptr;
   }
 }
