@@ -17,7 +17,7 @@
 namespace velocity {
 
 // Covers this file, zygote_config.h, worker_messages.h and ring.h.
-inline constexpr std::uint32_t kProtocolVersion = 4;
+inline constexpr std::uint32_t kProtocolVersion = 5;
 
 namespace control {
 

@@ -28,6 +28,7 @@ struct Decision {
   std::span<const Rule* const> applied;   // Those that held, in order.
   std::optional<std::string_view> query;  // After a rewrite.
   std::optional<Duration> timeout;
+  bool timeout_is_from_preset = false;
   bool by_cgi = false;
   bool is_fallback = false;
   bool cache = true;

@@ -128,6 +128,7 @@ struct Settings : SiteSettings {
   std::string cgi_binary = "php-cgi";
 
   unsigned max_connections = 1024;
+  unsigned sockets_max = 0;  // No setting: what the limit on open files leaves for clients.
   unsigned keep_alive_max = 1000;
   Duration keep_alive_timeout = std::chrono::seconds{15};
   Duration read_timeout = std::chrono::seconds{30};

@@ -37,6 +37,7 @@ struct Rule {
   bool cache = true;
   bool log = true;
 
+  bool is_from_preset = false;
   std::string origin;  // Such as "rule 3 of the preset laravel".
   std::string text;    // As it was written, in JSON.
 };

@@ -157,6 +157,7 @@ struct Script {
   StandIn* stand_in = nullptr;
   std::optional<std::string_view> query;  // From a rewrite, in place of the target's.
   std::optional<Duration> timeout;        // From a rule, in place of requestTimeout.
+  bool timeout_is_from_preset = false;    // Then it is a default, and not the user's word.
   std::uint16_t site = 0;                 // 0 is the server's own, and the hosts' follow.
 };
 

@@ -48,6 +48,7 @@ class alignas(4096) Counters {
   Figure tls_handshake_failures;
   Figure body_bytes;
   Figure access_lines_lost;
+  Figure requests_shed;
   Figure cache_hits;
   Figure cache_stale_hits;
   Figure cache_misses;
