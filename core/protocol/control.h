@@ -65,11 +65,18 @@ struct WarmState {
   Text<3000> report;  // Sentences about what is impure in the warm-up, one on each line.
 };
 
+// Where PHP's settings put sessions, and how long they are to last.
+struct SessionFiles {
+  Text<1024> directory;  // Empty unless they are files.
+  std::uint64_t lifetime_seconds;
+};
+
 // Zygote to supervisor: PHP has started, and any warm-up has run.
 struct ZygoteReady {
   Text<32> php_version;
   Text<1024> ini_path;  // Empty when PHP found no php.ini.
   std::uint64_t post_bytes_max;
+  SessionFiles sessions;
   WarmState warm;
 };
 
