@@ -50,7 +50,7 @@ void ListenerGroup::share_port() const {
 // It listens at once, or another server would take it for stale.
 Result<> ListenerGroup::bind_path() {
   const Fd& socket = sockets_.emplace_back(::socket(AF_UNIX, kListenerType, 0));
-  auto file = SocketFile::bind(socket, bound_, address_.path);
+  auto file = SocketFile::bind(socket, address_.path);
   if (!file) return fail(explain(file.error()));
   file_ = std::move(*file);
   return listen_all();

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/system/socket_address.h"
 #include "instances/supervisor/socket_file.h"
 
 namespace velocity {

@@ -1,5 +1,7 @@
 #include "instances/supervisor/socket_file.h"
 
+#include "core/system/socket_address.h"
+
 namespace velocity {
 namespace {
 
@@ -22,15 +24,18 @@ Result<> remove_stale_socket(const PinnedFile& directory, const std::filesystem:
 
 }  // namespace
 
-Result<std::unique_ptr<SocketFile>> SocketFile::bind(const Fd& socket, const SocketAddress& address,
+Result<std::unique_ptr<SocketFile>> SocketFile::bind(const Fd& socket,
                                                      const std::filesystem::path& path) {
   auto directory = open_guarded_directory(path.parent_path(), IfMissing::kFail);
   if (!directory) return fail(directory.error());
   if (auto free = remove_stale_socket(*directory, path.filename()); !free)
     return fail(free.error());
 
+  // Through the descriptor, since a directory on the path may have become a link by now.
+  const auto address = SocketAddress::of_path(directory->path() / path.filename());
+  if (!address) return fail("its name is too long; give it 80 bytes at most");
   ::fchmod(socket.borrow(), 0);  // The file starts with the socket's mode.
-  if (::bind(socket.borrow(), address.data(), address.size) != 0) {
+  if (::bind(socket.borrow(), address->data(), address->size) != 0) {
     return fail_errno("cannot create it");
   }
   auto file = PinnedFile::open(directory->fd.borrow(), path.filename());

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "core/system/privileges.h"
-#include "core/system/socket_address.h"
 #include "instances/supervisor/guarded_path.h"
 
 namespace velocity {
@@ -13,7 +12,7 @@ class SocketFile {
  public:
   // Takes the place of a socket that nobody listens on, and of nothing else. Until grant(), only
   // root can connect.
-  static Result<std::unique_ptr<SocketFile>> bind(const Fd& socket, const SocketAddress& address,
+  static Result<std::unique_ptr<SocketFile>> bind(const Fd& socket,
                                                   const std::filesystem::path& path);
   SocketFile(PinnedFile directory, std::filesystem::path name, PinnedFile file)
       : directory_{std::move(directory)}, name_{std::move(name)}, file_{std::move(file)} {}

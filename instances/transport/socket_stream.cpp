@@ -273,6 +273,10 @@ const Endpoints& SocketStream::endpoints() {
   if (!endpoints_) {
     endpoints_ = {describe(socket_.borrow(), ::getpeername),
                   describe(socket_.borrow(), ::getsockname), tls_ != nullptr};
+    // A Unix socket knows only the name that it was bound by, which leads through a descriptor.
+    if (std::string& local = endpoints_->local.address; local.starts_with("unix:")) {
+      local = "unix:" + services_.settings.socket;
+    }
   }
   return *endpoints_;
 }
