@@ -62,7 +62,7 @@ void JobKeeper::start(Slot& slot) {
   if (auto started = slot.process.start(php_, job_.script); !started) {
     log::error("{}: {}; trying again in {} s", slot.process.label(), started.error().message,
                in_seconds(RestartPolicy::kPause));
-    row_->failures.add();
+    row_->note_failure();
     slot.delay.set_in(RestartPolicy::kPause);
   }
   slot.pid = slot.process.pid();
@@ -86,7 +86,7 @@ void JobKeeper::follow_policy(Slot& slot, int wait_status) {
   log::write(has_failed ? log::Level::kWarning : log::Level::kInfo,
              fmt::format("{} (pid {}) {}: {}", slot.process.label(), slot.pid,
                          describe_exit(wait_status), decision.describe()));
-  if (has_failed) row_->failures.add();
+  if (has_failed) row_->note_failure();
   if (decision.reason == RestartPolicy::Reason::kStop) return;
   row_->restarts.add();
   slot.delay.set_in(decision.delay);

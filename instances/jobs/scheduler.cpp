@@ -73,7 +73,7 @@ class Scheduler::ScheduledTask {
   void begin_run(Time now) {
     row_->runs.add();
     if (auto started = process_.start(scheduler_.php_, settings_.script); !started) {
-      row_->failures.add();
+      row_->note_failure();
       return log::error("{} misses this run: {}", process_.label(), started.error().message);
     }
     run_ = {.began = now, .limit = settings_.timeout};
@@ -95,9 +95,9 @@ class Scheduler::ScheduledTask {
     log::write(failed ? log::Level::kWarning : log::Level::kInfo,
                fmt::format("{} {} after {:.2f} s", process_.label(), describe_exit(wait_status),
                            in_seconds(Clock::now() - run_.began)));
-    if (failed) row_->failures.add();
     row_->running.set(0);
     row_->note_exit(wait_status);
+    if (failed) row_->note_failure();
     if (retired_) scheduler_.forget_retired_.schedule();
   }
 

@@ -49,6 +49,11 @@ void Pool::advance() {
   gauges.busy_workers.set(policy_.busy());
   gauges.idle_workers.set(policy_.idle());
   gauges.starting_workers.set(policy_.starting());
+  if (policy_.busy() + policy_.idle() > 0) {
+    gauges.no_workers_since_ns.set(0);
+  } else if (gauges.no_workers_since_ns.get() == 0) {
+    gauges.no_workers_since_ns.set(loop_.now().time_since_epoch().count());
+  }
   gauges.pool_size.set(policy_.limits().size);
   gauges.pending_requests.set(policy_.pending());
   if (on_filled_ && policy_.is_filled()) std::exchange(on_filled_, nullptr)({});
@@ -62,7 +67,9 @@ void Pool::resize(unsigned size) {
 
 void Pool::recycle(pid_t pid) {
   for (WorkerLink& worker : workers_) {
-    if (pid == 0 || worker.pid() == pid) policy().recycle(worker);
+    if (pid != 0 && worker.pid() != pid) continue;
+    policy().recycle(worker);
+    worker.slot_.is_recycled.set(worker.slot_.in_service.get());
   }
 }
 

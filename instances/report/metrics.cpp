@@ -10,6 +10,16 @@
 namespace velocity {
 namespace {
 
+// Each bucket is a series that Prometheus stores, so only these of the histograms' bounds are
+// shown.
+constexpr auto kPublishedBounds = [] {
+  using namespace std::chrono_literals;
+  return std::to_array<Duration>({10us,   25us, 50us,   100us, 250us, 500us, 1ms,
+                                  2500us, 5ms,  10ms,   25ms,  50ms,  100ms, 250ms,
+                                  500ms,  1s,   2500ms, 5s,    10s,   30s});
+}();
+static_assert(std::ranges::includes(Histogram::kBounds, kPublishedBounds));
+
 // No label's value needs escaping: each is our own, or a name that the settings have checked.
 class Exposition {
  public:
@@ -38,9 +48,11 @@ class Exposition {
     std::uint64_t count = 0;
     for (std::size_t i = 0; i < histogram.counts.size(); ++i) {
       count += histogram.counts[i];
-      const std::string bound = i < Histogram::kBounds.size()
-                                    ? fmt::format("{}", in_seconds(Histogram::kBounds[i]))
-                                    : "+Inf";
+      const bool is_last = i == Histogram::kBounds.size();
+      if (!is_last && !std::ranges::binary_search(kPublishedBounds, Histogram::kBounds[i]))
+        continue;
+      const std::string bound =
+          is_last ? "+Inf" : fmt::format("{}", in_seconds(Histogram::kBounds[i]));
       sample(fmt::format(R"({}{}le="{}")", labels, labels.empty() ? "" : ",", bound), count,
              "_bucket");
     }

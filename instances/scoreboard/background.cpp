@@ -18,9 +18,13 @@ std::optional<BackgroundFacts::Exit> last_exit_of(const BackgroundRow& row) {
 }  // namespace
 
 void BackgroundRow::note_exit(int wait_status) {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
   last_wait_status.set(wait_status);
-  last_exit_unix_ms.set(std::chrono::floor<std::chrono::milliseconds>(now).count());
+  last_exit_unix_ms.set(unix_ms_now());
+}
+
+void BackgroundRow::note_failure() {
+  failures.add();
+  last_failure_unix_ms.set(unix_ms_now());
 }
 
 Result<std::shared_ptr<BackgroundBoard>> BackgroundBoard::create() {
@@ -76,7 +80,8 @@ std::vector<BackgroundFacts> BackgroundBoard::read(BackgroundKind kind) const {
                      .skipped = row.skipped.get(),
                      .timeouts = row.timeouts.get(),
                      .next_run_unix_ms = row.next_run_unix_ms.get(),
-                     .last_exit = last_exit_of(row)});
+                     .last_exit = last_exit_of(row),
+                     .last_failure_unix_ms = row.last_failure_unix_ms.get()});
   }
   std::ranges::sort(facts, {}, &BackgroundFacts::name);
   return facts;

@@ -30,8 +30,11 @@ struct BackgroundRow {
 
   Figure last_exit_unix_ms;  // 0 before the first.
   Figure last_wait_status;
+  Figure last_failure_unix_ms;
 
   void note_exit(int wait_status);
+  // After note_exit(), if there was an exit.
+  void note_failure();
 };
 
 // A copy of a row, for showing.
@@ -45,6 +48,7 @@ struct BackgroundFacts {
   std::string name;
   std::uint64_t running, failures, count, restarts, runs, skipped, timeouts, next_run_unix_ms;
   std::optional<Exit> last_exit;
+  std::uint64_t last_failure_unix_ms = 0;
 };
 
 class BackgroundBoard {

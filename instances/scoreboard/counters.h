@@ -33,11 +33,11 @@ struct StatusCounts {
   std::array<Figure, kRequestKindNames.size()> by_kind;
 };
 
-// What always counts shares the first page. The lists after it cost memory only as they fill.
+// What always counts comes first. The lists after it cost memory only as they fill.
 class alignas(4096) Counters {
  public:
   // For each reason, so that routine replacements do not push out the rare ones.
-  static constexpr std::size_t kReplacementsKept = 8;
+  static constexpr std::size_t kReplacementsKept = 20;
 
   Figure connections;
   Figure workers_started;

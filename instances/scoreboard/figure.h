@@ -12,6 +12,11 @@
 
 namespace velocity {
 
+inline std::uint64_t unix_ms_now() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::floor<std::chrono::milliseconds>(now).count();
+}
+
 // With a single writer, plain loads and stores do: no locked instruction is needed.
 class Figure {
  public:
@@ -38,12 +43,19 @@ class SharedText {
 };
 
 struct Histogram {
-  // One ladder serves all, from a rewind's microseconds to a slow script's seconds.
+  // One ladder serves all, from a rewind's 10 microseconds to a script's 10,000 seconds. No bound
+  // is more than a tenth above the one before, which limits the error of a quantile.
   static constexpr auto kBounds = [] {
-    using namespace std::chrono_literals;
-    return std::to_array<Duration>({10us,   25us, 50us,   100us, 250us, 500us, 1ms,
-                                    2500us, 5ms,  10ms,   25ms,  50ms,  100ms, 250ms,
-                                    500ms,  1s,   2500ms, 5s,    10s,   30s});
+    constexpr std::array kSteps{10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 22, 24, 25, 27,
+                                29, 30, 33, 36, 39, 42, 46, 50, 55, 60, 66, 72, 79, 86, 93};
+    constexpr std::size_t kDecades = 9;
+    std::array<Duration, kDecades * kSteps.size() + 1> bounds{};
+    Duration unit = std::chrono::microseconds{1};
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      if (i > 0 && i % kSteps.size() == 0) unit *= 10;
+      bounds[i] = kSteps[i % kSteps.size()] * unit;
+    }
+    return bounds;
   }();
 
   std::array<Figure, kBounds.size() + 1> counts;  // Up to each bound, and beyond the last.

@@ -1,5 +1,5 @@
 // Shared memory in which each instance publishes its figures, for any instance and the supervisor
-// to read. Every word has one writer. Workers never map it.
+// to read. Every figure has one writer. Workers never map it.
 #pragma once
 
 #include <array>
@@ -16,13 +16,16 @@
 
 namespace velocity {
 
+struct AccessTable;
 class BackgroundBoard;
+struct ServerRow;
 
 struct Gauges {
   Figure connections;
   Figure busy_workers;
   Figure idle_workers;
   Figure starting_workers;
+  Figure no_workers_since_ns;  // On Clock; 0 while any is busy or idle.
   Figure pool_size;
   Figure pending_requests;
   Figure cache_pages;
@@ -31,8 +34,9 @@ struct Gauges {
 };
 
 struct WorkerSlot {
-  Figure pid;         // 0 in a free slot.
-  Figure in_service;  // 0 while it starts, and once it has been sent away.
+  Figure pid;          // 0 in a free slot.
+  Figure in_service;   // 0 while it starts, and once it has been sent away.
+  Figure is_recycled;  // It serves on until its successor is ready.
   Figure requests;
   Figure busy_since_ns;  // On Clock; 0 when idle.
   SharedText<216> uri;   // Counts only while it is busy.
@@ -41,6 +45,7 @@ struct WorkerSlot {
 struct WorkerAddress {
   unsigned instance;
   pid_t pid;
+  std::uint64_t index;
 };
 
 // What the supervisor measured of the worker in the slot of the same index.
@@ -78,14 +83,13 @@ class Scoreboard {
     Gauges gauges;
     std::array<WorkerSlot, kSlots> slots;
     std::array<WorkerMemory, kSlots> memory;
-    Observations observations;  // Those of the first section count.
+    // Those of the first section count.
+    Observations observations;
+    Figure has_ended;
   };
 
-  // Two banks of rows, because two sets of instances run during a reload.
-  struct History {
-    std::array<Figure, 2> rows_used;
-    std::array<std::array<Counters, kInstancesMax>, 2> banks;
-  };
+  struct History;  // What all scoreboards of a server share.
+  struct Lease;    // What one of them holds, until its last copy has gone.
 
  public:
   class Writer {
@@ -108,52 +112,45 @@ class Scoreboard {
     std::vector<WorkerSlot*> free_slots_;
   };
 
-  // `predecessor` is that of the instances now serving, if any.
+  // `predecessor` is that of the instances now serving, if any. Any number of earlier ones may
+  // still be in use, as long as all together have at most twice kInstancesMax instances.
   static Result<Scoreboard> create(unsigned instances, const Scoreboard* predecessor);
 
   // For a new instance. It clears what a dead one left in the section.
   Writer open_section(unsigned instance);
 
-  [[nodiscard]] unsigned instances() const {
-    return static_cast<unsigned>(sections_.size() / sizeof(Section));
-  }
+  [[nodiscard]] unsigned instances() const { return static_cast<unsigned>(sections_.size()); }
+  // Those of earlier instances that still finish their requests.
+  [[nodiscard]] std::vector<Scoreboard> draining() const;
   // The rows of all instances so far. Reading the others would give them memory.
   [[nodiscard]] std::vector<std::reference_wrapper<const Counters>> counters() const;
   [[nodiscard]] const Gauges& gauges(unsigned instance) const { return section(instance).gauges; }
   [[nodiscard]] std::span<const WorkerSlot> slots(unsigned instance) const;
-  // Only the supervisor writes these three.
+  // Only the supervisor writes these two.
   [[nodiscard]] std::span<WorkerMemory> memory(unsigned instance) const {
     return section(instance).memory;
   }
   [[nodiscard]] Observations& observations() const { return section(0).observations; }
-  [[nodiscard]] BackgroundBoard& background() const { return *background_; }  // Outlives this.
+  // These three outlive it.
+  [[nodiscard]] BackgroundBoard& background() const;
+  [[nodiscard]] ServerRow& server() const;
+  [[nodiscard]] AccessTable& access() const;
 
   // A worker's number over all instances. It is its own for life, and then passes to another.
   [[nodiscard]] std::uint64_t worker_index(unsigned instance, std::size_t slot) const {
     return slot * instances() + instance;
   }
+  // Among those in service.
   [[nodiscard]] std::optional<WorkerAddress> find_worker(std::uint64_t index) const;
+  [[nodiscard]] std::optional<WorkerAddress> find_process(pid_t pid) const;
 
  private:
-  Scoreboard(std::shared_ptr<SharedMapping> history, std::shared_ptr<BackgroundBoard> background,
-             unsigned bank, SharedMapping sections)
-      : history_{std::move(history)},
-        background_{std::move(background)},
-        bank_{bank},
-        sections_{std::move(sections)} {
-    Figure& rows_used = this->history().rows_used[bank];
-    rows_used.set(std::max<std::uint64_t>(rows_used.get(), instances()));
-  }
+  explicit Scoreboard(std::shared_ptr<Lease> lease);
 
-  [[nodiscard]] History& history() const { return *reinterpret_cast<History*>(history_->data()); }
-  [[nodiscard]] Section& section(unsigned instance) const {
-    return reinterpret_cast<Section*>(sections_.data())[instance];
-  }
+  [[nodiscard]] Section& section(unsigned instance) const { return sections_[instance]; }
 
-  std::shared_ptr<SharedMapping> history_;
-  std::shared_ptr<BackgroundBoard> background_;
-  unsigned bank_;
-  SharedMapping sections_;
+  std::shared_ptr<Lease> lease_;
+  std::span<Section> sections_;
 };
 
 }  // namespace velocity

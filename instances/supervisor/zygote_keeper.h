@@ -43,6 +43,8 @@ class ZygoteKeeper {
 
   // How many have served.
   [[nodiscard]] std::uint64_t generations() const { return generations_; }
+  // Why no new generation starts, or empty.
+  [[nodiscard]] const std::string& failure() const { return logged_failure_; }
 
  private:
   // The start that is under way, or was the last.

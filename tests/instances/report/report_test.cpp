@@ -47,7 +47,7 @@ TEST(Reports, RequestsAddUpOverInstancesAndReloads) {
   count(old.open_section(0), RequestKind::kPhp, 200, 1ms);
   count(old.open_section(1), RequestKind::kPhp, 502, 1ms + 1ns);
   Scoreboard board = Scoreboard::create(1, &old).value();
-  count(board.open_section(0), RequestKind::kPhp, 200, 1min);
+  count(board.open_section(0), RequestKind::kPhp, 200, 3h);
   count(board.open_section(0), RequestKind::kAdmin, 200, 0s);
 
   const std::string metrics = format_metrics(board, plain_config());
