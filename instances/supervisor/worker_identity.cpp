@@ -6,16 +6,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <optional>
 
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/settings/hosts.h"
+#include "instances/doctor/as_worker.h"
 
 namespace velocity {
 namespace {
 
-constexpr gid_t kNoGroup = 65534;  // The kernel's overflow group: "nogroup" or "nobody".
+constexpr id_t kOverflowId = 65534;  // The kernel's, for "nobody" and "nogroup".
 
 std::string user_place(const Settings& settings) {
   return settings.origin_of("Q.webserver.user").place;
@@ -76,7 +78,7 @@ Identity identity_of(uid_t uid, gid_t gid) {
 gid_t default_group(uid_t uid, bool named, gid_t group_of_root) {
   if (!named && (group_of_root != 0 || uid == 0)) return group_of_root;
   if (const passwd* entry = ::getpwuid(uid)) return entry->pw_gid;
-  return group_of_root != 0 ? group_of_root : kNoGroup;
+  return group_of_root != 0 ? group_of_root : kOverflowId;
 }
 
 WorkerIdentity stay_as_started(const Settings& settings, const Configured& wanted) {
@@ -96,6 +98,60 @@ Result<> check_root_is_allowed(const Settings& settings, const Configured& wante
               wanted.uid == 0U ? user_place(settings) : group_place(settings));
 }
 
+struct Owner {
+  uid_t uid;
+  gid_t gid;
+  std::string_view origin;
+  bool stands_in_for_root = false;
+};
+
+Owner stand_in_for_root() {
+  constexpr std::string_view kOrigin = "because root owns the document root; --user names another";
+  for (const char* name : {"www-data", "nobody"}) {
+    const passwd* entry = ::getpwnam(name);
+    if (entry != nullptr && entry->pw_uid != 0)
+      return {entry->pw_uid, entry->pw_gid, kOrigin, true};
+  }
+  return {kOverflowId, kOverflowId, kOrigin, true};
+}
+
+Result<Owner> find_owner(const Settings& settings, const Identity* serving) {
+  const std::string& root_path = settings::main_root(settings);
+  struct stat root {};
+  if (::stat(root_path.c_str(), &root) != 0) {
+    return fail_errno("cannot find the owner of {}", root_path);
+  }
+  Owner owner{root.st_uid, root.st_gid, "owner of the document root"};
+  if (owner.uid == 0 && !settings.allow_root_workers) owner = stand_in_for_root();
+  if (serving == nullptr || serving->uid == 0) return owner;
+  if (serving->uid != owner.uid) return Owner{serving->uid, serving->gid, "as before the reload"};
+  owner.gid = serving->gid;
+  return owner;
+}
+
+// Names the first directory on the way that is closed.
+Result<> enter_root(const std::filesystem::path& root) {
+  std::filesystem::path reached;
+  for (const std::filesystem::path& step : root) {
+    reached /= step;
+    if (::access(reached.c_str(), X_OK) != 0)
+      return fail_errno("cannot enter {}", reached.native());
+  }
+  return {};
+}
+
+// Nobody chose this user, so a site that would answer every request with 403 must not start.
+Result<> check_stand_in(const Settings& settings, const Identity& worker) {
+  std::error_code ignored;
+  const std::string root = std::filesystem::canonical(settings::main_root(settings), ignored);
+  const Result<> entered = doctor::try_as(worker, [&] { return enter_root(root); });
+  if (entered) return {};
+  return fail(
+      "root owns {0}, so PHP is to run as {1}, but {2}; move the site to where {1} can read it, "
+      "such as /srv, or name another --user, or add --allow-root-workers to run PHP as root",
+      root, worker.user, entered.error().message);
+}
+
 }  // namespace
 
 Result<WorkerIdentity> choose_worker_identity(const Settings& settings, const Identity* serving) {
@@ -106,25 +162,16 @@ Result<WorkerIdentity> choose_worker_identity(const Settings& settings, const Id
     return fail(allowed.error());
   }
 
-  const std::string& root_path = settings::main_root(settings);
-  struct stat root {};
-  if (::stat(root_path.c_str(), &root) != 0) {
-    return fail_errno("cannot find the owner of {}", root_path);
-  }
-  if (serving != nullptr && serving->uid != 0) {
-    root.st_uid = serving->uid;
-    root.st_gid = serving->gid;
-  }
-  const uid_t uid = wanted->uid.value_or(root.st_uid);
-  const gid_t gid = wanted->gid.value_or(default_group(uid, wanted->uid.has_value(), root.st_gid));
-  if (uid == 0 && !settings.allow_root_workers) {
-    log::warning("workers run as root, because root owns {}; name another user with --user",
-                 root_path);
-  }
+  const Result<Owner> owner = find_owner(settings, serving);
+  if (!owner) return fail(owner.error());
+  const uid_t uid = wanted->uid.value_or(owner->uid);
+  const gid_t gid = wanted->gid.value_or(default_group(uid, wanted->uid.has_value(), owner->gid));
 
-  std::string origin = wanted->uid ? user_place(settings) : "owner of the document root";
-  if (wanted->gid) origin += ", " + group_place(settings);
-  return WorkerIdentity{identity_of(uid, gid), origin};
+  WorkerIdentity chosen{identity_of(uid, gid),
+                        wanted->uid ? user_place(settings) : std::string{owner->origin}};
+  if (wanted->gid) chosen.origin += ", " + group_place(settings);
+  if (wanted->uid || !owner->stands_in_for_root) return chosen;
+  return check_stand_in(settings, chosen.identity).map([&] { return chosen; });
 }
 
 bool can_read(const Identity& worker, const std::string& file) {

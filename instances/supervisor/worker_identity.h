@@ -14,8 +14,8 @@ struct WorkerIdentity {
   std::string origin;  // Such as "--user" or "owner of the document root".
 };
 
-// Started as root: the configured user and group, else the document root's. Started as anyone else:
-// that user, since no change is possible. Logs a warning where the outcome may surprise.
+// Started as root: the configured user and group, else the document root's, else www-data or nobody
+// in place of root. Started as anyone else: that user, since no change is possible.
 // On a reload, `serving` stands in for the root's owner: whoever can swap the root, PHP included,
 // must not thereby choose the user.
 Result<WorkerIdentity> choose_worker_identity(const Settings& settings, const Identity* serving);

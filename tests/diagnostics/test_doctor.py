@@ -169,7 +169,9 @@ def test_a_root_that_the_user_cannot_read(service, site):
 @needs_root
 def test_php_as_root(service, site):
     os.chown(site.root, 0, 0)
-    assert re.match(r"warn PHP runs as root.*\n.*--user", examine(service)["User"])
+    assert examine(service)["User"].startswith("ok PHP runs as www-data")
+    report = examine(service, "--allow-root-workers")
+    assert re.match(r"warn PHP runs as root.*\n.*--user", report["User"])
 
 
 @needs_root

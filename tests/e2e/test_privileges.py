@@ -94,11 +94,30 @@ def test_root_workers_may_be_allowed_yet_instances_hold_no_power(serve):
     assert (status["CapPrm"], status["NoNewPrivs"]) == (NO_CAPABILITIES, "1")
 
 
-def test_a_root_owned_document_root_keeps_root_with_a_warning(serve, site):
+def test_www_data_stands_in_for_root_as_the_owner(serve, site):
+    site.php("uid.php", "echo posix_geteuid(), ':', posix_getegid();")
     os.chown(site.root, 0, 0)
     server = serve()
+    origin = assert_runs_as(server, WORKER_USER.pw_uid, WORKER_USER.pw_gid)
+    assert "because root owns the document root" in origin
+    assert server.get("/uid.php").text == f"{WORKER_USER.pw_uid}:{WORKER_USER.pw_gid}"
+
+
+def test_root_as_the_owner_runs_php_only_while_that_is_allowed(serve, site):
+    os.chown(site.root, 0, 0)
+    server = serve(settings={"allowRootWorkers": True})
     assert_runs_as(server, 0, 0)
-    server.wait_for_log(r"\[warning\].*\broot\b")
+    server.replace({"allowRootWorkers": False})
+    assert_runs_as(server, WORKER_USER.pw_uid, WORKER_USER.pw_gid)
+
+
+def test_a_site_that_only_root_can_reach_stops_the_start(serve, site):
+    for path in (site.directory, site.root):
+        os.chown(path, 0, 0)
+    site.directory.chmod(0o700)
+    cause = f"as www-data, but cannot enter {site.directory}: .*--allow-root-workers"
+    with pytest.raises(ChildProcessError, match=cause):
+        serve()
 
 
 def test_a_reload_keeps_the_user_though_root_owns_the_new_document_root(serve, site):
