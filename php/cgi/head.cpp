@@ -1,6 +1,6 @@
 #include "php/cgi/head.h"
 
-#include "core/base/text.h"
+#include "core/http/syntax.h"
 
 namespace velocity {
 
@@ -12,17 +12,20 @@ std::optional<std::size_t> find_cgi_body(std::string_view output) {
   return std::nullopt;
 }
 
-Result<std::string> translate_cgi_head(std::string_view head) {
+Result<CgiHead> translate_cgi_head(std::string_view head) {
   std::optional<std::string_view> status;
+  std::optional<std::string> dropped;
   bool redirects = false;
   std::string fields;
   while (!head.empty()) {
     std::string_view line = trim(take_until(head, '\n'), "\r");
     if (line.empty()) break;
-    if (line.find(':') == std::string_view::npos) {
-      return fail("sent \"{:.64}\" where a header belongs", line);
-    }
+    const bool has_colon = is_one_of(':', line);
     const std::string_view name = take_until(line, ':');
+    if (!has_colon || !is_token(name)) {
+      if (!dropped) dropped = name;
+      continue;
+    }
     redirects = redirects || equals_ignoring_case(name, "Location");
     if (!equals_ignoring_case(name, "Status")) {
       fields += fmt::format("{}: {}\r\n", name, trim(line));
@@ -30,12 +33,15 @@ Result<std::string> translate_cgi_head(std::string_view head) {
       status = trim(line);
     }
   }
-  if (!status && fields.empty()) return fail("sent an empty head");
+  if (!status && fields.empty()) {
+    if (dropped) return fail("sent \"{:.64}\" where a header belongs", *dropped);
+    return fail("sent an empty head");
+  }
 
   std::string_view reason = status.value_or(redirects ? "302 Found" : "200 OK");
   const int code = parse_number<int>(take_until(reason, ' ')).value_or(0);
   if (code < 200 || code > 999) return fail("sent a status that is not from 200 to 999");
-  return fmt::format("{} {}\r\n{}", code, reason, fields);
+  return CgiHead{fmt::format("{} {}\r\n{}", code, reason, fields), std::move(dropped)};
 }
 
 }  // namespace velocity

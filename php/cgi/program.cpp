@@ -159,8 +159,13 @@ class Relay {
     }
     const auto head = translate_cgi_head(head_);
     if (!head) return fail(head.error());
-    if (head->size() > kScriptHeadBytesMax) return too_large();
-    head->copy(response_.claim_final_head(head->size()).data(), head->size());
+    const auto& [text, dropped] = *head;
+    if (text.size() > kScriptHeadBytesMax) return too_large();
+    if (dropped) {
+      log_request_warning("dropped a header of {}, since HTTP does not allow the name \"{:.64}\"",
+                          label_, *dropped);
+    }
+    text.copy(response_.claim_final_head(text.size()).data(), text.size());
     return std::string_view{head_}.substr(*body_at);
   }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/base/log.h"
-#include "core/base/text.h"
+#include "core/http/syntax.h"
+#include "php/request_log.h"
 
 namespace velocity {
 namespace {
@@ -74,13 +74,24 @@ void format_head(Status status, Sink put) {
   put(status.reason);
   put("\r\n");
   for_each_header([&](Field field) {
-    if (equals_ignoring_case(field.name, "status")) return;
+    if (!is_token(field.name) || equals_ignoring_case(field.name, "status")) return;
     if (status.code == 304 && equals_ignoring_case(field.name, "content-type")) return;
     put(field.name);
     put(": ");
     put(field.value);
     put("\r\n");
   });
+}
+
+// One line, however many there are.
+void log_unsendable_field(const Request& request) {
+  std::optional<std::string_view> first;
+  for_each_header([&](Field field) {
+    if (!first && !is_token(field.name)) first = field.name;
+  });
+  if (!first) return;
+  log_request_warning("dropped a header of {}, since HTTP does not allow the name \"{:.64}\"",
+                      request.script_path, *first);
 }
 
 // False, with the response refused, when the head is too large.
@@ -109,6 +120,7 @@ void write_final_head(Request& request) {
     return request.response.refuse(
         fmt::format("{} set a status that is not from 200 to 999", request.script_path));
   }
+  log_unsendable_field(request);
   write_head(request, status);
 }
 

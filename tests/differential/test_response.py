@@ -103,6 +103,15 @@ def test_statuses_without_a_body(both, code):
     assert response.header("ETag") == '"a"'
 
 
+def test_a_header_with_an_odd_name_does_not_cost_the_page(both):
+    def observe(server):
+        query = {"header[]": "X-Trace[01]: a", "body": "page"}
+        response = server.get(target("/respond.php", query))
+        return response.status, response.text
+
+    assert both.same(observe) == (200, "page")
+
+
 def test_head(both):
     response = respond(both, "Content-Length: 4", method="HEAD", body="page")
     assert (response.header("Content-Length"), response.body) == ("4", b"")

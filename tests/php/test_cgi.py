@@ -143,7 +143,7 @@ def test_a_crash_in_mid_response_cuts_the_connection(start, site):
         ("echo 'A: b'; exit 3", "exited with code 3 before"),
         (r"printf 'hello\n\n'", 'sent "hello" where a header belongs'),
         (r"printf 'Status: soon\n\n'", "status that is not from 200 to 999"),
-        (r"printf 'A b: c\n\n'", "invalid header name"),
+        (r"printf 'A b: c\n\n'", 'sent "A b" where a header belongs'),
         ("exec yes 'A: b'", "over 65536 bytes of headers"),
     ],
 )

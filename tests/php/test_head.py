@@ -1,5 +1,8 @@
 """Heads at and beyond what the server can send."""
 
+import re
+from urllib.parse import quote
+
 import pytest
 
 from tests.harness import request_bytes
@@ -49,3 +52,24 @@ def test_headers_send_replaces_an_earlier_status_line(serve, site):
     site.php("early.php", "header('HTTP/1.1 404 Not Found'); echo headers_send(202);")
     response = serve().get("/early.php")
     assert (response.status, response.text) == (202, "202")
+
+
+@pytest.mark.parametrize("patterns", [[], ["^/"]], ids=["embedded", "cgi"])
+def test_a_header_that_cannot_be_sent_is_dropped_and_logged(serve, site, patterns):
+    site.php(
+        "odd.php",
+        """
+        header('X-Before: 1');
+        header($_GET['header']);
+        header('X-After: 2');
+        echo 'the page';
+        """,
+    )
+    server = serve(settings={"cgi.patterns": patterns})
+    for name in ("X-Trace[01]", "X Y", "Content-Length ", "Größe", "", "404 Not Found"):
+        header = name if name.startswith("404") else f"{name}: 3"
+        response = server.get(f"/odd.php?header={quote(header)}")
+        assert (response.status, response.text) == (200, "the page")
+        assert (response.header("X-Before"), response.header("X-After")) == ("1", "2")
+        assert response.header(name) is None
+        server.wait_for_log(f'dropped a header of .*odd.php.* "{re.escape(name)}"')
