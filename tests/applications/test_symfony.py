@@ -112,3 +112,22 @@ def test_under_its_preset_only_the_front_controller_runs(site, serve, flags):
 
     assert pin(Browser(server), "A notice") == ["A notice"]
     assert server.get("/uploads/a.php").status == 404
+
+
+def test_a_second_front_controller_has_a_runtime_of_its_own(site, serve):
+    deploy_symfony(site)
+    shutil.copy(site.root / "index.php", site.root / "copy.php")
+    site.php(
+        "status.php",
+        r"""use Symfony\Component\HttpFoundation\{Request, Response};
+        require_once dirname(__DIR__) . '/vendor/autoload_runtime.php';
+        return fn (Request $request, array $context) =>
+            new Response($request->query->get('say') . " in {$context['APP_ENV']}");""",
+    )
+    server = serve("--warmup=symfony", "--workers=1")
+
+    assert "the whole boot is warm" in server.log
+    for word in ("one", "two"):
+        assert server.get(f"/status.php?say={word}").text == f"{word} in prod"
+        assert server.url("/copy.php/notices") in server.get("/copy.php/").text
+        assert server.url("/notices") in server.get("/").text
