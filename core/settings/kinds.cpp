@@ -309,7 +309,9 @@ Result<PrefixMap::Type> PrefixMap::read(const Value& value, const std::string& b
 }
 
 Result<SymlinkPolicy> Symlinks::read(const Value& value, const std::string& base) {
-  if (const auto anywhere = Switch::read(value, base)) return SymlinkPolicy{*anywhere};
+  if (const auto on = Switch::read(value, base)) {
+    return SymlinkPolicy{.anywhere = *on, .made_by_root = *on};
+  }
   if (value.shape != Shape::kList) return refuse(value, allowed());
 
   SymlinkPolicy policy;
@@ -323,9 +325,10 @@ Result<SymlinkPolicy> Symlinks::read(const Value& value, const std::string& base
 }
 
 std::string Symlinks::show(const SymlinkPolicy& policy) {
+  if (policy.anywhere || !policy.made_by_root) return Switch::show(policy.anywhere);
   std::string list;
   for (const std::string& directory : policy.directories) append_item(list, directory);
-  return list.empty() ? Switch::show(policy.anywhere) : list;
+  return list;
 }
 
 }  // namespace velocity::settings

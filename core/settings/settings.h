@@ -22,6 +22,7 @@ inline constexpr const char* kTokenVariable = "VELOCITY_TOKEN";
 struct SymlinkPolicy {
   bool anywhere = false;
   std::vector<std::string> directories;  // Besides the root, where a link may lead.
+  bool made_by_root = true;              // Whether a link that only root controls leads anywhere.
 };
 
 struct Pinning {

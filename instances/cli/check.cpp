@@ -4,6 +4,7 @@
 #include "instances/cli/check_urls.h"
 #include "instances/cli/output.h"
 #include "instances/cli/url_route.h"
+#include "instances/site/links.h"
 #include "instances/trial/trial_zygote.h"
 
 namespace velocity {
@@ -83,6 +84,9 @@ Result<int> run_check(const settings::Invocation& invocation, const CommandOptio
   // First, since they may explain why PHP does not start.
   if (auto shown = write_all(STDOUT_FILENO, describe_settings(*plan)); !shown) {
     return fail(shown.error());
+  }
+  for (const auto& line : describe_refused_links(plan->instance.site, plan->instance.host_sites)) {
+    log::warning("{}", line);
   }
   const auto zygote = trial::Zygote::start(plan->zygote);
   if (!zygote) return fail(zygote.error());

@@ -7,6 +7,7 @@
 
 #include "instances/control/pid_file.h"
 #include "instances/doctor/as_worker.h"
+#include "instances/site/links.h"
 #include "instances/transport/spool.h"
 
 namespace velocity::doctor {
@@ -140,6 +141,9 @@ Findings check_permissions(const Plan& plan) {
   for (const SiteConfig& site : plan.instance.host_sites) {
     if (site.root != root)
       findings.push_back(check_root(site.root.empty() ? "/" : site.root, worker));
+  }
+  for (std::string& line : describe_refused_links(plan.instance.site, plan.instance.host_sites)) {
+    findings.push_back({Verdict::kWarning, "Links", std::move(line)});
   }
   if (!settings.pid_file.empty()) findings.push_back(check_pid_file(settings.pid_file));
 

@@ -4,21 +4,16 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
 
 #include "core/base/log.h"
 #include "core/http/date.h"
 #include "core/routing/names.h"
+#include "instances/site/links.h"
 
 namespace velocity {
 namespace {
-
-bool is_within(std::string_view path, std::string_view directory) {
-  return path.starts_with(directory) &&
-         (path.size() == directory.size() || path[directory.size()] == '/');
-}
 
 tl::unexpected<Error> refuse(std::string reason) { return fail(Error{std::move(reason), EACCES}); }
 
@@ -89,35 +84,19 @@ Result<FoundFile> DocumentRoot::open_confined(std::string_view path) {
   const ssize_t length = ::readlink(link.c_str(), buffer.data(), buffer.size());
   if (length < 0) return fail_errno("cannot read {}", link);
   const std::string_view real_path{buffer.data(), static_cast<std::size_t>(length)};
-  if (!may_lead_to(real_path)) {
-    return refuse(fmt::format(
-        "a link leads out of the document root, to {}; to allow it, list its directory in "
-        "Q.webserver.followSymlinks",
-        real_path));
-  }
+  if (auto led = check_link(config_, full_path_, real_path); !led) return fail(led.error());
 
   struct stat status {};
   if (::fstat(handle.borrow(), &status) != 0) return fail_errno("cannot examine it");
   if (S_ISDIR(status.st_mode)) return FoundFile{FileKind::kDirectory};
   if (!S_ISREG(status.st_mode)) return refuse("it is neither a regular file nor a directory");
-  if (is_php_source_name(path)) return FoundFile{FileKind::kFile};
-  if (is_php_source_name(real_path)) {
-    return refuse(fmt::format("it is a link to the PHP source {}", real_path));
-  }
+  if (is_script_name(path)) return FoundFile{FileKind::kFile};
+  if (auto named = check_link_to_source(path, real_path); !named) return fail(named.error());
 
   auto file = load(link.c_str(), status);
   if (!file) return fail(file.error());
   file->media_type = config_.media_types.of(path);
   return FoundFile{FileKind::kFile, std::move(*file)};
-}
-
-bool DocumentRoot::may_lead_to(std::string_view real_path) const {
-  const auto holds_it = [real_path](std::string_view directory) {
-    return is_within(real_path, directory);
-  };
-  const SymlinkPolicy& links = config_.follow_symlinks;
-  return links.anywhere || holds_it(config_.root) ||
-         std::ranges::any_of(links.directories, holds_it);
 }
 
 }  // namespace velocity

@@ -1,4 +1,4 @@
-// Opens files below a site's root, and nowhere else that followSymlinks does not allow.
+// Opens files below a site's root, and nowhere else that links.h does not allow.
 // A path is opened with O_PATH, which reads nothing and wakes no device. The kernel then says
 // where that descriptor really is, and the same descriptor is reopened for reading, so swapping
 // a link between the check and the read gains nothing.
@@ -21,7 +21,7 @@ inline constexpr std::size_t kFileInMemoryBytesMax = 64 * kKiB;
 
 struct FoundFile {
   FileKind kind = FileKind::kMissing;
-  StaticFile file;  // Has content only for a file that may be sent.
+  StaticFile file;  // A script has no content.
 };
 
 class DocumentRoot {
@@ -42,7 +42,6 @@ class DocumentRoot {
 
  private:
   Result<FoundFile> open_confined(std::string_view path);
-  [[nodiscard]] bool may_lead_to(std::string_view real_path) const;
 
   const SiteConfig& config_;
   const Time& now_;

@@ -45,11 +45,11 @@ Result<SiteConfig> resolve_site(const Settings& settings) {
   const auto root = resolve_directory(settings::main_root(settings), "the document root (--root)");
   if (!root) return fail(root.error());
 
-  SymlinkPolicy links{.anywhere = settings.follow_symlinks.anywhere};
-  for (const std::string& directory : settings.follow_symlinks.directories) {
+  SymlinkPolicy links = settings.follow_symlinks;
+  for (std::string& directory : links.directories) {
     const auto real = resolve_directory(directory, "an entry of Q.webserver.followSymlinks");
     if (!real) return fail(real.error());
-    links.directories.push_back(*real);
+    directory = *real;
   }
 
   std::map<std::string, std::string> mappings;

@@ -64,11 +64,13 @@ std::string counted(unsigned count, std::string_view noun) {
 Result<Plan> make_plan(Settings settings, const Plan* serving) {
   auto site = resolve_site(settings);
   if (!site) return fail(site.error());
-  auto host_sites = resolve_host_sites(settings, *site);
-  if (!host_sites) return fail(host_sites.error());
   auto chosen =
       choose_worker_identity(settings, serving != nullptr ? &serving->instance.identity : nullptr);
   if (!chosen) return fail(chosen.error());
+  // PHP's links could not be told from root's.
+  if (chosen->identity.uid == 0) site->follow_symlinks.made_by_root = false;
+  auto host_sites = resolve_host_sites(settings, *site);
+  if (!host_sites) return fail(host_sites.error());
   auto https = plan_https(settings, chosen->identity,
                           serving != nullptr && serving->https ? &*serving->https : nullptr);
   if (!https) return fail(https.error());
