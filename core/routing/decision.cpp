@@ -27,6 +27,11 @@ void add_up(const Rule& rule, Decision& decision) {
   decision.log = decision.log && rule.log;
 }
 
+// Whether it exempts a path from later rules, and leaves it as it is.
+bool exempts(const Rule& rule) {
+  return rule.ending == Ending::kStop || rule.ending == Ending::kStatic;
+}
+
 // Empty for a route without a file.
 std::string_view file_name_of(const Route& found) {
   if (const auto* script = std::get_if<route::Script>(&found)) return script->name;
@@ -80,7 +85,7 @@ bool Decider::apply_rules(const Visit& visit, Decision& decision) {
     if (rule.ending == Ending::kNone) continue;
 
     decision.rule = &rule;
-    if (rule.ending == Ending::kStop) return true;
+    if (exempts(rule)) return true;
     if (rule.ending != Ending::kStatus) return follow_target(rule, visit, decision);
     decision.route = route::Status{rule.status};
     return false;
@@ -113,8 +118,12 @@ void Decider::route_path(const Visit& visit, Decision& decision) {
   const std::string_view target = is_rewritten ? std::string_view{decision.rule->target} : "";
   const Router router{site_, files_, target};
 
-  const bool is_exact = is_rewritten && decision.rule->ending == Ending::kScript;
-  const auto found = is_exact ? router.to_script(path) : router.by_name(path, scratch_);
+  const auto found = [&]() -> std::optional<Route> {
+    const Ending ending = decision.rule != nullptr ? decision.rule->ending : Ending::kNone;
+    if (ending == Ending::kScript) return router.to_script(path);
+    if (ending == Ending::kStatic) return router.to_static_file(path, scratch_);
+    return router.by_name(path, scratch_);
+  }();
   if (!found) {
     const auto controller = router.to_front_controller(path);
     decision.is_fallback = !controller;
@@ -142,7 +151,7 @@ void Decider::refuse_by_name(std::string_view name, const Visit& visit, Decision
   for (const Rule& rule : site_.rules) {
     const bool binds = !is_chosen || (rule.path && (rule.secure || depends_on_client(rule)));
     const bool refuses = rule.ending == Ending::kStatus && rule.status >= 400 && binds;
-    if (!refuses && rule.ending != Ending::kStop) continue;
+    if (!refuses && !exempts(rule)) continue;
     const auto held = holds(rule, name, visit);
     if (held && !*held) continue;
     if (held && !refuses) return;

@@ -83,6 +83,16 @@ std::optional<Route> Router::to_index(std::string_view directory, std::string& s
   return std::nullopt;
 }
 
+Route Router::to_static_file(std::string_view path, std::string& scratch) const {
+  if (is_hidden_path(path)) return kForbidden;
+  if (path.ends_with('/')) path = scratch.assign(path).append(kIndexNames.back());
+  const FileKind kind = files_.kind_of(path);
+  if (kind == FileKind::kDirectory) return route::AddSlash{};
+  if (kind != FileKind::kFile) return route_file(path, kind).value_or(kNotFound);
+  if (is_script_name(path)) return kForbidden;
+  return route::File{path};
+}
+
 Route Router::to_script(std::string_view name) const {
   if (is_hidden_path(name)) return kForbidden;
   if (!is_exposed(name)) return kNotFound;

@@ -75,6 +75,8 @@ class Router {
 
   // Nothing when the path names nothing that `scripts` and `static.paths` expose.
   std::optional<Route> by_name(std::string_view path, std::string& scratch) const;
+  // For a `static` rule: whatever file the path names, unless that is a script.
+  [[nodiscard]] Route to_static_file(std::string_view path, std::string& scratch) const;
   [[nodiscard]] Route to_script(std::string_view name) const;
   [[nodiscard]] std::optional<Route> to_front_controller(std::string_view path) const;
   [[nodiscard]] Route to_fallback() const;

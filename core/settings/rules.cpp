@@ -38,15 +38,16 @@ struct Endings {
   std::optional<std::string> redirect;
   std::optional<std::string> rewrite;
   std::optional<std::string> script;
+  bool is_static = false;
   bool stop = false;
 };
 
 Result<> take_ending(const Endings& given, Rule& rule) {
   using enum Rule::Ending;
   const std::array are_given{given.redirect || rule.status != 0, given.rewrite.has_value(),
-                             given.script.has_value(), given.stop};
+                             given.script.has_value(), given.is_static, given.stop};
   if (std::ranges::count(are_given, true) > 1) {
-    return fail("it has several of status, redirect, rewrite, script and stop; keep one");
+    return fail("it has several of status, redirect, rewrite, script, static and stop; keep one");
   }
   const auto aim = [&rule](Rule::Ending ending, std::string_view key, const std::string& target) {
     rule.ending = ending;
@@ -67,6 +68,7 @@ Result<> take_ending(const Endings& given, Rule& rule) {
   if (given.script) return aim(kScript, "script", *given.script);
   if (rule.status / 100 == 3) return fail("status: {} needs a redirect", rule.status);
   if (rule.status != 0) rule.ending = kStatus;
+  if (given.is_static) rule.ending = kStatic;
   if (given.stop) rule.ending = kStop;
   return {};
 }
@@ -84,6 +86,7 @@ Result<Rule> read_rule(const Value& entry, const std::string& base) {
                                    {"redirect", endings.redirect, Text{}},
                                    {"rewrite", endings.rewrite, Text{}},
                                    {"script", endings.script, Text{}},
+                                   {"static", endings.is_static, Only{true}},
                                    {"stop", endings.stop, Only{true}},
                                    {"headers", rule.headers, HeaderFields{}},
                                    {"timeout", rule.timeout, Seconds{}},

@@ -26,7 +26,7 @@ struct Rule {
   std::vector<AddressRange> not_from;
 
   // Any but kNone ends the list.
-  enum class Ending { kNone, kStatus, kRedirect, kRewrite, kScript, kStop };
+  enum class Ending { kNone, kStatus, kRedirect, kRewrite, kScript, kStatic, kStop };
   Ending ending = Ending::kNone;
   int status = 0;
   std::string target;

@@ -19,6 +19,7 @@ namespace {
 constexpr std::string_view kRuledSite = R"json({"W.fallback": "404.html", "W.rules": [
   {"path": "^/private/", "status": 403},
   {"path": "^/admin\\.php$", "notFrom": "10.0.0.0/8", "status": 403},
+  {"path": "^/up/free/", "static": true},
   {"path": "^/old/(.*)", "redirect": "/$1"},
   {"path": "^/away(.*)", "redirect": "https://example.test$1"},
   {"path": "^/secure(.*)", "scheme": "http", "redirect": "https://$host$1?from=$1"},
@@ -132,7 +133,9 @@ std::string check_decision(const SiteSettings& site, const Visit& visit) {
     check_redirect(redirect->location, decision, visit);
   } else if (const auto* file = std::get_if<route::File>(&decision.route)) {
     name = file->path;
-    REQUIRE(!is_script_name(name) && !is_php_source_name(name));
+    const bool is_freed =
+        decision.rule != nullptr && decision.rule->ending == Rule::Ending::kStatic;
+    REQUIRE(!is_script_name(name) && (is_freed || !is_php_source_name(name)));
   } else if (const auto* script = std::get_if<route::Script>(&decision.route)) {
     name = script->name;
     REQUIRE(is_script_name(name));

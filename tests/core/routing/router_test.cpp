@@ -49,13 +49,16 @@ TEST(Path, NeverLeavesTheRootAndSurvivesEncoding) {
 }
 
 TEST(Names, TellPhpSourceFromOtherFiles) {
-  for (const char* path : {"/a.php", "/a.PHP", "/a.phtml", "/a.inc", "/a.php5", "/a.phar",
-                           "/a.php~", "/a.php.bak", "/a.php_old", "/a.phpbak", "/a.php.", "/a.php ",
-                           "/#a.php#", "/a.inc.orig", "/a.php.txt", "/a.php.tar.gz"}) {
+  for (const char* path :
+       {"/a.php",        "/a.PHP",      "/a.phtml",   "/a.inc",      "/a.php5",
+        "/a.phar",       "/a.php~",     "/a.php.bak", "/a.php_old",  "/a.phpbak",
+        "/a.php.",       "/a.php ",     "/#a.php#",   "/a.inc.orig", "/a.php.txt",
+        "/a.php.tar.gz", "/db.inc.txt", "/db.Inc",    "/db.Inc.bak", "/Acme.Inc.php.txt"}) {
     EXPECT_TRUE(is_php_source_name(path)) << path;
   }
   for (const char* path : {"/php", "/php.html", "/a.php/b.txt", "/mode.php.js", "/acme.inc.PNG",
-                           "/a.income.csv", "/www.phpbb.zip"}) {
+                           "/a.income.csv", "/www.phpbb.zip", "/Acme.Inc.docx",
+                           "/Acme.Inc.2026.zip", "/learn.php.mp4", "/tool.phar.asc"}) {
     EXPECT_FALSE(is_php_source_name(path)) << path;
   }
 }
