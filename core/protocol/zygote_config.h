@@ -42,6 +42,17 @@ struct WarmupConfig {
   explicit operator bool() const { return !name().empty(); }
 };
 
+struct ZygoteSite {
+  std::string root;        // A real path.
+  std::string named_root;  // As in the settings, so it may be a link. Empty if it serves nothing.
+  std::string preset;
+};
+
+struct ZygoteHost {
+  std::vector<std::string> names;  // Its own and then its aliases, in lower case.
+  std::uint16_t site = 0;
+};
+
 struct ZygoteConfig {
   pid_t supervisor = 0;
   Identity identity;
@@ -52,6 +63,8 @@ struct ZygoteConfig {
   std::map<std::string, std::string> ini_admin_values;
   std::map<std::string, std::string> environment;
   std::vector<std::map<std::string, std::string>> host_variables;  // For the sites from 1 on.
+  std::vector<ZygoteSite> sites;                                   // From the server's own on.
+  std::vector<ZygoteHost> hosts;
 
   std::int64_t memory_ceiling_mb = -1;  // Negative to derive it from memory_limit, 0 for none.
   bool fork_per_request = false;

@@ -96,8 +96,15 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       .cgi_binary = settings.cgi_patterns.empty() ? "" : settings.cgi_binary,
       .warmup = plan_warmup(settings, *site, *host_sites)};
   if (auto checked = check_ready_warmup(zygote.warmup); !checked) return fail(checked.error());
-  for (const SiteConfig& each : *host_sites) zygote.host_variables.push_back(each.settings.env);
+  zygote.sites.push_back({site->root, settings.root, settings.preset});
+  for (const SiteConfig& each : *host_sites) {
+    zygote.sites.push_back({each.root, each.settings.root, each.settings.preset});
+    zygote.host_variables.push_back(each.settings.env);
+  }
   HostTable hosts{settings.hosts};
+  for (const VirtualHost& host : settings.hosts) {
+    zygote.hosts.push_back({host.names, hosts.find(host.names.front())});
+  }
   Plan plan{.instance = {std::move(settings), chosen->identity, std::move(*site),
                          std::move(*host_sites), std::move(hosts)},
             .zygote = std::move(zygote),

@@ -52,7 +52,7 @@ struct IniText {
 
 }  // namespace
 
-Result<> prepare_cgi_launch(const ZygoteConfig& config) {
+Result<> prepare_cgi_launch(const ZygoteConfig& config, std::string_view more_sections) {
   if (config.cgi_binary.empty()) return {};
   auto program = find_program(config.cgi_binary);
   if (!program) {
@@ -68,6 +68,7 @@ Result<> prepare_cgi_launch(const ZygoteConfig& config) {
     if (!file) return fail(file.error());
     ini.add(*file);
   }
+  ini.sections += more_sections;
   const auto overrides = format_ini_overrides(config);
   if (!overrides) return fail(overrides.error());
   cgi_setup = {std::move(*program),

@@ -8,7 +8,8 @@
 namespace velocity {
 
 // Once PHP has started and the environment is final. Fails if the program is missing.
-Result<> prepare_cgi_launch(const ZygoteConfig& config);
+// `more_sections` is ini text for those that are in no file.
+Result<> prepare_cgi_launch(const ZygoteConfig& config, std::string_view more_sections);
 
 // Outside PHP's request startup and shutdown.
 CgiLaunch describe_cgi_launch(const Request& request);

@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/http/request_id.h"
+#include "php/sapi/server_name.h"
 
 namespace velocity {
 namespace {
@@ -36,6 +37,18 @@ zend_string* basic_auth_user() {
   return text(user == nullptr ? "" : user);
 }
 
+std::vector<bool> sites_with_redirect_url;  // Set once, in the zygote.
+
+// Apache sets it after a rewrite. Without it, Exponential puts /index.php into every link.
+zend_string* redirect_url(const Request& request) {
+  const ScriptRequest& message = request.message;
+  if (message.site >= sites_with_redirect_url.size() || !sites_with_redirect_url[message.site]) {
+    return nullptr;
+  }
+  const std::string_view path = message.target.substr(0, message.target.find('?'));
+  return path.starts_with(message.script_name) ? nullptr : text(path);
+}
+
 struct Variable {
   std::string_view name;
   zend_string* (*value)(const Request& request);  // Null leaves the variable out.
@@ -57,6 +70,7 @@ constexpr std::array kVariables = std::to_array<Variable>({
     {"PHP_SELF", [](R r) { return joined(r.message.script_name, r.message.path_info); }},
     {"QUERY_STRING", [](R r) { return text(r.query); }},
     {"REDIRECT_STATUS", [](R) { return text("200"); }},
+    {"REDIRECT_URL", redirect_url},
     {"REMOTE_ADDR", [](R r) { return text(r.message.remote_address); }},
     {"REMOTE_PORT", [](R r) { return port(r.message.remote_port); }},
     {"REMOTE_USER", [](R) { return basic_auth_user(); }},
@@ -69,7 +83,9 @@ constexpr std::array kVariables = std::to_array<Variable>({
     {"SERVER_NAME", [](R r) { return lower_case(server_name(r.message)); }},
     {"SERVER_PORT", [](R r) { return port(r.message.server_port); }},
     {"SERVER_PROTOCOL", [](R r) { return text(r.message.protocol); }},
-    {"SERVER_SOFTWARE", [](R) { return text("velocity/" VELOCITY_VERSION); }},
+    // By that word WordPress and its plugins know that URLs are rewritten, and .htaccess is not
+    // read.
+    {"SERVER_SOFTWARE", [](R) { return text("velocity/" VELOCITY_VERSION " (like nginx)"); }},
 });
 
 std::array<zend_string*, kVariables.size()> permanent_names;
@@ -131,6 +147,10 @@ void add_host_variables(zend_array* variables, std::uint16_t site) {
 
 void prepare_cgi_variables(const ZygoteConfig& config) {
   host_variables = config.host_variables;
+  for (const ZygoteSite& site : config.sites) {
+    sites_with_redirect_url.push_back(site.preset == "exponential");
+  }
+  prepare_server_names(config);
   std::ranges::transform(kVariables, permanent_names.begin(), make_permanent_string,
                          &Variable::name);
 }

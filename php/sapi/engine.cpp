@@ -6,6 +6,7 @@
 #include "php/sapi/extension.h"
 #include "php/sapi/hooks.h"
 #include "php/sapi/ini_overrides.h"
+#include "php/sapi/ini_sections.h"
 #include "php/sapi/large_output.h"
 #include "php/sapi/process_control.h"
 #include "php/sapi/series.h"
@@ -99,7 +100,8 @@ Result<> prepare_modes(const ZygoteConfig& config) {
   }
   if (modes.stat_ttl > Duration::zero()) install_stat_cache();
   if (auto kept = prepare_kept_globals(config); !kept) return kept;
-  if (auto cgi = prepare_cgi_launch(config); !cgi) return cgi;
+  const std::string repeated_sections = repeat_path_sections_for_real_roots(config);
+  if (auto cgi = prepare_cgi_launch(config, repeated_sections); !cgi) return cgi;
   prepare_heap_watch(config);
   return {};
 }

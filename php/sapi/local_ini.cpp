@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "php/sapi/server_name.h"
+
 namespace velocity {
 namespace {
 

@@ -46,9 +46,6 @@ struct Request {
 // Null between requests and in the zygote.
 inline Request* current_request() { return static_cast<Request*>(SG(server_context)); }
 
-// The host without its port or, if the client named none, the server's address.
-std::string_view server_name(const ScriptRequest& message);
-
 // With its last slash.
 std::string_view script_directory(const Request& request);
 

@@ -106,6 +106,14 @@ def test_a_post_with_an_uploaded_image_reaches_a_reader(server, editor, reader):
     assert png_size(thumbnail.body) == (150, 150)
 
 
+def test_permalinks_are_offered_without_index_php(editor):
+    page = editor.get("/wp-admin/options-permalink.php")
+    inputs = page.elements("input")
+    offered = [each["value"] for each in inputs if each.get("name") == "selection"]
+    assert "/%postname%/" in offered
+    assert ".htaccess" not in page.text
+
+
 @pytest.mark.parametrize("prefix", ["", "/index.php"], ids=["rewritten", "path-info"])
 def test_permalinks_redirect_resolve_and_miss(server, editor, reader, prefix):
     set_permalinks(editor, f"{prefix}/%postname%/")

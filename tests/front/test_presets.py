@@ -97,6 +97,16 @@ def test_nextcloud_gets_its_headers_and_variables_and_no_cache(site, serve):
     assert server.get("/remote.php/dav/a.png").header("Cache-Control") is None
 
 
+def test_exponential_learns_that_its_url_was_rewritten(site, serve):
+    """It then leaves /index.php out of its links, and expects none in the path."""
+    site.php("index.php", "echo $_SERVER['REDIRECT_URL'] ?? 'none';")
+    server = serve(settings={"hosts": {"cms.test": {"preset": "exponential"}}})
+    expected = {"/": "/", "/news/a?b=c": "/news/a", "/index.php/news": "none"}
+    cms = {"Host": "cms.test"}
+    assert {url: server.get(url, cms).text for url in expected} == expected
+    assert server.get("/news/a").text == "none"
+
+
 def test_the_users_rules_come_first_and_remove_none(site, serve):
     plant(site, "wordpress")
     site.php("wp-content/uploads/wanted.php", "echo 'wanted';")

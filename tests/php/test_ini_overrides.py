@@ -63,6 +63,7 @@ def test_host_and_path_sections(serve, site):
         site.php(f"{directory}/ini.php", "echo ini_get('user_agent');")
     sections = f"""
         user_agent = plain
+        [HOST=b.test]
         [HOST=a.test]
         user_agent = host
         [PATH={site.root}/below]
