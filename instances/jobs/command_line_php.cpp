@@ -7,6 +7,7 @@
 #include "core/settings/ini_text.h"
 #include "core/system/programs.h"
 #include "instances/doctor/as_worker.h"
+#include "instances/jobs/script_kind.h"
 #include "php_binary.h"
 
 namespace velocity {
@@ -74,8 +75,11 @@ Result<CommandLinePhp> plan_command_line_php(const Settings& settings,
 Result<> check_script(const CommandLinePhp& php, const std::string& path) {
   if (auto readable = check_access(php, path, R_OK, "run the script"); !readable) return readable;
   std::error_code ignored;
-  if (std::filesystem::is_regular_file(path, ignored)) return {};
-  return fail("cannot run the script {}: it is not a file", path);
+  if (!std::filesystem::is_regular_file(path, ignored)) {
+    return fail("cannot run the script {}: it is not a file", path);
+  }
+  const auto attempt = [&] { return identify_script(path).map([](ScriptKind) {}); };
+  return php.identity ? doctor::try_as(*php.identity, attempt) : attempt();
 }
 
 }  // namespace velocity

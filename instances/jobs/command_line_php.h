@@ -20,7 +20,7 @@ struct CommandLinePhp {
 Result<CommandLinePhp> plan_command_line_php(const Settings& settings,
                                              const std::optional<Identity>& identity);
 
-// Fails if PHP could not read it.
+// Fails unless it could be run, by PHP or as a program.
 Result<> check_script(const CommandLinePhp& php, const std::string& path);
 
 }  // namespace velocity

@@ -17,11 +17,22 @@ JobKeeper::Slot::Slot(JobKeeper& keeper)
 
 void JobKeeper::run(const CommandLinePhp& php, const JobSettings& job) {
   stop();
+  if (job.script.path != job_.script.path || job.script.arguments != job_.script.arguments ||
+      job.count != job_.count) {
+    for (Slot& slot : slots_) slot.has_retired = false;
+  }
   php_ = php;
   job_ = job;
   row_->count.set(job.count);
   while (slots_.size() < job.count) slots_.emplace_back(*this);
-  for (unsigned index = 0; index < job.count; ++index) slots_[index].is_due = true;
+  for (unsigned index = 0; index < job.count; ++index) {
+    Slot& slot = slots_[index];
+    slot.is_due = !slot.has_retired;
+    if (slot.has_retired) {
+      log::info("{} (pid {}) exited with code {}, and is not started again", slot.process.label(),
+                slot.pid, RestartPolicy::kExitStop);
+    }
+  }
   start_due();
 }
 
@@ -87,7 +98,8 @@ void JobKeeper::follow_policy(Slot& slot, int wait_status) {
              fmt::format("{} (pid {}) {}: {}", slot.process.label(), slot.pid,
                          describe_exit(wait_status), decision.describe()));
   if (has_failed) row_->note_failure();
-  if (decision.reason == RestartPolicy::Reason::kStop) return;
+  slot.has_retired = decision.reason == RestartPolicy::Reason::kStop;
+  if (slot.has_retired) return;
   row_->restarts.add();
   slot.delay.set_in(decision.delay);
 }

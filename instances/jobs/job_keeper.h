@@ -18,6 +18,7 @@ class JobKeeper {
       : loop_{loop}, children_{children}, row_{std::move(row)}, on_exit_{on_exit} {}
 
   // Stops any processes from before. A new one starts only while fewer than `count` run.
+  // One that has exited with 99 stays stopped, unless the script, its arguments or `count` change.
   void run(const CommandLinePhp& php, const JobSettings& job);
   void stop(int signal_number = SIGTERM);
   void signal(int number) const;
@@ -35,7 +36,8 @@ class JobKeeper {
     RestartPolicy policy;
     Time started_at;
     pid_t pid = 0;
-    bool is_due = false;  // To start as soon as there is room.
+    bool is_due = false;       // To start as soon as there is room.
+    bool has_retired = false;  // By a planned stop.
   };
 
   void start_due();

@@ -10,6 +10,7 @@
 #include "core/base/log.h"
 #include "core/system/files.h"
 #include "core/system/resource_limits.h"
+#include "instances/jobs/script_kind.h"
 
 namespace velocity {
 namespace {
@@ -63,7 +64,7 @@ void restore_default_signals() {
 void tell(const Error& error) { std::ignore = write_all(STDERR_FILENO, error.message + '\n'); }
 
 // Returns only if it fails.
-Result<> exec_php(const CommandLinePhp& php, const BackgroundScript& script, pid_t parent) {
+Result<> exec_script(const CommandLinePhp& php, const BackgroundScript& script, pid_t parent) {
   ::closefrom(STDERR_FILENO + 1);
   restore_descriptor_limit(0);
   if (::setpriority(PRIO_PROCESS, 0, script.niceness) != 0) {
@@ -82,8 +83,14 @@ Result<> exec_php(const CommandLinePhp& php, const BackgroundScript& script, pid
   ::unsetenv(kTokenVariable);
   for (const auto& [name, value] : php.environment) ::setenv(name.c_str(), value.c_str(), 1);
 
-  std::vector<std::string> words = php.command;
-  words.insert(words.end(), {"-f", script.path, "--"});
+  // At each run, since a deployment may have replaced the file.
+  const Result<ScriptKind> kind = identify_script(script.path);
+  if (!kind) return fail(kind.error());
+  std::vector<std::string> words{script.path};
+  if (*kind == ScriptKind::kPhp) {
+    words = php.command;
+    words.insert(words.end(), {"-f", script.path, "--"});
+  }
   words.insert(words.end(), script.arguments.begin(), script.arguments.end());
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
@@ -116,7 +123,8 @@ Result<> ScriptProcess::start(const CommandLinePhp& php, const BackgroundScript&
   if (pid == 0) {
     if (php.logs_output) redirect_to(output->writer);
     lead_own_group();
-    tell(tie_group_to(*lifeline).and_then([&] { return exec_php(php, script, parent); }).error());
+    tell(
+        tie_group_to(*lifeline).and_then([&] { return exec_script(php, script, parent); }).error());
     ::_exit(kExitCannotRun);
   }
 

@@ -1,4 +1,5 @@
-// Runs a script under command-line PHP, one run at a time, as a child of this process.
+// Runs a script, under command-line PHP or as a program, one run at a time, as a child of this
+// process.
 //
 // A run has a process group of its own, which is killed when the script ends, when this object is
 // destroyed, and when this process dies in any way.

@@ -158,11 +158,23 @@ def test_a_reload_follows_the_link_and_never_exceeds_the_count(site, serve):
     assert events.count("began") == 5
 
 
-def test_a_reload_revives_a_stopped_job(site, serve):
-    server = serve(settings=job(site.php("../job.php", "echo 'ran'; exit(99);")))
+def test_a_stopped_job_stays_stopped_until_its_settings_change(site, serve):
+    script = site.php("../job.php", "echo 'ran ', $argv[1]; exit(99);")
+    server = serve(settings=job(script, args=["first"]))
     server.wait_for_log("planned stop")
     server.replace()
-    wait_for_lines(server, "ran", 2)
+    server.wait_for_log("exited with code 99, and is not started again")
+    server.replace(job(script, args=["second"]))
+    wait_for_lines(server, "ran second", 1)
+    assert said(server, r"ran (\w+)") == ["first", "second"]
+
+
+def test_a_job_that_answers_a_reload_with_99_is_replaced(site, serve):
+    script = site.php("../job.php", GATED + "exit(99);")
+    server = serve(settings=job(script, args=[site.scratch]))
+    wait_for_lines(server, "began .*", 1)
+    server.replace()
+    wait_for_lines(server, "began .*", 2)
 
 
 def test_a_failed_reload_leaves_them_alone(site, serve):
