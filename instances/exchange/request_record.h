@@ -57,6 +57,7 @@ struct RequestRecord {
   int status = kStatusClientLeft;
   RequestKind kind = RequestKind::kServer;
   CacheStatus cache = CacheStatus::kNone;
+  bool is_counted = false;
   bool is_logged = true;
   bool may_be_compressed = true;  // A configured header, or a cached page, may rule it out.
   bool script_failed = false;     // By a fatal error, so even a 200 may be half a page.

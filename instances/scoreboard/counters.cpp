@@ -7,7 +7,6 @@ void Counters::count_request(const RequestRecord& record, Time now) {
   counts_of(std::clamp(record.status, kStatusMin, kStatusMax)).by_kind[kind].add();
   latency[kind].observe(now - record.began_at);
   if (record.worker != 0) queue_wait.observe(record.queue_wait);
-  body_bytes.add(record.body_bytes);
 }
 
 // A site uses a handful of statuses, and the common ones come early.

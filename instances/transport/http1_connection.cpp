@@ -191,7 +191,7 @@ void Http1Connection::cut() {
 }
 
 void Http1Connection::end_exchange() {
-  server().close_record(*this);
+  server().count_answer(record());
   state_ = State::kFlushing;
   responder_ = nullptr;
   upload_.discard();
@@ -202,6 +202,7 @@ void Http1Connection::end_exchange() {
 
 void Http1Connection::on_output_drained() {
   if (state_ != State::kFlushing) return;
+  server().close_record(*this, 0);
   if (response_.keep_alive) return await_request();
   if (response_.needs_reset) return on_broken();
   const bool more_may_come = rejected_ || request().keep_alive || !backlog_.empty();
@@ -246,7 +247,7 @@ void Http1Connection::on_broken() {
 }
 
 void Http1Connection::close_records() {
-  if (state_ != State::kHead) server().close_record(*this);
+  if (state_ != State::kHead) server().close_record(*this, socket().unsent_bytes());
 }
 
 void Http1Connection::close() {

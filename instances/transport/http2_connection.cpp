@@ -318,6 +318,11 @@ void Http2Connection::name_last_stream() {
 
 void Http2Connection::on_timeout() {
   if (state_ == State::kServing) return go_away(NGHTTP2_NO_ERROR, {});
+  // A slow client takes minutes for what the kernel holds, and a reset would destroy that.
+  if (state_ == State::kLingering && !has_failed_ && socket().is_delivering()) {
+    linger_limit_ = server().now() + kRenewedLingerMax;
+    return timeout_.set_in(kLingerMax);
+  }
   state_ == State::kWarned ? name_last_stream() : close();
 }
 
@@ -330,7 +335,8 @@ void Http2Connection::evict() {
 void Http2Connection::go_away(std::uint32_t error_code, std::string_view cause) {
   append_goaway(socket().output().text(), last_stream_, error_code, cause);
   end_session();
-  if (error_code != NGHTTP2_NO_ERROR) linger_limit_ = server().now() + kLingerMax;
+  has_failed_ = error_code != NGHTTP2_NO_ERROR;
+  if (has_failed_) linger_limit_ = server().now() + kLingerMax;
 }
 
 void Http2Connection::end_session() {

@@ -78,6 +78,7 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   State state_ = State::kServing;
   bool is_idle_ = true;
   bool is_evicted_ = false;
+  bool has_failed_ = false;
 };
 
 }  // namespace velocity

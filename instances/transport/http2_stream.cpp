@@ -194,7 +194,8 @@ void Http2Stream::cut() {
 }
 
 void Http2Stream::end_exchange() {
-  server_.close_record(*this);
+  server_.count_answer(record());
+  if (output_ == Output::kSent) close_record();
   responder_ = nullptr;
   discard_body();
   offer_output();
@@ -228,6 +229,7 @@ void Http2Stream::send_data(std::size_t bytes) {
 
 void Http2Stream::on_response_sent() {
   output_ = Output::kSent;
+  if (record().is_counted) close_record();
   timeout_.cancel();
   // The rest of the request is of no use (RFC 9113, section 8.1).
   if (nghttp2_session_get_stream_remote_close(connection_.session(), id_) == 0) {
@@ -275,7 +277,7 @@ void Http2Stream::reset(std::uint32_t error_code) {
 }
 
 void Http2Stream::close_record() {
-  if (input_ != Input::kHead) server_.close_record(*this);
+  if (input_ != Input::kHead) server_.close_record(*this, queued_bytes_);
 }
 
 void Http2Stream::abort() {

@@ -51,6 +51,15 @@ void HttpServer::accept_on(Fd listener, bool shared, bool secure) {
   listeners_.emplace_back(*this, std::move(listener), shared, secure);
 }
 
+// A new accept begins with a look at the queue.
+void HttpServer::accept_waiting() {
+  if (draining_) return;
+  for (Listener& listener : listeners_) {
+    listener.accept.stop();
+    listener.accept.accept(listener.socket.borrow());
+  }
+}
+
 void HttpServer::on_accept_ended(Listener& listener, int error) {
   if (draining_) return tidy_.schedule();
   if (error == ECONNABORTED) return listener.accept.accept(listener.socket.borrow());
@@ -141,10 +150,17 @@ void HttpServer::handle(Exchange& exchange) const {
   handler_.handle(exchange);
 }
 
-void HttpServer::close_record(Exchange& exchange) const {
+void HttpServer::count_answer(RequestRecord& record) const {
+  if (!record.is_open() || std::exchange(record.is_counted, true)) return;
+  counters().count_request(record, now());
+}
+
+void HttpServer::close_record(Exchange& exchange, std::uint64_t unsent_bytes) const {
   RequestRecord& record = exchange.record();
   if (!record.is_open()) return;
-  counters().count_request(record, now());
+  count_answer(record);
+  record.body_bytes -= std::min(record.body_bytes, unsent_bytes);
+  counters().body_bytes.add(record.body_bytes);
   if (is_logging() && record.is_logged) {
     believe_proxy(exchange);  // A request that was refused as it came has not been handled.
     access_log_->add(exchange);

@@ -23,6 +23,8 @@ class HttpServer {
 
   // Other instances accept on a `shared` listener too.
   void accept_on(Fd listener, bool shared, bool secure);
+  // io_uring wakes only one of the instances on a listener. This takes what another has left there.
+  void accept_waiting();
   // For the secure listeners' next connections. It must come before the first such listener.
   void use_tls(std::shared_ptr<const tls::Context> context) { tls_ = std::move(context); }
   void use_access_log(AccessLog& log) { access_log_ = &log; }
@@ -50,8 +52,10 @@ class HttpServer {
   void free_body_place() { --body_places_; }
   // Passes on a whole request, with what a trusted proxy says about it.
   void handle(Exchange& exchange) const;
+  // Its whole response is queued, and only the client can still delay it.
+  void count_answer(RequestRecord& record) const;
   // Every request ends here, answered or not. A second call does nothing.
-  void close_record(Exchange& exchange) const;
+  void close_record(Exchange& exchange, std::uint64_t unsent_bytes) const;
   // For a change of protocol. The old one lives until the end of the turn.
   void replace(Connection& old, std::unique_ptr<Connection> successor);
 

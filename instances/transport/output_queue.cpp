@@ -46,6 +46,12 @@ void OutputQueue::give_back(Loan loan) {
   if (downstream_ != nullptr) downstream_->push(std::move(loan), 0);
 }
 
+std::uint64_t OutputQueue::count_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Segment& segment : segments_) bytes += segment.size();
+  return bytes;
+}
+
 std::string& OutputQueue::text() {
   if (!last_is_open_) append().text.reserve(kTextBytesUsual);
   last_is_open_ = true;

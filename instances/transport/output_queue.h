@@ -50,6 +50,8 @@ class OutputQueue {
   void set_feeder(Feeder& feeder) { feeder_ = &feeder; }
 
   [[nodiscard]] bool empty() const { return segments_.empty(); }
+  // Walks the whole queue.
+  [[nodiscard]] std::uint64_t count_bytes() const;
 
   // A string at the end of the queue, to append to at once.
   std::string& text();

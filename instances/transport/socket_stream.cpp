@@ -1,5 +1,7 @@
 #include "instances/transport/socket_stream.h"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/sendfile.h>
 
 #include "core/base/log.h"
@@ -113,6 +115,18 @@ void SocketStream::move_input_to_kernel() {
 }
 
 // Output
+
+std::uint64_t SocketStream::unsent_bytes() const {
+  return output_.count_bytes() + (tls_ ? tls_->unsent().size() : 0);
+}
+
+bool SocketStream::is_delivering() {
+  int bytes = 0;
+  if (::ioctl(socket_.borrow(), SIOCOUTQ, &bytes) != 0 || bytes == 0) return false;
+  const Time now = services_.loop.now();
+  if (std::exchange(undelivered_bytes_, bytes) != bytes) delivered_at_ = now;
+  return now < deadline_after(delivered_at_, services_.settings.write_timeout);
+}
 
 void SocketStream::pump() {
   if (send_.active()) return;

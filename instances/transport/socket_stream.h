@@ -59,6 +59,10 @@ class SocketStream {
   OutputQueue& output() { return output_; }
   // Sends at the end of the turn, so that all that was queued leaves together.
   void flush() { pump_.schedule(); }
+  // What the kernel has not taken yet.
+  [[nodiscard]] std::uint64_t unsent_bytes() const;
+  // Whether the kernel still holds output, of which the client has taken some within timeout.write.
+  [[nodiscard]] bool is_delivering();
 
   // A response was cut, so the end must not look orderly: TLS sends no close_notify.
   void note_cut() { cut_ = true; }
@@ -102,6 +106,8 @@ class SocketStream {
   std::array<iovec, 16> pieces_{};
   msghdr message_{};
   std::uint64_t offered_bytes_ = 0;
+  Time delivered_at_;  // When is_delivering() last saw the figure below change.
+  int undelivered_bytes_ = 0;
   std::optional<Endpoints> endpoints_;
   OutputState output_state_ = OutputState::kOpen;
   bool input_paused_ = false;
