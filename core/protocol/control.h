@@ -170,7 +170,7 @@ struct StopAhead {};
 // Supervisor to instance: stop accepting, finish what has begun, and exit.
 struct Drain {};
 
-// Instance to supervisor, in answer to Drain: it holds no listener any more.
+// Instance to supervisor, and on to its successors: it drains, and holds no listener any more.
 struct AcceptingEnded {};
 
 // Instance to supervisor, on an operator's behalf.

@@ -140,7 +140,7 @@ std::vector<Setting> operation() {
            .help = "How long to go on serving after SIGTERM, with /Q/health at 503."}),
       row(&Settings::stop_timeout, Seconds{},
           {.key = "W.stopTimeout",
-           .help = "How long running requests may take after that, or after a reload."}),
+           .help = "How long running requests may take after that and, if set, after a reload."}),
   };
 }
 

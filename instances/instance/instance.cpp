@@ -1,5 +1,9 @@
 #include "instances/instance/instance.h"
 
+#include <sys/prctl.h>
+
+#include <csignal>
+
 #include "core/base/log.h"
 #include "core/protocol/memory_file.h"
 #include "core/system/process.h"
@@ -19,6 +23,8 @@ namespace velocity {
 namespace {
 
 constexpr Duration kHousekeepingInterval = std::chrono::seconds{5};
+constexpr Duration kTrimInterval = std::chrono::milliseconds{500};
+constexpr unsigned kOrphanSecondsMax = 2;
 
 struct ChosenBackend {
   std::unique_ptr<uring::Backend> backend;
@@ -42,6 +48,22 @@ Result<ChosenBackend> choose_backend(const Settings& settings) {
   return ChosenBackend{std::move(*epoll), std::move(why_epoll)};
 }
 
+// The loop sees the supervisor's channel end, and the instance writes its last lines and exits.
+// The alarm is for one that cannot, and SIGCONT also wakes one that has been stopped.
+Result<> end_soon_after(pid_t supervisor) {
+  static pid_t parent = 0;
+  parent = supervisor;
+  std::signal(SIGALRM, SIG_DFL);
+  std::signal(SIGCONT, [](int) {
+    if (::getppid() != parent) ::alarm(kOrphanSecondsMax);
+  });
+  sigset_t needed;
+  sigemptyset(&needed);
+  for (const int number : {SIGALRM, SIGCONT}) sigaddset(&needed, number);
+  ::sigprocmask(SIG_UNBLOCK, &needed, nullptr);
+  return die_with_parent(supervisor).map([] { ::prctl(PR_SET_PDEATHSIG, SIGCONT); });
+}
+
 // Calls `then` when it has itself been called `count` times.
 std::function<void()> after_calls(unsigned count, std::function<void()> then) {
   return [left = std::make_shared<unsigned>(count), then = std::move(then)] {
@@ -53,7 +75,7 @@ class Instance final {
  public:
   Instance(uring::Loop& loop, const InstanceConfig& config, const Placement& placement,
            Probation probation, const control::InstanceReady& ready, Scoreboard& scoreboard,
-           unsigned index, Fd channel)
+           unsigned index, LogBuffer* access_lines, Fd channel)
       : loop_{loop},
         config_{config},
         probation_{probation},
@@ -69,8 +91,11 @@ class Instance final {
         sites_{config, pool_, routes_, compression_, loop.now()},
         server_{loop, config.settings, config.body_bytes_max, sites_, scoreboard_},
         housekeeping_{loop, [this] { keep_house(); }},
-        drain_limit_{loop, [this] { give_up_draining(); }} {
-    server_.use_access_log(access_log_);
+        trimming_{loop, [this] { trim_pool(); }} {
+    if (access_lines != nullptr) {
+      server_.use_access_log(access_log_.emplace(loop, config.settings.log_format, *access_lines,
+                                                 scoreboard_.counters()));
+    }
     if (config.settings.cache_enabled) {
       sites_.use_cache(cache_.emplace(loop, config.settings, pool_, compression_, scoreboard_,
                                       scoreboard.observations().cache_clears));
@@ -81,7 +106,7 @@ class Instance final {
   void finish_access_log() {
     server_.close_records();
     if (admin_) admin_->server().close_records();
-    access_log_.finish();
+    if (access_log_) access_log_->finish();
   }
 
   void check_spool() {
@@ -107,12 +132,14 @@ class Instance final {
     } else if (const auto* keys = std::get_if<control::TlsKeys>(&message)) {
       take_keys(*keys, fds[0]);
     } else if (std::holds_alternative<control::AccessLogFile>(message)) {
-      const Result<> taken = access_log_.write_to(std::move(fds[0]));
+      const Result<> taken = access_log_->write_to(std::move(fds[0]));
       if (!taken) log::error("{}", taken.error().message);
     } else if (std::holds_alternative<control::MemoryFile>(message)) {
       supervisor_.send(message, {open_own_memory_file()});
     } else if (std::holds_alternative<control::StopAhead>(message)) {
       stop_is_ahead_ = true;
+    } else if (std::holds_alternative<control::AcceptingEnded>(message)) {
+      accept_waiting();
     } else if (std::holds_alternative<control::Drain>(message)) {
       drain();
     } else {
@@ -124,7 +151,7 @@ class Instance final {
     if (serve.admin != 0 && !admin_) {
       if (auto figures = Scoreboard::create(1, nullptr)) {
         admin_.emplace(loop_, config_.settings, routes_, std::move(*figures));
-        admin_->server().use_access_log(access_log_);
+        if (access_log_) admin_->server().use_access_log(*access_log_);
       }
     }
     if (listener && serve.admin == 0) {
@@ -161,7 +188,13 @@ class Instance final {
     loop_.stop();
   }
 
+  void accept_waiting() {
+    server_.accept_waiting();
+    if (admin_) admin_->server().accept_waiting();
+  }
+
   void keep_house() {
+    accept_waiting();  // Another instance on the same listener may be stuck.
     sites_.drop_expired_files();
     if (cache_) cache_->keep_house();
     housekeeping_.set_in(kHousekeepingInterval);
@@ -169,7 +202,8 @@ class Instance final {
 
   void drain() {
     if (server_.draining()) return;
-    drain_limit_.set(deadline_after(loop_.now(), config_.settings.stop_timeout));
+    full_pool_size_ = std::max<std::uint64_t>(scoreboard_.gauges().pool_size.get(), 1);
+    trimming_.set_in(kTrimInterval);
     const unsigned servers = admin_ ? 2 : 1;
     const auto on_accepting_ended =
         after_calls(servers, [this] { supervisor_.send(control::AcceptingEnded{}); });
@@ -178,12 +212,13 @@ class Instance final {
     if (admin_) admin_->server().drain(on_accepting_ended, on_drained);
   }
 
-  void give_up_draining() {
-    log::warning(
-        "cutting {} connections and {} running scripts after {} s (Q.webserver.stopTimeout)",
-        scoreboard_.gauges().connections.get(), scoreboard_.gauges().busy_workers.get(),
-        in_seconds(config_.settings.stop_timeout));
-    loop_.stop();
+  // One download can keep it for hours, and its successor has a whole pool too. The spare worker
+  // is for a request that is still arriving.
+  void trim_pool() {
+    const Gauges& gauges = scoreboard_.gauges();
+    const std::uint64_t needed = gauges.busy_workers.get() + gauges.pending_requests.get() + 1;
+    pool_.resize(static_cast<unsigned>(std::min(needed, full_pool_size_)));
+    trimming_.set_in(kTrimInterval);
   }
 
   uring::Loop& loop_;
@@ -197,11 +232,12 @@ class Instance final {
   admin::Routes routes_;
   Compression compression_{loop_, config_.settings};
   Sites sites_;
-  AccessLog access_log_{loop_, config_.settings.log_format, scoreboard_.counters()};
+  std::optional<AccessLog> access_log_;
   HttpServer server_;
   std::optional<admin::Listener> admin_;
   uring::Timer housekeeping_;
-  uring::Timer drain_limit_;
+  uring::Timer trimming_;
+  std::uint64_t full_pool_size_ = 0;  // As the drain began.
   std::optional<HealthCheck> health_check_;
   bool stop_is_ahead_ = false;
 };
@@ -209,14 +245,14 @@ class Instance final {
 }  // namespace
 
 void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned index,
-                  Probation probation, pid_t supervisor, Fd channel) {
+                  LogBuffer* access_lines, Probation probation, pid_t supervisor, Fd channel) {
   close_all_except({channel.borrow()});
   log::use_json(config.settings.log_format == LogFormat::kJson);
   const Placement placement = config.placements.empty() ? Placement{} : config.placements[index];
   run_on(placement.instance);
   auto chosen = become(config.identity)
                     .and_then(renounce_capabilities)
-                    .and_then([&] { return die_with_parent(supervisor); })
+                    .and_then([&] { return end_soon_after(supervisor); })
                     .and_then([&] { return choose_backend(config.settings); });
   if (!chosen) {
     Channel{std::move(channel)}.send(control::Failed{control::Text<2048>{chosen.error().message}});
@@ -225,8 +261,8 @@ void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned
 
   uring::Loop loop{std::move(chosen->backend)};
   const control::InstanceReady ready{control::Text<256>{chosen->why_epoll}};
-  Instance instance{loop,  config,     placement, probation,
-                    ready, scoreboard, index,     std::move(channel)};
+  Instance instance{loop,       config, placement,    probation,         ready,
+                    scoreboard, index,  access_lines, std::move(channel)};
   if (index == 0) instance.check_spool();
   loop.run();
   instance.finish_access_log();

@@ -3,6 +3,7 @@
 
 #include "core/system/fd.h"
 #include "instances/instance/instance_config.h"
+#include "instances/logs/log_buffer.h"
 #include "instances/scoreboard/scoreboard.h"
 
 namespace velocity {
@@ -10,8 +11,10 @@ namespace velocity {
 // Whether it must pass health.path before it reports that it is ready.
 enum class Probation { kNone, kHealthCheck };
 
-// For a fresh fork of the supervisor. It gives up all else that it inherited.
+// For a fresh fork of the supervisor. It gives up all else that it inherited. `access_lines` is
+// null if the access log is off.
 [[noreturn]] void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned index,
-                               Probation probation, pid_t supervisor, Fd channel);
+                               LogBuffer* access_lines, Probation probation, pid_t supervisor,
+                               Fd channel);
 
 }  // namespace velocity

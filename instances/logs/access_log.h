@@ -1,5 +1,5 @@
-// An instance's part of the access log: it gathers lines on the loop, hands them to the writer in
-// batches, and accounts for those that are lost. It must live until the process exits.
+// An instance's part of the access log: it makes lines on the loop, hands them to the writer, and
+// accounts for those that are lost. It must live until the process exits.
 #pragma once
 
 #include "instances/logs/access_line.h"
@@ -11,7 +11,7 @@ namespace velocity {
 
 class AccessLog {
  public:
-  AccessLog(uring::Loop& loop, LogFormat format, Counters& counters);
+  AccessLog(uring::Loop& loop, LogFormat format, LogBuffer& buffer, Counters& counters);
 
   // Switches it on, or over to another file.
   Result<> write_to(Fd file);
@@ -21,7 +21,6 @@ class AccessLog {
   void finish();
 
  private:
-  void hand_over();
   void tend();
   void warn_of_losses();
 
@@ -29,7 +28,7 @@ class AccessLog {
   Counters& counters_;
   AccessLineFormatter formatter_;
   std::shared_ptr<LogFile> file_;
-  std::string batch_;
+  std::string line_;
   LogWriter writer_;
   uring::Timer tending_;  // Set while any line is unwritten, or any loss untold.
   LostLines untold_;

@@ -31,6 +31,12 @@ std::size_t write_patiently(int file, std::string_view bytes) {
 
 }  // namespace
 
+std::string_view first_lines(std::string_view lines, std::size_t bytes_max) {
+  std::size_t last = lines.substr(0, bytes_max).rfind('\n');
+  if (last == std::string_view::npos) last = lines.find('\n');
+  return last == std::string_view::npos ? lines : lines.substr(0, last + 1);
+}
+
 LogFile::LogFile(Fd file) : file_{std::move(file)} {
   struct stat status {};
   is_regular_ = ::fstat(file_.borrow(), &status) == 0 && S_ISREG(status.st_mode);
@@ -39,16 +45,9 @@ LogFile::LogFile(Fd file) : file_{std::move(file)} {
 std::size_t LogFile::line_bytes_max() const { return is_regular_ ? SIZE_MAX : PIPE_BUF; }
 
 LostLines LogFile::append(std::string_view lines) {
-  LostLines lost;
   lock(F_WRLCK);
-  while (!lines.empty() && lost.count == 0) {
-    std::size_t bytes = lines.substr(0, line_bytes_max()).rfind('\n') + 1;
-    if (bytes == 0) bytes = lines.size();
-    lost = write_at_once(lines.substr(0, bytes));
-    lines.remove_prefix(bytes);
-  }
+  const LostLines lost = write_at_once(lines);
   lock(F_UNLCK);
-  lost.count += std::ranges::count(lines, '\n');
   return lost;
 }
 

@@ -12,13 +12,16 @@ struct LostLines {
   int error = 0;  // The last errno, or 0 if they only found no room to wait.
 };
 
+// As many whole lines as fit in `bytes_max`, but at least one.
+std::string_view first_lines(std::string_view lines, std::size_t bytes_max);
+
 class LogFile {
  public:
   explicit LogFile(Fd file);
 
   // A longer line could be split by another process's.
   [[nodiscard]] std::size_t line_bytes_max() const;
-  // Blocks for as long as the disk or the reader takes.
+  // At most that many bytes. Blocks for as long as the disk or the reader takes.
   LostLines append(std::string_view lines);
 
  private:

@@ -4,6 +4,12 @@
 #include <thread>
 
 namespace velocity {
+namespace {
+
+// After each write, so that a busy server's lines leave in batches. A quiet one's leave at once.
+constexpr Duration kWriterRest = std::chrono::milliseconds{10};
+
+}  // namespace
 
 Result<> LogWriter::start() {
   try {
@@ -14,41 +20,46 @@ Result<> LogWriter::start() {
   return {};
 }
 
-void LogWriter::write(std::shared_ptr<LogFile> file, std::string_view lines) {
-  Batch batch{std::move(file), std::string{lines}};
-  {
-    const std::lock_guard lock{mutex_};
-    if (waiting_bytes_ + lines.size() > kWaitingBytesMax) {
-      lost_.count += std::ranges::count(lines, '\n');
-      return;
-    }
-    waiting_bytes_ += lines.size();
-    waiting_.push_back(std::move(batch));
+void LogWriter::write(const std::shared_ptr<LogFile>& file, std::string_view line) {
+  std::unique_lock lock{mutex_};
+  if (!buffer_.append(line)) {
+    ++lost_.count;
+  } else if (!file_) {
+    file_ = file;
+    lock.unlock();
+    changed_.notify_all();
   }
-  changed_.notify_all();
 }
 
 LogWriter::Progress LogWriter::take_progress() {
   const std::lock_guard lock{mutex_};
-  return {std::exchange(lost_, {}), waiting_.empty()};
+  return {std::exchange(lost_, {}), is_idle()};
 }
 
 void LogWriter::finish(Duration patience) {
   std::unique_lock lock{mutex_};
-  changed_.wait_for(lock, patience, [this] { return waiting_.empty(); });
-  for (const Batch& batch : waiting_) lost_.count += std::ranges::count(batch.lines, '\n');
+  if (changed_.wait_for(lock, patience, [this] { return is_idle(); })) return;
+  lost_.count += std::ranges::count(buffer_.unwritten(), '\n');
+  buffer_.discard();
 }
 
 void LogWriter::serve() {
-  for (std::unique_lock lock{mutex_};; changed_.notify_all()) {
-    changed_.wait(lock, [this] { return !waiting_.empty(); });
-    const Batch& batch = waiting_.front();
-    lock.unlock();
-    const LostLines lost = batch.file->append(batch.lines);
-    lock.lock();
-    if (lost.count > 0) lost_ = {lost_.count + lost.count, lost.error};
-    waiting_bytes_ -= batch.lines.size();
-    waiting_.pop_front();
+  for (;; std::this_thread::sleep_for(kWriterRest)) {
+    std::unique_lock lock{mutex_};
+    changed_.wait(lock, [this] { return file_ != nullptr; });
+    const std::shared_ptr<LogFile> file = std::exchange(file_, nullptr);
+    is_writing_ = true;
+    for (std::string_view rest = buffer_.take(); !rest.empty();) {
+      const std::string_view piece = first_lines(rest, file->line_bytes_max());
+      rest.remove_prefix(piece.size());
+      lock.unlock();
+      const LostLines lost = file->append(piece);
+      lock.lock();
+      buffer_.note_written(piece.size());
+      if (lost.count > 0) lost_ = {lost_.count + lost.count, lost.error};
+    }
+    is_writing_ = false;
+    changed_.notify_all();
   }
 }
 

@@ -1,47 +1,43 @@
-// A thread that writes batches of lines, so that a slow disk or reader never stops the loop. The
+// A thread that writes the lines, so that a slow disk or reader never stops the loop. The
 // thread never ends, so this must live until the process exits.
 #pragma once
 
 #include <condition_variable>
-#include <deque>
 #include <memory>
 #include <mutex>
-#include <string>
 
 #include "core/base/result.h"
 #include "core/base/units.h"
+#include "instances/logs/log_buffer.h"
 #include "instances/logs/log_file.h"
 
 namespace velocity {
 
 class LogWriter {
  public:
-  static constexpr std::size_t kWaitingBytesMax = 8 * kMiB;
-
   struct Progress {
     LostLines lost;  // Since the last call.
     bool is_idle = false;
   };
 
+  explicit LogWriter(LogBuffer& buffer) : buffer_{buffer} {}
+
   Result<> start();
-  // Beyond kWaitingBytesMax, the lines are lost.
-  void write(std::shared_ptr<LogFile> file, std::string_view lines);
+  // The line is lost if the buffer is full. It goes to the same file as those that wait with it.
+  void write(const std::shared_ptr<LogFile>& file, std::string_view line);
   Progress take_progress();
   // What is not written within `patience` counts as lost.
   void finish(Duration patience);
 
  private:
-  struct Batch {
-    std::shared_ptr<LogFile> file;
-    std::string lines;
-  };
-
   [[noreturn]] void serve();
+  [[nodiscard]] bool is_idle() const { return !is_writing_ && !buffer_.has_new_lines(); }
 
   std::mutex mutex_;  // For all that follows.
   std::condition_variable changed_;
-  std::deque<Batch> waiting_;  // The first one stays while it is written.
-  std::size_t waiting_bytes_ = 0;
+  LogBuffer& buffer_;
+  std::shared_ptr<LogFile> file_;  // For the new lines.
+  bool is_writing_ = false;
   LostLines lost_;
 };
 

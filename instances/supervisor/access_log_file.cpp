@@ -1,7 +1,14 @@
 #include "instances/supervisor/access_log_file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 
+#include <algorithm>
+#include <climits>
+
+#include "core/base/log.h"
+#include "core/system/files.h"
+#include "instances/logs/log_file.h"
 #include "instances/supervisor/guarded_path.h"
 
 namespace velocity {
@@ -9,6 +16,7 @@ namespace {
 
 constexpr int kAppending = O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 constexpr mode_t kAccessLogMode = 0640;
+constexpr Duration kAbandonedLinesPatience = std::chrono::seconds{1};
 
 std::string access_log_path(const Settings& settings) {
   const bool is_unset =
@@ -54,6 +62,12 @@ Result<Fd> open_for_appending(const std::filesystem::path& path) {
   return file;
 }
 
+bool has_room_by(const Fd& file, Time deadline) {
+  const auto left_ms = (deadline - Clock::now()) / std::chrono::milliseconds{1};
+  pollfd room{file.borrow(), POLLOUT};
+  return left_ms > 0 && ::poll(&room, 1, static_cast<int>(left_ms)) > 0;
+}
+
 }  // namespace
 
 Result<Fd> open_access_log(const Settings& settings) {
@@ -62,6 +76,19 @@ Result<Fd> open_access_log(const Settings& settings) {
   auto file = open_for_appending(path);
   if (!file) return fail("cannot open the access log {}: {}", path, file.error().message);
   return file;
+}
+
+void write_abandoned_lines(const LogBuffer& buffer, const Fd& file) {
+  const std::string lines = buffer.unwritten();
+  const Time deadline = Clock::now() + kAbandonedLinesPatience;
+  for (std::string_view rest = lines; !rest.empty();) {
+    const std::string_view piece = first_lines(rest, PIPE_BUF);
+    if (!has_room_by(file, deadline) || !write_all(file.borrow(), piece)) {
+      return log::warning("the access log has lost the last {} lines of an instance",
+                          std::ranges::count(rest, '\n'));
+    }
+    rest.remove_prefix(piece.size());
+  }
 }
 
 }  // namespace velocity

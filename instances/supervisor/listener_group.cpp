@@ -3,6 +3,8 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include "core/base/text.h"
+
 namespace velocity {
 namespace {
 
@@ -14,6 +16,25 @@ void set_option(const Fd& socket, int level, int name, int value) {
 }
 
 }  // namespace
+
+ListenAddress plain_address(const Settings& settings) {
+  if (!settings.socket.empty()) return {.path = settings.socket};
+  return {.host = settings.host, .port = settings.port, .reuse_port = settings.reuse_port};
+}
+
+ListenAddress secure_address(const Settings& settings) {
+  return {.host = settings.host,
+          .port = settings.https_port.value_or(0),
+          .reuse_port = settings.reuse_port,
+          .secure = true};
+}
+
+ListenAddress admin_address(const Settings& settings) {
+  const std::string_view text = settings.admin_listen;
+  const std::size_t colon = text.rfind(':');
+  return {.host = std::string{text.substr(0, colon)},
+          .port = parse_number<std::uint16_t>(text.substr(colon + 1)).value_or(0)};
+}
 
 Result<std::shared_ptr<ListenerGroup>> ListenerGroup::open(
     const ListenAddress& address, const std::shared_ptr<ListenerGroup>& serving) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/settings/settings.h"
 #include "core/system/socket_address.h"
 #include "instances/supervisor/socket_file.h"
 
@@ -20,6 +21,10 @@ struct ListenAddress {
   bool secure = false;
 };
 
+ListenAddress plain_address(const Settings& settings);
+ListenAddress secure_address(const Settings& settings);
+ListenAddress admin_address(const Settings& settings);
+
 class ListenerGroup {
  public:
   // `serving` is the group in use, if any. It is the result when the address is still its own.
@@ -30,6 +35,8 @@ class ListenerGroup {
   [[nodiscard]] Result<> grant(const Identity& owner, mode_t mode) const;
   // The kernel gives a new socket connections at once, so its instance must be ready.
   Result<> grow_to(unsigned instances);
+  // Only to take back a grow_to() that has just been made.
+  void shrink_to(std::size_t size) { sockets_.resize(size); }
   // With fewer instances than sockets they adopt the spare ones, and with more they share.
   [[nodiscard]] std::vector<int> sockets_of(unsigned instance, unsigned instances) const;
 

@@ -3,46 +3,42 @@
 #include <fcntl.h>
 
 #include "core/base/log.h"
-#include "core/base/text.h"
 #include "core/settings/presets.h"
 #include "instances/instance/instance.h"
 #include "instances/supervisor/access_log_file.h"
 #include "instances/supervisor/writable.h"
 
 namespace velocity {
-namespace {
-
-// An instance keeps to stopTimeout by itself. This is for one that cannot.
-constexpr Duration kDrainGrace = std::chrono::seconds{2};
-
-ListenAddress plain_address(const Settings& settings) {
-  if (!settings.socket.empty()) return {.path = settings.socket};
-  return {.host = settings.host, .port = settings.port, .reuse_port = settings.reuse_port};
-}
-
-ListenAddress secure_address(const Settings& settings) {
-  return {.host = settings.host,
-          .port = settings.https_port.value_or(0),
-          .reuse_port = settings.reuse_port,
-          .secure = true};
-}
-
-ListenAddress admin_address(const Settings& settings) {
-  const std::string_view text = settings.admin_listen;
-  const std::size_t colon = text.rfind(':');
-  return {.host = std::string{text.substr(0, colon)},
-          .port = parse_number<std::uint16_t>(text.substr(colon + 1)).value_or(0)};
-}
-
-}  // namespace
 
 Result<std::unique_ptr<Release>> Release::start(uring::Loop& loop, Children& children, Plan plan,
                                                 const Release* predecessor,
                                                 uring::Task& on_change) {
-  const Settings& settings = plan.instance.settings;
-  auto listeners = ListenerGroup::open(plain_address(settings),
+  auto listeners = ListenerGroup::open(plain_address(plan.instance.settings),
                                        predecessor != nullptr ? predecessor->listeners_ : nullptr);
   if (!listeners) return fail(listeners.error());
+  auto created = create(loop, children, std::move(plan), predecessor, on_change);
+  if (!created) return created;
+  Release& release = **created;
+  release.listeners_ = std::move(*listeners);
+  release.address_ = release.listeners_->url();
+  if (auto opened = release.open_https(predecessor); !opened) return fail(opened.error());
+  if (auto opened = release.open_admin(predecessor); !opened) return fail(opened.error());
+  return created;
+}
+
+Result<std::unique_ptr<Release>> Release::start_trial(uring::Loop& loop, Children& children,
+                                                      Plan plan, uring::Task& on_change) {
+  plan.is_reload = true;  // Nobody is asked about the pool's size.
+  plan.instance.settings.cache_enabled = false;
+  auto created = create(loop, children, std::move(plan), nullptr, on_change);
+  if (created) (*created)->is_trial_ = true;
+  return created;
+}
+
+Result<std::unique_ptr<Release>> Release::create(uring::Loop& loop, Children& children, Plan plan,
+                                                 const Release* predecessor,
+                                                 uring::Task& on_change) {
+  const Settings& settings = plan.instance.settings;
   if (auto handed = hand_over_writable(settings, plan.instance.identity); !handed) {
     return fail(handed.error());
   }
@@ -51,11 +47,9 @@ Result<std::unique_ptr<Release>> Release::start(uring::Loop& loop, Children& chi
   auto scoreboard = Scoreboard::create(
       settings.instances, predecessor != nullptr ? &predecessor->scoreboard_ : nullptr);
   if (!scoreboard) return fail(scoreboard.error());
-  auto release = std::make_unique<Release>(loop, children, std::move(plan), std::move(*listeners),
-                                           std::move(*scoreboard), predecessor, on_change);
+  auto release = std::make_unique<Release>(loop, children, std::move(plan), std::move(*scoreboard),
+                                           predecessor, on_change);
   release->access_log_ = std::move(*access_log);
-  if (auto opened = release->open_https(predecessor); !opened) return fail(opened.error());
-  if (auto opened = release->open_admin(predecessor); !opened) return fail(opened.error());
   return release;
 }
 
@@ -90,28 +84,29 @@ Result<> Release::open_https(const Release* predecessor) {
   return {};
 }
 
-Release::Release(uring::Loop& loop, Children& children, Plan plan,
-                 std::shared_ptr<ListenerGroup> listeners, Scoreboard scoreboard,
+Release::Release(uring::Loop& loop, Children& children, Plan plan, Scoreboard scoreboard,
                  const Release* predecessor, uring::Task& on_change)
     : loop_{loop},
       children_{children},
       plan_{std::move(plan)},
-      listeners_{std::move(listeners)},
-      address_{listeners_->url()},
       scoreboard_{std::move(scoreboard)},
       on_change_{on_change},
       zygotes_{loop, children, plan_, *this},
       stop_delay_{loop, [this] { begin_drain(); }},
-      drain_limit_{loop, [this] { enter(State::kEnded); }},
       is_reload_{predecessor != nullptr},
       epoll_was_reported_{is_reload_ && predecessor->epoll_was_reported_} {
   if (is_reload_) zygotes_.inherit_lessons(predecessor->zygotes_);
 }
 
+Release::~Release() {
+  for (Seat& seat : seats_) seat.process.reset();
+  for (Seat& seat : seats_) rescue_access_lines(seat);
+}
+
 Release::Seat::Seat(Release& release, unsigned seat_index)
-    : index{seat_index}, start{release.loop_, [this, &release] {
-                                 release.start_instance(*this);
-                               }} {}
+    : index{seat_index},
+      start{release.loop_, [this, &release] { release.start_instance(*this); }},
+      drain_limit{release.loop_, [this, &release] { release.on_drain_limit(*this); }} {}
 
 void Release::on_generation(const control::ZygoteReady& ready, pid_t zygote) {
   php_ = ready;
@@ -122,6 +117,7 @@ void Release::on_generation(const control::ZygoteReady& ready, pid_t zygote) {
   if (!seats_.empty() || state_ != State::kStarting) return;
   if (auto completed = complete_plan(plan_, ready, zygote); !completed)
     return fail_start(completed.error());
+  if (is_trial_) plan_.instance.settings.instances = plan_.instance.settings.workers = 1;
   for (unsigned index = 0; index < settings().instances; ++index) {
     seats_.emplace_back(*this, index).start.set_in(Duration::zero());
   }
@@ -129,12 +125,20 @@ void Release::on_generation(const control::ZygoteReady& ready, pid_t zygote) {
 
 void Release::start_instance(Seat& seat) {
   seat.ready = false;
+  seat.is_cut = false;
+  if (access_log_) {
+    auto buffer = LogBuffer::create();
+    if (!buffer) return on_instance_end(seat, buffer.error().message);
+    seat.access_lines.emplace(std::move(*buffer));
+  }
   // At the first start, or in place of a dead instance, there is nothing better to go on with.
-  const bool is_on_probation = is_reload_ && !in_service() && !settings().health_path.empty();
+  const bool is_on_probation =
+      (is_reload_ || is_trial_) && !in_service() && !settings().health_path.empty();
   auto forked = Subordinate::fork(
       loop_, children_,
       [&](Fd channel) {
         run_instance(plan_.instance, scoreboard_, seat.index,
+                     seat.access_lines ? &*seat.access_lines : nullptr,
                      is_on_probation ? Probation::kHealthCheck : Probation::kNone,
                      plan_.zygote.supervisor, std::move(channel));
       },
@@ -157,8 +161,7 @@ void Release::hear(Seat& seat, const control::Message& message) {
   if (const auto* ready = std::get_if<control::InstanceReady>(&message)) {
     on_instance_ready(seat, *ready);
   } else if (std::holds_alternative<control::AcceptingEnded>(message)) {
-    seat.accepts = false;
-    on_change_.schedule();
+    on_accepting_ended(seat);
   } else if (const auto* kill = std::get_if<control::Kill>(&message)) {
     children_.kill_orphan(kill->pid);
   } else if (const auto* renew = std::get_if<control::Renew>(&message)) {
@@ -181,6 +184,8 @@ void Release::on_instance_ready(Seat& seat, const control::InstanceReady& ready)
 }
 
 void Release::on_instance_end(Seat& seat, const std::string& why) {
+  seat.drain_limit.cancel();
+  rescue_access_lines(seat);
   if (std::exchange(seat.accepts, false)) on_change_.schedule();
   if (state_ == State::kDraining) return end_if_drained();
   if (!in_service()) return fail_start({"an instance did not start: " + why});
@@ -188,12 +193,14 @@ void Release::on_instance_end(Seat& seat, const std::string& why) {
   seat.start.set_in(seat.backoff.next(loop_.now()));
 }
 
+// The groups may be the serving release's, which would never accept on a socket that is added.
 Result<> Release::open_listeners() {
-  auto opened = listeners_->grant(plan_.instance.identity, settings().socket_mode).and_then([&] {
-    return listeners_->grow_to(settings().instances);
-  });
-  if (opened && https_listeners_) opened = https_listeners_->grow_to(settings().instances);
+  const std::size_t secure_before = https_listeners_ ? https_listeners_->size() : 0;
+  auto opened = listeners_->grant(plan_.instance.identity, settings().socket_mode);
   if (opened && admin_listener_) opened = admin_listener_->grow_to(1);
+  if (opened && https_listeners_) opened = https_listeners_->grow_to(settings().instances);
+  if (opened) opened = listeners_->grow_to(settings().instances);
+  if (!opened && https_listeners_) https_listeners_->shrink_to(secure_before);
   return opened;
 }
 
@@ -217,6 +224,11 @@ void Release::hand_access_log(Seat& seat) const {
   if (!access_log_) return;
   seat.process->send(control::AccessLogFile{},
                      {Fd{::fcntl(access_log_.borrow(), F_DUPFD_CLOEXEC, 0)}});
+}
+
+void Release::rescue_access_lines(Seat& seat) const {
+  if (seat.access_lines) write_abandoned_lines(*seat.access_lines, access_log_);
+  seat.access_lines.reset();
 }
 
 void Release::hand_listeners(Seat& seat) {
@@ -271,28 +283,6 @@ void Release::announce() const {
   log::info("Listening on {}", address_);
 }
 
-bool Release::accepts() const { return std::ranges::any_of(seats_, &Seat::accepts); }
-
-void Release::drain(Successor successor) {
-  if (successor == Successor::kServes) return begin_drain();
-  state_ = State::kStopping;
-  broadcast(control::StopAhead{});
-  stop_delay_.set_in(settings().stop_delay);
-}
-
-void Release::begin_drain() {
-  state_ = State::kDraining;
-  listeners_.reset();
-  https_listeners_.reset();
-  admin_listener_.reset();
-  keys_.reset();
-  zygotes_.wind_down();
-  for (Seat& seat : seats_) seat.start.cancel();
-  broadcast(control::Drain{});
-  drain_limit_.set(deadline_after(loop_.now() + kDrainGrace, settings().stop_timeout));
-  end_if_drained();
-}
-
 void Release::broadcast(const control::Message& message) {
   for (Seat& seat : seats_) {
     if (seat.running()) seat.process->send(message);
@@ -303,10 +293,6 @@ void Release::fail_start(const Error& error) {
   if (state_ != State::kStarting && state_ != State::kReady) return;
   failure_ = error;
   enter(State::kFailed);
-}
-
-void Release::end_if_drained() {
-  if (std::ranges::none_of(seats_, &Seat::running)) enter(State::kEnded);
 }
 
 void Release::enter(State state) {

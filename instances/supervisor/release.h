@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "instances/logs/log_buffer.h"
 #include "instances/scoreboard/scoreboard.h"
 #include "instances/supervisor/key_keeper.h"
 #include "instances/supervisor/listener_group.h"
@@ -21,9 +22,14 @@ class Release final : private ZygoteKeeper::Owner {
   // `on_change` is scheduled when it becomes ready, fails, stops accepting or ends.
   static Result<std::unique_ptr<Release>> start(uring::Loop& loop, Children& children, Plan plan,
                                                 const Release* predecessor, uring::Task& on_change);
-  Release(uring::Loop& loop, Children& children, Plan plan,
-          std::shared_ptr<ListenerGroup> listeners, Scoreboard scoreboard,
+  // One that only shows whether it would become ready: a single worker, and no listeners.
+  static Result<std::unique_ptr<Release>> start_trial(uring::Loop& loop, Children& children,
+                                                      Plan plan, uring::Task& on_change);
+  Release(uring::Loop& loop, Children& children, Plan plan, Scoreboard scoreboard,
           const Release* predecessor, uring::Task& on_change);
+  Release(const Release&) = delete;
+  Release& operator=(const Release&) = delete;
+  ~Release();
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] const Error& failure() const { return failure_; }
@@ -46,9 +52,14 @@ class Release final : private ZygoteKeeper::Owner {
   // The last step that can fail, before serve().
   Result<> open_listeners();
   void serve();
-  // With none, it first goes on serving for stopDelay.
+  // With none, it first goes on serving for stopDelay. With one, only a stopTimeout that the user
+  // has set limits the drain.
   enum class Successor { kServes, kNone };
   void drain(Successor successor);
+  // For the stop, if it drains already.
+  void limit_drain(Time deadline);
+  // Ends its drain now. `cause` is for the log.
+  void cut(std::string_view cause);
   void broadcast(const control::Message& message);
   // If that fails, the old file stays in use.
   void reopen_access_log();
@@ -62,7 +73,10 @@ class Release final : private ZygoteKeeper::Owner {
     std::unique_ptr<Subordinate> process;
     bool ready = false;
     bool accepts = false;
+    bool is_cut = false;
+    std::optional<LogBuffer> access_lines;
     uring::Timer start;
+    uring::Timer drain_limit;
     Backoff backoff;
 
     [[nodiscard]] bool running() const { return process && process->running(); }
@@ -72,6 +86,10 @@ class Release final : private ZygoteKeeper::Owner {
     std::uint32_t status;
     std::string json;
   };
+
+  static Result<std::unique_ptr<Release>> create(uring::Loop& loop, Children& children, Plan plan,
+                                                 const Release* predecessor,
+                                                 uring::Task& on_change);
 
   void on_generation(const control::ZygoteReady& ready, pid_t zygote) override;
   void on_zygote_failed(const Error& error) override { fail_start(error); }
@@ -87,14 +105,20 @@ class Release final : private ZygoteKeeper::Owner {
   Result<> open_https(const Release* predecessor);
   Result<> open_admin(const Release* predecessor);
   void hand_access_log(Seat& seat) const;
+  void rescue_access_lines(Seat& seat) const;
   void hand_listeners(Seat& seat);
   void hand_group(Seat& seat, const ListenerGroup& group) const;
   void hand_new_keys();
   void announce() const;
   void fail_start(const Error& error);
-  void begin_drain();
-  void end_if_drained();
   void enter(State state);
+
+  // In draining.cpp.
+  void begin_drain();
+  void on_accepting_ended(Seat& seat);
+  void on_drain_limit(Seat& seat);
+  void cut(Seat& seat, std::string_view cause);
+  void end_if_drained();
 
   // In steering.cpp.
   void answer_ask(Seat& seat, const control::Ask& ask);
@@ -121,8 +145,9 @@ class Release final : private ZygoteKeeper::Owner {
   pid_t zygote_pid_ = 0;
   std::deque<Seat> seats_;
   uring::Timer stop_delay_;
-  uring::Timer drain_limit_;
   bool is_reload_;
+  bool is_trial_ = false;
+  bool drains_without_limit_ = false;
   bool epoll_was_reported_;
   State state_ = State::kStarting;
   Error failure_;

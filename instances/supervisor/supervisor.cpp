@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <list>
 
 #include "core/base/log.h"
 #include "core/protocol/memory_file.h"
@@ -23,6 +24,8 @@ namespace {
 
 // How long a command waits for a drain that stopTimeout does not limit.
 constexpr Duration kEndlessDrainPatience = std::chrono::hours{1};
+// An endless stream keeps its release for good, and each release has an OPcache of its own.
+constexpr std::size_t kDrainingReleasesMax = 16;
 
 // Instances inherit the mask, so a signal to the whole process group reaches them only as an order.
 Fd take_signals() {
@@ -74,6 +77,7 @@ class Supervisor {
   ControlSocket::Handlers requests() {
     return {{"clear-cache", std::bind_front(&Supervisor::on_clear_cache_request, this)},
             {"reload", std::bind_front(&Supervisor::on_reload_request, this)},
+            {"restore-writable", std::bind_front(&Supervisor::on_restore_writable_request, this)},
             {"status", std::bind_front(&Supervisor::on_status_request, this)},
             {"stop", std::bind_front(&Supervisor::on_stop_request, this)}};
   }
@@ -99,7 +103,14 @@ class Supervisor {
   }
 
   [[nodiscard]] Duration longest_reload() const {
-    return 2 * longest_start_ + longest_drain(draining_.get()) + longest_drain(serving_.get());
+    // Only an old instance that is stuck takes that long to let go of its listeners.
+    return 2 * (longest_start_ + longest_drain(serving_.get()));
+  }
+
+  // From a restart that has tried the new settings, perhaps with another user, and given up.
+  void on_restore_writable_request(const Caller& caller, std::string_view /*argument*/) {
+    if (serving_) hand_writable_back();
+    caller.answer("");
   }
 
   void on_status_request(const Caller& caller, std::string_view argument) {
@@ -125,8 +136,8 @@ class Supervisor {
 
   [[nodiscard]] Duration longest_stop() const {
     const Duration delay = serving_ ? serving_->settings().stop_delay : Duration{};
-    const Duration drain = std::max(longest_drain(serving_.get()), longest_drain(draining_.get()));
-    return std::max(delay + drain, background_.longest_grace()) + kControlPatience;
+    return std::max(delay + longest_drain(serving_.get()), background_.longest_grace()) +
+           kControlPatience;
   }
 
   [[nodiscard]] const char* state_name() const {
@@ -155,29 +166,42 @@ class Supervisor {
   }
 
   void reopen_access_logs() {
-    for (Release* release : {starting_.get(), serving_.get(), draining_.get()}) {
-      if (release != nullptr) release->reopen_access_log();
-    }
+    for (Release* release : releases()) release->reopen_access_log();
   }
 
   // It may be the worker of a zygote that died.
   void report_orphan(const control::Exited& exited) {
-    for (Release* release : {starting_.get(), serving_.get(), draining_.get()}) {
-      if (release != nullptr) release->broadcast(exited);
-    }
+    for (Release* release : releases()) release->broadcast(exited);
   }
 
   void advance() {
-    if (draining_ && draining_->state() == State::kEnded) {
-      draining_.reset();
-      refresh_watcher();
-    }
+    const auto has_ended = [](const auto& old) { return old->state() == State::kEnded; };
+    if (draining_.remove_if(has_ended) > 0) refresh_watcher();
+    if (is_handing_over_ && std::ranges::none_of(draining_, &Release::accepts)) end_handover();
     if (stopping_) return advance_stop();
     if (starting_ && starting_->state() != State::kStarting) conclude_start();
     // While an old instance accepts, the caller's next request could still meet the old code.
-    if (!starting_ && !(draining_ && draining_->accepts())) answer_callers(warnings_);
-    // One old release drains at a time, and the reloads asked for meanwhile become one.
-    if (start_wanted_ && !starting_ && !draining_ && !stopping_) begin_start();
+    if (starting_ || is_handing_over_) return;
+    answer_callers(warnings_);
+    // One beyond the limit has been cut off, and is gone in a moment.
+    if (start_wanted_ && !stopping_ && draining_.size() <= kDrainingReleasesMax) begin_start();
+  }
+
+  void begin_handover(std::unique_ptr<Release> old) {
+    old->drain(Release::Successor::kServes);
+    draining_.push_back(std::move(old));
+    if (draining_.size() > kDrainingReleasesMax) {
+      draining_.front()->cut(fmt::format("their release is the oldest, and at most {} may drain",
+                                         kDrainingReleasesMax));
+    }
+    is_handing_over_ = true;
+    advance_.schedule();
+  }
+
+  // An old instance may have been woken for a connection that it did not take.
+  void end_handover() {
+    is_handing_over_ = false;
+    serving_->broadcast(control::AcceptingEnded{});
   }
 
   void begin_stop() {
@@ -195,8 +219,11 @@ class Supervisor {
     answer_callers(fail("the server is stopping"));
     if (serving_ && serving_->state() == State::kServing) {
       serving_->drain(Release::Successor::kNone);
+      const Settings& settings = serving_->settings();
+      const Time end = deadline_after(loop_.now() + settings.stop_delay, settings.stop_timeout);
+      for (const auto& old : draining_) old->limit_drain(end);
     }
-    const bool has_drained = !draining_ && (!serving_ || serving_->state() == State::kEnded);
+    const bool has_drained = draining_.empty() && (!serving_ || serving_->state() == State::kEnded);
     if (has_drained && background_.ended()) loop_.stop();
   }
 
@@ -278,11 +305,12 @@ class Supervisor {
     background_.run(release->plan().background, release->scoreboard().background());
     release->serve();
     earlier_generations_ = generation();
-    draining_ = std::exchange(serving_, std::move(release));
+    std::unique_ptr<Release> old = std::exchange(serving_, std::move(release));
+    const bool is_reload = old != nullptr;
+    if (is_reload) begin_handover(std::move(old));
     if (watcher_->use() != serving_->settings().probe) start_watcher(*serving_);
     refresh_watcher();
-    if (draining_) {
-      draining_->drain(Release::Successor::kServes);
+    if (is_reload) {
       ++reloads_;
       last_reload_error_.clear();
     } else if (on_serving_) {
@@ -295,10 +323,16 @@ class Supervisor {
     return earlier_generations_ + (serving_ ? serving_->zygotes().generations() : 0);
   }
 
+  [[nodiscard]] std::vector<Release*> releases() const {
+    std::vector<Release*> all{starting_.get(), serving_.get()};
+    for (const auto& old : draining_) all.push_back(old.get());
+    std::erase(all, nullptr);
+    return all;
+  }
+
   [[nodiscard]] std::vector<const Release*> releases_with_clients() const {
-    std::vector<const Release*> releases{serving_.get(), draining_.get()};
-    std::erase(releases, nullptr);
-    return releases;
+    const std::vector<Release*> all = releases();
+    return {all.begin() + (starting_ ? 1 : 0), all.end()};
   }
 
   void start_watcher(const Release& release) {
@@ -365,7 +399,8 @@ class Supervisor {
   std::optional<ControlSocket> control_;
   std::unique_ptr<Release> starting_;
   std::unique_ptr<Release> serving_;
-  std::unique_ptr<Release> draining_;
+  std::list<std::unique_ptr<Release>> draining_;  // The oldest first.
+
   std::optional<Watcher> watcher_;    // From when the first release is ready.
   std::vector<Caller> callers_;       // They wait for the reload that is under way,
   std::vector<Caller> next_callers_;  // and these for the one after it.
@@ -376,7 +411,8 @@ class Supervisor {
   Duration longest_start_ = kReleasePatience;  // By the settings last loaded.
   Time began_ = Clock::now();
   bool start_wanted_ = true;
-  bool changes_user_ = false;  // The reload under way has given the writable directories away.
+  bool is_handing_over_ = false;  // An old instance still accepts.
+  bool changes_user_ = false;     // The reload under way has given the writable directories away.
   bool stopping_ = false;
   int exit_status_ = EXIT_SUCCESS;
 };

@@ -192,7 +192,7 @@ def test_a_draining_instance_closes_a_connection_after_two_idle_seconds(serve):
     assert time.monotonic() - before >= 2
 
 
-def test_stop_timeout_ends_the_old_server(serve, site):
+def test_a_stop_timeout_that_is_set_ends_the_old_server(serve, site):
     server = serve(settings={"stopTimeout": 0.2})
     held = HeldRequest(server, site)
     server.replace()
@@ -201,16 +201,14 @@ def test_stop_timeout_ends_the_old_server(serve, site):
     assert server.get("/hello.txt").text == "hello"
 
 
-def test_reloads_during_a_drain_become_one(serve, site):
-    server = serve()
-    held = HeldRequest(server, site)
-    begin_reload(server)
+def test_reloads_during_a_start_become_one(serve, site):
+    server = serve(settings={"health.path": "/hold.php?gate=gate"})
+    server.send_signal(signal.SIGHUP)
+    wait_until((site.scratch / "gate.pid").exists, "the health check")
     for _ in range(3):
         server.send_signal(signal.SIGHUP)
         let_instance_catch_up(server)
-    assert server.log.count("Listening on") == 2
-    held.finish()
-    held.wire.close()
+    (site.scratch / "gate.open").touch()
     wait_until(lambda: server.log.count("Listening on") == 3, "the next reload")
     wait_until(lambda: len(server.instances) == 1, "its drain")
     assert server.log.count("Reloading") == 2

@@ -153,11 +153,16 @@ def test_reload_returns_when_the_new_settings_serve(service, name):
     assert service.status()["reloads"] == 1
 
 
+def freeze_instance(service):
+    children = processes.children(service.pid)
+    (instance,) = [pid for pid in children if processes.name(pid) == "velocity"]
+    os.kill(instance, signal.SIGSTOP)
+    return instance
+
+
 def test_reload_waits_until_no_old_instance_accepts(service, threads):
     service.start()
-    children = processes.children(service.pid)
-    (old,) = [pid for pid in children if processes.name(pid) == "velocity"]
-    os.kill(old, signal.SIGSTOP)
+    old = freeze_instance(service)
     reload = threads.submit(service.must, "reload")
     wait_until(lambda: service.status()["reloads"], "the switch")
     assert service.status()["state"] == "reloading" and not reload.done()
@@ -196,15 +201,17 @@ def test_a_failed_reload_gives_the_reason(service):
 @pytest.mark.parametrize("workers, exit_status", [(1, 0), ("many", 1)])
 def test_waiting_reloads_get_a_true_answer(service, threads, workers, exit_status):
     service.start()
-    release = hold(service, threads)
-    service.must("reload")
+    old = freeze_instance(service)
+    first = threads.submit(service.must, "reload")
+    wait_until(lambda: service.status()["reloads"], "the switch")
     lines = [control_line(service) for _ in range(3)]
     for line in lines:
         line.send(b"1 reload")
         assert line.recv(100).startswith(b"wait ")
     assert service.status()["state"] == "reloading"
     service.configure({"workers": workers})
-    release()
+    os.kill(old, signal.SIGCONT)
+    first.result()
     for line in lines:
         with line:
             assert line.recv(1000).startswith(b"error " if exit_status else b"ok ")

@@ -198,7 +198,7 @@ def test_a_blocked_pipe_that_is_also_the_error_log(site, serve, log):
 
 
 def test_a_full_disk_leaves_no_half_line(serve, log):
-    size_max = 64 << 20  # The limit also holds for the server's shared memory.
+    size_max = 1 << 30  # The limit also holds for the server's shared memory.
     with log.open("wb") as file:
         start = file.truncate(size_max - 20_000)
     launcher = ["prlimit", f"--fsize={size_max}"]
