@@ -10,7 +10,7 @@
 #include "instances/control/start_record.h"
 #include "instances/control/status.h"
 #include "instances/supervisor/writable.h"
-#include "instances/trial/trial_zygote.h"
+#include "instances/trial/trial_release.h"
 
 namespace velocity {
 namespace {
@@ -96,8 +96,7 @@ Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*op
   const auto files =
       adopt(*record)
           .and_then([&] { return check_settings(*record); })
-          .and_then([](const Plan& plan) { return trial::Zygote::start(plan.zygote); })
-          .map([](auto /*zygote*/) {})
+          .and_then([&](const Plan& plan) { return trial::try_replacement(plan, *pid_file); })
           .and_then([&] { return settings::find_pid_file(*record); })
           .and_then(RunFiles::beside);
   if (const auto log = files.and_then(open_log); !log) {
