@@ -11,7 +11,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         prog="bench/chaos",
         description="Reload Velocity and kill its workers and zygote under load. "
-        "Exits with 1 when a request is lost without cause, or a POST runs twice.",
+        "Exits with 1 when a request is late or lost without cause, "
+        "or a POST runs twice.",
     )
     add = parser.add_argument
     add("--reloads", type=int, default=20, help="one each 1.5 s (default: 20)")

@@ -2,12 +2,14 @@
 
 import secrets
 import threading
+import time
 from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 
-from bench.disruption import application
+from bench.disruption import application, stalls
 from bench.disruption.levels import Levels, Trend
 from bench.disruption.upsets import INSTANCES, PERIODS, TICK_SECONDS, WORKERS, Upsets
 from bench.disruption.verdict import find_faults
@@ -51,8 +53,10 @@ def disrupt(
             server.protocol = Protocol.HTTP  # For the resizes.
             visitors = _make_visitors(server, rate, seed)
             upsets, levels = Upsets(server, seed), Levels(server)
+            late: dict[str, str] = {}
+            watch = partial(_note_late_requests, visitors, server, site, late)
             for kinds in rounds:
-                _run_round(visitors, upsets, kinds, seconds / len(rounds))
+                _run_round(visitors, upsets, kinds, seconds / len(rounds), watch)
                 wait_until(lambda: upsets.resize(WORKERS), "the first size")
                 if IS_ROOT:
                     levels.read()
@@ -66,7 +70,10 @@ def disrupt(
     )
     return Outcome(
         upsets.counts + answers,
-        list(find_faults(visits, runs, server.log, upsets.instance_deaths)),
+        [
+            *late.values(),
+            *find_faults(visits, runs, server.log, upsets.instance_deaths),
+        ],
         max(visit.ended_at - visit.asked_at for visit in visits),
         levels.trends(),
     )
@@ -92,8 +99,23 @@ def _make_visitors(server: Velocity, rate: float, seed: int) -> list[Visitor]:
     ]
 
 
+def _note_late_requests(
+    visitors: list[Visitor], server: Velocity, site: Site, late: dict[str, str]
+) -> None:
+    for visitor in visitors:
+        for id in visitor.waiting_since_before(time.monotonic() - stalls.LATE_SECONDS):
+            if id not in late:
+                has_run = id in application.count_runs(site)
+                place = stalls.locate(*visitor.ports, server.instances, has_run)
+                late[id] = f"{id} has waited {stalls.LATE_SECONDS:g} s {place}"
+
+
 def _run_round(
-    visitors: list[Visitor], upsets: Upsets, kinds: list[str], seconds: float
+    visitors: list[Visitor],
+    upsets: Upsets,
+    kinds: list[str],
+    seconds: float,
+    watch: Callable[[], None],
 ) -> None:
     done = threading.Event()
     with ThreadPoolExecutor(len(visitors)) as threads:
@@ -101,7 +123,10 @@ def _run_round(
         try:
             for _ in range(round(seconds / TICK_SECONDS)):
                 upsets.tick(kinds)
+                watch()
         finally:
             done.set()
+        while wait(runs, TICK_SECONDS).not_done:
+            watch()
     for run in runs:
         run.result()

@@ -25,8 +25,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         prog="bench/soak",
         description="Reload, resize and kill parts of Velocity under mixed traffic. "
-        "Exits with 1 when a response is wrong, a request is lost without cause, "
-        "a POST runs twice, or descriptors or memory grow.",
+        "Exits with 1 when a response is wrong, a request is late or lost "
+        "without cause, a POST runs twice, or descriptors or memory grow.",
     )
     add = parser.add_argument
     add("--seconds", type=float, default=600, help="of traffic (default: 600)")

@@ -54,7 +54,9 @@ class Visitor:
         self._choice = random.Random(f"{seed} {name}")
         self._interval = interval
         self._asked = 0
+        self.ports = 0, 0  # Of the connection in use: its own, and the server's.
         self._connected_at = 0.0
+        self._is_in_handshake = False
         self._open: dict[str, tuple[Question, float]] = {}
 
     def run(self, done: threading.Event) -> None:
@@ -69,17 +71,33 @@ class Visitor:
                 for question, _ in list(self._open.values()):
                     self._note(question, _describe(error))
 
+    def waiting_since_before(self, moment: float) -> list[str]:
+        """The ids of its open requests. Any thread may ask."""
+        if self._is_in_handshake and self._connected_at < moment:
+            return [f"{self._name}-{self._asked + 1}"]
+        return [id for id, (_, at) in self._open.copy().items() if at < moment]
+
     def _use_connection(self, done: threading.Event) -> None:
         port, alpn = self._server.port, None
         if self.protocol.is_encrypted:
             port = self._server.https_port or 0
             alpn = "h2" if self.protocol.is_http2 else "http/1.1"
-        with Wire(port, alpn=alpn) as wire:
+        with Wire(port) as wire:
+            self.ports = wire.socket.getsockname()[1], port
+            if alpn:
+                self._shake_hands(wire, alpn)
             speak = self._speak_http2 if self.protocol.is_http2 else self._speak_http1
             rounds = range(self._choice.randint(1, _ROUNDS_A_CONNECTION_MAX))
             for _, requests in zip(rounds, speak(wire)):
                 if done.wait(self._interval * requests):
                     return
+
+    def _shake_hands(self, wire: Wire, alpn: str) -> None:
+        self._is_in_handshake = True
+        try:
+            wire.start_tls(alpn)
+        finally:
+            self._is_in_handshake = False
 
     def _speak_http1(self, wire: Wire) -> Iterator[int]:
         while True:

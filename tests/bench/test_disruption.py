@@ -1,16 +1,18 @@
 """Short runs of bench/chaos and bench/soak, and that they would notice a fault."""
 
+import os
+import signal
 import subprocess
 from collections import Counter
 
 import pytest
 
-from bench.disruption import application
+from bench.disruption import application, stalls
 from bench.disruption.run import SOAK, disrupt
 from bench.disruption.verdict import find_faults
 from bench.disruption.visitor import CUT, RIGHT, Visit
 from tests.e2e.application import needs_root
-from tests.harness import REPOSITORY, Protocol
+from tests.harness import REPOSITORY, Protocol, processes, request_bytes, wait_until
 
 DEATH = "it was killed by signal 9 during POST /run.php?id=a&lines=1"
 
@@ -49,6 +51,34 @@ def test_wrong_bodies_and_leaks_are_found(monkeypatch):
     assert "a wrong body" in outcome.faults[0]
     leaking = {trend.role for trend in outcome.trends if trend.leaks_descriptors}
     assert leaking == {"worker"}
+
+
+def test_a_late_request_is_a_fault_that_says_where_it_waits(monkeypatch):
+    monkeypatch.setattr(application, "_SCRIPT", application._SCRIPT + "usleep(150000);")
+    monkeypatch.setattr(stalls, "LATE_SECONDS", 0.1)
+    faults = disrupt([[]], seconds=0.3, rate=16, seed=1).faults
+    assert any("has waited 0.1 s in " in fault for fault in faults)
+    assert any("and has read it" in fault for fault in faults)
+
+
+def test_a_stall_in_front_of_an_instance_is_located(serve):
+    def wait_for(wire, place):
+        ports = wire.socket.getsockname()[1], server.port
+        wait_until(lambda: place in stalls.locate(*ports, [instance], False), place)
+
+    server = serve()
+    (instance,) = server.instances
+    accepted = server.wire()
+    accepted.exchange(request_bytes())
+    os.kill(instance, signal.SIGSTOP)
+    wait_until(lambda: "stopped" in processes.status(instance)["State"], "the stop")
+    try:
+        accepted.send(b"GET")
+        wait_for(accepted, "has left 3 bytes unread")
+        wait_for(server.wire(), "the listener's queue")
+    finally:
+        os.kill(instance, signal.SIGCONT)
+    accepted.close()
 
 
 @pytest.mark.parametrize(

@@ -56,9 +56,14 @@ class Wire:
         segment_bytes: int | None = None,
     ) -> None:
         self.socket = connect(port, receive_buffer_bytes, segment_bytes)
-        self.tls = TlsLayer(self.socket, alpn) if alpn else None
-        self._stream = self.tls or self.socket
+        self.tls: TlsLayer | None = None
+        self._stream: TlsLayer | socket.socket = self.socket
         self._unread = bytearray()
+        if alpn:
+            self.start_tls(alpn)
+
+    def start_tls(self, alpn: str) -> None:
+        self._stream = self.tls = TlsLayer(self.socket, alpn)
 
     def __enter__(self) -> "Wire":
         return self
