@@ -1,18 +1,24 @@
 #include "core/settings/assignments.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/settings/entry.h"
 #include "core/settings/json.h"
-#include "core/settings/nearest.h"
+#include "core/settings/unknown_names.h"
 
 namespace velocity::settings {
 namespace {
 
 using Source = Origin::Source;
 
-const Variables::value_type* first_set(const Variables& variables,
-                                       const std::vector<std::string>& names) {
+constexpr std::size_t kUnknownKeysShownMax = 10;
+
+const Variables::value_type* first_set(const Variables& variables, const Setting& setting) {
+  std::vector<std::string> names = setting.other_variables;
+  if (!setting.variable().empty()) names.insert(names.begin(), setting.variable());
   for (const std::string& name : names) {
     const auto found = variables.find(name);
     if (found != variables.end() && !trim(found->second, " \t\r\n").empty()) return &*found;
@@ -56,8 +62,9 @@ std::string describe_at(std::string_view key, const Value& value) {
 // Descends through a file's maps until their names, joined by dots, make a key.
 struct KeyFinder {
   const std::string& path;
-  std::vector<std::string>& warnings;
   Assignments found;
+  std::vector<std::string> complaints;  // About unknown keys.
+  std::vector<std::string> application_keys;
 
   Result<> visit_items(const Value& map, const std::string& prefix) {
     for (const Value& item : map.items) {
@@ -69,17 +76,24 @@ struct KeyFinder {
   Result<> visit(const Value& value, const std::string& key) {
     if (value.shape == Value::Shape::kNull) return {};
     if (const Setting* setting = find_key(key)) return add(*setting, value);
-    if (value.shape == Value::Shape::kMap) return visit_items(value, key + '.');
 
-    if (const auto inner = keys_under(key + '.'); !inner.empty()) {
-      // PHP's json_encode() writes an empty map as [].
-      if (value.shape == Value::Shape::kList && value.items.empty()) return {};
-      return fail("{} in {}: {} is not a map of settings, such as {}", key, path,
-                  describe_at(key, value), inner.front());
+    const std::vector<std::string> inner = keys_under(key + '.');
+    if (inner.empty()) {
+      note_unknown(key, value);
+      return {};
     }
-    warnings.push_back(fmt::format("{} in {} is unknown and ignored; the nearest setting is {}",
-                                   key, path, nearest_name(key, keys_under(""))));
-    return {};
+    if (is_map(value)) return visit_items(value, key + '.');
+    return fail("{} in {}: {} is not a map of settings, such as {}", key, path,
+                describe_at(key, value), inner.front());
+  }
+
+  void note_unknown(const std::string& key, const Value& value) {
+    if (complaints.size() == kUnknownKeysShownMax) return;
+    if (const Result<> checked = check_unknown_key(key, value, path); !checked) {
+      complaints.push_back(checked.error().message);
+    } else {
+      application_keys.push_back(key);
+    }
   }
 
   Result<> add(const Setting& setting, const Value& value) {
@@ -108,9 +122,7 @@ Assignments from_flags(const std::vector<Flag>& flags, const std::string& direct
 Assignments from_environment(const Variables& environment, const std::string& directory) {
   Assignments assignments;
   for (const Setting* setting : all_settings()) {
-    std::vector<std::string> names = setting->other_variables;
-    if (!setting->variable().empty()) names.insert(names.begin(), setting->variable());
-    if (const auto* variable = first_set(environment, names)) {
+    if (const auto* variable = first_set(environment, *setting)) {
       const auto& [name, text] = *variable;
       assignments.push_back(
           {setting, variable_value(text), {Source::kEnvironment, name}, directory});
@@ -123,7 +135,8 @@ Assignments from_envvars(std::string_view text, const std::string& path) {
   const Variables variables = parse_envvars(text);
   Assignments assignments;
   for (const Setting* setting : all_settings()) {
-    if (const auto* variable = first_set(variables, setting->other_variables)) {
+    if (setting->key.empty()) continue;  // Those say which files to read.
+    if (const auto* variable = first_set(variables, *setting)) {
       const Origin origin{Source::kEnvironment, fmt::format("{} in {}", variable->first, path)};
       assignments.push_back({setting, text_value(variable->second), origin, directory_of(path)});
     }
@@ -132,14 +145,21 @@ Assignments from_envvars(std::string_view text, const std::string& path) {
 }
 
 Result<Assignments> from_json(std::string_view text, const std::string& path,
-                              std::vector<std::string>& warnings) {
+                              std::vector<std::string>& warnings, UnknownKeys unknown) {
   const Result<Value> document = parse_json(text);
   if (!document) return fail("{} is not valid JSON: {}", path, document.error().message);
   if (document->shape != Value::Shape::kMap) {
     return fail(R"({} must hold a map, such as {{"Q": {{"webserver": {{"port": 8080}}}}}})", path);
   }
-  KeyFinder finder{path, warnings};
+  KeyFinder finder{path};
   if (auto visited = finder.visit_items(*document, ""); !visited) return fail(visited.error());
+  if (unknown == UnknownKeys::kRefuse && !finder.complaints.empty()) {
+    return fail("{}; correct or remove what is unknown", fmt::join(finder.complaints, "; "));
+  }
+  if (!finder.application_keys.empty()) {
+    warnings.push_back(fmt::format("in {}, these are not the server's and are ignored: {}", path,
+                                   fmt::join(finder.application_keys, ", ")));
+  }
   return std::move(finder.found);
 }
 

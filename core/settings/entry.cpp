@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/settings/nearest.h"
 
 namespace velocity::settings {
 
@@ -16,7 +17,7 @@ bool is_map(const Value& value) {
 }
 
 Result<> read_keys(const Value& entry, const std::string& base, const std::vector<EntryKey>& keys) {
-  std::vector<std::string_view> names(keys.size());
+  std::vector<std::string> names(keys.size());
   std::ranges::transform(keys, names.begin(), &EntryKey::name);
   const std::string known = fmt::format("{}", fmt::join(names, ", "));
   if (!is_map(entry)) return refuse(entry, "a map with the keys " + known);
@@ -25,7 +26,10 @@ Result<> read_keys(const Value& entry, const std::string& base, const std::vecto
   for (const Value& item : entry.items) {
     const auto key = std::ranges::find_if(
         keys, [&](const EntryKey& each) { return equals_ignoring_case(each.name, item.name); });
-    if (key == keys.end()) return refuse(text_value(item.name), "one of the keys " + known);
+    if (key == keys.end()) {
+      return refuse(text_value(item.name), fmt::format("one of the keys {}; the nearest is {}",
+                                                       known, nearest_name(item.name, names)));
+    }
     if (item.shape == Value::Shape::kNull) continue;
     if (!given.insert(key->name).second) return fail("{}: set twice; keep one", key->name);
     if (auto assigned = key->assign(item, base); !assigned) {

@@ -59,6 +59,7 @@ Result<> merge_ini(std::string_view text, const std::string& path, std::vector<I
 
     IniEntry& entry = entry_for(section, key, entries);
     entry.path = path;
+    if (entry.first_path.empty()) entry.first_path = path;
     Value value = text_value(std::string{trim(line)});
     if (!is_list) {
       entry.value = std::move(value);

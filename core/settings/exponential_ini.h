@@ -13,8 +13,9 @@ namespace velocity::settings {
 struct IniEntry {
   std::string section;
   std::string key;
-  Value value;       // Text or a list.
-  std::string path;  // Of the last file that changed it.
+  Value value;             // Text or a list.
+  std::string path;        // Of the last file that changed it.
+  std::string first_path;  // Of the first that named it.
 
   [[nodiscard]] bool is_empty() const { return value.text.empty() && value.items.empty(); }
   [[nodiscard]] std::string place() const;

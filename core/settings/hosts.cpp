@@ -1,8 +1,10 @@
 #include "core/settings/hosts.h"
 
+#include <array>
 #include <set>
 
 #include "core/base/text.h"
+#include "core/settings/nearest.h"
 #include "core/settings/presets.h"
 #include "core/settings/rules.h"
 
@@ -35,7 +37,6 @@ Result<> read_host_key(const Value& item, const std::string& base, VirtualHost& 
     SiteSettings& site = host.site ? *host.site : host.site.emplace();
     return kind.read(item, base).map([&](auto value) { site.*field = std::move(value); });
   };
-  if (item.shape == Value::Shape::kNull) return {};
   if (is("aliases")) {
     return ListOf<HostName>{{}, ','}.read(item, base).map([&host](const auto& aliases) {
       host.names.insert(host.names.end(), aliases.begin(), aliases.end());
@@ -54,7 +55,10 @@ Result<> read_host_key(const Value& item, const std::string& base, VirtualHost& 
   }
   if (is("rules")) return read_site_key(Rules{}, &SiteSettings::rules);
   if (is("env")) return read_site_key(Pairs{}, &SiteSettings::env);
-  return fail("unknown; a host takes {}", Hosts::kKeys);
+  static const auto kNames =
+      std::to_array<std::string>({"aliases", "cert", "key", "root", "preset", "rules", "env"});
+  return fail("unknown; a host takes {}, and the nearest is {}", Hosts::kKeys,
+              nearest_name(item.name, kNames));
 }
 
 Result<VirtualHost> read_host(const Value& value, const std::string& base) {
@@ -66,7 +70,12 @@ Result<VirtualHost> read_host(const Value& value, const std::string& base) {
     return fail("{}: {} is not a map with {}", *name, describe(value), Hosts::kKeys);
   }
   VirtualHost host{.names = {*name}};
+  std::set<std::string> given;
   for (const Value& item : value.items) {
+    if (item.shape == Value::Shape::kNull) continue;
+    std::string key = item.name;
+    std::ranges::transform(key, key.begin(), to_lower);
+    if (!given.insert(key).second) return fail("{}: {}: set twice; keep one", *name, key);
     if (auto read = read_host_key(item, base, host); !read) {
       return fail("{}: {}: {}", *name, item.name, read.error().message);
     }

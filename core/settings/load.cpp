@@ -5,6 +5,7 @@
 #include "core/settings/hosts.h"
 #include "core/settings/kinds.h"
 #include "core/settings/presets.h"
+#include "core/settings/unknown_names.h"
 #include "core/settings/velocity_ini.h"
 #include "core/system/files.h"
 
@@ -28,13 +29,15 @@ Result<Assignments> read_envvars(const Settings& sources) {
       (sources.conf_dir.empty() ? directory_of(sources.config_file) : sources.conf_dir) +
       "/envvars";
   const Result<std::string> text = read_text_file(path);
-  if (text) return from_envvars(*text, path);
-  if (text.error().code == ENOENT) return {};
-  return fail(text.error());
+  if (!text && text.error().code == ENOENT) return {};
+  if (!text) return fail(text.error());
+  return check_variable_names(parse_envvars(*text), path).map([&] {
+    return from_envvars(*text, path);
+  });
 }
 
 Result<Assignments> read_velocity_ini(std::string_view text, const std::string& path,
-                                      std::vector<std::string>& warnings) {
+                                      std::vector<std::string>& warnings, UnknownKeys unknown) {
   std::vector<IniEntry> entries;
   if (auto merged = merge_ini(text, path, entries); !merged) return fail(merged.error());
   for (const std::string& other : override_paths(path)) {
@@ -42,17 +45,18 @@ Result<Assignments> read_velocity_ini(std::string_view text, const std::string& 
         [&](const std::string& lines) { return merge_ini(lines, other, entries); });
     if (!merged && merged.error().code != ENOENT) return fail(merged.error());
   }
-  return from_velocity_ini(std::move(entries), path, warnings);
+  return from_velocity_ini(std::move(entries), path, warnings, unknown);
 }
 
-Result<Assignments> read_config(const Settings& sources, std::vector<std::string>& warnings) {
+Result<Assignments> read_config(const Settings& sources, std::vector<std::string>& warnings,
+                                UnknownKeys unknown) {
   if (sources.config_file.empty()) return {};
   const Result<std::string> text = read_text_file(sources.config_file);
   if (!text) return fail(text.error());
   if (is_velocity_ini(*text, sources.config_file)) {
-    return read_velocity_ini(*text, sources.config_file, warnings);
+    return read_velocity_ini(*text, sources.config_file, warnings, unknown);
   }
-  return from_json(*text, sources.config_file, warnings);
+  return from_json(*text, sources.config_file, warnings, unknown);
 }
 
 Assignments concatenate(std::initializer_list<const Assignments*> layers) {
@@ -90,6 +94,8 @@ Result<std::string> default_root(const std::string& directory) {
 }  // namespace
 
 Result<Settings> load(const Invocation& invocation, std::vector<std::string>& warnings) {
+  if (auto named = check_variable_names(invocation.environment, ""); !named)
+    return fail(named.error());
   const Assignments flags = from_flags(invocation.flags, invocation.directory);
   const Assignments environment = from_environment(invocation.environment, invocation.directory);
 
@@ -100,7 +106,7 @@ Result<Settings> load(const Invocation& invocation, std::vector<std::string>& wa
   if (!sources) return fail(sources.error());
   const Result<Assignments> envvars = read_envvars(*sources);
   if (!envvars) return fail(envvars.error());
-  const Result<Assignments> config = read_config(*sources, warnings);
+  const Result<Assignments> config = read_config(*sources, warnings, UnknownKeys::kRefuse);
   if (!config) return fail(config.error());
 
   Result<Settings> settings = settle(concatenate({&*envvars, &environment, &*config, &flags}));
@@ -129,7 +135,9 @@ Result<std::string> find_pid_file(const Invocation& invocation) {
     std::vector<std::string> ignored;
     const Result<Assignments> config =
         settle_only(concatenate({&environment, &flags}), "--config")
-            .and_then([&](const Settings& sources) { return read_config(sources, ignored); });
+            .and_then([&](const Settings& sources) {
+              return read_config(sources, ignored, UnknownKeys::kIgnore);
+            });
     if (!config) return fail(config.error());
     found = settle_only(concatenate({&environment, &*config}), "--pid");
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "core/base/text.h"
@@ -11,6 +11,7 @@ namespace velocity::settings {
 namespace {
 
 constexpr std::size_t kComparedBytesMax = 200;
+constexpr std::size_t kLongNameBytes = 8;
 
 // Insertions, deletions, replacements and swaps of neighbours.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -32,14 +33,21 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return cost.back().back();
 }
 
+}  // namespace
+
 std::string_view last_part(std::string_view name) { return name.substr(name.rfind('.') + 1); }
 
-}  // namespace
+bool is_misspelling(std::string_view word, std::string_view name) {
+  const std::size_t edits_max = last_part(name).size() >= kLongNameBytes ? 2 : 1;
+  if (word.size() > name.size() + edits_max || name.size() > word.size() + edits_max) return false;
+  return edit_distance(word, name) <= edits_max;
+}
 
 std::string nearest_name(std::string_view word, std::span<const std::string> names) {
   const auto remoteness = [word](std::string_view name) {
-    return std::pair{!equals_ignoring_case(last_part(word), last_part(name)),
-                     edit_distance(word.substr(0, kComparedBytesMax), name)};
+    return std::tuple{!is_misspelling(word, name),
+                      !equals_ignoring_case(last_part(word), last_part(name)),
+                      edit_distance(word.substr(0, kComparedBytesMax), name)};
   };
   return *std::ranges::min_element(names, {}, remoteness);
 }

@@ -30,14 +30,30 @@ It also takes Exponential's [`velocity.ini`](from-exponential.md).
 - Relative paths count from the file's directory; in flags and variables, from the working directory.
 - Keys and words such as `true` may have any letter case. Comments are allowed, and `null` leaves a
   setting unset.
-- An unknown key gets a warning with the nearest known one. A setting given twice is an error.
+- A setting that is given twice is an error.
+
+### Unknown keys
+
+With `"rule"` typed for `"rules"`, a start, a reload and `velocity check` all fail:
+
+```
+Q.webserver.rule in /etc/velocity/velocity.json is unknown, and the nearest key is Q.webserver.rules
+```
+
+So does any unknown key in the server's own maps, such as `Q.webserver`, `Q.web.cache`, a host, a
+rule or a job. Exponential's applications keep their settings in the same file, at its top and in `Q`
+and `Q.web`. One warning lists the keys there that the server ignores, but a key that is a setting
+except for its spelling or its place, such as `Q.rules`, is an error too.
 
 ## The environment
 
 Each flag has a variable, and an empty one counts as unset. A switch also takes `on`, `yes`,
 `enabled` and `1`, or their opposites, and a map takes a `NAME=VALUE` on each line.
 
-Variables that do not begin with `VELOCITY_` are also read, last, from the file `envvars` in
+A variable that only resembles a setting, such as `VELOCITY_USR`, `velocity_user` or
+`VELOCITY_RULES`, is an error. Any other is left to the application.
+
+The variables of settings that have a key are also read, last, from the file `envvars` in
 `--conf-dir`. Its lines read `[export ]NAME=value`, with optional quotes and `#` comments. It is
 never executed.
 )";

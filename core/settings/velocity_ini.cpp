@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <functional>
 
 #include "core/base/text.h"
 #include "core/settings/kinds.h"
+#include "core/settings/nearest.h"
 
 namespace velocity::settings {
 namespace {
@@ -63,6 +65,9 @@ bool belongs_to_other_engine(const IniEntry& entry) {
          equals_ignoring_case(entry.section, kPhpServer);
 }
 
+// Any other key counts in another section too.
+bool needs_its_section(std::string_view key) { return key == "Enabled" || key == "Dir"; }
+
 std::string installation_of(const std::string& path) {
   const std::filesystem::path directory = directory_of(path);
   const bool is_in_place = equals_ignoring_case(directory.filename().native(), "settings");
@@ -74,6 +79,9 @@ class IniTranslator {
  public:
   IniTranslator(std::vector<IniEntry> entries, const std::string& path)
       : entries_{std::move(entries)}, path_{path}, installation_{installation_of(path)} {
+    for (const IniEntry& entry : entries_) {
+      if (entry.first_path == path) declared_.push_back(entry.key);
+    }
     std::erase_if(entries_, [](const IniEntry& entry) { return entry.is_empty(); });
   }
 
@@ -92,6 +100,16 @@ class IniTranslator {
     return std::move(assignments_);
   }
 
+  // After translate().
+  [[nodiscard]] Result<> check_rest() const {
+    for (const IniEntry& entry : entries_) {
+      if (belongs_to_other_engine(entry) || !is_mistyped(entry)) continue;
+      return fail("{} is unknown, and the nearest key is {}; correct or remove it", entry.place(),
+                  nearest_key(entry));
+    }
+    return {};
+  }
+
   // As "[Section] Key, Key".
   [[nodiscard]] std::string rest() const {
     std::string text;
@@ -106,12 +124,38 @@ class IniTranslator {
   }
 
  private:
-  // A key whose name says enough counts in another section too.
+  [[nodiscard]] bool is_mistyped(const IniEntry& entry) const {
+    const auto is_exact = [&entry](const Equivalent& known) {
+      return equals_ignoring_case(entry.key, known.key) &&
+             equals_ignoring_case(entry.section, known.section);
+    };
+    const auto is_close = [&entry](const Equivalent& known) {
+      return is_misspelling(entry.key, known.key) &&
+             (!needs_its_section(known.key) || is_misspelling(entry.section, known.section));
+    };
+    if (std::ranges::any_of(known_, is_exact)) return false;
+    return std::ranges::any_of(known_, is_close) ||
+           std::ranges::none_of(declared_, std::bind_front(equals_ignoring_case, entry.key));
+  }
+
+  // As "[Section] Key".
+  [[nodiscard]] std::string nearest_key(const IniEntry& entry) const {
+    std::vector<std::string> names;
+    for (const Equivalent& known : known_) names.emplace_back(known.key);
+    const std::string key = nearest_name(entry.key, names);
+    names.clear();
+    for (const Equivalent& known : known_) {
+      if (known.key == key) names.emplace_back(known.section);
+    }
+    return fmt::format("[{}] {}", nearest_name(entry.section, names), key);
+  }
+
   std::vector<IniEntry>::iterator find(std::string_view section, std::string_view key) {
+    known_.push_back({section, key});
     const auto exact = std::ranges::find_if(entries_, [&](const IniEntry& entry) {
       return equals_ignoring_case(entry.key, key) && equals_ignoring_case(entry.section, section);
     });
-    if (exact != entries_.end() || key == "Enabled" || key == "Dir") return exact;
+    if (exact != entries_.end() || needs_its_section(key)) return exact;
     return std::ranges::find_if(entries_, [&](const IniEntry& entry) {
       return equals_ignoring_case(entry.key, key) && !belongs_to_other_engine(entry);
     });
@@ -236,6 +280,9 @@ class IniTranslator {
   }
 
   std::vector<IniEntry> entries_;
+  std::vector<Equivalent> known_;  // Each key that the translation has looked for.
+  // The main file lists every key that Exponential has, but for these older names.
+  std::vector<std::string> declared_{"CacheNotFoundSeconds", "MinifyCachedHtml"};
   std::string path_;
   std::string installation_;
   Assignments assignments_;
@@ -258,13 +305,16 @@ std::vector<std::string> override_paths(const std::string& path) {
 }
 
 Result<Assignments> from_velocity_ini(std::vector<IniEntry> entries, const std::string& path,
-                                      std::vector<std::string>& warnings) {
+                                      std::vector<std::string>& warnings, UnknownKeys unknown) {
   // Its directory would become the document root.
   if (directory_of(path).ends_with("/settings/override")) {
     return fail("{} only overrides; name settings/velocity.ini, which merges it", path);
   }
   IniTranslator translator{std::move(entries), path};
   Result<Assignments> assignments = translator.translate();
+  if (assignments && unknown == UnknownKeys::kRefuse) {
+    if (auto checked = translator.check_rest(); !checked) return fail(checked.error());
+  }
   if (const std::string rest = translator.rest(); assignments && !rest.empty()) {
     warnings.push_back(
         fmt::format("in {}, these have no equivalent and are ignored: {}", path, rest));

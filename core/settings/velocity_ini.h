@@ -12,8 +12,10 @@ bool comes_from_velocity_ini(const Origin& origin);
 // The files that may override the one at `path`, in the order in which Exponential merges them.
 std::vector<std::string> override_paths(const std::string& path);
 
-// `path` is the main file's. The keys that have no equivalent get one warning in all.
+// `path` is the main file's. The keys that have no equivalent get one warning in all, unless
+// they are mistyped: close to one that has, or in an override but not in the main file.
 Result<Assignments> from_velocity_ini(std::vector<IniEntry> entries, const std::string& path,
-                                      std::vector<std::string>& warnings);
+                                      std::vector<std::string>& warnings,
+                                      UnknownKeys unknown = UnknownKeys::kRefuse);
 
 }  // namespace velocity::settings

@@ -186,12 +186,6 @@ def test_the_order_of_the_users_sources(site, flags, settings, environment, user
     assert f"Q.webserver.user = {user}" in run.stdout
 
 
-def test_an_unknown_key_is_only_a_warning(serve):
-    server = serve(settings={"wokers": 1})
-    server.wait_for_log(r"\[warning\] Q.webserver.wokers in .* Q.webserver.workers\n")
-    assert server.get("/Q/health").status == 200
-
-
 def test_auto_starts_an_instance_for_each_usable_core(serve):
     server = serve("--instances=auto", "--workers=1")
     assert len(server.instances) == len(os.sched_getaffinity(0))

@@ -147,8 +147,9 @@ def test_commands_without_a_server(service):
 def test_reload_returns_when_the_new_settings_serve(service, name):
     service.start()
     with service.client() as client:
-        service.configure({"php.values": {"precision": 7}, "wokers": 1})
-        assert "wokers" in service.must(name).stderr
+        service.configure({"php.values": {"precision": 7}})
+        service.config.write_text(service.config.read_text()[:-1] + ', "Shop": {}}')
+        assert "ignored: Shop" in service.must(name).stderr
         assert client.request("GET", "/report.php").json()[1] == "7"
     assert service.status()["reloads"] == 1
 

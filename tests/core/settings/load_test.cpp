@@ -129,15 +129,13 @@ TEST_F(Load, AFileAsPeopleSaveItReadsLikeACleanOne) {
   EXPECT_EQ(warnings, Lines{});
 }
 
-TEST_F(Load, AnUnknownKeyGetsTheNearestName) {
+TEST_F(Load, UnknownKeysAreRefusedWithTheNearestNames) {
   config(R"({"Q": {"webserver": {"wokers": 2, "keepAlve": {"max": 3}}}, "port": 1})");
-  EXPECT_EQ(loaded().port, 8080);
-  ASSERT_EQ(warnings.size(), 3U);
-  EXPECT_EQ(shorten(warnings[0]),
-            "Q.webserver.wokers in ~/etc/v.json is unknown and ignored; the nearest setting is "
-            "Q.webserver.workers");
-  EXPECT_TRUE(warnings[1].ends_with(" Q.webserver.keepAlive.max")) << warnings[1];
-  EXPECT_TRUE(warnings[2].ends_with(" Q.webserver.port")) << warnings[2];
+  EXPECT_EQ(error(),
+            "Q.webserver.wokers in ~/etc/v.json is unknown, and the nearest key is "
+            "Q.webserver.workers; Q.webserver.keepAlve in ~/etc/v.json is unknown, and the nearest "
+            "key is Q.webserver.keepAlive; port in ~/etc/v.json is unknown, and the nearest key is "
+            "Q.webserver.port; correct or remove what is unknown");
 }
 
 TEST_F(Load, AWrongValueNamesFileKeyValueAndWhatIsAllowed) {
