@@ -14,6 +14,7 @@
 #include "php/master.h"
 #include "php/rewind/snapshot.h"
 #include "php/sapi/engine.h"
+#include "php/sapi/session_files.h"
 #include "php/signals.h"
 #include "php/warmup/warmup.h"
 #include "php/zygote.h"
@@ -69,6 +70,7 @@ Result<control::ZygoteReady> start(ZygoteOrder& order) {
   }
   auto ready = start_engine(config);
   if (!ready) return ready;
+  ready->sessions = find_session_files();
   if (order.checks_apcu && is_apcu_locked(config.identity)) {
     order.supervisor.send(control::ApcuLocked{});
     return fail("APCu is locked");

@@ -208,6 +208,7 @@ void Release::serve() {
   token_->put_in_force(settings().token);
   state_ = State::kServing;
   for (Seat& seat : seats_) hand_listeners(seat);
+  sessions_.start(php_.sessions, plan_.instance.identity);
   announce();
 }
 

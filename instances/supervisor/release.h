@@ -9,6 +9,7 @@
 #include "instances/supervisor/key_keeper.h"
 #include "instances/supervisor/listener_group.h"
 #include "instances/supervisor/plan.h"
+#include "instances/supervisor/session_keeper.h"
 #include "instances/supervisor/token_keeper.h"
 #include "instances/supervisor/zygote_keeper.h"
 
@@ -142,6 +143,7 @@ class Release final : private ZygoteKeeper::Owner {
   uring::Task& on_change_;
   ZygoteKeeper zygotes_;
   control::ZygoteReady php_{};
+  SessionKeeper sessions_{loop_, children_};
   pid_t zygote_pid_ = 0;
   std::deque<Seat> seats_;
   uring::Timer stop_delay_;
