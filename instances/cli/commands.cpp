@@ -14,6 +14,7 @@
 #include "instances/cli/service.h"
 #include "instances/cli/supervise.h"
 #include "instances/cli/token.h"
+#include "instances/cli/unit.h"
 #include "instances/doctor/doctor.h"
 #include "instances/supervisor/supervisor.h"
 
@@ -22,31 +23,40 @@ namespace {
 
 constexpr int kExitUsage = 2;
 
+template <auto kComplete, auto kRun>
+Result<int> run_after(const settings::Invocation& invocation, const CommandOptions& options) {
+  return kRun(kComplete(invocation), options);
+}
+
 const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands{
       {{"start"}, "Start the server that --pid names, in the background.", run_start},
-      {{"stop", "--stop"}, "Let its requests finish, and end it.", run_stop},
+      {{"stop", "--stop"},
+       "Let its requests finish, and end it.",
+       run_after<with_units_pid_file, run_stop>},
       {{"reload", "graceful", "server:reload", "--reload"},
        "Switch it to new code and settings.",
-       run_reload},
-      {{"restart"}, "Stop it, and start it as it was started.", run_restart},
+       run_after<with_units_pid_file, run_reload>},
+      {{"restart"}, "Stop it, and start it as it was started.", run_restart_outside_unit},
       {{"status"},
        "Report on it; exits with 3 if it is not running.",
-       run_status,
+       run_after<with_units_pid_file, run_status>,
        {{"--json", "", "answer in JSON."}}},
-      {{"cache:clear"}, "Empty its response cache.", run_cache_clear},
+      {{"cache:clear"},
+       "Empty its response cache.",
+       run_after<with_units_pid_file, run_cache_clear>},
       {{"token"},
        "Print the token that opens its panel and its metrics.",
-       run_token,
+       run_after<with_units_pid_file, run_token>,
        {{"--process", "PID", "ask this supervisor, which needs no pid file."}}},
       {{"check", "-t"},
        "Show each setting with its origin, and try PHP and the warm-up.",
-       run_check,
+       run_after<with_units_settings, run_check>,
        {{"--route", "URL", "show what would answer this URL."},
         {"--url", "URL", "compare this page with and without the warm-up. May be repeated."}}},
       {{"doctor"},
        "Try what this machine allows, and say how to fix what it does not.",
-       run_doctor},
+       run_after<with_units_settings, run_doctor>},
       {{"supervise"},
        "Keep a PHP command-line worker running. Its arguments follow --.",
        run_supervise,
