@@ -5,11 +5,13 @@ import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
 from tests.e2e.application import MIB, SMALL_WINDOW_BYTES, UNBUFFER, HeldRequest
 from tests.e2e.application import kill, let_instance_catch_up, md5, noise
+from tests.e2e.service import service_of
 from tests.harness import Http2Client, Wire, processes, request_bytes, wait_until
 from tests.harness.client import HOST
 
@@ -18,12 +20,12 @@ DRAINING_RELEASES_MAX = 16
 
 
 def test_reloads_go_on_while_earlier_releases_drain(serve, site):
+    site.php("release.php", "echo getenv('RELEASE');")
     server = serve()
     held = []
     for number in range(3):
         held.append(HeldRequest(server, site, f"gate{number}"))
         assert server.reload({"env": {"RELEASE": str(number)}}) is None
-        site.php("release.php", "echo getenv('RELEASE');")
         wait_until(lambda: server.get("/release.php").text == str(number), "new code")
     assert [each.finish().text for each in held] == ["released"] * 3
     for each in held:
@@ -74,26 +76,23 @@ def test_an_http2_download_ends_though_the_kernel_took_all_of_it_long_ago(serve,
     client.close()
 
 
-def test_the_oldest_release_gives_way_at_the_limit(serve, site):
-    server = serve("--workers=1")
-    uploads = []
-    for _ in range(DRAINING_RELEASES_MAX + 1):
-        assert "cutting" not in server.log
-        uploads.append(server.wire())
-        headers = {"Content-Length": "1", "Expect": "100-continue"}
-        asked = request_bytes("/echo.php", "POST", headers)
-        assert uploads[-1].exchange(asked).status == 100
-        with server.wire() as probe:
-            probe.exchange(HELLO)
-            assert server.reload() is None
-            wait_until(
-                lambda: probe.exchange(HELLO).header("Connection") == "close", "a drain"
-            )
-    server.wait_for_log(f"cutting .* at most {DRAINING_RELEASES_MAX} may drain")
-    assert uploads[0].read_to_end() == b""
-    for upload in uploads[1:]:
-        assert upload.exchange(b"x").text == "x"
-        upload.close()
+def test_the_oldest_release_gives_way_at_the_limit(site):
+    headers = {"Content-Length": "1", "Expect": "100-continue"}
+    # Unlike a signal, the command returns only when no old instance accepts.
+    with service_of(site) as service, ExitStack() as stack:
+        service.start("--workers=1")
+        port = int(service.status()["address"].rpartition(":")[2])
+        log = service.beside(".log")
+        uploads = []
+        for _ in range(DRAINING_RELEASES_MAX + 1):
+            assert "cutting" not in log.read_text()
+            uploads.append(stack.enter_context(Wire(port)))
+            asked = request_bytes("/echo.php", "POST", headers)
+            assert uploads[-1].exchange(asked).status == 100
+            service.must("reload")
+        assert uploads[0].read_to_end() == b""
+        assert f"at most {DRAINING_RELEASES_MAX} may drain" in log.read_text()
+        assert {upload.exchange(b"x").text for upload in uploads[1:]} == {"x"}
 
 
 def test_a_draining_release_gives_up_its_idle_workers(serve, site):
