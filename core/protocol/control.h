@@ -179,7 +179,7 @@ struct Ask {
 
   std::uint32_t id;
   Kind kind;
-  std::uint32_t number;  // The pool's size, or a worker's index.
+  std::uint32_t number;  // The pool's size, or a worker's pid.
 };
 
 // Supervisor to instance, for the Ask of that id.

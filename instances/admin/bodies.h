@@ -11,7 +11,12 @@ namespace velocity::admin {
 
 Result<std::string> read_login(const RequestBody& body);
 Result<std::uint32_t> read_resize(const RequestBody& body);
-// A worker's index, or none for all.
-Result<std::optional<std::uint32_t>> read_recycle(const RequestBody& body);
+
+// At most one of the two. With neither, it means all workers.
+struct RecycleTarget {
+  std::optional<std::uint32_t> pid;
+  std::optional<std::uint32_t> index;
+};
+Result<RecycleTarget> read_recycle(const RequestBody& body);
 
 }  // namespace velocity::admin

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/base/log.h"
+#include "instances/admin/access.h"
 #include "instances/admin/bodies.h"
 #include "instances/admin/json_answers.h"
 #include "instances/exchange/answers.h"
@@ -19,6 +20,22 @@ using Kind = control::Ask::Kind;
 constexpr Field kNoStore{"Cache-Control", "no-store"};
 constexpr Field kNoSniff{"X-Content-Type-Options", "nosniff"};
 constexpr Field kChallenge{"WWW-Authenticate", R"(Bearer realm="velocity")"};
+
+// Nobody guesses a token this long, so it need not wait its turn. Otherwise a visitor who shares
+// the operator's address, as all do behind a proxy that is not trusted, could lock them out.
+constexpr std::size_t kUnguessableTokenLength = 32;
+
+void refuse_guess(Exchange& exchange) {
+  const std::string seconds = std::to_string(Guesses::kInterval.count());
+  answer_error(exchange, 429,
+               fmt::format("too many wrong tokens came from this address; wait {} s", seconds),
+               {{"Retry-After", seconds}});
+}
+
+// Relative, as the page's own addresses are, so that a proxy may put a prefix before /Q/.
+void redirect_to(Exchange& exchange, std::string_view location) {
+  answer(exchange, 302, std::array{Field{"Location", location}, kNoStore}, {});
+}
 
 void report_health(Exchange& exchange, bool healthy) {
   answer_json(exchange, healthy ? 200 : 503,
@@ -60,13 +77,16 @@ const Routes::Route* Routes::find(std::string_view path) {
 }
 
 void Routes::answer_own(Exchange& exchange, std::string_view path) {
+  if (path == "/Q/") return redirect_to(exchange, "panel");
+  if (path == "/Q/panel/" || path == "/Q/dashboard/") return redirect_to(exchange, "../panel");
+  if (path.ends_with('/')) path.remove_suffix(1);
   const Route* route = find(path);
   if (route == nullptr)
     return answer_error(exchange, 404, "there is no such route; the control panel is at /Q/panel");
   if (admits(*route, exchange)) (this->*route->answer)(exchange);
 }
 
-bool Routes::admits(const Route& route, Exchange& exchange) const {
+bool Routes::admits(const Route& route, Exchange& exchange) {
   const auto refuse = [&](int status, std::string_view reason,
                           std::initializer_list<Field> fields = {}) {
     answer_error(exchange, status, reason, fields);
@@ -86,6 +106,10 @@ bool Routes::admits(const Route& route, Exchange& exchange) const {
   if (route.audience == Audience::kAnyone) return true;
 
   const Proof proof = proof_of(exchange);
+  if (proof == Proof::kTooManyGuesses) {
+    refuse_guess(exchange);
+    return false;
+  }
   if (proof == Proof::kNone) {
     return refuse(401, "this route needs the token, as Authorization: Bearer TOKEN", {kChallenge});
   }
@@ -98,8 +122,27 @@ bool Routes::admits(const Route& route, Exchange& exchange) const {
   return true;
 }
 
-Proof Routes::proof_of(const Exchange& exchange) const {
-  return find_proof(exchange.request(), config_.settings, std::time(nullptr));
+Routes::Proof Routes::proof_of(Exchange& exchange) {
+  if (logins_.admit(exchange.request(), std::time(nullptr))) return Proof::kCookie;
+  return judge_token(bearer_token(exchange.request()), exchange);
+}
+
+// While a client must wait, the right token gets the same answer as a wrong one.
+Routes::Proof Routes::judge_token(std::string_view given, Exchange& exchange) {
+  if (given.empty()) return Proof::kNone;
+  Proof proof = Proof::kNone;
+  if (matches_secret(given, config_.settings.metrics_token)) proof = Proof::kMetricsToken;
+  if (matches_secret(given, config_.settings.token)) proof = Proof::kToken;
+  if (proof != Proof::kNone && given.size() >= kUnguessableTokenLength) return proof;
+
+  const std::string& address = exchange.endpoints().remote.address;
+  if (!guesses_.allows(address, loop_.now())) return Proof::kTooManyGuesses;
+  if (proof == Proof::kNone) {
+    guesses_.count_wrong(address, loop_.now());
+    static log::Throttle throttle;
+    if (throttle.allows(loop_.now())) log::warning("a login from {} had the wrong token", address);
+  }
+  return proof;
 }
 
 void Routes::answer_health(Exchange& exchange) { report_health(exchange, is_healthy_()); }
@@ -139,20 +182,17 @@ void Routes::answer_panel(Exchange& exchange) {
 void Routes::log_in(Exchange& exchange) {
   const auto token = read_login(exchange.body());
   if (!token) return answer_error(exchange, 400, token.error().message);
-  if (matches_secret(*token, config_.settings.token)) {
-    return set_cookie(exchange, login_cookie(exchange.request(), *token, std::time(nullptr),
-                                             came_by_https(exchange)));
-  }
-  static log::Throttle throttle;
-  if (throttle.allows(loop_.now())) {
-    log::warning("a login from {} had the wrong token", exchange.endpoints().remote.address);
-  }
-  answer_error(exchange, 401, "the token is wrong", {kChallenge});
+  const Proof proof = judge_token(*token, exchange);
+  if (proof == Proof::kTooManyGuesses) return refuse_guess(exchange);
+  if (proof != Proof::kToken)
+    return answer_error(exchange, 401, "the token is wrong", {kChallenge});
+  set_cookie(exchange,
+             logins_.begin(exchange.request(), std::time(nullptr), came_by_https(exchange)));
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the table holds members.
 void Routes::log_out(Exchange& exchange) {
-  set_cookie(exchange, logout_cookie(exchange.request(), came_by_https(exchange)));
+  set_cookie(exchange,
+             logins_.end(exchange.request(), std::time(nullptr), came_by_https(exchange)));
 }
 
 void Routes::resize(Exchange& exchange) {
@@ -162,9 +202,14 @@ void Routes::resize(Exchange& exchange) {
 }
 
 void Routes::recycle(Exchange& exchange) {
-  const auto index = read_recycle(exchange.body());
-  if (!index) return answer_error(exchange, 400, index.error().message);
-  asks_.ask(exchange, index->has_value() ? Kind::kRecycle : Kind::kRecycleAll, index->value_or(0));
+  const auto target = read_recycle(exchange.body());
+  if (!target) return answer_error(exchange, 400, target.error().message);
+  if (target->pid) return asks_.ask(exchange, Kind::kRecycle, *target->pid);
+  if (!target->index) return asks_.ask(exchange, Kind::kRecycleAll);
+  if (const auto worker = scoreboard_.find_worker(*target->index)) {
+    return asks_.ask(exchange, Kind::kRecycle, worker->pid);
+  }
+  answer_error(exchange, 400, fmt::format("there is no worker with the index {}", *target->index));
 }
 
 }  // namespace velocity::admin

@@ -3,8 +3,9 @@
 
 #include <functional>
 
-#include "instances/admin/access.h"
 #include "instances/admin/asks.h"
+#include "instances/admin/guesses.h"
+#include "instances/admin/logins.h"
 #include "instances/instance/instance_config.h"
 #include "instances/scoreboard/scoreboard.h"
 
@@ -19,7 +20,9 @@ class Routes final : public OwnRoutes {
         config_{config},
         scoreboard_{scoreboard},
         is_healthy_{std::move(is_healthy)},
-        asks_{loop, supervisor} {}
+        asks_{loop, supervisor},
+        logins_{scoreboard.access(), config.settings.token},
+        guesses_{scoreboard.access()} {}
 
   void answer_own(Exchange& exchange, std::string_view path) override;
   void hear(const control::Answer& answer) { asks_.hear(answer); }
@@ -28,6 +31,7 @@ class Routes final : public OwnRoutes {
   // Load balancers check health with all sorts of methods.
   enum class Method { kAny, kGet, kPost };
   enum class Audience { kAnyone, kScraper, kOperator };
+  enum class Proof { kNone, kTooManyGuesses, kMetricsToken, kCookie, kToken };
 
   struct Route {
     std::string_view path;
@@ -38,8 +42,9 @@ class Routes final : public OwnRoutes {
 
   static const Route* find(std::string_view path);
   // Otherwise it has answered.
-  bool admits(const Route& route, Exchange& exchange) const;
-  [[nodiscard]] Proof proof_of(const Exchange& exchange) const;
+  bool admits(const Route& route, Exchange& exchange);
+  Proof proof_of(Exchange& exchange);
+  Proof judge_token(std::string_view given, Exchange& exchange);
 
   void answer_health(Exchange& exchange);
   void answer_live(Exchange& exchange);
@@ -58,6 +63,8 @@ class Routes final : public OwnRoutes {
   const Scoreboard& scoreboard_;
   std::function<bool()> is_healthy_;
   Asks asks_;
+  Logins logins_;
+  Guesses guesses_;
 };
 
 }  // namespace velocity::admin

@@ -125,7 +125,7 @@ class Release final : private ZygoteKeeper::Owner {
   void answer_ask(Seat& seat, const control::Ask& ask);
   Reply carry_out(const control::Ask& ask);
   Reply resize(unsigned workers);
-  Reply recycle(std::uint32_t index);
+  Reply recycle(std::uint32_t pid);
 
   uring::Loop& loop_;
   Children& children_;

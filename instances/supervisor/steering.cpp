@@ -40,13 +40,13 @@ Release::Reply Release::resize(unsigned workers) {
   return {200, nlohmann::json{{"workers", workers}, {"instances", settings().instances}}.dump()};
 }
 
-Release::Reply Release::recycle(std::uint32_t index) {
-  const auto worker = scoreboard_.find_worker(index);
+Release::Reply Release::recycle(std::uint32_t pid) {
+  const auto worker = scoreboard_.find_process(static_cast<pid_t>(pid));
   if (!worker || !seats_[worker->instance].running()) {
-    return {400, admin::error_json(fmt::format("there is no worker with the index {}", index))};
+    return {410, admin::error_json(fmt::format("no worker in service has the pid {}", pid))};
   }
   seats_[worker->instance].process->send(control::Recycle{worker->pid});
-  return {200, nlohmann::json{{"recycling", index}, {"pid", worker->pid}}.dump()};
+  return {200, nlohmann::json{{"recycling", worker->index}, {"pid", worker->pid}}.dump()};
 }
 
 }  // namespace velocity

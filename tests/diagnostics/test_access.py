@@ -1,11 +1,8 @@
 """Who may use the routes below /Q/, and where the token must never be."""
 
-import hashlib
-import hmac
 import json
 import re
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -13,8 +10,8 @@ import pytest
 from tests.e2e.service import service_of
 from tests.harness import BUILD_DIR, IS_ROOT, Protocol, Site, Velocity
 
-TOKEN = "operator-7c1f0b9d52e84a36"
-METRICS_TOKEN = "scraper-03a9e6c47d1b58f2"
+TOKEN = "operator-7c1f0b9d52e84a36-5d0e19ab"
+METRICS_TOKEN = "scraper-03a9e6c47d1b58f2-c2774e01"
 READS = ["metrics", "panel", "dashboard", "api/overview", "api/workers"]
 READS += ["api/workers/detail", "api/connections"]
 RESIZE = "/Q/api/workers/resize"
@@ -39,7 +36,8 @@ def velocity(*words, **options):
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
-@pytest.fixture(scope="module")
+# Each test has its own, and with it a whole allowance of wrong guesses.
+@pytest.fixture
 def server():
     settings = {"Q.dashboard.metricsToken": METRICS_TOKEN}
     with Site() as site, Velocity(site.root, token=TOKEN, settings=settings) as started:
@@ -101,17 +99,18 @@ def test_a_login_gives_a_cookie_that_is_not_the_token(server):
     assert "Max-Age=0" in server.post("/Q/api/logout", "").header("Set-Cookie")
 
 
-def test_a_cookie_expires_and_cannot_be_prolonged(server):
-    def status(expiry, signed_expiry):
-        text = f"velocity_login until {signed_expiry}".encode()
-        signature = hmac.new(TOKEN.encode(), text, hashlib.sha256).hexdigest()
-        cookie = {"Cookie": f"velocity_login={expiry}.{signature}", "Host": "[::1]"}
-        return server.get("/Q/api/workers", cookie).status
+def test_a_cookie_cannot_be_prolonged(server):
+    number, expiry, signature = cookie_of(log_in(server))["Cookie"].split(".")
+    for seconds, status in ((0, 200), (1, 401)):
+        cookie = {"Cookie": f"{number}.{int(expiry) + seconds}.{signature}"}
+        assert server.get("/Q/api/workers", cookie).status == status
 
-    past, future = int(time.time()) - 1, int(time.time()) + 600
-    assert status(future, future) == 200
-    assert status(past, past) == 401
-    assert status(future, past) == 401
+
+def test_a_trailing_slash_leads_to_the_route(server):
+    for path, location in (("/Q/", "panel"), ("/Q/panel/", "../panel")):
+        assert server.get(path).header("Location") == location
+    assert server.get("/Q/health/").status == 200
+    assert server.get("/Q/metrics/").status == 401
 
 
 def test_another_origin_changes_nothing(server):

@@ -68,6 +68,18 @@ def test_one_worker_is_recycled_whichever_instance_is_asked(server, instance):
     assert before - pids(server) == {chosen["pid"]}
 
 
+def test_a_pid_never_leads_to_another_worker(server):
+    chosen = workers(server)[0]
+    answer = steer(server, "recycle", pid=chosen["pid"])
+    assert answer.json() == {"recycling": chosen["index"], "pid": chosen["pid"]}
+    wait_until(lambda: chosen["pid"] not in pids(server), "its end")
+    wait_for_size(server, 2)
+    before = pids(server)
+    for pid in (chosen["pid"], server.supervisor):
+        assert steer(server, "recycle", pid=pid).status == 410
+    assert pids(server) == before
+
+
 def test_a_size_outlasts_an_instance_but_not_a_reload(server):
     assert steer(server, "resize", workers=3).status == 200
     wait_for_size(server, 3)
@@ -104,6 +116,9 @@ def test_a_bad_body_gets_its_reason():
         ),
         ("recycle", "", "not a JSON object"),
         ("recycle", '{"indx": 0}', 'no key but "index"'),
+        ("recycle", '{"index": 0, "pid": 1}', 'no key but "index" or else "pid"'),
+        ("recycle", '{"pid": 0}', "from 1 to"),
+        ("recycle", '{}\0{"pid": 1}', "not a JSON object"),
         ("recycle", '{"index": null}', "whole number"),
         ("recycle", '{"index": 4000000000}', "no worker with the index"),
     ]
