@@ -1,5 +1,5 @@
 # Only for scripts/fuzz. The ordinary build compiles the same sources into the unit tests.
-foreach(name fields requests routing settings worker)
+foreach(name admin fields requests routing settings worker)
   file(CONFIGURE OUTPUT ${name}_entry.cpp @ONLY CONTENT [[
 #include "@CMAKE_CURRENT_SOURCE_DIR@/targets.h"
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
@@ -12,6 +12,14 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   target_link_libraries(fuzz-${name} PRIVATE velocity_core)
   target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer,address,undefined)
 endforeach()
+
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+foreach(name access bodies logins)
+  target_sources(fuzz-admin PRIVATE ${PROJECT_SOURCE_DIR}/instances/admin/${name}.cpp)
+endforeach()
+target_include_directories(fuzz-admin PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fuzz-admin PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
 
 # Only what a connection needs, since all of `instances` takes minutes to instrument.
 find_package(ZLIB REQUIRED)
