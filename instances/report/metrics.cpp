@@ -6,6 +6,7 @@
 
 #include "instances/report/totals.h"
 #include "instances/scoreboard/background.h"
+#include "instances/scoreboard/server_row.h"
 
 namespace velocity {
 namespace {
@@ -78,6 +79,8 @@ void expose_server(Exposition& out, const Scoreboard& scoreboard, const Settings
   out.gauge("instances", "Instances in service.", scoreboard.instances());
   out.gauge("generation", "The generation of workers in service.", seen.generation.get());
   out.counter("reloads_total", "Reloads that succeeded.", seen.reloads.get());
+  out.gauge("last_reload_successful", "0 from a failed reload until one succeeds.",
+            scoreboard.server().reload_error.get().empty() ? 1 : 0);
 }
 
 void expose_requests(Exposition& out, const Scoreboard& scoreboard, const Totals& totals) {
@@ -101,7 +104,7 @@ void expose_requests(Exposition& out, const Scoreboard& scoreboard, const Totals
   out.family("histogram", "queue_wait_seconds", "How long requests waited for their worker.");
   out.buckets({}, totals.queue_wait);
   out.gauge("queue_depth", "Requests that wait for a worker.",
-            sum_of(scoreboard, &Gauges::pending_requests));
+            sum_with_draining(scoreboard, &Gauges::pending_requests));
 }
 
 void expose_cache(Exposition& out, const Scoreboard& scoreboard) {
@@ -125,6 +128,7 @@ void expose_pool(Exposition& out, const Scoreboard& scoreboard, const Totals& to
   out.sample(R"(state="busy")", sum_of(scoreboard, &Gauges::busy_workers));
   out.sample(R"(state="idle")", sum_of(scoreboard, &Gauges::idle_workers));
   out.sample(R"(state="starting")", sum_of(scoreboard, &Gauges::starting_workers));
+  out.sample(R"(state="draining")", draining_workers(scoreboard));
   out.counter("workers_started_total", "Workers that were started.",
               sum_of(scoreboard, &Counters::workers_started));
   out.family("counter", "worker_replacements_total", "Workers that were replaced, by reason.");
@@ -150,7 +154,8 @@ void expose_memory(Exposition& out, const Observations& seen) {
 
 void expose_connections(Exposition& out, const Scoreboard& scoreboard) {
   const Observations& seen = scoreboard.observations();
-  out.gauge("connections", "Open client connections.", sum_of(scoreboard, &Gauges::connections));
+  out.gauge("connections", "Open client connections.",
+            sum_with_draining(scoreboard, &Gauges::connections));
   out.counter("connections_accepted_total", "Client connections that were accepted.",
               sum_of(scoreboard, &Counters::connections));
   out.gauge("close_wait_sockets", "Sockets in CLOSE-WAIT on the server's ports.",

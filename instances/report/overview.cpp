@@ -3,16 +3,19 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "instances/report/background.h"
 #include "instances/report/totals.h"
+#include "instances/scoreboard/server_row.h"
 
 namespace velocity {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::size_t kReplacementsShown = 100;
+// A pool may be empty for a moment, as when its only worker is replaced.
+constexpr Duration kEmptyPoolPatience = std::chrono::seconds{1};
 
 // The panel's own polling and a balancer's health checks are not the site's traffic.
 bool is_traffic(std::size_t kind) { return static_cast<RequestKind>(kind) != RequestKind::kAdmin; }
@@ -56,16 +59,19 @@ Json describe_replacements(const Scoreboard& scoreboard) {
     const Replacement* entry;
   };
   std::vector<Found> found;
-  for (const Counters& row : scoreboard.counters()) {
-    for (std::size_t reason = 0; reason < kReplacementReasonNames.size(); ++reason) {
+  for (std::size_t reason = 0; reason < kReplacementReasonNames.size(); ++reason) {
+    std::vector<Found> alike;
+    for (const Counters& row : scoreboard.counters()) {
       for (const Replacement& entry : row.recent_replacements(reason)) {
         const std::uint64_t unix_ms = entry.unix_ms.get();
-        if (unix_ms != 0) found.push_back({unix_ms, kReplacementReasonNames[reason], &entry});
+        if (unix_ms != 0) alike.push_back({unix_ms, kReplacementReasonNames[reason], &entry});
       }
     }
+    std::ranges::sort(alike, std::greater{}, &Found::unix_ms);
+    std::ranges::copy(alike | std::views::take(Counters::kReplacementsKept),
+                      std::back_inserter(found));
   }
   std::ranges::sort(found, std::greater{}, &Found::unix_ms);
-  found.resize(std::min(found.size(), kReplacementsShown));
 
   Json list = Json::array();
   for (const auto& [unix_ms, reason, entry] : found) {
@@ -77,6 +83,22 @@ Json describe_replacements(const Scoreboard& scoreboard) {
                     {"detail", entry->detail.get()}});
   }
   return list;
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json{} : Json(text); }
+
+void describe_state(Json& out, const Scoreboard& scoreboard, Time now) {
+  const ServerRow& server = scoreboard.server();
+  out["state"] = kServerStateNames[server.state.get() % kServerStateNames.size()];
+  out["stateAgeMs"] = time_since(server.published_at_ns.get(), now) / std::chrono::milliseconds{1};
+  out["lastReloadError"] = text_or_null(server.reload_error.get());
+  out["phpError"] = text_or_null(server.php_error.get());
+  unsigned empty_pools = 0;
+  for (unsigned i = 0; i < scoreboard.instances(); ++i) {
+    const std::uint64_t since = scoreboard.gauges(i).no_workers_since_ns.get();
+    if (time_since(since, now) > kEmptyPoolPatience) ++empty_pools;
+  }
+  out["instancesWithoutWorkers"] = empty_pools;
 }
 
 }  // namespace
@@ -94,9 +116,10 @@ std::string format_overview(const Scoreboard& scoreboard, const InstanceConfig& 
            {"workers",
             {{"busy", sum_of(scoreboard, &Gauges::busy_workers)},
              {"idle", sum_of(scoreboard, &Gauges::idle_workers)},
-             {"starting", sum_of(scoreboard, &Gauges::starting_workers)}}},
-           {"pending", sum_of(scoreboard, &Gauges::pending_requests)},
-           {"connections", sum_of(scoreboard, &Gauges::connections)},
+             {"starting", sum_of(scoreboard, &Gauges::starting_workers)},
+             {"draining", draining_workers(scoreboard)}}},
+           {"pending", sum_with_draining(scoreboard, &Gauges::pending_requests)},
+           {"connections", sum_with_draining(scoreboard, &Gauges::connections)},
            {"closeWait", seen.close_wait.get()},
            {"source", observation_source(seen)},
            {"memory",
@@ -104,7 +127,13 @@ std::string format_overview(const Scoreboard& scoreboard, const InstanceConfig& 
              {"privateKb", seen.workers_private_kb.get()},
              {"pageTablesKb", seen.workers_page_tables_kb.get()},
              {"serverPssKb", seen.server_pss_kb.get()}}}};
-  describe_traffic(out, add_up(scoreboard));
+  describe_state(out, scoreboard, Clock::now());
+  const Totals totals = add_up(scoreboard);
+  describe_traffic(out, totals);
+  for (std::size_t reason = 0; reason < totals.replacements.size(); ++reason) {
+    out["replacementTotals"][std::string{kReplacementReasonNames[reason]}] =
+        totals.replacements[reason];
+  }
   out["replacements"] = describe_replacements(scoreboard);
   out["jobs"] = describe_jobs(scoreboard.background().read(BackgroundKind::kJob));
   out["tasks"] = describe_tasks(scoreboard.background().read(BackgroundKind::kTask));

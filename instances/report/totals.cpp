@@ -43,6 +43,20 @@ std::uint64_t sum_of(const Scoreboard& scoreboard, Figure Gauges::*gauge) {
   return sum;
 }
 
+std::uint64_t sum_with_draining(const Scoreboard& scoreboard, Figure Gauges::*gauge) {
+  std::uint64_t sum = sum_of(scoreboard, gauge);
+  for (const Scoreboard& old : scoreboard.draining()) sum += sum_of(old, gauge);
+  return sum;
+}
+
+std::uint64_t draining_workers(const Scoreboard& scoreboard) {
+  std::uint64_t sum = 0;
+  for (const Scoreboard& old : scoreboard.draining()) {
+    sum += sum_of(old, &Gauges::busy_workers) + sum_of(old, &Gauges::idle_workers);
+  }
+  return sum;
+}
+
 Duration time_since(std::uint64_t clock_ns, Time now) {
   const auto now_ns = static_cast<std::uint64_t>(now.time_since_epoch().count());
   return clock_ns == 0 || clock_ns > now_ns ? Duration::zero() : Duration{now_ns - clock_ns};

@@ -28,6 +28,9 @@ struct Totals {
 Totals add_up(const Scoreboard& scoreboard);
 std::uint64_t sum_of(const Scoreboard& scoreboard, Figure Counters::*counter);
 std::uint64_t sum_of(const Scoreboard& scoreboard, Figure Gauges::*gauge);
+// With the instances that a reload has replaced, and that still finish their requests.
+std::uint64_t sum_with_draining(const Scoreboard& scoreboard, Figure Gauges::*gauge);
+std::uint64_t draining_workers(const Scoreboard& scoreboard);
 
 // From a time on the scoreboard, which may be 0 for none or be a little newer than `now`.
 Duration time_since(std::uint64_t clock_ns, Time now);

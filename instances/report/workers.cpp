@@ -36,34 +36,54 @@ void append_memory(std::string& out, const WorkerMemory& memory, std::uint64_t p
                  milliseconds_since(memory.measured_at_ns.get(), now));
 }
 
-}  // namespace
+std::string_view state_of(const WorkerSlot& slot, bool is_busy) {
+  if (slot.is_recycled.get() != 0) return "recycling";
+  return is_busy ? "busy" : "idle";
+}
 
 // Written as text, because a tree of 10,000 objects would hold up the instance's loop.
-std::string format_workers(const Scoreboard& scoreboard, const InstanceConfig& config) {
-  const Time now = Clock::now();
-  std::string list;
-  std::size_t total = 0;
-  std::size_t busy = 0;
-  for (unsigned instance = 0; instance < scoreboard.instances(); ++instance) {
-    const std::span<const WorkerSlot> slots = scoreboard.slots(instance);
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      const std::uint64_t pid = slots[i].pid.get();
-      if (pid == 0 || slots[i].in_service.get() == 0) continue;
-      const std::uint64_t busy_since = slots[i].busy_since_ns.get();
-      if (busy_since != 0) ++busy;
-      if (total++ > 0) list += ',';
-      fmt::format_to(std::back_inserter(list),
-                     R"({{"index":{},"instance":{},"pid":{},"requests":{},)",
-                     scoreboard.worker_index(instance, i), instance, pid, slots[i].requests.get());
-      append_activity(list, slots[i], busy_since, now);
-      append_memory(list, scoreboard.memory(instance)[i], pid, now);
-      list += '}';
+struct WorkerList {
+  void add(const Scoreboard& scoreboard, Time now) {
+    for (unsigned instance = 0; instance < scoreboard.instances(); ++instance) {
+      const std::span<const WorkerSlot> slots = scoreboard.slots(instance);
+      for (std::size_t i = 0; i < slots.size(); ++i) {
+        const std::uint64_t pid = slots[i].pid.get();
+        if (pid == 0 || slots[i].in_service.get() == 0) continue;
+        const std::uint64_t busy_since = slots[i].busy_since_ns.get();
+        if (busy_since != 0) ++busy;
+        if (total++ > 0) text += ',';
+        fmt::format_to(std::back_inserter(text),
+                       R"({{"index":{},"instance":{},"pid":{},"state":"{}","requests":{},)",
+                       drains ? "null" : std::to_string(scoreboard.worker_index(instance, i)),
+                       instance, pid, drains ? "draining" : state_of(slots[i], busy_since != 0),
+                       slots[i].requests.get());
+        append_activity(text, slots[i], busy_since, now);
+        append_memory(text, scoreboard.memory(instance)[i], pid, now);
+        text += '}';
+      }
     }
   }
-  return fmt::format(
-      R"({{"mode":"{}","total":{},"busy":{},"idle":{},"pending":{},"maxRequests":{},"workers":[{}]}})",
-      pool_mode(config.settings), total, busy, total - busy,
-      sum_of(scoreboard, &Gauges::pending_requests), config.settings.max_requests, list);
+
+  bool drains = false;
+  std::string text;
+  std::size_t total = 0;
+  std::size_t busy = 0;
+};
+
+}  // namespace
+
+std::string format_workers(const Scoreboard& scoreboard, const InstanceConfig& config) {
+  const Time now = Clock::now();
+  WorkerList serving;
+  serving.add(scoreboard, now);
+  WorkerList draining{.drains = true};
+  for (const Scoreboard& old : scoreboard.draining()) draining.add(old, now);
+  return fmt::format(R"({{"mode":"{}","total":{},"busy":{},"idle":{},"pending":{},)"
+                     R"("maxRequests":{},"workers":[{}],"draining":[{}]}})",
+                     pool_mode(config.settings), serving.total, serving.busy,
+                     serving.total - serving.busy,
+                     sum_with_draining(scoreboard, &Gauges::pending_requests),
+                     config.settings.max_requests, serving.text, draining.text);
 }
 
 }  // namespace velocity

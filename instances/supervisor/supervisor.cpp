@@ -14,6 +14,7 @@
 #include "instances/control/pid_file.h"
 #include "instances/control/start_record.h"
 #include "instances/control/status.h"
+#include "instances/scoreboard/server_row.h"
 #include "instances/supervisor/release.h"
 #include "instances/supervisor/release_facts.h"
 #include "instances/supervisor/service_manager.h"
@@ -63,7 +64,12 @@ class Supervisor {
         }},
         signals_{loop, take_signals()},
         signals_readable_{loop, [this](int, std::string_view) { read_signals(); }},
-        advance_{loop, [this] { advance(); }},
+        advance_{loop,
+                 [this] {
+                   advance();
+                   publish_state();
+                 }},
+        publish_{loop, [this] { publish_state(); }},
         background_{loop, children_, advance_} {
     signals_readable_.watch_readable(signals_.borrow());
     advance_.schedule();
@@ -115,7 +121,7 @@ class Supervisor {
 
   void on_status_request(const Caller& caller, std::string_view argument) {
     std::error_code ignored;
-    ServerStatus status{.state = state_name(),
+    ServerStatus status{.state = std::string{kServerStateNames[static_cast<std::size_t>(state())]},
                         .pid = ::getpid(),
                         .uptime_seconds = (loop_.now() - began_) / std::chrono::seconds{1},
                         .reloads = reloads_,
@@ -140,10 +146,22 @@ class Supervisor {
            kControlPatience;
   }
 
-  [[nodiscard]] const char* state_name() const {
-    if (stopping_) return "stopping";
-    if (!serving_) return "starting";
-    return starting_ || start_wanted_ || !callers_.empty() ? "reloading" : "serving";
+  [[nodiscard]] ServerState state() const {
+    using enum ServerState;
+    if (stopping_) return kStopping;
+    if (!serving_) return kStarting;
+    return starting_ || start_wanted_ || !callers_.empty() ? kReloading : kServing;
+  }
+
+  // Also once a second, so that readers can tell a supervisor that is stuck.
+  void publish_state() {
+    if (!serving_) return;
+    ServerRow& row = serving_->scoreboard().server();
+    row.state.set(static_cast<std::uint64_t>(state()));
+    row.reload_error.set(last_reload_error_);
+    row.php_error.set(serving_->zygotes().failure());
+    row.published_at_ns.set(Clock::now().time_since_epoch().count());
+    publish_.set_in(std::chrono::seconds{1});
   }
 
   void read_signals() {
@@ -395,6 +413,7 @@ class Supervisor {
   uring::Descriptor signals_;
   uring::Operation signals_readable_;
   uring::Task advance_;
+  uring::Timer publish_;
   Background background_;
   std::optional<ControlSocket> control_;
   std::unique_ptr<Release> starting_;

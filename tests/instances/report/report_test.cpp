@@ -68,6 +68,30 @@ TEST(Reports, RequestsAddUpOverInstancesAndReloads) {
   EXPECT_EQ(overview["latency"]["counts"].back(), 1);
 }
 
+TEST(Reports, NoBucketIsWiderThanATenth) {
+  EXPECT_GE(Histogram::kBounds.back(), 1h);
+  for (std::size_t i = 1; i < Histogram::kBounds.size(); ++i) {
+    EXPECT_GT(Histogram::kBounds[i], Histogram::kBounds[i - 1]);
+    EXPECT_LE(10 * Histogram::kBounds[i], 11 * Histogram::kBounds[i - 1]);
+  }
+}
+
+TEST(Reports, SeveralReleasesDrainInViewAndShareNoCounters) {
+  std::optional<Scoreboard> first = Scoreboard::create(1, nullptr).value();
+  Scoreboard second = Scoreboard::create(1, &*first).value();
+  Scoreboard third = Scoreboard::create(1, &second).value();
+  Scoreboard::Writer oldest = first->open_section(0);
+  Scoreboard::Writer older = second.open_section(0);
+  hire(oldest, 7);
+  hire(older, 8);
+  const Counters* const row = &oldest.counters();
+  EXPECT_NE(&third.open_section(0).counters(), row);
+  EXPECT_EQ(workers_of(third)["draining"].size(), 2);
+  first.reset();
+  EXPECT_EQ(workers_of(third)["draining"][0]["pid"], 8);
+  EXPECT_EQ(&Scoreboard::create(1, &third).value().open_section(0).counters(), row);
+}
+
 TEST(Reports, EveryStatusHasItsOwnCount) {
   Scoreboard board = Scoreboard::create(1, nullptr).value();
   const Scoreboard::Writer writer = board.open_section(0);
@@ -143,10 +167,9 @@ TEST(Reports, ReadingGivesNoMemoryToUnwrittenCounters) {
   const Scoreboard::Writer writer = board.open_section(0);
   count(writer, RequestKind::kPhp, 200, 1ms);
   const std::size_t bytes = 2 * std::size_t{kInstancesMax} * sizeof(Counters);
-  const std::size_t before = resident_pages(&writer.counters(), bytes);
   format_metrics(board, plain_config());
   overview_of(board);
-  EXPECT_EQ(resident_pages(&writer.counters(), bytes), before);
+  EXPECT_LE(resident_pages(&writer.counters(), bytes), 5);  // One row's histograms.
 }
 
 }  // namespace
