@@ -6,12 +6,26 @@ from pathlib import Path
 from typing import Any
 
 from selenium import webdriver
+from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 from tests.clients.programs import CHROMIUM_FLAGS, direct_environment, installed
-from tests.harness import IS_ROOT, wait_until
+from tests.harness import IS_ROOT, Site, wait_until
+
+TOKEN = "a-token-for-the-panel-test"
+ROWS = "#worker-rows [role=row]"
+# Chromium never closes its side of an idle connection, which would delay each stop.
+NO_KEEP_ALIVE = {"keepAlive.max": 1}
+RECORD_ORDERS = """
+const original = window.fetch;
+window.orders = [];
+window.fetch = (url, options) => {
+  if (options.method === "POST") window.orders.push(url);
+  return original(url, options);
+};
+"""
 
 FLAGS = [
     *CHROMIUM_FLAGS,
@@ -33,6 +47,17 @@ def chromium(home: Path) -> Iterator[Any]:
     service = Service(installed("chromedriver"), env=environment)
     with webdriver.Chrome(service=service, options=options) as driver:
         yield driver
+
+
+@contextlib.contextmanager
+def gate_in(site: Site, name: str, then: str = "") -> Iterator[None]:
+    """Writes a script that waits until the block has ended."""
+    gate = site.scratch / f"{name}.gate"
+    site.php(name, f"while (!file_exists('{gate}')) usleep(5000); {then}")
+    try:
+        yield
+    finally:
+        gate.touch()
 
 
 class PanelPage:
@@ -63,7 +88,9 @@ class PanelPage:
 
     @property
     def focused(self) -> str:
-        return self.driver.switch_to.active_element.accessible_name
+        while True:  # A row may go between the two steps.
+            with contextlib.suppress(StaleElementReferenceException):
+                return self.driver.switch_to.active_element.accessible_name
 
     def tab_to(self, name: str) -> None:
         for _ in range(30):
@@ -79,6 +106,21 @@ class PanelPage:
 
     def open_tab(self, name: str) -> None:
         self.find(f"#{name}-tab").click()
+
+    def record_orders(self) -> None:
+        self.driver.execute_script(RECORD_ORDERS)
+
+    @property
+    def orders(self) -> list[str]:
+        return self.driver.execute_script("return window.orders")
+
+    @contextlib.contextmanager
+    def offline(self) -> Iterator[None]:
+        self.driver.set_network_conditions(offline=True, latency=0, throughput=-1)
+        try:
+            yield
+        finally:
+            self.driver.delete_network_conditions()
 
     def complaints(self) -> list[str]:
         """Exceptions and breaches of the page's policy, since the last call."""

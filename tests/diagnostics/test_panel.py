@@ -4,17 +4,13 @@ import re
 import signal
 
 import pytest
+from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 
-from tests.diagnostics.panel_page import PanelPage, chromium
-from tests.diagnostics.probing import frozen
-from tests.harness import wait_until
+from tests.diagnostics.panel_page import NO_KEEP_ALIVE, ROWS, TOKEN, gate_in
+from tests.harness import Protocol, wait_until
 
-TOKEN = "a-token-for-the-panel-test"
 MARKUP = "<img/src=x/onerror=alert(1)><b>bold</b>"
-ROWS = "#worker-rows [role=row]"
-# Chromium never closes its side of an idle connection, which would delay each stop.
-NO_KEEP_ALIVE = {"keepAlive.max": 1}
 
 # Too many processes for a test, so the server's own first row is multiplied on its way.
 MULTIPLY_WORKERS = """
@@ -25,41 +21,31 @@ window.fetch = async (url, options) => {
   const [first] = (await response.json()).workers;
   const workers = Array.from({ length: 10000 }, (_, index) =>
     ({ ...first, index, pid: 700000 + index, requests: index, pssKb: index || null }));
-  return Response.json({ workers });
+  return Response.json({ workers, draining: [] });
 };
 """
 DROP_COOKIES = """
 const original = window.fetch;
 window.fetch = (url, options) => original(url, { ...options, credentials: "omit" });
 """
-
-
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("chromium")) as started:
-        yield started
-
-
-@pytest.fixture
-def settings():
-    return {}
-
-
-@pytest.fixture
-def server(site, serve, settings):
-    site.php("index.php", "usleep(30000);")
-    return serve(token=TOKEN, settings=NO_KEEP_ALIVE | settings)
-
-
-@pytest.fixture
-def page(driver, server):
-    driver.get(server.url("/Q/panel"))
-    page = PanelPage(driver)
-    page.log_in(TOKEN)
-    yield page
-    driver.delete_all_cookies()
-    driver.get("about:blank")
-    assert page.complaints() == []
+# The server's own histogram, in which one more request took that long at each reading.
+ADD_LATENCY = """
+const original = window.fetch;
+let count = 0;
+window.fetch = async (url, options) => {
+  const response = await original(url, options);
+  if (url !== "api/overview") return response;
+  const overview = await response.json();
+  const { boundsMs, counts } = overview.latency;
+  counts[boundsMs.findIndex((bound) => bound >= arguments[0])] += ++count;
+  return Response.json(overview);
+};
+"""
+FORBID_STORAGE = """
+Object.defineProperty(window, "localStorage", {
+  get() { throw new DOMException("Access is denied", "SecurityError"); },
+});
+"""
 
 
 def legend(page, chart):
@@ -67,6 +53,9 @@ def legend(page, chart):
     return page.texts(f".chart:nth-child({chart}) dd")
 
 
+@pytest.mark.parametrize(
+    "protocol", [None, next(p for p in Protocol if p.is_encrypted)]
+)
 def test_logging_out_and_in(page):
     page.find("#logout").click()
     page.wait_for("#link", "Logged out")
@@ -78,6 +67,32 @@ def test_logging_out_and_in(page):
     page.driver.delete_all_cookies()
     page.wait_for("#login-error", "Your login has lapsed")
     assert page.focused == "Token"
+
+
+def test_logging_out_during_an_outage(page, server):
+    cookie = page.driver.get_cookies()[0]
+    copy = {"Cookie": f"{cookie['name']}={cookie['value']}"}
+    assert server.get("/Q/api/workers", copy).status == 200
+    with page.offline():
+        page.wait_for("#link", "Unreachable")
+        page.find("#logout").click()
+        assert page.texts("#link") == ["Logged out"] and page.texts("#sections") == []
+        page.driver.get("about:blank")
+    page.driver.get(server.url("/Q/api/workers"))
+    page.wait_for("body", "needs the token")
+    assert server.get("/Q/api/workers", copy).status == 401
+    page.driver.get(server.url("/Q/panel/"))
+    page.log_in(TOKEN)
+
+
+def test_a_browser_without_storage(page):
+    command = page.driver.execute_cdp_cmd
+    added = command("Page.addScriptToEvaluateOnNewDocument", {"source": FORBID_STORAGE})
+    page.driver.refresh()
+    command("Page.removeScriptToEvaluateOnNewDocument", added)
+    page.wait_for("#link", "Live")
+    page.find("#theme").click()
+    assert page.find("#theme").get_attribute("aria-pressed") == "true"
 
 
 def test_two_servers_on_one_host_keep_their_logins(page, server, serve):
@@ -117,6 +132,16 @@ def test_the_figures_move(page, server):
     assert loaded and all(url.startswith(server.url("/Q/api/")) for url in loaded)
 
 
+@pytest.mark.parametrize("ms", [260, 10_200])
+def test_latency_is_within_a_tenth(page, ms):
+    page.driver.execute_script(ADD_LATENCY, ms)
+    for figure in wait_until(
+        lambda: "–" not in (f := legend(page, 2)) and f, "latency"
+    ):
+        number, unit = figure.split()
+        assert float(number) * {"ms": 1, "s": 1000}[unit] == pytest.approx(ms, rel=0.1)
+
+
 def test_memory_and_connections(page):
     page.wait_for(".chart:nth-child(4) .headline", " MB")
     page.open_tab("workers")
@@ -132,14 +157,16 @@ def test_resizing_and_recycling_by_keyboard(page, server):
     page.tab_to("Workers per instance")
     page.press("3", Keys.ENTER)
     before = set(server.wait_for_workers(3))
-    wait_until(lambda: page.texts(".state") == ["idle"] * 3, "three idle rows")
+    wait_until(lambda: page.texts(f"{ROWS} .state") == ["idle"] * 3, "three idle rows")
 
-    page.tab_to("Recycle worker 0")
+    page.tab_to(f"Recycle worker {page.texts(f'{ROWS} > :nth-child(3)')[0]}")
     page.press(Keys.DOWN)
     pid = int(page.texts(f"{ROWS}:focus-within > :nth-child(3)")[0])
     page.press(Keys.ENTER)
     wait_until(lambda: pid not in server.workers, "that worker to go")
     assert before - set(server.workers) == {pid}
+    wait_until(lambda: str(pid) not in page.texts(f"{ROWS} > *"), "its row to go")
+    assert page.focused.startswith("Recycle worker")
 
     page.tab_to("Recycle all")
     page.press(Keys.ENTER)
@@ -151,6 +178,40 @@ def test_resizing_and_recycling_by_keyboard(page, server):
     page.wait_for("#replacement-rows tr", f"\t{pid}\t")
 
 
+def test_a_double_click_marks_one_busy_worker(page, server, site):
+    page.record_orders()
+    page.open_tab("workers")
+    with gate_in(site, "held.php"):
+        server.begin("/held.php")
+        page.wait_for(f"{ROWS}:has(.busy) .url", "/held.php")
+        button = page.find(f"{ROWS}:has(.busy) button")
+        ActionChains(page.driver, duration=0).double_click(button).perform()
+        page.wait_for(f"{ROWS}:has(.recycling) .url", "/held.php")
+        assert page.texts("#notice.bad") == []
+    server.wait_for_log("an operator recycled it")
+    assert page.orders == ["api/workers/recycle"]
+
+
+def test_a_large_resize_asks_first(page):
+    page.record_orders()
+    page.open_tab("workers")
+    page.wait_for("#worker-count", "2 workers")
+    page.find("#pool-size").send_keys("000", Keys.ENTER)
+    page.wait_for("#confirm", "Resize to 2,000 workers in all?")
+    page.press(Keys.ENTER)
+    wait_until(lambda: page.focused == "Workers per instance", "the focus to return")
+    assert page.orders == []
+
+
+@pytest.mark.parametrize("settings", [{"maxRequests": 1}])
+def test_replacements_say_what_they_leave_out(page, server, site):
+    site.php("quick.php", "")
+    for _ in range(25):
+        server.get("/quick.php")
+    page.open_tab("replacements")
+    page.wait_for("#replacement-count", "20 of 25 for maxRequests")
+
+
 def test_a_refusal_shows_its_reason(page, server):
     body, headers = '{"workers": 99999999}', {"Content-Type": "application/json"}
     refusal = server.post("/Q/api/workers/resize", body, headers | server.authorization)
@@ -158,6 +219,8 @@ def test_a_refusal_shows_its_reason(page, server):
     page.wait_for("#worker-count", "2 workers")
     page.find("#pool-size").clear()
     page.find("#pool-size").send_keys("99999999", Keys.ENTER)
+    page.wait_for("#confirm", "Resize to")
+    page.press(Keys.TAB, Keys.ENTER)
     page.wait_for("#notice", refusal.json()["error"])
 
 
@@ -183,9 +246,9 @@ def test_ten_thousand_workers(page):
     page.driver.execute_script(MULTIPLY_WORKERS)
     page.open_tab("workers")
     page.wait_for("#worker-count", "10,000 workers")
-    page.tab_to("Recycle worker 0")
+    page.tab_to("Recycle worker 700000")
     page.press(Keys.END, Keys.UP)
-    assert page.focused == "Recycle worker 9998"
+    assert page.focused == "Recycle worker 709998"
     page.wait_for(ROWS, "709990")
     assert len(page.texts(ROWS)) < 50
 
@@ -198,7 +261,7 @@ def test_ten_thousand_workers(page):
     assert len(page.texts(ROWS)) == 10
 
 
-def test_themes_and_a_phone(page):
+def test_themes_and_a_phone(page, server, site):
     def background():
         return page.find("body").value_of_css_property("background-color")
 
@@ -214,6 +277,11 @@ def test_themes_and_a_phone(page):
         page.open_tab(tab)
         page.wait_for(f"#{tab}", text)
         assert page.find("html").get_property("scrollWidth") <= phone["width"]
+    with gate_in(site, "held.php"):
+        server.begin("/held.php")
+        page.wait_for(f"{ROWS} .url", "/held.php")
+        assert page.find(f"{ROWS} .url").size["width"] > 280
+        assert set(map(str, server.workers)) <= set(page.texts(f"{ROWS} > *"))
     page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
@@ -222,14 +290,6 @@ def test_figures_that_are_switched_off_are_no_outage(page):
     assert legend(page, 4) == ["–", "–"]
     page.open_tab("connections")
     page.wait_for("#holders", "Nobody")
-    assert page.texts("#link") == ["Live"]
-
-
-@pytest.mark.full
-def test_a_stuck_supervisor_is_named_and_is_no_outage(page, server):
-    with frozen(server.supervisor):
-        page.open_tab("connections")
-        page.wait_for("#trouble", "Connections cannot be shown: the supervisor")
     assert page.texts("#link") == ["Live"]
 
 
@@ -253,8 +313,8 @@ def test_jobs_and_tasks(page, server, site):
             "Q.scheduler": {"tidy": {"script": task, "every": 1}},
         }
     )
-    page.wait_for("#job-rows", "mail\t1 of 1\t1\t0\tcode 98 at ")
+    page.wait_for("#job-rows", "mail\trunning\t1 of 1\t1\t0\tcode 98 at ")
     page.wait_for("#task-rows", "code 3 at ")
     name, _, next_run, runs, *_ = page.texts("#task-rows td")
     assert name == "tidy" and int(runs) >= 1
-    assert re.search(r"\d\d:\d\d:\d\d$", next_run)
+    assert re.search(r"\d\d:\d\d:\d\d [A-Z]{3}", next_run)

@@ -5,18 +5,20 @@
  * @typedef {{time: number, pid: number, instance: number, requests: number, reason: string,
  *   detail: string}} Replacement
  * @typedef {{time: number, code: number, signal: number}} Exit
- * @typedef {{name: string, running: number, count: number, restarts: number, failures: number,
- *   lastExit: Exit | null}} Job
- * @typedef {{name: string, running: number, runs: number, failures: number, timeouts: number,
- *   skipped: number, lastExit: Exit | null, nextRun: number | null}} Task
+ * @typedef {{name: string, state: string, running: number, count: number, restarts: number,
+ *   failures: number, lastExit: Exit | null}} Job
+ * @typedef {{name: string, state: string, running: number, runs: number, failures: number,
+ *   timeouts: number, skipped: number, lastExit: Exit | null, nextRun: number | null}} Task
  * @typedef {{version: string, mode: string, root: string, generation: number,
  *   uptimeSeconds: number, instances: number, poolSize: number,
- *   workers: {busy: number, idle: number, starting: number}, pending: number,
+ *   state: string, stateAgeMs: number, lastReloadError: string | null, phpError: string | null,
+ *   instancesWithoutWorkers: number, replacementTotals: Record<string, number>,
+ *   workers: {busy: number, idle: number, starting: number, draining: number}, pending: number,
  *   connections: number, closeWait: number, source: string, requests: number,
  *   responses: Record<string, number>, latency: Histogram, queueWait: Histogram,
  *   memory: {pssKb: number, privateKb: number, pageTablesKb: number, serverPssKb: number},
  *   replacements: Replacement[], jobs: Job[], tasks: Task[]}} Overview
- * @typedef {{index: number, instance: number, pid: number, busy: boolean, state?: string,
+ * @typedef {{index: number | null, instance: number, pid: number, busy: boolean, state: string,
  *   uri: string, elapsedMs: number, requests: number, pssKb: number | null,
  *   privateKb: number | null}} PoolWorker
  * @typedef {{source: string, open: number, closeWait: number,
@@ -24,6 +26,7 @@
  */
 
 const PATIENCE_MS = 7000; // An instance gives up on the supervisor after 5 s, and says so.
+export const SILENCE_MS = 4000; // The supervisor reports once a second.
 
 /** The server has answered, and said no. */
 export class Refusal extends Error {

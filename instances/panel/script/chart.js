@@ -1,6 +1,6 @@
 // A card with a line chart. The pointer and the arrow keys pick the moment that its figures show.
 import { element, setText } from "./dom.js";
-import { formatSpan, formatTime } from "./format.js";
+import { formatTime } from "./format.js";
 import { GAP_MS } from "./history.js";
 
 /**
@@ -132,7 +132,7 @@ export class Chart {
       setText(figure, format(valueIn(shown, key)));
     }
     setText(this.headline, this.format(valueIn(shown, this.series[0].key)));
-    setText(this.labels.until, sample ? `at ${formatTime(sample.at)}` : "now");
+    setText(this.labels.until, shown ? formatTime(shown.at) : "");
     this.cursor.setAttribute("d", sample ? `M${this.xOf(sample)} 0v100` : "");
   }
 
@@ -159,7 +159,7 @@ export class Chart {
     }
     setText(this.labels.top, this.format(top));
     setText(this.labels.middle, this.format(top / 2));
-    setText(this.labels.from, `${formatSpan(this.spanMs / 1000)} ago`);
+    setText(this.labels.from, formatTime(this.newest.at - this.spanMs));
     this.pick(samples.find((sample) => sample === this.picked));
   }
 }

@@ -36,7 +36,7 @@ export function setText(target, text) {
  * @param {Element} parent
  * @param {Element[]} children
  */
-function setChildren(parent, children) {
+export function setChildren(parent, children) {
   children.forEach((child, place) => {
     const old = parent.children[place];
     if (!old) parent.append(child);
@@ -56,12 +56,12 @@ export function showFacts(list, facts) {
 
 /**
  * @param {Element} body
- * @param {string[][]} rows
+ * @param {(Node | string)[][]} rows
  * @param {string} ifEmpty
  */
 export function showRows(body, rows, ifEmpty) {
   const colspan = String(/** @type {Element} */ (body.parentNode).querySelectorAll("th").length);
   setChildren(body, rows.length > 0
-    ? rows.map((row) => element("tr", {}, ...row.map((text) => element("td", {}, text))))
+    ? rows.map((row) => element("tr", {}, ...row.map((cell) => element("td", {}, cell))))
     : [element("tr", {}, element("td", { colspan }, ifEmpty))]);
 }

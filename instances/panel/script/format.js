@@ -3,6 +3,8 @@
 const UNKNOWN = "–";
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const ROUGH = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+/** @type {Intl.DateTimeFormatOptions} */
+const ZONED = { timeZoneName: "short" }; // The browser's zone need not be the log's.
 
 /** @param {number | null} value */
 export function formatCount(value) {
@@ -14,7 +16,7 @@ export function formatCount(value) {
 export function formatMs(ms) {
   if (ms === null) return UNKNOWN;
   if (ms >= 999.5) return `${ROUGH.format(ms / 1000)} s`;
-  return `${ROUGH.format(Number(ms.toFixed(2)))} ms`;
+  return `${ROUGH.format(ms)} ms`;
 }
 
 /** @param {number | null} kb */
@@ -38,5 +40,5 @@ export function formatSpan(seconds) {
 export function formatTime(unixMs) {
   const date = new Date(unixMs);
   const isToday = date.toDateString() === new Date().toDateString();
-  return isToday ? date.toLocaleTimeString("en-GB") : date.toLocaleString("en-GB");
+  return isToday ? date.toLocaleTimeString("en-GB", ZONED) : date.toLocaleString("en-GB", ZONED);
 }

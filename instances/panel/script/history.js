@@ -1,4 +1,5 @@
 // Turns the server's running totals into figures for each interval.
+import { SILENCE_MS } from "./api.js";
 
 /**
  * @typedef {import("./api.js").Histogram} Histogram
@@ -10,7 +11,8 @@ export const HISTORY_MS = 300000;
 export const GAP_MS = 8000; // Samples further apart say nothing of the time between them.
 
 /**
- * Of what came between two readings. Values are taken to spread evenly within a bucket.
+ * Of what came between two readings. The middle of a bucket is within a twentieth of all that
+ * it holds. The first bucket counts as no time at all.
  * @param {Histogram} before
  * @param {Histogram} after
  * @param {number} share
@@ -22,7 +24,7 @@ function quantile(before, after, share) {
   if (rank === 0) return null;
   let low = 0;
   for (const [bucket, high] of after.boundsMs.entries()) {
-    if (rank <= counts[bucket]) return low + (high - low) * rank / counts[bucket];
+    if (rank <= counts[bucket]) return bucket === 0 ? 0 : (low + high) / 2;
     rank -= counts[bucket];
     low = high;
   }
@@ -62,9 +64,10 @@ export class SampleHistory {
   add(overview, at) {
     const { latest } = this;
     const follows = latest !== null && at - latest.at < GAP_MS;
+    const isMeasured = overview.stateAgeMs < SILENCE_MS; // By the supervisor.
     const values = {
-      pssKb: overview.memory.pssKb || null,
-      privateKb: overview.memory.privateKb || null,
+      pssKb: (isMeasured && overview.memory.pssKb) || null,
+      privateKb: (isMeasured && overview.memory.privateKb) || null,
       pending: overview.pending,
       busy: overview.workers.busy,
       ...(follows ? changes(latest.overview, overview, at - latest.at) : {}),

@@ -1,5 +1,5 @@
 // The jobs that the server keeps running, and its scheduled tasks.
-import { byId, showRows } from "./dom.js";
+import { byId, element, showRows } from "./dom.js";
 import { formatCount, formatTime } from "./format.js";
 
 /** @param {import("./api.js").Exit | null} exit */
@@ -9,18 +9,23 @@ function formatExit(exit) {
   return `${how} at ${formatTime(exit.time)}`;
 }
 
+/** @param {string} state */
+function stateBadge(state) {
+  return element("span", { class: `state ${state}` }, state);
+}
+
 /** @type {import("./tabs.js").Tab} */
 export const jobsTab = {
   id: "jobs",
   title: "Jobs",
   show({ jobs, tasks }) {
-    const jobRows = jobs.map(({ name, running, count, restarts, failures, lastExit }) =>
-      [name, `${running} of ${count}`, ...[restarts, failures].map(formatCount),
+    const jobRows = jobs.map(({ name, state, running, count, restarts, failures, lastExit }) =>
+      [name, stateBadge(state), `${running} of ${count}`, ...[restarts, failures].map(formatCount),
         formatExit(lastExit)]);
     showRows(byId("job-rows"), jobRows, "No jobs. Q.jobs names scripts to keep running.");
 
     const taskRows = tasks.map((task) =>
-      [task.name, task.running ? "running" : "waiting",
+      [task.name, stateBadge(task.state),
         task.nextRun ? formatTime(task.nextRun) : "none",
         ...[task.runs, task.failures, task.timeouts, task.skipped].map(formatCount),
         formatExit(task.lastExit)]);

@@ -1,52 +1,77 @@
-// The login, the theme, and the round of questions that keeps the open tab fresh.
-import { describeFailure, get, needsLogin, post, Refusal } from "./api.js";
+// The round of questions that keeps the open tab fresh, and the login form that interrupts it.
+import { describeFailure, get, needsLogin, Refusal } from "./api.js";
 import { connectionsTab } from "./connections_tab.js";
 import { byId, inputById, setText } from "./dom.js";
 import { formatTime } from "./format.js";
 import { SampleHistory } from "./history.js";
 import { jobsTab } from "./jobs_tab.js";
-import { order } from "./notice.js";
 import { overviewTab } from "./overview_tab.js";
 import { replacementsTab } from "./replacements_tab.js";
+import { beginLogin, endLogin, isLoggingOut } from "./session.js";
+import { showStatus, statusOf } from "./status.js";
 import { Tabs } from "./tabs.js";
+import { setUpTheme } from "./theme.js";
 import { workersTab } from "./workers_tab.js";
 
+/** @typedef {import("./tabs.js").Tab} Tab */
+
 const ROUND_MS = 1000;
-const LINK_TEXTS = { live: "Live", unreachable: "Unreachable", locked: "Logged out" };
+const FRESH_MS = 3000;
 
 const past = new SampleHistory();
 const tabs = new Tabs(
   [overviewTab(past), workersTab(), connectionsTab, replacementsTab, jobsTab], refresh);
+/** @type {Map<Tab, number>} When each tab got the figures that it holds. */
+const filledAt = new Map();
 let round = 0;
 let roundTimer = 0;
+let outage = ""; // Why the last round failed.
 let whyLocked = ""; // What a 401 would mean now.
 
-/**
- * @param {keyof LINK_TEXTS} link
- * @param {string} trouble
- */
-function showLink(link, trouble = "") {
-  document.body.className = link;
-  setText(byId("link"), LINK_TEXTS[link]);
-  setText(byId("trouble"), trouble);
-  byId("trouble").hidden = !trouble;
-  if (link === "unreachable") return;
-  for (const id of ["tabs", "sections", "logout"]) byId(id).hidden = link === "locked";
-  byId("login").hidden = link !== "locked";
+/** @param {boolean} isLocked */
+function showLoginForm(isLocked) {
+  for (const id of ["tabs", "sections", "logout"]) byId(id).hidden = isLocked;
+  byId("login").hidden = !isLocked;
 }
 
 /** @param {string} reason */
 function askForLogin(reason) {
   past.latest = null;
-  showLink("locked");
+  outage = "";
+  showLoginForm(true);
+  showStatus([{ label: "Logged out", tone: "" }]);
   setText(byId("login-error"), reason);
   inputById("token").select();
 }
 
-/** @param {unknown} error */
-function showUnreachable(error) {
-  const age = past.latest ? ` These figures are from ${formatTime(past.latest.at)}.` : "";
-  showLink("unreachable", `No fresh figures: ${describeFailure(error)}.${age} Trying again.`);
+/**
+ * @param {Tab} tab
+ * @param {{at: number, overview: import("./api.js").Overview}} reading
+ * @param {unknown} answer From the tab's own route.
+ */
+function fill(tab, { at, overview }, answer) {
+  tab.show(overview, answer);
+  filledAt.set(tab, at);
+  byId("sections").classList.remove("stale");
+}
+
+/**
+ * Greys the tab, and returns a sentence on the age of its figures.
+ * @param {Tab} tab
+ */
+function markStale(tab) {
+  byId("sections").classList.add("stale");
+  const at = filledAt.get(tab);
+  return at ? ` These figures are from ${formatTime(at)}.` : "";
+}
+
+/** @param {string} reason */
+function showOutage(reason) {
+  outage = reason;
+  const tab = tabs.open;
+  if (past.latest && !tab.route) fill(tab, past.latest, null);
+  const text = `No fresh figures: ${reason}.${markStale(tab)} Trying again.`;
+  showStatus([{ label: "Unreachable", tone: "bad", text }]);
 }
 
 /** Gives up the round in progress, and returns the number of the next. */
@@ -64,30 +89,49 @@ function keepRefusal(error) {
   throw error;
 }
 
+/**
+ * @param {Tab} tab
+ * @param {() => boolean} isCurrent
+ */
+async function askServer(tab, isCurrent) {
+  const reading = { overview: await get("overview"), at: Date.now() };
+  if (!isCurrent()) return;
+  clearTimeout(roundTimer);
+  outage = "";
+  whyLocked = "Your login has lapsed.";
+  // A change of tab asks out of turn, and so short an interval would give a ragged rate.
+  if (!past.latest || Math.abs(reading.at - past.latest.at) > ROUND_MS / 2) {
+    past.add(reading.overview, reading.at);
+  }
+  const answer = tab.route ? await get(tab.route).catch(keepRefusal) : null;
+  if (!isCurrent()) return;
+  showLoginForm(false);
+  const statuses = statusOf(reading.overview);
+  if (answer instanceof Refusal) {
+    const text = `${tab.title} cannot be shown: ${answer.message}.${markStale(tab)}`;
+    statuses.push({ label: tab.title, tone: "warn", text });
+  } else {
+    fill(tab, reading, answer);
+  }
+  showStatus(statuses);
+}
+
 async function refresh() {
   const mine = interruptRound();
   if (document.hidden || !byId("login").hidden) return;
   const tab = tabs.open;
+  if (outage) showOutage(outage);
+  else if (Date.now() - (filledAt.get(tab) || 0) > FRESH_MS) markStale(tab);
+  roundTimer = setTimeout(() => showOutage("the server does not answer"), FRESH_MS);
   try {
-    const overview = await get("overview");
-    const at = Date.now();
-    const answer = tab.route ? await get(tab.route).catch(keepRefusal) : null;
-    if (mine !== round) return;
-    whyLocked = "Your login has lapsed.";
-    // A change of tab asks out of turn, and so short an interval would give a ragged rate.
-    if (!past.latest || Math.abs(at - past.latest.at) > ROUND_MS / 2) past.add(overview, at);
-    if (answer instanceof Refusal) {
-      showLink("live", `${tab.title} cannot be shown: ${answer.message}.`);
-    } else {
-      showLink("live");
-      tab.show(overview, answer);
-    }
+    await askServer(tab, () => mine === round);
   } catch (error) {
     if (mine !== round) return;
+    clearTimeout(roundTimer);
     if (needsLogin(error)) return askForLogin(whyLocked);
-    showUnreachable(error);
+    showOutage(describeFailure(error));
   }
-  roundTimer = setTimeout(refresh, ROUND_MS);
+  if (mine === round) roundTimer = setTimeout(refresh, ROUND_MS);
 }
 
 /** @param {Event} event */
@@ -95,42 +139,26 @@ async function logIn(event) {
   event.preventDefault();
   const token = inputById("token");
   try {
-    await post("login", { token: token.value.trim() });
+    await beginLogin(token.value.trim());
   } catch (error) {
     return askForLogin(`Not logged in: ${describeFailure(error)}.`);
   }
   token.value = "";
   whyLocked = "The token is right, but the login cookie did not come back. Are cookies blocked?";
-  showLink("live");
+  showLoginForm(false);
+  showStatus([{ label: "Connecting", tone: "" }]);
   tabs.choose(tabs.tabs.indexOf(tabs.open));
 }
 
-async function logOut() {
+function logOut() {
   interruptRound();
-  await order("logout", {}, "Logged out");
-  whyLocked = "";
-  refresh();
-}
-
-/** The system's, until the button is pressed. */
-function setUpTheme() {
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const isDark = () =>
-    (localStorage.getItem("velocity-theme") || (system.matches ? "dark" : "light")) === "dark";
-  const apply = () => {
-    document.documentElement.classList.toggle("dark", isDark());
-    byId("theme").setAttribute("aria-pressed", String(isDark()));
-  };
-  byId("theme").addEventListener("click", () => {
-    localStorage.setItem("velocity-theme", isDark() ? "light" : "dark");
-    apply();
-  });
-  system.addEventListener("change", apply);
-  apply();
+  endLogin();
+  askForLogin("");
 }
 
 setUpTheme();
 byId("login").addEventListener("submit", logIn);
 byId("logout").addEventListener("click", logOut);
 document.addEventListener("visibilitychange", refresh);
-refresh();
+if (isLoggingOut()) logOut();
+else refresh();

@@ -43,7 +43,7 @@ const CHARTS = [
 
 /** @param {import("./api.js").Overview} overview */
 function showPool({ workers, poolSize, instances, mode, memory }) {
-  const total = workers.busy + workers.idle + workers.starting;
+  const total = Object.values(workers).reduce((sum, count) => sum + count);
   for (const [state, count] of Object.entries(workers)) {
     const part = byId("pool-bar").getElementsByClassName(state)[0];
     if (part instanceof HTMLElement) part.style.flexGrow = String(count);
@@ -52,6 +52,7 @@ function showPool({ workers, poolSize, instances, mode, memory }) {
     "Busy": formatCount(workers.busy),
     "Idle": formatCount(workers.idle),
     "Starting": formatCount(workers.starting),
+    ...(workers.draining > 0 ? { "Draining": formatCount(workers.draining) } : {}),
     "Size": formatCount(poolSize * instances) + (instances > 1 ? ` in ${instances} pools` : ""),
     "Mode": mode,
     "PSS a worker": formatKb(total > 0 ? memory.pssKb / total : null),

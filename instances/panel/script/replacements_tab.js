@@ -1,13 +1,26 @@
 // The workers that were replaced, and why.
-import { byId, showRows } from "./dom.js";
+import { byId, setText, showRows } from "./dom.js";
 import { formatCount, formatTime } from "./format.js";
+
+/**
+ * The server keeps the newest few for each reason, so this names the reasons that have more.
+ * @param {import("./api.js").Overview} overview
+ */
+function describeOmissions({ replacements, replacementTotals }) {
+  const parts = Object.entries(replacementTotals).flatMap(([reason, total]) => {
+    const shown = replacements.filter((one) => one.reason === reason).length;
+    return shown < total ? [`${shown} of ${formatCount(total)} for ${reason}`] : [];
+  });
+  return parts.length > 0 ? `Only the newest are listed: ${parts.join(", ")}.` : "";
+}
 
 /** @type {import("./tabs.js").Tab} */
 export const replacementsTab = {
   id: "replacements",
   title: "Replacements",
-  show({ replacements }) {
-    const rows = replacements.map(({ time, pid, instance, requests, reason, detail }) =>
+  show(overview) {
+    setText(byId("replacement-count"), describeOmissions(overview));
+    const rows = overview.replacements.map(({ time, pid, instance, requests, reason, detail }) =>
       [formatTime(time), String(pid), String(instance), formatCount(requests), reason, detail]);
     showRows(byId("replacement-rows"), rows, "No worker has been replaced.");
   },

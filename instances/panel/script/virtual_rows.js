@@ -1,11 +1,10 @@
 // A long table of which only the rows in view exist. Each row has one button, and the whole table
 // is one stop for the Tab key. A row stays with its item, so the focus does too when the order
-// changes.
+// changes. When an item goes, the focus passes to the row that takes its place.
 
-const ROW_PX = 40; // As in style.css, and the head's height too.
 const SPARE_ROWS = 6;
 
-/** @template {{index: number}} Item */
+/** @template {{pid: number}} Item */
 export class VirtualRows {
   /**
    * @param {HTMLElement} scroller
@@ -30,40 +29,58 @@ export class VirtualRows {
 
   /** @param {Item[]} items */
   show(items) {
+    const before = this.focusedPlace();
     this.items = items;
-    this.body.style.height = `${items.length * ROW_PX}px`;
     this.scroller.setAttribute("aria-rowcount", String(items.length + 1));
-    this.draw();
+    if (before < 0 || this.focusedPlace() >= 0) return this.draw();
+    const place = Math.min(before, items.length - 1);
+    this.draw(place);
+    const heir = place < 0 ? this.scroller : this.rowAt(place).getElementsByTagName("button")[0];
+    heir.focus({ preventScroll: true });
+  }
+
+  /** The head has that height too. */
+  get rowPx() {
+    return parseFloat(getComputedStyle(this.scroller).getPropertyValue("--row-height"));
+  }
+
+  /** @param {number} place Of a row that is drawn. */
+  rowAt(place) {
+    return /** @type {HTMLElement} */ (this.rows.get(this.items[place].pid));
   }
 
   /** -1 if the focus is elsewhere. */
   focusedPlace() {
     const found = [...this.rows].find(([, row]) => row.contains(document.activeElement));
-    return found ? this.items.findIndex((item) => item.index === found[0]) : -1;
+    return found ? this.items.findIndex((item) => item.pid === found[0]) : -1;
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const page = Math.floor(this.scroller.clientHeight / ROW_PX) - 1;
+    const page = Math.floor(this.scroller.clientHeight / this.rowPx) - 1;
     /** @type {Record<string, number>} */
     const steps = {
       ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity,
     };
+    // A key that is held down would press each heir to the focus in turn.
+    if (event.key === "Enter" && event.repeat) event.preventDefault();
     if (!(event.key in steps)) return;
     event.preventDefault();
     const wanted = this.focusedPlace() + steps[event.key];
     const place = Math.max(0, Math.min(wanted, this.items.length - 1));
     this.draw(place);
-    const row = /** @type {HTMLElement} */ (this.rows.get(this.items[place].index));
+    const row = this.rowAt(place);
     row.scrollIntoView({ block: "nearest" });
     row.getElementsByTagName("button")[0].focus();
   }
 
   /** @param {number} current The place of a row that must exist even out of view, or -1. */
   draw(current = this.focusedPlace()) {
+    const { rowPx } = this;
+    this.body.style.height = `${this.items.length * rowPx}px`;
     const { scrollTop, clientHeight } = this.scroller;
-    const first = Math.ceil(scrollTop / ROW_PX);
-    const end = Math.min(first + Math.ceil(clientHeight / ROW_PX) + SPARE_ROWS, this.items.length);
+    const first = Math.ceil(scrollTop / rowPx);
+    const end = Math.min(first + Math.ceil(clientHeight / rowPx) + SPARE_ROWS, this.items.length);
     const places = new Set(current < 0 ? [] : [current]);
     for (let place = Math.max(first - SPARE_ROWS, 0); place < end; place++) places.add(place);
 
@@ -71,10 +88,10 @@ export class VirtualRows {
     this.rows = new Map();
     for (const place of [...places].sort((a, b) => a - b)) {
       const item = this.items[place];
-      const row = old.get(item.index) || this.makeRow(item);
-      old.delete(item.index);
-      this.rows.set(item.index, row);
-      row.style.top = `${place * ROW_PX}px`;
+      const row = old.get(item.pid) || this.makeRow(item);
+      old.delete(item.pid);
+      this.rows.set(item.pid, row);
+      row.style.top = `${place * rowPx}px`;
       row.setAttribute("aria-rowindex", String(place + 2));
       const isTabStop = place === (current < 0 ? first : current);
       row.getElementsByTagName("button")[0].tabIndex = isTabStop ? 0 : -1;

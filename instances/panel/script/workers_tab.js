@@ -1,7 +1,7 @@
 // Every worker, with filter and sort, and the controls of the pool.
 import { byId, element, inputById, setText } from "./dom.js";
 import { formatCount, formatKb, formatMs } from "./format.js";
-import { order } from "./notice.js";
+import { isConfirmed, order } from "./notice.js";
 import { VirtualRows } from "./virtual_rows.js";
 
 /**
@@ -13,17 +13,15 @@ import { VirtualRows } from "./virtual_rows.js";
  * @property {(value: any) => string} [format] For an amount, which sorts largest first.
  */
 
-/** @param {PoolWorker} worker */
-function stateOf(worker) {
-  return worker.state || (worker.busy ? "busy" : "idle");
-}
+// A resize that starts or ends more workers than this may be a slip of the finger.
+const UNCONFIRMED_CHANGE_MAX = 50;
 
 /** @type {Column[]} */
 const COLUMNS = [
   { title: "Index", classes: "wide", value: (worker) => worker.index },
   { title: "Instance", classes: "wide", value: (worker) => worker.instance },
-  { title: "Pid", classes: "medium", value: (worker) => worker.pid },
-  { title: "State", classes: "", value: stateOf },
+  { title: "Pid", classes: "", value: (worker) => worker.pid },
+  { title: "State", classes: "", value: (worker) => worker.state },
   { title: "URL", classes: "url", value: (worker) => worker.uri },
   {
     title: "Elapsed",
@@ -46,12 +44,25 @@ const COLUMNS = [
   },
 ];
 
+/**
+ * @param {MouseEvent} click
+ * @param {number} pid
+ */
+async function recycleOne(click, pid) {
+  const button = /** @type {HTMLElement} */ (click.currentTarget);
+  // By its second click, a double click may lie on another worker's row.
+  if (click.detail > 1 || button.getAttribute("aria-disabled") === "true") return;
+  button.setAttribute("aria-disabled", "true"); // Unlike "disabled", it keeps the focus.
+  const isDone =
+    await order("workers/recycle", { pid }, `Recycling worker ${pid}`, `Worker ${pid} has gone`);
+  if (!isDone) button.removeAttribute("aria-disabled");
+}
+
 /** @param {PoolWorker} worker */
-function makeWorkerRow({ index }) {
-  const label = `Recycle worker ${index}`;
+function makeWorkerRow({ pid }) {
+  const label = `Recycle worker ${pid}`;
   const button = element("button", { class: "quiet", "aria-label": label }, "Recycle");
-  button.addEventListener("click", () =>
-    order("workers/recycle", { index }, `Recycling worker ${index}`));
+  button.addEventListener("click", (click) => recycleOne(click, pid));
   return element("div", { role: "row" },
     ...COLUMNS.map((column) => element("div", { role: "cell", class: column.classes })),
     element("div", { role: "cell", class: "action" }, button));
@@ -62,13 +73,17 @@ function makeWorkerRow({ index }) {
  * @param {PoolWorker} worker
  */
 function fillWorkerRow(row, worker) {
-  COLUMNS.forEach(({ value, classes, format = String }, place) => {
+  COLUMNS.forEach(({ title, value, classes, format = String }, place) => {
     const cell = row.children[place];
-    const text = format(value(worker));
+    const figure = value(worker);
+    const text = figure === null && format === String ? "" : format(figure);
     setText(cell, text);
-    if (value === stateOf) cell.className = `state ${text}`;
+    if (title === "State") cell.className = `state ${text}`;
     if (classes === "url") cell.setAttribute("title", text);
   });
+  if (worker.state === "recycling" || worker.state === "draining") {
+    row.getElementsByTagName("button")[0].setAttribute("aria-disabled", "true");
+  }
 }
 
 class WorkerTable {
@@ -108,7 +123,7 @@ class WorkerTable {
    */
   compare(one, other) {
     const [a, b] = [this.sorted.value(one), this.sorted.value(other)];
-    if (a === b) return one.index - other.index;
+    if (a === b) return one.pid - other.pid;
     if (a === null || a === "") return 1;
     if (b === null || b === "") return -1;
     return (a < b) === this.descends ? 1 : -1;
@@ -117,7 +132,7 @@ class WorkerTable {
   draw() {
     const words = inputById("filter").value.toLowerCase().split(" ").filter(Boolean);
     const shown = this.workers.filter((worker) => words.every((word) =>
-      `${worker.pid} ${stateOf(worker)} ${worker.uri}`.toLowerCase().includes(word)));
+      `${worker.pid} ${worker.state} ${worker.uri}`.toLowerCase().includes(word)));
     this.rows.show(shown.sort((one, other) => this.compare(one, other)));
 
     const total = this.workers.length;
@@ -130,37 +145,51 @@ class WorkerTable {
   }
 }
 
-function listenToPoolControls() {
-  byId("resize").addEventListener("submit", (event) => {
-    event.preventDefault();
-    const workers = inputById("pool-size").valueAsNumber;
-    order("workers/resize", { workers }, `Resizing to ${workers}, until the next reload`);
-  });
+/**
+ * @param {number} workers For each instance.
+ * @param {import("./api.js").Overview} overview
+ */
+async function resize(workers, { poolSize, instances, memory, workers: { busy, idle } }) {
+  const [now, wanted] = [poolSize * instances, workers * instances];
+  if (Math.abs(wanted - now) > UNCONFIRMED_CHANGE_MAX) {
+    const eachKb = (memory.privateKb + memory.pageTablesKb) / (busy + idle);
+    const cost = wanted > now && eachKb > 0 && Number.isFinite(eachKb)
+      ? ` At today's sizes, the new ones would take about ${formatKb(eachKb * (wanted - now))}.`
+      : "";
+    const question = `Resize to ${formatCount(wanted)} workers in all?`;
+    const consequence = `The size is ${formatCount(now)} now.${cost}`;
+    if (!await isConfirmed(question, consequence, "Resize")) return;
+  }
+  order("workers/resize", { workers }, `Resizing to ${workers}, until the next reload`);
+}
 
-  const dialog = /** @type {HTMLDialogElement} */ (byId("confirm-recycle"));
-  byId("recycle-all").addEventListener("click", () => {
-    dialog.returnValue = "";
-    dialog.showModal();
-  });
-  dialog.addEventListener("close", () => {
-    if (dialog.returnValue === "yes") order("workers/recycle", {}, "Recycling all workers");
-  });
+async function recycleAll() {
+  const consequence = "Each finishes its request, and a fresh one takes its place.";
+  if (!await isConfirmed("Recycle all workers?", consequence, "Recycle all")) return;
+  order("workers/recycle", {}, "Recycling all workers");
 }
 
 /** @returns {import("./tabs.js").Tab} */
 export function workersTab() {
   const table = new WorkerTable();
-  listenToPoolControls();
-  let knownSize = 0;
+  /** @type {import("./api.js").Overview | null} */
+  let known = null;
+  byId("recycle-all").addEventListener("click", recycleAll);
+  byId("resize").addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (known) resize(inputById("pool-size").valueAsNumber, known);
+  });
   return {
     id: "workers",
     title: "Workers",
     route: "workers",
-    show({ poolSize }, /** @type {{workers: PoolWorker[]}} */ { workers }) {
+    show(overview, /** @type {Record<string, PoolWorker[]>} */ { workers, draining }) {
       // Only on a change, or it would undo what is being typed.
-      if (poolSize !== knownSize) inputById("pool-size").valueAsNumber = poolSize;
-      knownSize = poolSize;
-      table.workers = workers;
+      if (!known || known.poolSize !== overview.poolSize) {
+        inputById("pool-size").valueAsNumber = overview.poolSize;
+      }
+      known = overview;
+      table.workers = [...workers, ...draining];
       table.draw();
     },
   };

@@ -1,0 +1,50 @@
+// How the server is: one word in the header, and a sentence above the figures for each trouble.
+import { SILENCE_MS } from "./api.js";
+import { byId, element, setChildren, setText } from "./dom.js";
+import { formatSpan } from "./format.js";
+
+/** @typedef {{label: string, tone: string, text?: string}} Status */
+
+/**
+ * The gravest comes first.
+ * @param {import("./api.js").Overview} overview
+ * @returns {Status[]}
+ */
+export function statusOf(overview) {
+  const { state, stateAgeMs, lastReloadError, phpError, instances } = overview;
+  const emptyPools = overview.instancesWithoutWorkers;
+  /** @type {Status[]} */
+  const found = [];
+  const add = (/** @type {string[]} */ ...[label, tone, text]) => found.push({ label, tone, text });
+  const failing = (/** @type {{name: string, state: string}[]} */ rows) =>
+    rows.filter((row) => row.state === "failing").map((row) => row.name).join(", ");
+
+  if (stateAgeMs >= SILENCE_MS) {
+    add("Supervisor stuck", "bad", `The supervisor has been silent for ${
+      formatSpan(stateAgeMs / 1000)}, so the state, the memory and the jobs are that old.`);
+  }
+  if (state === "stopping") {
+    add("Stopping", "warn", "The server is stopping, and its health check fails already.");
+  } else if (emptyPools > 0) {
+    const where = instances > 1 ? ` in ${emptyPools} of ${instances} instances` : "";
+    add("PHP is down", "bad", `No PHP worker is ready${where}, so scripts wait or fail.`);
+  }
+  if (state === "reloading") add("Reloading", "warn");
+  if (phpError) add("PHP cannot start", "bad", `A new generation cannot start: ${phpError}`);
+  if (lastReloadError) {
+    add("Reload failed", "bad",
+      `The last reload failed, and the old server goes on: ${lastReloadError}`);
+  }
+  const [jobs, tasks] = [failing(overview.jobs), failing(overview.tasks)];
+  if (jobs) add("Job failing", "warn", `Jobs that failed in the last minute: ${jobs}.`);
+  if (tasks) add("Task failing", "warn", `Tasks whose last run failed: ${tasks}.`);
+  return found.length > 0 ? found : [{ label: "Live", tone: "good" }];
+}
+
+/** @param {Status[]} statuses At least one. */
+export function showStatus(statuses) {
+  setText(byId("link"), statuses[0].label);
+  byId("link").className = statuses[0].tone;
+  setChildren(byId("trouble"), statuses.flatMap(({ tone, text }) =>
+    (text ? [element("p", { class: tone }, text)] : [])));
+}
