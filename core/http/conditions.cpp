@@ -10,12 +10,12 @@ namespace {
 
 enum class Comparison { kStrong, kWeak };
 
-// Splitting at commas is enough, since none of the server's own tags holds one.
-bool lists_tag(std::string_view list, std::string_view etag, Comparison comparison) {
+bool lists_tag(std::string_view list, std::string_view etag, Comparison comparison,
+               bool reads_marks) {
   if (list == "*") return true;
   while (!list.empty()) {
-    std::string_view tag = trim(take_until(list, ','));
-    if (comparison == Comparison::kWeak && mark_on(tag, etag)) return true;
+    std::string_view tag = trim(take_tag(list));
+    if (reads_marks && mark_on(tag, etag)) return true;
     if (comparison == Comparison::kWeak && tag.starts_with("W/")) tag.remove_prefix(2);
     if (tag == etag) return true;
   }
@@ -28,7 +28,7 @@ std::optional<bool> matches_tag(const RequestHead& request, std::string_view nam
   std::optional<bool> matches;
   for (const Field& field : request.fields) {
     if (!equals_ignoring_case(field.name, name)) continue;
-    if (lists_tag(field.value, etag, comparison)) return true;
+    if (lists_tag(field.value, etag, comparison, reads_marks_in(request, name))) return true;
     matches = false;
   }
   return matches;

@@ -19,11 +19,12 @@ CodedStream::CodedStream(StreamEncoders& encoders, Sink& sink, Coding coding,
 
 void CodedStream::write(std::string_view bytes, std::optional<Loan> loan) {
   bytes = bytes.substr(0, bytes_left_.value_or(bytes.size()));
-  if (bytes.empty()) return;
+  // A loan of surplus bytes still waits its turn, or the worker would overwrite earlier ones.
+  if (bytes.empty() && !loan) return;
   if (bytes_left_) *bytes_left_ -= bytes.size();
   Piece& piece = waiting_.emplace_back(Piece{.loan = std::move(loan), .plain_size = bytes.size()});
   if (!piece.loan) piece.bytes = bytes;
-  if (bytes_left_ == 0) piece.then = Encoder::Then::kFinish;
+  if (bytes_left_ == 0 && !bytes.empty()) piece.then = Encoder::Then::kFinish;
   advance();
 }
 
@@ -46,7 +47,9 @@ void CodedStream::advance() {
     const Piece& piece = waiting_.front();
     if (piece.plain_size > kPieceOnLoopBytesMax) return encode_on_helper();
     std::string coded;
-    encoder_->encode(piece.plain(), piece.then, coded);
+    if (piece.plain_size > 0 || piece.then == Encoder::Then::kFinish) {
+      encoder_->encode(piece.plain(), piece.then, coded);
+    }
     lend_first(std::move(coded));
   }
   if (is_finished_ && waiting_.empty() && sink_ != nullptr) sink_->on_stream_end();
@@ -71,9 +74,11 @@ void CodedStream::lend_first(std::string coded) {
   Piece& piece = lent_.emplace_back(std::move(waiting_.front()));
   waiting_.pop_front();
   piece.bytes = std::move(coded);
-  if (piece.then == Encoder::Then::kFinish) release_encoder();
+  const bool is_last = piece.then == Encoder::Then::kFinish;
+  if (is_last) release_encoder();
   self_while_lent_ = shared_from_this();
   sink_->on_coded(Loan{*this, piece.bytes});
+  if (is_last) sink_->on_last_coded();
 }
 
 void CodedStream::release_encoder() {

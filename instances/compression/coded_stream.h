@@ -31,6 +31,8 @@ class CodedStream final : public std::enable_shared_from_this<CodedStream>, priv
   class Sink {
    public:
     virtual void on_coded(Loan bytes) = 0;
+    // The coded body is complete, though its script may run on.
+    virtual void on_last_coded() = 0;
     // After finish(), when all has been given.
     virtual void on_stream_end() = 0;
 

@@ -36,10 +36,9 @@ std::unique_ptr<UnmarkedRequest> unmark_request(const RequestHead& request) {
   std::unique_ptr<UnmarkedRequest> unmarked;
   for (std::size_t index = 0; index < request.fields.size(); ++index) {
     const auto& [name, value] = request.fields[index];
-    if (!equals_ignoring_case(name, "If-None-Match") && !equals_ignoring_case(name, "If-Match")) {
-      continue;
-    }
-    if (auto tags = unmark_tags(value)) {
+    if (!reads_marks_in(request, name)) continue;
+    if (auto tags =
+            equals_ignoring_case(name, "If") ? unmark_webdav_if(value) : unmark_tags(value)) {
       if (!unmarked) unmarked = std::make_unique<UnmarkedRequest>(UnmarkedRequest{request});
       unmarked->head.fields[index].value = unmarked->values.emplace_front(std::move(*tags));
     }
@@ -124,10 +123,11 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
     if (!held_head_ || stream_) return;
     const ResponseHead& head = held_head_->get();
     const bool is_whole = head.content_length && first_piece_bytes >= *head.content_length;
-    // A script that states a small length and then flushes wants the client to leave before it
-    // ends.
+    // A script that states a length may run on after it. A small body is better off with that
+    // length, and HTTP/1.0 has no other way to mark its end.
     const bool needs_length =
-        head.content_length && *head.content_length <= RingWriter::kStretchBytesMax;
+        head.content_length && (*head.content_length <= RingWriter::kStretchBytesMax ||
+                                request().version == HttpVersion::k10);
     if ((needs_length && !is_whole) || !encoders_.has_room()) {
       return release_head(rewritten_head().plain(head));
     }
@@ -156,6 +156,8 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
     bytes.bytes().size() <= 2 * kKiB ? client().write(bytes.bytes())
                                      : client().write(std::move(bytes));
   }
+
+  void on_last_coded() override { client().end_body(); }
 
   void on_stream_end() override {
     ending_ == Ending::kFinish ? ExchangeFilter::finish() : ExchangeFilter::cut();

@@ -111,6 +111,8 @@ class Exchange {
   virtual void write(Loan loan) = 0;
   virtual void write(std::shared_ptr<const FileContent> content, std::uint64_t offset,
                      std::uint64_t length) = 0;
+  // Spares the client the wait for finish(), as a declared length does. Later bytes are dropped.
+  virtual void end_body() {}
   virtual void finish() = 0;
   // Ends a response, started or not, so that the client cannot take it for complete.
   virtual void cut() = 0;

@@ -29,6 +29,7 @@ class ExchangeFilter : public Exchange, protected Responder {
              std::uint64_t length) override {
     client_.write(std::move(content), offset, length);
   }
+  void end_body() override { client_.end_body(); }
   void finish() override {
     client_.finish();
     delete this;

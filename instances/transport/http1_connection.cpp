@@ -177,9 +177,16 @@ void Http1Connection::write(std::shared_ptr<const FileContent> content, std::uin
   });
 }
 
+void Http1Connection::end_body() {
+  if (!std::exchange(response_.chunked, false)) return;
+  response_.allowance = {};
+  socket().output().text() += kLastChunk;
+  socket().flush();
+}
+
 void Http1Connection::finish() {
   if (response_.allowance.is_short()) return cut();
-  if (response_.chunked) socket().output().text() += kLastChunk;
+  end_body();
   end_exchange();
 }
 

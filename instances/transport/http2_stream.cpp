@@ -179,6 +179,12 @@ void Http2Stream::write(std::shared_ptr<const FileContent> content, std::uint64_
   queue_.push(std::move(content), offset, admit(length));
 }
 
+void Http2Stream::end_body() {
+  if (output_ != Output::kOpen || allowance_.is_short()) return;
+  output_ = Output::kComplete;
+  offer_output();
+}
+
 void Http2Stream::finish() {
   if (allowance_.is_short()) return cut();
   if (output_ == Output::kOpen) output_ = Output::kComplete;

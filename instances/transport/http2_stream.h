@@ -56,6 +56,7 @@ class Http2Stream final : private Exchange {
   void write(Loan loan) override;
   void write(std::shared_ptr<const FileContent> content, std::uint64_t offset,
              std::uint64_t length) override;
+  void end_body() override;
   void finish() override;
   void cut() override;
 

@@ -15,7 +15,8 @@ from tests.front.codings import (
     each_coding,
     prose,
 )
-from tests.harness import IS_SANITIZED, Site, Velocity, processes, wait_until
+from tests.harness import IS_SANITIZED, Site, Velocity
+from tests.harness import processes, request_bytes, wait_until
 
 TEXT = prose(3 * MIB)
 GZIP = accepting("gzip")
@@ -34,6 +35,17 @@ SCRIPTS = {
             exit;
         }
         echo str_repeat('tagged ', 500);""",
+    "conditions.php": "echo json_encode(getallheaders());",
+    "runs_on.php": """
+        while (ob_get_level()) ob_end_clean();
+        header("Content-Length: $_GET[length]");
+        if (isset($_GET['early'])) flush();
+        echo file_get_contents(__DIR__ . '/text', length: $_GET['size']);
+        flush();
+        while (is_dir($_GET['gate']) && !file_exists("$_GET[gate]/open")) {
+            usleep(1000);
+            clearstatcache();
+        }""",
     "steps.php": """
         while (ob_get_level()) ob_end_clean();
         if (isset($_GET['length'])) header("Content-Length: $_GET[length]");
@@ -65,6 +77,7 @@ def page(size, *headers, **query):
 
 def install(site):
     site.write("text", TEXT)
+    site.write("text.txt", TEXT[:5000])
     for name, code in SCRIPTS.items():
         site.php(name, code)
 
@@ -141,9 +154,36 @@ def test_a_stated_length_still_ends_the_response_before_the_script(server, site)
     (site.scratch / "2").touch()
 
 
-def test_bytes_beyond_a_stated_length_are_dropped(server):
-    response = server.get(page(MIB, "Content-Length: 2000"), GZIP)
-    assert decoded(response, "gzip") == TEXT[:2000]
+@each_coding
+@pytest.mark.parametrize(
+    "query", [f"size={MIB}", f"size={MIB}&early", f"size={MIB + 9}"]
+)
+def test_a_long_body_ends_at_its_stated_length_before_the_script(
+    server, site, begin, coding, query
+):
+    target = f"/runs_on.php?length={MIB}&{query}&gate={site.scratch}"
+    response = begin(server, target, accepting(coding)).read_response()
+    assert decoded(response, coding) == TEXT[:MIB]
+
+
+def test_a_connection_goes_on_after_a_body_that_ended_early(server, site):
+    target = f"/runs_on.php?length={MIB}&size={3 * MIB}&gate={site.scratch}"
+    wire = server.begin(target, GZIP)
+    assert decoded(wire.read_response(), "gzip") == TEXT[:MIB]
+    (site.scratch / "open").touch()
+    assert wire.exchange(request_bytes(page(9))).body == TEXT[:9]
+
+
+def test_http10_keeps_the_length_that_a_script_states(server, site):
+    target = f"/runs_on.php?length={MIB}&size={MIB}&gate={site.scratch}"
+    request = f"GET {target} HTTP/1.0\r\nAccept-Encoding: gzip\r\n\r\n"
+    assert server.wire().exchange(request.encode()).body == TEXT[:MIB]
+
+
+@pytest.mark.parametrize("length", [2000, 3 * MIB // 2])
+def test_bytes_beyond_a_stated_length_are_dropped(server, length):
+    response = server.get(page(3 * MIB, f"Content-Length: {length}"), GZIP)
+    assert decoded(response, "gzip") == TEXT[:length]
 
 
 def test_a_body_that_is_cut_short_shows_it(serve, site):
@@ -195,6 +235,48 @@ def test_a_script_that_compares_its_own_tag_still_gives_304(server, own_tag):
     again = server.get(target, {**GZIP, "If-None-Match": tag})
     assert (again.status, again.header("ETag")) == (304, tag)
     assert again.header("Vary") == "Cookie, Accept-Encoding"
+
+
+@each_coding
+@pytest.mark.parametrize("own_tag", ['"r1"', '"r,1"', "r1"])
+@pytest.mark.parametrize("prefix", ["W/", ""])
+def test_a_script_finds_its_own_tag_in_each_condition(server, coding, own_tag, prefix):
+    def conditions(tag):
+        return {
+            "If": f'</a[1]> (<urn:lock> [{tag}]) (Not ["other"])',
+            "If-Match": f'"other", {tag}',
+            "If-None-Match": tag,
+        }
+
+    target = "/tagged.php?" + urlencode({"tag": own_tag})
+    tag = server.get(target, accepting(coding)).header("ETag")
+    returned = conditions(prefix + tag.removeprefix("W/"))
+    seen = server.request("PUT", "/conditions.php", "new", returned).json()
+    assert {name: seen[name] for name in returned} == conditions(own_tag)
+
+
+@each_coding
+@pytest.mark.parametrize("prefix", ["W/", ""])
+@pytest.mark.parametrize("name", ["If-Range", "If-Match"])
+def test_a_range_cannot_continue_compressed_bytes(server, coding, prefix, name):
+    tag = f'{prefix}"r1+{coding}"'
+    assert (
+        server.get("/conditions.php", {name: tag, "Range": "bytes=9-"}).json()[name]
+        == tag
+    )
+
+
+@each_coding
+@pytest.mark.parametrize("prefix", ["W/", ""])
+def test_a_file_knows_its_compressed_tag_too(server, coding, prefix):
+    tag = server.get("/text.txt", accepting(coding)).header("ETag")
+    assert coding in tag
+    tag = prefix + tag.removeprefix("W/")
+    rest = {"Range": "bytes=9-"}
+    assert server.get("/text.txt", {"If-Match": tag}).status == 200
+    assert server.get("/text.txt", {"If-None-Match": tag}).status == 304
+    assert server.get("/text.txt", {"If-Match": tag, **rest}).status == 412
+    assert server.get("/text.txt", {"If-Range": tag, **rest}).status == 200
 
 
 def test_clients_that_leave_free_their_workers_and_encoders(server, site, begin):

@@ -62,7 +62,7 @@ void check_conditions(const RequestHead& head) {
   if (outcome == Precondition::kFailed) {
     REQUIRE(head.find("If-Match") || head.find("If-Unmodified-Since"));
   } else if (head.find("If-Match")) {
-    REQUIRE(mentions(head, "If-Match", kCurrent.etag) || mentions(head, "If-Match", "*"));
+    REQUIRE(mentions(head, "If-Match", "5f-1a") || mentions(head, "If-Match", "*"));
   }
   if (outcome == Precondition::kNotModified && head.find("If-None-Match")) {
     REQUIRE(mentions(head, "If-None-Match", "5f-1a") || mentions(head, "If-None-Match", "*"));
@@ -77,6 +77,7 @@ void check_conditions(const RequestHead& head) {
 
 void check_tag(std::string_view etag) {
   if (const auto unmarked = unmark_tags(etag)) REQUIRE(unmarked->size() < etag.size());
+  if (const auto unmarked = unmark_webdav_if(etag)) REQUIRE(unmarked->size() < etag.size());
   if (etag.starts_with("W/")) return;
   for (const Coding coding : kCodings) {
     const std::string marked = mark_tag(etag, coding);

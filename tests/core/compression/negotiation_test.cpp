@@ -56,15 +56,24 @@ TEST(CompressionPolicy, KnowsTextTypes) {
 TEST(EntityTags, AMarkComesOffAgain) {
   EXPECT_EQ(mark_tag("\"a\"", Coding::kBrotli), "W/\"a+br\"");
   EXPECT_EQ(mark_tag("W/\"a\"", Coding::kBrotli), "W/\"a\"");
-  for (const std::string_view tag : {"\"a\"", "a", "\"a+br\"", "\"\""}) {
+  for (const std::string_view tag : {"\"a\"", "a", "\"a+br\"", "\"\"", "\"a,b\""}) {
     for (const Coding coding : kCodings) {
       EXPECT_EQ(unmark_tags(mark_tag(tag, coding)), tag);
       EXPECT_EQ(mark_on(mark_tag(tag, coding), tag), coding);
     }
   }
   EXPECT_EQ(unmark_tags("\"x\", W/\"a+gzip\",W/\"b\""), "\"x\", \"a\",W/\"b\"");
-  EXPECT_EQ(unmark_tags("\"a+br\", W/\"b+zstd\", *"), std::nullopt);
+  EXPECT_EQ(unmark_tags("\"a+br\", b+gzip"), "\"a\", b");
+  EXPECT_EQ(unmark_tags("\"a+br,\", W/\"b+zstd\", *"), std::nullopt);
   EXPECT_EQ(mark_on("W/\"a+br\"", "\"b\""), std::nullopt);
+}
+
+TEST(EntityTags, WebDavsIfLosesItsMarksAndNothingElse) {
+  EXPECT_EQ(unmark_webdav_if(R"(</[a+br]> (<urn:x> [W/"a]+br"]) (Not ["b+gzip"] [W/"c"]))"),
+            R"(</[a+br]> (<urn:x> ["a]"]) (Not ["b"] [W/"c"]))");
+  for (const std::string_view unmarked : {"(<urn:a+br>)", "([", "([\"a", "<[a+br]", "([])"}) {
+    EXPECT_EQ(unmark_webdav_if(unmarked), std::nullopt) << unmarked;
+  }
 }
 
 TEST(CodedHead, NamesAcceptEncodingInVaryOnce) {
