@@ -19,6 +19,15 @@ void HelperThreads::run(Callback work, std::weak_ptr<Callback> on_done) {
   has_errand_.notify_one();
 }
 
+void HelperThreads::run_to_end(Callback work, Callback on_done) {
+  const auto place = owned_.emplace(owned_.end());
+  *place = std::make_shared<Callback>([this, place, on_done = std::move(on_done)] {
+    owned_.erase(place);
+    on_done();
+  });
+  run(std::move(work), *place);
+}
+
 bool HelperThreads::start_thread() {
   const auto main = [](void* self) -> void* {
     static_cast<HelperThreads*>(self)->serve();

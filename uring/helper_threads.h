@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <list>
 #include <mutex>
 
 #include "uring/loop.h"
@@ -21,6 +22,10 @@ class HelperThreads {
   // `work` runs on a helper, and must own all that it uses. Then `on_done` runs on the loop, unless
   // its owner has let go of it. Where no thread can start, the loop does the work itself.
   void run(Callback work, std::weak_ptr<Callback> on_done);
+  // For work that nobody can call off. `on_done` is also destroyed on the loop, so it can keep
+  // alive what the work uses.
+  void run_to_end(
+      Callback work, Callback on_done = [] {});
 
  private:
   struct Errand {
@@ -36,6 +41,7 @@ class HelperThreads {
   Descriptor wake_;
   Operation woken_;
   unsigned threads_ = 0;
+  std::list<std::shared_ptr<Callback>> owned_;  // For run_to_end().
 
   std::mutex mutex_;  // For all that follows.
   std::condition_variable has_errand_;

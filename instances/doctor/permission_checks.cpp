@@ -56,9 +56,8 @@ Finding check_root(const fs::path& root, const Identity& worker) {
 
 Finding check_spool(const Settings& settings, const Identity& worker) {
   constexpr std::string_view kTopic = "Spool";
-  const Result<> made = try_as(worker, [&] {
-    return Spool{settings}.create_file(Spool::Medium::kFile).map([](const Fd&) {});
-  });
+  const Result<> made = try_as(
+      worker, [&] { return Spool::create_file_in(settings.spool_dir).map([](const Fd&) {}); });
   if (made) {
     return {Verdict::kOk, kTopic, fmt::format("{} can write {}", worker.user, settings.spool_dir)};
   }

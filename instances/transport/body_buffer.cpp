@@ -1,60 +1,60 @@
 #include "instances/transport/body_buffer.h"
 
-#include <sys/sendfile.h>
-
 #include "core/protocol/worker_messages.h"
-#include "core/system/files.h"
 
 namespace velocity {
-namespace {
-
-auto spool_is_full() { return fail("the spool is full (Q.webserver.spool.max)"); }
-
-}  // namespace
 
 Result<> BodyBuffer::append(std::string_view bytes) {
   buffer_ += bytes;
-  return buffer_.size() > kInlineBodyBytesMax ? store_buffer() : Result<>{};
+  return advance();
 }
 
 Result<> BodyBuffer::finish() {
-  if (!store_) return {};
-  return store_buffer().map([&] { buffer_.shrink_to_fit(); });
+  is_finished_ = true;
+  return advance();
 }
 
+bool BodyBuffer::is_behind() const { return is_writing() && buffer_.size() > kInlineBodyBytesMax; }
+
 RequestBody BodyBuffer::view() const {
-  return {.size = size(), .bytes = buffer_, .file = store_ ? store_->file.borrow() : -1};
+  const int file = store_ && !is_writing() ? store_->file.borrow() : -1;
+  return {.size = size(), .bytes = buffer_, .file = file};
+}
+
+bool BodyBuffer::has_enough_to_store() const {
+  return buffer_.size() > (is_finished_ && store_ ? 0 : kInlineBodyBytesMax);
+}
+
+Result<> BodyBuffer::advance() {
+  Result<> stored = !is_writing() && has_enough_to_store() ? store_buffer() : Result<>{};
+  if (is_finished_ && buffer_.empty()) buffer_.shrink_to_fit();
+  waiting_for_disk_.set(is_writing() ? write_->bytes.size() + buffer_.size() : 0);
+  return stored;
 }
 
 // The budget is charged as bytes arrive: a declared length alone reserves nothing.
 Result<> BodyBuffer::store_buffer() {
+  if (store_ && !store_->is_in_memory()) return write_buffer();
   const std::uint64_t to_come = std::max(declared_bytes_, size()) - stored_bytes();
-  const auto medium =
-      to_come <= spool_.memory_room() ? Spool::Medium::kMemory : Spool::Medium::kFile;
-  if (!store_ || (medium == Spool::Medium::kFile && store_->charge.medium() != medium)) {
-    if (auto moved = move_to(medium); !moved) return moved;
-  }
-  if (!store_->charge.add(buffer_.size())) return spool_is_full();
-  if (auto written = write_all(store_->file.borrow(), buffer_); !written) {
-    return fail("cannot write to {}: {}", spool_.directory(), written.error().message);
-  }
-  buffer_.clear();
-  return {};
+  if (spool_.has_files() && !spool_.has_memory_for(to_come)) return write_buffer();
+  if (!store_) store_ = std::make_shared<SpoolFile>(spool_, Spool::Medium::kMemory);
+  return store_->append_in_memory(buffer_).map([this] { buffer_.clear(); });
 }
 
-Result<> BodyBuffer::move_to(Spool::Medium medium) {
-  auto file = spool_.create_file(medium);
-  if (!file) return fail(file.error());
-
-  const std::uint64_t bytes = stored_bytes();
-  for (off_t copied = 0; store_ && std::cmp_less(copied, bytes);) {
-    if (::sendfile(file->borrow(), store_->file.borrow(), &copied, bytes - copied) <= 0) {
-      return fail_errno("cannot write to {}", spool_.directory());
-    }
+Result<> BodyBuffer::write_buffer() {
+  std::shared_ptr<SpoolFile> predecessor;
+  if (!store_ || store_->is_in_memory()) {
+    predecessor = std::exchange(store_, std::make_shared<SpoolFile>(spool_, Spool::Medium::kFile));
   }
-  store_.emplace(Store{std::move(*file), {spool_, medium}});
-  if (!store_->charge.add(bytes)) return spool_is_full();
-  return {};
+  auto write = std::make_shared<SpoolFile::Write>(SpoolFile::Write{
+      std::exchange(buffer_, {}), [this](const Result<>& written) { on_write_done(written); }});
+  return store_->append_on_disk(write, std::move(predecessor)).map([&] { write_ = write; });
+}
+
+void BodyBuffer::on_write_done(const Result<>& written) {
+  write_.reset();
+  const OnWritten tell = on_written_;  // It may destroy this.
+  tell(written ? advance() : written);
 }
 
 }  // namespace velocity

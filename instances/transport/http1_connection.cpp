@@ -82,8 +82,9 @@ std::size_t Http1Connection::parse(std::string_view bytes) {
     }
   }
   // A head has one deadline for all of it; a body may take any time while it keeps coming.
-  if (state_ == State::kBody) {
+  if (state_ == State::kBody || state_ == State::kStoring) {
     timeout_.set(deadline_after(server().now(), server().settings().read_timeout));
+    if (upload_.is_behind()) socket().pause_input();
   }
   return used;
 }
@@ -93,12 +94,25 @@ void Http1Connection::on_head() {
   state_ = State::kBody;
   version_ = head.version;
   is_head_request_ = head.method == "HEAD";
-  if (const auto refusal = upload_.begin(server(), head)) return reject(*refusal);
+  if (const auto refusal = upload_.begin(server(), *this, *this)) return reject(*refusal);
   if (head.has_body() && head.expects_continue) send_interim({.status = 100});
 }
 
 void Http1Connection::on_request_end() {
   if (const auto refusal = upload_.finish(server(), *this)) return reject(*refusal);
+  state_ = State::kStoring;
+  handle_once_stored();
+}
+
+void Http1Connection::on_body_written(std::optional<Refusal> refusal) {
+  if (refusal) return reject(*refusal);
+  timeout_.set(deadline_after(server().now(), server().settings().read_timeout));
+  if (backlog_.size() <= kBacklogBytesMax) socket().resume_input();
+  handle_once_stored();
+}
+
+void Http1Connection::handle_once_stored() {
+  if (state_ != State::kStoring || upload_.is_writing()) return;
   state_ = State::kAnswering;
   timeout_.cancel();
   ++requests_;
@@ -121,7 +135,8 @@ void Http1Connection::on_input_end() {
 
 void Http1Connection::on_timeout() {
   if (!is_admitted() && is_reading()) return reject(kTooManyConnections);
-  if (state_ == State::kHead || state_ == State::kBody) return reject(kRequestTooSlow);
+  if (state_ >= State::kHead && state_ <= State::kStoring)
+    return reject(upload_.time_out(server(), *this));
   close();
 }
 
@@ -261,6 +276,7 @@ void Http1Connection::close() {
   close_records();
   if (std::exchange(state_, State::kClosed) == State::kClosed) return;
   if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
+  upload_.discard();
   timeout_.cancel();
   socket().close();
   server().note_closing(*this);

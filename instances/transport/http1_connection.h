@@ -12,7 +12,7 @@
 namespace velocity {
 
 // Every connection begins as one, and hands over to HTTP/2 if its first bytes ask for that.
-class Http1Connection final : public Connection, private Exchange {
+class Http1Connection final : public Connection, private Exchange, private Upload::Receiver {
  public:
   Http1Connection(HttpServer& server, Fd socket, std::shared_ptr<const tls::Context> tls,
                   bool admitted);
@@ -26,6 +26,7 @@ class Http1Connection final : public Connection, private Exchange {
     kWaiting,    // For a request's first byte.
     kHead,       // Reading it.
     kBody,       // Reading it.
+    kStoring,    // The body's end is on its way to a disk.
     kAnswering,  // The handler has the exchange.
     kFlushing,   // The whole response is queued.
     kLingering,  // Our FIN is sent, and we wait for the client's.
@@ -59,12 +60,14 @@ class Http1Connection final : public Connection, private Exchange {
   void on_input_end() override;
   void on_output_drained() override;
   void on_broken() override;
+  void on_body_written(std::optional<Refusal> refusal) override;
 
   [[nodiscard]] bool is_reading() const { return state_ <= State::kBody; }
   bool switch_to_http2(std::string_view bytes);
   std::size_t parse(std::string_view bytes);
   void on_head();
   void on_request_end();
+  void handle_once_stored();
   // Answers with an error and closes, whatever has been read.
   void reject(Refusal refusal);
   void on_timeout();

@@ -98,7 +98,8 @@ struct Http2Connection::Callbacks {
   static int send_data(nghttp2_session*, nghttp2_frame*, const std::uint8_t* header,
                        std::size_t length, nghttp2_data_source* source, void* self) {
     Http2Connection& connection = owner(self);
-    connection.socket().output().text() += as_text(header, kHttp2FrameHeaderBytes);
+    connection.socket().output().text(kHttp2FrameHeaderBytes) +=
+        as_text(header, kHttp2FrameHeaderBytes);
     static_cast<Http2Stream*>(source->ptr)->send_data(length);
     connection.queued_bytes_ += std::max(kHttp2FrameHeaderBytes + length, kDataFrameCostMin);
     connection.data_sent_at_ = connection.server().now();
@@ -240,6 +241,15 @@ bool Http2Connection::add_large_body() {
 
 void Http2Connection::remove_large_body() {
   if (--large_bodies_ > 0) server().free_body_place();
+}
+
+// A window would not do: the client may send what it has been granted already.
+void Http2Connection::pause_input() {
+  if (input_pauses_++ == 0) socket().pause_input();
+}
+
+void Http2Connection::resume_input() {
+  if (--input_pauses_ == 0) socket().resume_input();
 }
 
 // Writing

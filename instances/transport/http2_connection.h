@@ -45,6 +45,9 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   // The first always succeeds, so that no client can take another's room.
   [[nodiscard]] bool add_large_body();
   void remove_large_body();
+  // Input goes on once each stream that paused it has resumed it.
+  void pause_input();
+  void resume_input();
 
   void on_bytes(std::string_view bytes) override { receive(bytes); }
   void on_input_end() override;
@@ -75,6 +78,7 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   std::int32_t last_stream_ = 0;  // nghttp2's own figure also counts those that we refuse.
   unsigned requests_ = 0;
   unsigned large_bodies_ = 0;
+  unsigned input_pauses_ = 0;
   State state_ = State::kServing;
   bool is_idle_ = true;
   bool is_evicted_ = false;

@@ -58,7 +58,7 @@ Http2Stream::Http2Stream(Http2Connection& connection, std::int32_t id)
     : connection_{connection},
       server_{connection.server()},
       id_{id},
-      queue_{server_.spool(), &connection.socket().output()},
+      queue_{server_.spool(), [this] { connection_.flush(); }, &connection.socket().output()},
       timeout_{server_.loop(), [this] { on_timeout(); }} {
   record().began_at = server_.now();
   await_input();
@@ -89,7 +89,7 @@ void Http2Stream::on_fields_end(bool ends_request) {
 
   if (const auto refusal = head_.finish(!ends_request)) return reject(*refusal);
   if (!connection_.is_admitted()) return reject(kTooManyConnections);
-  if (const auto refusal = upload_.begin(server_, request())) return reject(*refusal);
+  if (const auto refusal = upload_.begin(server_, *this, *this)) return reject(*refusal);
   input_ = Input::kBody;
   if (ends_request) return;
   await_input();
@@ -104,18 +104,38 @@ void Http2Stream::on_body(std::string_view bytes) {
   }
   if (const auto refusal = upload_.append(server_, *this, bytes)) return reject(*refusal);
   await_input();
+  pace_input();
 }
 
 void Http2Stream::on_request_end() {
   if (input_ != Input::kBody) return;
   if (const auto refusal = upload_.finish(server_, *this)) return reject(*refusal);
+  input_ = Input::kStoring;
+  handle_once_stored();
+}
+
+void Http2Stream::on_body_written(std::optional<Refusal> refusal) {
+  if (refusal) return reject(*refusal);
+  await_input();
+  pace_input();
+  handle_once_stored();
+}
+
+void Http2Stream::handle_once_stored() {
+  if (input_ != Input::kStoring || upload_.is_writing()) return;
   input_ = Input::kDone;
   timeout_.cancel();
   server_.handle(*this);
 }
 
+void Http2Stream::pace_input() {
+  if (std::exchange(pauses_input_, upload_.is_behind()) == upload_.is_behind()) return;
+  pauses_input_ ? connection_.pause_input() : connection_.resume_input();
+}
+
 void Http2Stream::discard_body() {
   upload_.discard();
+  pace_input();
   if (std::exchange(has_large_body_, false)) connection_.remove_large_body();
 }
 
@@ -267,7 +287,7 @@ void Http2Stream::spill() {
 // Ending
 
 void Http2Stream::on_timeout() {
-  if (input_ != Input::kDone) return reject(kRequestTooSlow);
+  if (input_ != Input::kDone) return reject(upload_.time_out(server_, *this));
   const bool awaits_its_turn =
       nghttp2_session_get_stream_remote_window_size(connection_.session(), id_) > 0 &&
       connection_.is_sending();

@@ -15,7 +15,7 @@ namespace velocity {
 
 class Http2Connection;
 
-class Http2Stream final : private Exchange {
+class Http2Stream final : private Exchange, private Upload::Receiver {
  public:
   Http2Stream(Http2Connection& connection, std::int32_t id);
 
@@ -41,7 +41,7 @@ class Http2Stream final : private Exchange {
  private:
   friend class Http2Connection;
 
-  enum class Input : std::uint8_t { kHead, kBody, kDone };
+  enum class Input : std::uint8_t { kHead, kBody, kStoring, kDone };
   enum class Output : std::uint8_t { kNotStarted, kOpen, kComplete, kCut, kSent };
 
   [[nodiscard]] const RequestHead& request() const override { return head_.head(); }
@@ -60,6 +60,9 @@ class Http2Stream final : private Exchange {
   void finish() override;
   void cut() override;
 
+  void on_body_written(std::optional<Refusal> refusal) override;
+  void handle_once_stored();
+  void pace_input();
   void reject(Refusal refusal);
   void await_input();
   void discard_body();
@@ -83,6 +86,7 @@ class Http2Stream final : private Exchange {
   Input input_ = Input::kHead;
   Output output_ = Output::kNotStarted;
   bool has_large_body_ = false;
+  bool pauses_input_ = false;
   bool is_deferred_ = false;  // nghttp2 asks for no data until it is told to.
 
   // The connection's.

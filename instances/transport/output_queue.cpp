@@ -2,23 +2,48 @@
 
 #include <algorithm>
 
-#include "core/system/files.h"
-
 namespace velocity {
 namespace {
 
-constexpr std::size_t kTextBytesUsual = 384;
-constexpr std::size_t kBlockBytesMin = 16 * kKiB;
+// All have one size, which the allocator has a class for, so they take no more than is counted.
+constexpr std::size_t kBlockBytes = 32 * kKiB;
+constexpr std::size_t kWriteBytesMax = 256 * kKiB;
 // So that one endless response to a stalled client cannot take the spool from everyone else.
 constexpr std::uint64_t kSpoolShares = 4;
 
 }  // namespace
 
-struct OutputQueue::SpoolFile : FileContent {
-  Spool::Charge charge;
-  std::uint64_t size = 0;
-  bool broken = false;
+// Its bytes never move, since a send may point into them while more are added.
+struct OutputQueue::Block : FileContent {
+  explicit Block(Spool& spool) : total{spool.total()}, memory{spool.memory()} {
+    bytes.reserve(room());
+    total.set(kBlockBytes);
+    memory.set(kBlockBytes);
+  }
+  // A string ends with a null.
+  [[nodiscard]] std::size_t room() const { return kBlockBytes - 1 - bytes.size(); }
+
+  Spool::Charge total;
+  Spool::Charge memory;
 };
+
+// A helper writes a copy of the first unspilled bytes, so the client may read on or leave
+// meanwhile.
+struct OutputQueue::PendingWrite {
+  explicit PendingWrite(Spool& spool) : memory{spool.memory()} {}
+
+  std::shared_ptr<SpoolFile> file;
+  std::shared_ptr<SpoolFile::Write> write = std::make_shared<SpoolFile::Write>();
+  Spool::Charge memory;
+  std::uint64_t begin = 0;  // In the file, of the bytes that are still in the queue.
+  std::uint64_t end = 0;
+  std::optional<Result<>> result;
+};
+
+OutputQueue::OutputQueue(Spool& spool, std::function<void()> on_written, OutputQueue* downstream)
+    : spool_{spool}, on_written_{std::move(on_written)}, downstream_{downstream} {}
+
+OutputQueue::~OutputQueue() = default;
 
 std::string_view OutputQueue::Segment::bytes() const {
   if (loan) return loan->bytes().substr(begin, size());
@@ -52,8 +77,8 @@ std::uint64_t OutputQueue::count_bytes() const {
   return bytes;
 }
 
-std::string& OutputQueue::text() {
-  if (!last_is_open_) append().text.reserve(kTextBytesUsual);
+std::string& OutputQueue::text(std::size_t bytes_expected) {
+  if (!last_is_open_) append().text.reserve(bytes_expected);
   last_is_open_ = true;
   return segments_.back().text;
 }
@@ -95,12 +120,21 @@ OutputQueue::Gathered OutputQueue::gather(std::span<iovec> pieces) {
   return gathered;
 }
 
-void OutputQueue::consume(std::uint64_t bytes) {
-  while (!segments_.empty() && segments_.front().size() <= bytes) {
-    bytes -= segments_.front().size();
-    erase(segments_.begin());
+void OutputQueue::consume(std::uint64_t bytes) { remove(segments_.begin(), bytes); }
+
+// Empty segments that follow go too.
+void OutputQueue::remove(Position position, std::uint64_t bytes) {
+  while (position != segments_.end()) {
+    const std::uint64_t length = std::min(bytes, position->size());
+    if (pending_ && position == unspilled_) {
+      pending_->begin += length;
+      if (pending_->begin >= pending_->end) pending_.reset();
+    }
+    position->begin += length;
+    bytes -= length;
+    if (position->size() > 0) return;
+    position = erase(position);
   }
-  if (bytes > 0) segments_.front().begin += bytes;
 }
 
 void OutputQueue::pass_on(std::uint64_t bytes) {
@@ -120,28 +154,40 @@ void OutputQueue::pass_on(std::uint64_t bytes) {
 }
 
 void OutputQueue::clear() {
+  pending_.reset();
   while (!segments_.empty()) erase(segments_.begin());
 }
 
-// The framing between loans goes too, so that many small writes become a few segments.
 Result<> OutputQueue::spill() {
   if (feeder_ != nullptr) feeder_->on_spill();
-  while (loans_ > 0) {
-    if (unspilled_->content) {
-      ++unspilled_;
-      continue;
+  Result<> written = conclude_write();
+  if (written && !pending_) {
+    while (find_unspilled()) {
+      if (spill_to_memory()) continue;
+      begin_write();
+      break;
     }
-    const std::string_view bytes = unspilled_->bytes();
-    if (!bytes.empty() && !spill_to_memory(bytes)) {
-      const Result<bool> stored = spill_to_file(bytes);
-      if (!stored.value_or(false)) {
-        tell_lenders_of_hold();
-        return stored.map([](bool) {});
-      }
-    }
-    erase(unspilled_);
   }
-  return {};
+  tell_lenders_of_hold();
+  return written;
+}
+
+// The framing between loans goes too, so that many small writes become a few segments. Other short
+// text is not worth moving.
+bool OutputQueue::find_unspilled() {
+  while (unspilled_ != segments_.end()) {
+    const auto next = std::next(unspilled_);
+    const bool is_short_text = unspilled_->is_text() && unspilled_->text.size() <= kTextBytesUsual;
+    if (is_short_text && next == segments_.end()) return false;
+    if (unspilled_->content || (is_short_text && next->content)) {
+      unspilled_ = next;
+    } else if (unspilled_->size() == 0) {
+      erase(unspilled_);
+    } else {
+      return true;
+    }
+  }
+  return false;
 }
 
 void OutputQueue::tell_lenders_of_hold() {
@@ -152,52 +198,63 @@ void OutputQueue::tell_lenders_of_hold() {
   }
 }
 
-bool OutputQueue::spill_to_memory(std::string_view bytes) {
-  if (unspilled_ != segments_.begin()) {
-    Segment& previous = *std::prev(unspilled_);
-    if (previous.charge && previous.text.size() + bytes.size() <= previous.charge->bytes()) {
-      previous.text += bytes;
-      return true;
-    }
+bool OutputQueue::spill_to_memory() {
+  std::shared_ptr<Block> block = connection().block_.lock();
+  if (!block || block->room() == 0) {
+    if (!spool_.has_memory_for(kBlockBytes) || spool_.total().room() < kBlockBytes) return false;
+    connection().block_ = block = std::make_shared<Block>(spool_);
   }
-  Spool::Charge charge{spool_, Spool::Medium::kMemory};
-  if (!charge.add(std::max(bytes.size(), kBlockBytesMin))) return false;
-  Segment& block = *segments_.emplace(unspilled_);
-  block.text.reserve(charge.bytes());
-  block.text = bytes;
-  block.charge.emplace(std::move(charge));
+  const std::string_view bytes = unspilled_->bytes().substr(0, block->room());
+  const std::size_t offset = block->bytes.size();
+  block->bytes += bytes;
+  replace_unspilled(std::move(block), offset, bytes.size());
   return true;
 }
 
-Result<bool> OutputQueue::spill_to_file(std::string_view bytes) {
-  // The streams of a connection share one file, and so one share of the spool.
-  std::weak_ptr<SpoolFile>& current = (downstream_ != nullptr ? downstream_ : this)->spool_file_;
-  std::shared_ptr<SpoolFile> file = current.lock();
-  if (!file) {
-    file = std::make_shared<SpoolFile>(SpoolFile{{}, {spool_, Spool::Medium::kFile}});
-    current = file;
-  }
-  if (file->broken || file->size >= spool_.bytes_max() / kSpoolShares ||
-      !file->charge.add(bytes.size())) {
-    return false;
-  }
-  if (!file->file) {
-    auto created = spool_.create_file(Spool::Medium::kFile);
-    if (!created) return fail(created.error());
-    file->file = std::move(*created);
-  }
-  if (auto written = write_all(file->file.borrow(), bytes); !written) {
-    file->broken = true;
-    return fail("cannot write to {}: {}", spool_.directory(), written.error().message);
-  }
+void OutputQueue::begin_write() {
+  if (!spool_.has_files()) return;
+  std::shared_ptr<SpoolFile> file = connection().file_.lock();
+  if (!file) connection().file_ = file = std::make_shared<SpoolFile>(spool_, Spool::Medium::kFile);
+  const std::uint64_t share = spool_.total().bytes_max / kSpoolShares;
+  if (file->is_broken() || file->size() >= share) return;
+  const std::uint64_t bytes_max =
+      std::min({std::clamp<std::uint64_t>(spool_.memory_room(), kBlockBytes, kWriteBytesMax),
+                share - file->size(), spool_.total().room()});
+  if (bytes_max == 0) return;
 
-  if (unspilled_ == segments_.begin() || std::prev(unspilled_)->content != file ||
-      std::prev(unspilled_)->end != file->size) {
-    segments_.insert(unspilled_, Segment{.content = file, .begin = file->size});
+  auto pending = std::make_unique<PendingWrite>(spool_);
+  std::string& bytes = pending->write->bytes;
+  bytes.reserve(bytes_max);
+  for (auto segment = unspilled_;
+       segment != segments_.end() && !segment->content && bytes.size() < bytes_max; ++segment) {
+    bytes += segment->bytes().substr(0, bytes_max - bytes.size());
   }
-  file->size += bytes.size();
-  std::prev(unspilled_)->end = file->size;
-  return true;
+  pending->memory.set(bytes_max);
+  pending->begin = file->size();
+  pending->end = file->size() + bytes.size();
+  pending->file = file;
+  pending->write->on_done = [this](const Result<>& result) {
+    pending_->result = result;
+    on_written_();
+  };
+  if (file->append_on_disk(pending->write)) pending_ = std::move(pending);
+}
+
+Result<> OutputQueue::conclude_write() {
+  if (!pending_ || !pending_->result) return {};
+  const std::unique_ptr<PendingWrite> done = std::move(pending_);
+  return done->result->map(
+      [&] { replace_unspilled(done->file, done->begin, done->end - done->begin); });
+}
+
+void OutputQueue::replace_unspilled(std::shared_ptr<const FileContent> content,
+                                    std::uint64_t offset, std::uint64_t length) {
+  if (unspilled_ == segments_.begin() || std::prev(unspilled_)->content != content ||
+      std::prev(unspilled_)->end != offset) {
+    segments_.insert(unspilled_, Segment{.content = std::move(content), .begin = offset});
+  }
+  std::prev(unspilled_)->end = offset + length;
+  remove(unspilled_, length);
 }
 
 }  // namespace velocity

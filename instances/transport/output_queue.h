@@ -13,12 +13,14 @@
 #include <string>
 
 #include "instances/exchange/exchange.h"
-#include "instances/transport/spool.h"
+#include "instances/transport/spool_file.h"
 
 namespace velocity {
 
 class OutputQueue {
  public:
+  static constexpr std::size_t kTextBytesUsual = 384;
+
   struct Gathered {
     std::size_t pieces = 0;
     std::size_t bytes = 0;
@@ -42,8 +44,9 @@ class OutputQueue {
   };
 
   // A queue with a `downstream` must be empty when it is destroyed.
-  explicit OutputQueue(Spool& spool, OutputQueue* downstream = nullptr)
-      : spool_{spool}, downstream_{downstream} {}
+  // `on_written` is called from the loop when a write to a file has ended, so spill() can go on.
+  OutputQueue(Spool& spool, std::function<void()> on_written, OutputQueue* downstream = nullptr);
+  ~OutputQueue();
   OutputQueue(const OutputQueue&) = delete;
   OutputQueue& operator=(const OutputQueue&) = delete;
 
@@ -54,7 +57,7 @@ class OutputQueue {
   [[nodiscard]] std::uint64_t count_bytes() const;
 
   // A string at the end of the queue, to append to at once.
-  std::string& text();
+  std::string& text(std::size_t bytes_expected = kTextBytesUsual);
   // Only the first `length` bytes are sent, but the whole loan waits its turn to go back.
   void push(Loan loan, std::size_t length);
   void push(std::shared_ptr<const FileContent> content, std::uint64_t offset, std::uint64_t length);
@@ -68,17 +71,18 @@ class OutputQueue {
   void pass_on(std::uint64_t bytes);
 
   // Moves borrowed bytes to the spool, so that their lender need not wait for the client.
-  // What finds no room stays borrowed, which is no error.
+  // What finds no room stays borrowed, which is no error. So does what goes to a file, until the
+  // first call after `on_written`.
   Result<> spill();
   void clear();
 
  private:
-  struct SpoolFile;
+  struct Block;
+  struct PendingWrite;
 
   // Holds one of text, a loan or content.
   struct Segment {
     std::string text;
-    std::optional<Spool::Charge> charge;  // For text that is a block of the spool.
     std::optional<Loan> loan;
     std::shared_ptr<const FileContent> content;
     std::uint64_t begin = 0;
@@ -95,15 +99,26 @@ class OutputQueue {
   Position erase(Position position);
   void give_back(Loan loan);
   void tell_lenders_of_hold();
-  bool spill_to_memory(std::string_view bytes);
-  Result<bool> spill_to_file(std::string_view bytes);
+  void remove(Position position, std::uint64_t bytes);
+  // The streams of a connection share its block and its file, and so one share of the spool.
+  OutputQueue& connection() { return downstream_ != nullptr ? *downstream_ : *this; }
+  bool find_unspilled();
+  bool spill_to_memory();
+  void begin_write();
+  Result<> conclude_write();
+  void replace_unspilled(std::shared_ptr<const FileContent> content, std::uint64_t offset,
+                         std::uint64_t length);
 
   Spool& spool_;
+  std::function<void()> on_written_;
   OutputQueue* downstream_;
   Feeder* feeder_ = nullptr;
   std::list<Segment> segments_;
   Position unspilled_ = segments_.end();  // Nothing before it is borrowed.
-  std::weak_ptr<SpoolFile> spool_file_;   // Goes with the last segment that lies in it.
+  // Those that are being filled. Each goes with the last segment that lies in it.
+  std::weak_ptr<Block> block_;
+  std::weak_ptr<SpoolFile> file_;
+  std::unique_ptr<PendingWrite> pending_;
   unsigned loans_ = 0;
   bool last_is_open_ = false;  // The last segment is text that no send points into.
 };

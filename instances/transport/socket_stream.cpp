@@ -28,7 +28,7 @@ SocketStream::SocketStream(StreamServices& services, Fd socket,
     : services_{services},
       owner_{&owner},
       socket_{services.loop, std::move(socket)},
-      output_{services.spool},
+      output_{services.spool, [this] { flush(); }},
       receive_{services.loop,
                [this](int result, std::string_view bytes) { on_received(result, bytes); }},
       send_{services.loop, [this](int result, std::string_view) { on_sent(result); }},
@@ -41,7 +41,8 @@ SocketStream::SocketStream(StreamServices& services, Fd socket,
       stall_{services.loop, [this] { on_stalled(); }},
       file_gate_{services.loop, services.helpers, pump_} {
   if (tls) {
-    tls_ = std::make_unique<TlsLayer>(socket_.borrow(), std::move(tls), services.counters);
+    tls_ = std::make_unique<TlsLayer>(socket_.borrow(), std::move(tls), services.counters,
+                                      services.spool);
     stall_.set(deadline_after(services.loop.now(), services.settings.read_timeout));
   }
   resume_input();

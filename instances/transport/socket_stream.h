@@ -20,7 +20,8 @@ struct StreamServices {
   uring::Loop& loop;
   const Settings& settings;
   Counters& counters;
-  Spool spool{settings};
+  uring::HelperThreads spool_helpers{loop};  // Its own, so that no read waits behind a write.
+  Spool spool{settings, spool_helpers};
   uring::HelperThreads helpers{loop};
 };
 

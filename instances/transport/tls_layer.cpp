@@ -26,9 +26,11 @@ std::string plain_http_refusal() {
 
 }  // namespace
 
-TlsLayer::TlsLayer(int socket, std::shared_ptr<const tls::Context> context, Counters& counters)
+TlsLayer::TlsLayer(int socket, std::shared_ptr<const tls::Context> context, Counters& counters,
+                   Spool& spool)
     : socket_{socket},
       counters_{counters},
+      spool_{spool},
       offloads_{context->offloads()},
       session_{std::move(context)} {}
 
@@ -62,14 +64,15 @@ bool TlsLayer::refill(OutputQueue& queue, FileGate& gate) {
 bool TlsLayer::encrypt(OutputQueue& queue, FileGate& gate) {
   static std::array<char, kBatchBytes> joined;
   std::size_t joined_size = 0;
-  const auto write = [this](std::string_view plaintext) {
+  const std::size_t batch_bytes = spool_.memory_room() >= kBatchBytes ? kBatchBytes : kRecordBytes;
+  const auto write = [&](std::string_view plaintext) {
     if (plaintext.size() >= kRecordBytes) {
-      session_.output().reserve(kBatchBytes + 8 * kRecordOverheadBytes);
+      session_.output().reserve(batch_bytes + 8 * kRecordOverheadBytes);
     }
     return session_.write(plaintext);
   };
 
-  for (std::size_t room = kBatchBytes; room > 0 && !queue.empty();) {
+  for (std::size_t room = batch_bytes; room > 0 && !queue.empty();) {
     std::size_t taken = 0;
     if (const auto range = queue.front_file()) {
       const std::size_t wanted = std::min<std::uint64_t>(gate.admit(*range), room);
@@ -101,12 +104,14 @@ bool TlsLayer::encrypt(OutputQueue& queue, FileGate& gate) {
 // A send points into the batch, so the session gets a string of its own to append to meanwhile.
 void TlsLayer::take_batch() {
   if (batch_.empty()) batch_.swap(session_.output());
+  batch_charge_.set(batch_.empty() ? 0 : batch_.capacity());
 }
 
 void TlsLayer::consume(std::size_t bytes) {
   sent_ += bytes;
   if (sent_ < batch_.size()) return;
   std::string{}.swap(batch_);
+  batch_charge_.set(0);
   sent_ = 0;
 }
 

@@ -11,10 +11,12 @@ namespace velocity {
 
 class TlsLayer {
  public:
-  // The most plaintext that is encrypted ahead of the socket.
+  // The most plaintext that is encrypted ahead of the socket. It counts as memory of the spool,
+  // and is only one record while that is full.
   static constexpr std::size_t kBatchBytes = 4 * tls::Session::kRecordBytes;
 
-  TlsLayer(int socket, std::shared_ptr<const tls::Context> context, Counters& counters);
+  TlsLayer(int socket, std::shared_ptr<const tls::Context> context, Counters& counters,
+           Spool& spool);
 
   [[nodiscard]] bool established() const { return session_.established(); }
   [[nodiscard]] bool agreed_on_http2() const { return session_.agreed_on_http2(); }
@@ -67,9 +69,11 @@ class TlsLayer {
 
   int socket_;
   Counters& counters_;
+  Spool& spool_;
   bool offloads_;
   tls::Session session_;
   std::string batch_;
+  Spool::Charge batch_charge_{spool_.memory()};
   std::size_t sent_ = 0;
   std::uint64_t unchecked_bytes_ = 0;
   Path path_ = Path::kHandshake;

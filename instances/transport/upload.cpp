@@ -8,6 +8,8 @@ namespace velocity {
 namespace {
 
 constexpr Refusal kBodyTooLarge{413, "the body exceeds Q.webserver.maxBodySize"};
+constexpr Refusal kRequestTooSlow{408,
+                                  "the request did not arrive within Q.webserver.timeout.read"};
 
 std::optional<Refusal> refuse_unless(const Result<>& stored, Exchange& exchange, Time now) {
   if (stored) return std::nullopt;
@@ -20,9 +22,14 @@ std::optional<Refusal> refuse_unless(const Result<>& stored, Exchange& exchange,
 
 }  // namespace
 
-std::optional<Refusal> Upload::begin(HttpServer& server, const RequestHead& head) {
+std::optional<Refusal> Upload::begin(HttpServer& server, Exchange& exchange, Receiver& receiver) {
+  const RequestHead& head = exchange.request();
   if (head.content_length > server.body_bytes_max()) return kBodyTooLarge;
-  if (head.has_body()) buffer_ = std::make_unique<BodyBuffer>(server.spool(), head.content_length);
+  if (!head.has_body()) return std::nullopt;
+  buffer_ = std::make_unique<BodyBuffer>(
+      server.spool(), head.content_length, [&](const Result<>& written) {
+        receiver.on_body_written(refuse_unless(written, exchange, server.now()));
+      });
   return std::nullopt;
 }
 
@@ -35,6 +42,13 @@ std::optional<Refusal> Upload::append(const HttpServer& server, Exchange& exchan
 
 std::optional<Refusal> Upload::finish(const HttpServer& server, Exchange& exchange) {
   return buffer_ ? refuse_unless(buffer_->finish(), exchange, server.now()) : std::nullopt;
+}
+
+Refusal Upload::time_out(HttpServer& server, Exchange& exchange) const {
+  if (!is_writing()) return kRequestTooSlow;
+  const Result<> stalled =
+      fail("a write to {} outlasted Q.webserver.timeout.read", server.spool().directory());
+  return refuse_unless(stalled, exchange, server.now()).value_or(kRequestTooSlow);
 }
 
 }  // namespace velocity

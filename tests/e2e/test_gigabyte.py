@@ -11,8 +11,8 @@ from tests.harness import Protocol, processes, wait_until
 pytestmark = pytest.mark.full
 
 SIZE = 1024 * MIB
-# The default spool.memory, and as much again for all else.
-GROWTH_KB_MAX = 128 * 1024
+# The default spool.memory, and a little for the worker's ring and the program's own pages.
+GROWTH_KB_MAX = 72 * 1024
 
 
 def checksum(stream):

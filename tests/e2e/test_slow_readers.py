@@ -9,6 +9,7 @@ import pytest
 
 from tests.e2e.application import MIB, md5, needs_root, noise
 from tests.harness import (
+    IS_SANITIZED,
     Http2Client,
     Protocol,
     Wire,
@@ -18,9 +19,9 @@ from tests.harness import (
 )
 
 SPOOL_MEMORY_MB = 8
-# For a connection's own state, which includes up to 64 KB of TLS records.
-MOST_KB_A_CLIENT = 160
-FRAMED_KB = 256  # What HTTP/2 may have framed for a socket that is full.
+# For a connection's own state, which includes one TLS record on its way out.
+MOST_KB_A_CLIENT = 112
+ALLOCATOR_MB = 6  # What it keeps of freed buffers.
 WINDOW_BYTES = 32 << 10
 # With loopback's own huge segments, the kernel's buffers would take a whole response.
 SEGMENT_BYTES = 1400
@@ -95,9 +96,8 @@ def test_slow_readers_of_a_large_page(
     )
     (instance,) = server.instances
     assert md5(server.get("/page.php").body) == md5(page)
-    frames_wait = protocol.is_http2 and not by_flow_control
-    kb_a_client = MOST_KB_A_CLIENT + (FRAMED_KB if frames_wait else 0)
-    allowed_kb = memory_kb(instance) + SPOOL_MEMORY_MB * 1024 + count * kb_a_client
+    shared_kb = (SPOOL_MEMORY_MB + ALLOCATOR_MB) * 1024
+    allowed_kb = memory_kb(instance) + shared_kb + count * MOST_KB_A_CLIENT
 
     readers = [begin(server, wires, by_flow_control) for _ in range(count)]
     wait_until(lambda: ended.stat().st_size == count + 1, "every script to end", 120)
@@ -112,3 +112,20 @@ def test_slow_readers_of_a_large_page(
     for reader, beginning, rest in zip(readers, beginnings, chunks):
         assert md5(beginning + b"".join(rest)) == md5(page)
         reader.close()
+
+
+@needs_root
+@pytest.mark.skipif(IS_SANITIZED, reason="AddressSanitizer pads each allocation")
+@pytest.mark.parametrize("protocol", [Protocol.HTTP, Protocol.HTTPS, Protocol.HTTP2])
+def test_one_slow_reader_stays_within_the_default_memory(site, serve, wires, protocol):
+    site.write("page.bin", noise(MIB))
+    site.php(
+        "page.php", "for ($mib = 1; $mib < 100; ++$mib) readfile('page.bin');" + PAGE
+    )
+    ended = site.write("../scratch/ended", "")
+    server = serve(protocol=protocol)
+    (instance,) = server.instances
+    before_kb = memory_kb(instance)
+    begin(server, wires, by_flow_control=False)
+    wait_until(lambda: ended.stat().st_size == 1, "the script to end", 60)
+    assert memory_kb(instance) - before_kb < 64 * 1024

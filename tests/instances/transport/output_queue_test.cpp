@@ -26,9 +26,36 @@ class Ring final : public Lender {
   bool held = false;
 };
 
-Settings spool_of(std::uint64_t memory_mb, std::uint64_t max_mb) {
-  return {.spool_dir = testing::TempDir(), .spool_memory_mb = memory_mb, .spool_max_mb = max_mb};
+// Helper threads never end, so neither may these.
+uring::Loop& helpers_loop() {
+  static auto* loop = new uring::Loop{uring::make_epoll_backend().value()};
+  return *loop;
 }
+
+uring::HelperThreads& helpers() {
+  static auto* threads = new uring::HelperThreads{helpers_loop()};
+  return *threads;
+}
+
+// Runs the loop until a helper has been through one more errand, and so has begun all earlier ones.
+void hear_helpers() {
+  helpers().run_to_end([] {}, [] { helpers_loop().stop(); });
+  helpers_loop().run();
+}
+
+// At its end, all of its budget must come back.
+struct TestSpool : Spool {
+  TestSpool(std::uint64_t memory_mb, std::uint64_t max_mb)
+      : Spool{
+            {.spool_dir = testing::TempDir(), .spool_memory_mb = memory_mb, .spool_max_mb = max_mb},
+            velocity::helpers()} {}
+  ~TestSpool() {
+    const Time deadline = Clock::now() + std::chrono::seconds{30};
+    while (total().bytes > 0 && Clock::now() < deadline) hear_helpers();
+    EXPECT_EQ(total().bytes, 0);
+    EXPECT_EQ(memory().bytes, 0);
+  }
+};
 
 // Plays a socket that takes at most `room` bytes.
 std::string take(OutputQueue& queue, std::size_t room) {
@@ -51,15 +78,15 @@ std::string take(OutputQueue& queue, std::size_t room) {
 TEST(OutputQueue, KeepsTheOrderThroughShortSendsAndSpills) {
   for (unsigned seed = 1; seed <= 20; ++seed) {
     std::mt19937 random{seed};
-    Spool spool{spool_of(1, 2 + seed % 8)};
+    TestSpool spool{1, 2 + seed % 8};
     Ring ring;
-    OutputQueue queue{spool};
+    OutputQueue queue{spool, [] {}};
     std::string queued;
     std::string sent;
     for (int step = 0; step < 200; ++step) {
       const std::string bytes(1 + random() % 100'000, static_cast<char>('a' + step % 26));
       const std::size_t part = random() % 2 == 0 ? bytes.size() : random() % bytes.size();
-      switch (random() % 6) {
+      switch (random() % 7) {
         case 0:
           queue.text() += bytes.substr(0, 40);
           queued += bytes.substr(0, 40);
@@ -74,6 +101,7 @@ TEST(OutputQueue, KeepsTheOrderThroughShortSendsAndSpills) {
           queued += bytes.substr(0, part);
           break;
         case 4: ASSERT_TRUE(queue.spill()); break;
+        case 5: hear_helpers(); break;
         default:
           if (!queue.empty()) sent += take(queue, part);
       }
@@ -95,10 +123,10 @@ struct Upstream {
 TEST(OutputQueue, StreamsShareAConnectionThroughSpillsAndResets) {
   for (unsigned seed = 1; seed <= 20; ++seed) {
     std::mt19937 random{seed};
-    Spool spool{spool_of(1, 2 + seed % 8)};
-    OutputQueue connection{spool};
-    std::array streams{Upstream{{}, OutputQueue{spool, &connection}},
-                       Upstream{{}, OutputQueue{spool, &connection}}};
+    TestSpool spool{1, 2 + seed % 8};
+    OutputQueue connection{spool, [] {}};
+    std::array streams{Upstream{{}, OutputQueue{spool, [] {}, &connection}},
+                       Upstream{{}, OutputQueue{spool, [] {}, &connection}}};
     std::string passed;
     std::string sent;
     for (int step = 0; step < 400; ++step) {
@@ -106,7 +134,7 @@ TEST(OutputQueue, StreamsShareAConnectionThroughSpillsAndResets) {
       const std::size_t size = random() % 100'000;
       std::string bytes(size / 2 + 1, static_cast<char>('a' + step % 26));
       bytes.append(size / 2, static_cast<char>('A' + step % 26));
-      switch (random() % 10) {
+      switch (random() % 11) {
         case 0:
         case 1:
         case 2:
@@ -121,6 +149,7 @@ TEST(OutputQueue, StreamsShareAConnectionThroughSpillsAndResets) {
           break;
         case 5: ASSERT_TRUE(queue.spill()); break;
         case 6: ASSERT_TRUE(connection.spill()); break;
+        case 8: hear_helpers(); break;
         case 7:
           if (step % 4 != 0) break;
           queue.clear();
@@ -139,10 +168,10 @@ TEST(OutputQueue, StreamsShareAConnectionThroughSpillsAndResets) {
 }
 
 TEST(OutputQueue, PassesALoanOnWithoutACopy) {
-  Spool spool{spool_of(1, 4)};
+  TestSpool spool{1, 4};
   Ring ring;
-  OutputQueue connection{spool};
-  OutputQueue stream{spool, &connection};
+  OutputQueue connection{spool, [] {}};
+  OutputQueue stream{spool, [] {}, &connection};
   stream.push(ring.lend("one two"), 7);
   stream.pass_on(3);
   stream.clear();
@@ -156,17 +185,34 @@ TEST(OutputQueue, PassesALoanOnWithoutACopy) {
 }
 
 TEST(OutputQueue, OnlyAFullSpoolHoldsALoan) {
-  Spool spool{spool_of(1, 4)};
+  TestSpool spool{1, 4};
   Ring ring;
-  OutputQueue queue{spool};
-  while (!ring.held) {
-    EXPECT_EQ(ring.returned, ring.lent.size());
+  OutputQueue queue{spool, [] { helpers_loop().stop(); }};
+  for (int loan = 0; loan < 9; ++loan)
     queue.push(ring.lend(std::string(256 * kKiB, 'x')), 256 * kKiB);
+  ASSERT_TRUE(queue.spill());
+  while (spool.memory().bytes > 7 * kMiB / 8) {  // The rest is on its way to the file.
+    helpers_loop().run();
     ASSERT_TRUE(queue.spill());
   }
-  EXPECT_EQ(ring.returned, 8) << "all of the memory, and a quarter of the whole in a file";
+  EXPECT_EQ(ring.returned, 7)
+      << "seven eighths of the memory, and a quarter of the whole in a file";
+  EXPECT_TRUE(ring.held);
   queue.clear();
   EXPECT_EQ(ring.returned, 9);
+}
+
+TEST(OutputQueue, SpooledBytesStayChargedUntilTheyAreSent) {
+  TestSpool spool{1, 4};
+  Ring ring;
+  OutputQueue connection{spool, [] {}};
+  OutputQueue stream{spool, [] {}, &connection};
+  stream.push(ring.lend(std::string(256 * kKiB, 'x')), 256 * kKiB);
+  ASSERT_TRUE(stream.spill());
+  stream.pass_on(256 * kKiB);
+  EXPECT_GE(spool.memory().bytes, 256 * kKiB);
+  while (!connection.empty()) take(connection, kMiB);
+  EXPECT_EQ(spool.memory().bytes, 0);
 }
 
 }  // namespace
