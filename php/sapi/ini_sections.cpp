@@ -67,6 +67,13 @@ std::vector<std::string> host_section_names() {
   return names;
 }
 
+bool would_pass_for_host_section(std::string_view host) {
+  if (php_ini_has_per_host_config() == 0) return false;
+  std::string lower{host};
+  zend_str_tolower(lower.data(), lower.size());
+  return cfg_get_entry(lower.data(), lower.size()) != nullptr;
+}
+
 std::string repeat_path_sections_for_real_roots(const ZygoteConfig& config) {
   std::map<std::string, HashTable*> sections;  // A directory comes before those below it.
   for_each_section([&](std::string_view name, HashTable* values) {

@@ -1,7 +1,8 @@
-// The [HOST=] and [PATH=] sections that PHP has read from its ini files. For the zygote's start.
+// The [HOST=] and [PATH=] sections that PHP has read from its ini files.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/protocol/zygote_config.h"
@@ -10,6 +11,10 @@ namespace velocity {
 
 // In lower case, and in the order of the files.
 std::vector<std::string> host_section_names();
+
+// Whether PHP would take something of php.ini for that host's section. It takes a plain value of
+// that name for one too, and then crashes.
+bool would_pass_for_host_section(std::string_view host);
 
 // Scripts run under their root's real path, which a [PATH=] that goes through a link would miss.
 // This repeats each such section for the real path, and returns the repeats as ini text.

@@ -63,8 +63,8 @@ std::string_view server_name(const ScriptRequest& message) {
   if (contains_ignoring_case(sections, name)) return name;
   if (!sections.empty()) return sections.front();
   const bool is_unknown = host == nullptr && message.site == 0;
-  return is_unknown && !server_names.for_unknown_hosts.empty() ? server_names.for_unknown_hosts
-                                                               : name;
+  if (is_unknown && !server_names.for_unknown_hosts.empty()) return server_names.for_unknown_hosts;
+  return would_pass_for_host_section(name) ? message.server_address : name;
 }
 
 }  // namespace velocity

@@ -55,6 +55,9 @@ def test_each_name_of_a_host_gets_its_section(serve, site, mode):
         "a.free.test": "a.free.test none",
         "www.plain.test": "plain.test none",
         "unknown.test": "unknown.test none",
+        # PHP would take these entries of php.ini for sections, and crash.
+        "User_Agent": "127.0.0.1 none",
+        "list": "127.0.0.1 none",
     }
     server = serve(php_ini=ini, settings={"hosts": hosts} | mode)
     assert seen_by(server, expected) == expected
