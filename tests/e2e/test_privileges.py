@@ -4,6 +4,7 @@ import grp
 import os
 import pwd
 import re
+import shutil
 import signal
 
 import pytest
@@ -130,3 +131,17 @@ def test_a_reload_keeps_the_user_though_root_owns_the_new_document_root(serve, s
     wait_until(lambda: not old & set(server.pids), "the old release to end")
     assert server.get("/uid.php").text == f"{WORKER_USER.pw_uid}:{WORKER_USER.pw_gid}"
     assert_runs_as(server, WORKER_USER.pw_uid, WORKER_USER.pw_gid)
+
+
+@pytest.mark.parametrize("settings", [{}, {"forkPerRequest": True}, {"zygote": False}])
+def test_scripts_and_jobs_may_run_a_setgid_sendmail(serve, site, settings):
+    if os.statvfs(site.directory).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary directory is mounted nosuid")
+    program = shutil.copy("/usr/bin/id", site.directory)
+    shutil.chown(program, group="mail")
+    os.chmod(program, 0o2755)
+    script = site.php("id.php", f"echo exec('{program} -gn'), PHP_EOL;")
+    job = site.php("job.php", f"require '{script}'; sleep(600);")
+    server = serve(settings={**settings, "Q.jobs": {"id": {"script": job}}})
+    assert server.get("/id.php").text == "mail\n"
+    server.wait_for_log("job id: mail\n")

@@ -65,6 +65,16 @@ def test_runs_as_a_user_without_a_name(image, site):
         assert container.get("/").text == "54321"
 
 
+def test_php_removes_old_sessions_itself(image, site):
+    code = """
+        touch(session_save_path() . '/sess_old', 1);
+        session_start();
+        echo ini_get('session.gc_probability'), ' ', session_gc();"""
+    site.php("index.php", code)
+    with Container(image, site.directory, "-d", "session.gc_divisor=999999999") as made:
+        assert made.get("/").text == "1 1"
+
+
 @pytest.mark.parametrize("cpus", [CPUS[-1:], CPUS[-2:]], ids=["one", "two"])
 def test_pins_an_instance_and_its_workers_to_each_cpu_of_the_set(image, site, cpus):
     site.php("index.php", "readfile('/proc/self/status');")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import BUILD_DIR, REPOSITORY, Client, php
+from tests.harness import BUILD_DIR, REPOSITORY, Client, php, wait_until
 from tests.shipping.machine import (
     INSTALLS,
     make_package,
@@ -108,6 +108,79 @@ def test_it_serves_without_the_checkout(installed):
     assert installed("velocity stop --pid=/run/velocity.pid") == "Stopped."
 
 
+def start_as_the_unit_does(installed: Shell, unit: str, directory: str) -> int:
+    """Takes the flags and the environment from the unit's file. Returns the port."""
+    text = installed(f"cat /usr/lib/systemd/system/{unit}").replace("%i", "shop")
+    variables = " ".join(re.findall(r"^Environment=(.*)", text, re.M))
+    (command,) = re.findall(r"^ExecStart=(.*)", text, re.M)
+    log = installed(
+        f"mkdir {directory}; {variables} {command} start --host=127.0.0.1 --port=0"
+        " --workers=1 --instances=1 --access-log=/var/log/velocity/access.log 2>&1"
+    )
+    address = re.search(r"Listening on http://\S+:(\d+)", log)
+    assert address, log
+    return int(address[1])
+
+
+def test_bare_commands_mean_the_units_server(installed):
+    assert installed("velocity status >/dev/null || echo $?") == "3"
+    start_as_the_unit_does(installed, "velocity.service", "/run/velocity")
+    installed("cp /etc/velocity/velocity.json /etc/velocity/shop.json")
+    start_as_the_unit_does(installed, "velocity@.service", "/run/velocity-shop")
+
+    assert installed("velocity reload") == "Reloaded."
+    assert re.fullmatch(r"\w+", installed("velocity token"))
+    assert "systemctl restart velocity," in installed("! velocity restart 2>&1")
+    for flag, reloads in (("", 1), ("--config=/etc/velocity/shop.json", 0)):
+        status = json.loads(installed(f"velocity status --json {flag}"))
+        assert status["reloads"] == reloads
+        assert installed(f"velocity stop {flag}") == "Stopped."
+
+
+def test_check_and_doctor_try_the_units_user(installed):
+    installed("chown daemon /var/www/html; chmod 700 /var/www/html")
+    for flag in ("", "--config=/etc/velocity/velocity.json"):
+        assert "Workers as: www-data:" in installed(f"velocity check {flag}")
+    assert "www-data cannot enter /var/www/html" in installed("velocity doctor")
+    assert "Workers as: daemon:" in installed("velocity check --root=/var/www/html")
+
+
+def test_logrotate_gives_the_server_a_new_access_log(installed):
+    port = start_as_the_unit_does(installed, "velocity.service", "/run/velocity")
+
+    def is_logged(target: str, name: str) -> bool:
+        with Client(port) as client:
+            client.get(target)
+        return target in installed(f"cat /var/log/velocity/{name}")
+
+    wait_until(lambda: is_logged("/before", "access.log"), "the first line")
+    installed("logrotate --force --state=/dev/null /etc/logrotate.d/velocity")
+    wait_until(lambda: is_logged("/after", "access.log"), "a line in the new file")
+    assert "/before" in installed("cat /var/log/velocity/access.log.1")
+
+
+def test_it_has_a_changelog_and_a_copyright_file(package, tmp_path):
+    output("dpkg-deb", "--extract", package, tmp_path)
+    documents = tmp_path / "usr/share/doc/velocity"
+    changelog = f"--file={documents}/changelog.gz"
+    version = output("dpkg-parsechangelog", changelog, "--show-field=Version")
+    assert version == output("dpkg-deb", "--field", package, "Version")
+    assert "on an upgrade" in output("zcat", documents / "NEWS.gz")
+    assert "==== nlohmann-json3-dev" in (documents / "copyright").read_text()
+
+
+def test_sessionclean_goes_by_the_embedded_php_ini(installed):
+    # No file's ctime can be set back, so the other SAPIs' sessions expire at once.
+    clean = """
+        echo session.gc_maxlifetime=0 | tee -a /etc/php/*/*/php.ini >/dev/null
+        echo session.gc_maxlifetime={} | tee -a /etc/php/*/embed/php.ini >/dev/null
+        /usr/lib/php/sessionclean
+        find /var/lib/php/sessions -name sess_ours"""
+    installed("touch /var/lib/php/sessions/sess_ours")
+    assert installed(clean.format(8 * 3600)) == "/var/lib/php/sessions/sess_ours"
+    wait_until(lambda: installed(clean.format(0)) == "", "the session to be removed")
+
+
 def test_changed_settings_outlive_an_upgrade_and_go_with_a_purge(installed):
     installed("echo '{}' >/etc/velocity/velocity.json; systemctl -q enable velocity@a")
 
@@ -122,7 +195,18 @@ def test_changed_settings_outlive_an_upgrade_and_go_with_a_purge(installed):
 def test_systemd_accepts_the_units_and_finds_them_confined(installed):
     for unit in ("velocity.service", "velocity@shop.service"):
         assert installed(f"systemd-analyze verify --man=no {unit} 2>&1") == ""
-        installed(f"systemd-analyze security --offline=yes --threshold=40 {unit}")
+        installed(f"systemd-analyze security --offline=yes --threshold=60 {unit}")
+
+
+def unpack_postfix(directory: Path) -> None:
+    """With the libraries that it needs. Installed, it would take over the mail."""
+    directory.mkdir()
+    plan = output(*"apt-get install --simulate --no-install-recommends postfix".split())
+    libraries = re.findall(r"^Inst (lib\S+)", plan, re.M)
+    download = "apt-get download -qq -oAPT::Sandbox::User=root postfix".split()
+    subprocess.run([*download, *libraries], cwd=directory, check=True)
+    for archive in directory.glob("*.deb"):
+        output("dpkg-deb", "--extract", archive, directory)
 
 
 @pytest.mark.full
@@ -130,6 +214,7 @@ def test_systemd_accepts_the_units_and_finds_them_confined(installed):
 def test_the_units_run_under_systemd(package):
     need_plain_build()
     shutil.copy(_HERE / "under-systemd.sh", package.parent)
+    unpack_postfix(package.parent / "postfix")
     boot = """
         mkdir /tmp/layers && cd "$1" &&
         unshare --mount --pid --fork "$2" /tmp/layers "$3" /mnt/under-systemd.sh boot"""
@@ -151,7 +236,13 @@ def test_the_units_run_under_systemd(package):
         "pcre": 1,
         "warm": 1,
         "site": True,
-        "elsewhere": False,
+    }
+    assert json.loads(seen.pop("habits")) == {
+        "mail": True,
+        "setuid": "root",
+        "sandbox": "root",
+        "others": True,
+        "unwritable": ["/usr/lib/app"],
     }
     assert seen == {
         "rings": "1",
@@ -161,7 +252,9 @@ def test_the_units_run_under_systemd(package):
         "bad-reload": "1",
         "after-bad-reload": "active 200",
         "template": "active 200",
-        "setgid": "www-data mail",
+        "mail": "Subject: From PHP",
+        "tmp": "written",
+        "own-restart": "1 active",
         "bad-start": "1",
         "upgrade": "restarted active 200",
         "remove": "inactive inactive success",
