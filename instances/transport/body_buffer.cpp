@@ -14,21 +14,20 @@ Result<> BodyBuffer::finish() {
   return advance();
 }
 
-bool BodyBuffer::is_behind() const { return is_writing() && buffer_.size() > kInlineBodyBytesMax; }
-
 RequestBody BodyBuffer::view() const {
   const int file = store_ && !is_writing() ? store_->file.borrow() : -1;
   return {.size = size(), .bytes = buffer_, .file = file};
 }
 
 bool BodyBuffer::has_enough_to_store() const {
-  return buffer_.size() > (is_finished_ && store_ ? 0 : kInlineBodyBytesMax);
+  return is_behind() || buffer_.size() > (is_finished_ && store_ ? 0 : kInlineBodyBytesMax);
 }
 
 Result<> BodyBuffer::advance() {
+  if (is_writing() && buffer_.size() > kInlineBodyBytesMax) set_buffer_aside();
   Result<> stored = !is_writing() && has_enough_to_store() ? store_buffer() : Result<>{};
   if (is_finished_ && buffer_.empty()) buffer_.shrink_to_fit();
-  waiting_for_disk_.set(is_writing() ? write_->bytes.size() + buffer_.size() : 0);
+  waiting_for_disk_.set(is_writing() ? write_->bytes + next_write_.bytes + buffer_.size() : 0);
   return stored;
 }
 
@@ -41,13 +40,20 @@ Result<> BodyBuffer::store_buffer() {
   return store_->append_in_memory(buffer_).map([this] { buffer_.clear(); });
 }
 
+// In small pieces, since the allocator would keep each size that one string had grown through.
+void BodyBuffer::set_buffer_aside() {
+  next_write_.add(buffer_);
+  buffer_.clear();
+}
+
 Result<> BodyBuffer::write_buffer() {
   std::shared_ptr<SpoolFile> predecessor;
   if (!store_ || store_->is_in_memory()) {
     predecessor = std::exchange(store_, std::make_shared<SpoolFile>(spool_, Spool::Medium::kFile));
   }
-  auto write = std::make_shared<SpoolFile::Write>(SpoolFile::Write{
-      std::exchange(buffer_, {}), [this](const Result<>& written) { on_write_done(written); }});
+  set_buffer_aside();
+  auto write = std::make_shared<SpoolFile::Write>(std::exchange(next_write_, {}));
+  write->on_done = [this](const Result<>& written) { on_write_done(written); };
   return store_->append_on_disk(write, std::move(predecessor)).map([&] { write_ = write; });
 }
 

@@ -24,8 +24,10 @@ class BodyBuffer {
 
   [[nodiscard]] bool is_writing() const { return write_ != nullptr; }
   // The bytes for the next write are waiting already, so more should not be read.
-  [[nodiscard]] bool is_behind() const;
-  [[nodiscard]] std::uint64_t size() const { return stored_bytes() + buffer_.size(); }
+  [[nodiscard]] bool is_behind() const { return next_write_.bytes > 0; }
+  [[nodiscard]] std::uint64_t size() const {
+    return stored_bytes() + next_write_.bytes + buffer_.size();
+  }
   [[nodiscard]] RequestBody view() const;  // Whole after finish(), once it is not writing.
 
  private:
@@ -33,6 +35,7 @@ class BodyBuffer {
   [[nodiscard]] bool has_enough_to_store() const;
   Result<> advance();
   Result<> store_buffer();
+  void set_buffer_aside();
   Result<> write_buffer();
   void on_write_done(const Result<>& written);
 
@@ -42,6 +45,7 @@ class BodyBuffer {
   std::string buffer_;  // The whole of a small body, else what has yet to be stored.
   std::shared_ptr<SpoolFile> store_;
   std::shared_ptr<SpoolFile::Write> write_;
+  SpoolFile::Write next_write_;
   Spool::Charge waiting_for_disk_{spool_.memory()};
   bool is_finished_ = false;
 };

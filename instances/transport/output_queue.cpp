@@ -223,7 +223,7 @@ void OutputQueue::begin_write() {
   if (bytes_max == 0) return;
 
   auto pending = std::make_unique<PendingWrite>(spool_);
-  std::string& bytes = pending->write->bytes;
+  std::string bytes;
   bytes.reserve(bytes_max);
   for (auto segment = unspilled_;
        segment != segments_.end() && !segment->content && bytes.size() < bytes_max; ++segment) {
@@ -233,6 +233,7 @@ void OutputQueue::begin_write() {
   pending->begin = file->size();
   pending->end = file->size() + bytes.size();
   pending->file = file;
+  pending->write->add(std::move(bytes));
   pending->write->on_done = [this](const Result<>& result) {
     pending_->result = result;
     on_written_();

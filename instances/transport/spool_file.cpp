@@ -26,7 +26,7 @@ struct SpoolFile::Errand {
     const auto wanted = write.lock();
     if (!wanted) return;
     result = target->create_once();
-    if (result && !(copy_predecessor() && put(wanted->bytes))) {
+    if (result && !(copy_predecessor() && put(wanted->pieces))) {
       result = fail_errno("cannot write to {}", target->spool_.directory());
     }
   }
@@ -39,12 +39,15 @@ struct SpoolFile::Errand {
     return true;
   }
 
-  [[nodiscard]] bool put(std::string_view bytes) const {
-    for (auto at = static_cast<off_t>(offset); !bytes.empty();) {
-      const ssize_t written = ::pwrite(target->file.borrow(), bytes.data(), bytes.size(), at);
-      if (written <= 0) return false;
-      bytes.remove_prefix(written);
-      at += written;
+  [[nodiscard]] bool put(const std::vector<std::string>& pieces) const {
+    auto at = static_cast<off_t>(offset);
+    for (std::string_view bytes : pieces) {
+      while (!bytes.empty()) {
+        const ssize_t written = ::pwrite(target->file.borrow(), bytes.data(), bytes.size(), at);
+        if (written <= 0) return false;
+        bytes.remove_prefix(written);
+        at += written;
+      }
     }
     return true;
   }
@@ -86,10 +89,10 @@ Result<> SpoolFile::append_on_disk(const std::shared_ptr<Write>& write,
     size_ = predecessor->size_;
     total_.set(size_);
   }
-  if (!total_.add(write->bytes.size())) return spool_is_full();
+  if (!total_.add(write->bytes)) return spool_is_full();
   auto errand =
       std::make_shared<Errand>(Errand{shared_from_this(), std::move(predecessor), write, size_});
-  size_ += write->bytes.size();
+  size_ += write->bytes;
   spool_.helpers().run_to_end([lent = errand.get()] { lent->work(); },
                               [errand] { errand->report(); });
   return {};

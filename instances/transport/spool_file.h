@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "instances/exchange/exchange.h"
 #include "instances/transport/spool.h"
@@ -17,8 +18,11 @@ class SpoolFile final : public FileContent, public std::enable_shared_from_this<
  public:
   // Its caller owns it. One that is let go of is never reported, and skipped unless it has begun.
   struct Write {
-    std::string bytes;
+    std::vector<std::string> pieces;
+    std::uint64_t bytes = 0;
     std::function<void(const Result<>&)> on_done;
+
+    void add(std::string piece) { bytes += pieces.emplace_back(std::move(piece)).size(); }
   };
 
   SpoolFile(Spool& spool, Spool::Medium medium) : spool_{spool}, medium_{medium} {}

@@ -11,7 +11,7 @@ from tests.harness import Protocol, processes, wait_until
 pytestmark = pytest.mark.full
 
 SIZE = 1024 * MIB
-# The default spool.memory, and a little for the worker's ring and the program's own pages.
+# The default spool.memory, and a little for a worker's ring and the program itself.
 GROWTH_KB_MAX = 72 * 1024
 
 
