@@ -1,7 +1,10 @@
+#include <csignal>
+
 #include "instances/cli/commands.h"
 #include "instances/cli/token.h"
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A write at the file size limit then merely fails.
   velocity::conceal_token_variable();
   return velocity::run_command_line({argv + 1, argv + argc});
 }

@@ -29,6 +29,7 @@ Result<Fd> take_over_signals() {
   action.sa_handler = [](int) {};
   action.sa_flags = SA_RESTART;
   ::sigaction(SIGPIPE, &action, nullptr);
+  ::sigaction(SIGXFSZ, &action, nullptr);  // A write at the file size limit then merely fails.
   ::sigaction(SIGUSR1, &action, nullptr);  // A log rotation may send it to every process.
 
   const sigset_t blocked = zygote_signals();

@@ -9,6 +9,12 @@ Result<Fd> make_sealed_memory(const char* name, std::size_t bytes) {
   Fd memory{::memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)};
   if (!memory || ::ftruncate(memory.borrow(), static_cast<off_t>(bytes)) != 0 ||
       ::fcntl(memory.borrow(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    if (errno == EFBIG) {
+      return fail(
+          "the shared memory {} takes {} bytes, which is above the file size limit; raise that "
+          "with LimitFSIZE= in the systemd unit, or ulimit -f",
+          name, bytes);
+    }
     return fail_errno("cannot create the shared memory {}", name);
   }
   return memory;

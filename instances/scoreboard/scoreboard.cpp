@@ -1,5 +1,6 @@
 #include "instances/scoreboard/scoreboard.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <bitset>
@@ -12,10 +13,11 @@
 namespace velocity {
 namespace {
 
+// Not a memfd, which would count against the file size limit. Only forks share it.
 Result<SharedMapping> map_zeroed(std::size_t bytes) {
-  return make_sealed_memory("velocity-scoreboard", bytes).and_then([&](const Fd& memory) {
-    return SharedMapping::map(memory.borrow(), bytes);
-  });
+  const Fd zeros{::open("/dev/zero", O_RDWR | O_CLOEXEC)};
+  if (!zeros) return fail_errno("cannot open /dev/zero");
+  return SharedMapping::map(zeros.borrow(), bytes);
 }
 
 }  // namespace

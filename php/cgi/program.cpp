@@ -72,10 +72,19 @@ Result<Child> start_child(CgiLaunch& launch, std::string_view inline_body, int b
   for (int number = 0; const auto& fd : fds) {
     ::posix_spawn_file_actions_adddup2(&actions, fd->borrow(), number++);
   }
-  errno = ::posix_spawn(&child.pid, arguments[0], &actions, nullptr, arguments.data(),
+  // As in a worker, a write at the file size limit merely fails.
+  sigset_t blocked;
+  ::sigemptyset(&blocked);
+  ::sigaddset(&blocked, SIGXFSZ);
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setsigmask(&attributes, &blocked);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  errno = ::posix_spawn(&child.pid, arguments[0], &actions, &attributes, arguments.data(),
                         environment.data());
   Result<> spawned;
   if (errno != 0) spawned = fail_errno("cannot be started");
+  ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   if (!spawned) return fail(spawned.error());
   return child;
