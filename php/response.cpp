@@ -33,6 +33,10 @@ std::span<char> Response::claim_final_head(std::size_t bytes) {
 
 bool Response::write(std::string_view body) {
   if (state_ != State::kInBody) return true;
+  // Where php-fpm would send its buffer, and so show that the script is alive.
+  if (unflushed_bytes_ % kUnnoticedBytesMax + body.size() >= kUnnoticedBytesMax) {
+    ring_.note_output(Clock::now());
+  }
   unflushed_bytes_ += body.size();
   while (!body.empty()) {
     if (unflushed_bytes_ > kUnnoticedBytesMax && ring_.is_aborted()) return false;

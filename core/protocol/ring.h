@@ -27,6 +27,11 @@ struct RingHeader {
   // Written by the instance.
   std::atomic<std::uint32_t> returned_bytes;    // A futex. Heads and bodies, in all, modulo 2^32.
   std::atomic<std::uint32_t> aborted_sequence;  // The client of this request has gone.
+  // Written by the worker, and read only when a script's time seems to be up.
+  std::atomic<std::uint32_t> limit_sequence;  // Set after the two figures of its time limit.
+  std::atomic<std::uint32_t> limit_seconds;
+  std::atomic<Time> limit_set_at;
+  std::atomic<Time> wrote_at;
 };
 
 inline constexpr std::size_t kRingMappingBytes = 2 * kMiB;
@@ -37,6 +42,12 @@ static_assert(sizeof(RingHeader) <= kRingDataOffset);
 struct RewindCost {
   Duration time;
   std::size_t pages;
+};
+
+// A script's max_execution_time.
+struct OwnTimeLimit {
+  std::chrono::duration<std::uint32_t> span{};  // 0 for none.
+  Time set_at;                                  // Long ago, for the one that it began with.
 };
 
 // The instance's side. It trusts nothing that the worker wrote.
@@ -65,6 +76,13 @@ class RingReader {
     if (header().rewound_sequence != sequence) return std::nullopt;
     return RewindCost{std::chrono::nanoseconds{header().rewind_nanoseconds}, header().rewind_pages};
   }
+  [[nodiscard]] std::optional<OwnTimeLimit> own_time_limit(std::uint32_t sequence) const {
+    if (header().limit_sequence != sequence) return std::nullopt;
+    return OwnTimeLimit{decltype(OwnTimeLimit::span){header().limit_seconds.load()},
+                        header().limit_set_at};
+  }
+  // When a script last added a few KB to its output, which need not have been reported yet.
+  [[nodiscard]] Time wrote_at() const { return header().wrote_at; }
   void abort(std::uint32_t sequence) { header().aborted_sequence = sequence; }
 
  private:

@@ -60,6 +60,12 @@ void RingWriter::publish(const RewindCost& cost) {
   header().rewound_sequence.store(sequence_, std::memory_order_release);
 }
 
+void RingWriter::publish(const OwnTimeLimit& limit) {
+  header().limit_seconds.store(limit.span.count(), std::memory_order_relaxed);
+  header().limit_set_at.store(limit.set_at, std::memory_order_relaxed);
+  header().limit_sequence.store(sequence_, std::memory_order_release);
+}
+
 void RingWriter::shrink() {
   const std::size_t kept = ::getpagesize();
   if (lent_bytes() == 0) ::madvise(mapping_.data() + kept, kRingMappingBytes - kept, MADV_REMOVE);

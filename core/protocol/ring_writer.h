@@ -38,6 +38,8 @@ class RingWriter {
   Report take_stretch(std::uint32_t flags = 0);
 
   void publish(const RewindCost& cost);
+  void publish(const OwnTimeLimit& limit);
+  void note_output(Time now) { header().wrote_at.store(now, std::memory_order_relaxed); }
   // Gives the pages that large responses have touched back to the kernel, unless they are in use.
   void shrink();
 

@@ -8,6 +8,7 @@
 #include "php/sapi/ini_overrides.h"
 #include "php/sapi/ini_sections.h"
 #include "php/sapi/large_output.h"
+#include "php/sapi/own_time_limit.h"
 #include "php/sapi/process_control.h"
 #include "php/sapi/series.h"
 #include "php/sapi/stat_cache.h"
@@ -117,6 +118,7 @@ Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
   if (auto set = set_environment(config); !set) return fail(set.error());
   prepare_variables(config);
   contain_process_control();
+  watch_own_time_limit();
   bypass_buffer_for_large_output();
   if (auto set = prepare_modes(config); !set) return fail(set.error());
 

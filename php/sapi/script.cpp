@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "php/request_log.h"
 #include "php/sapi/cgi_launch.h"
+#include "php/sapi/own_time_limit.h"
 #include "php/sapi/request.h"
 #include "php/sapi/retirement.h"
 #include "php/warmup/warm_boot.h"
@@ -121,6 +122,7 @@ bool run_embedded(Request& request) {
   }
   // PHP's signal handlers are in place now. Checking them anew costs seven system calls.
   SIGG(reset) = false;
+  publish_own_time_limit(request.response);
   execute_to_any_end(request);
   request.worker.globals.warn_of_objects();
   const bool has_shut_down = finishes([] { php_request_shutdown(nullptr); });
@@ -132,6 +134,7 @@ bool run_embedded(Request& request) {
 
 bool run_by_cgi(Request& request) {
   request.worker.cpu_timer.stop();  // The last script's may still run.
+  publish_own_time_limit(request.response);
   request.worker.file_facts.forget();
   php_handle_auth_data(read_fields(request));
   CgiLaunch launch = describe_cgi_launch(request);
