@@ -12,14 +12,24 @@ using State = PooledWorker::State;
 
 void PoolPolicy::enqueue(PooledRequest& request, Time now) {
   request.queued_at_ = now;
-  queue_.push_back(request.link_);
-  ++pending_;
+  push_back(request);
 }
 
 void PoolPolicy::withdraw(PooledRequest& request) {
   if (!request.link_.linked()) return;
   request.link_.unlink();
-  --pending_;
+  --queues_[request.priority_].count;
+}
+
+void PoolPolicy::on_client_left(PooledRequest& request, Time left_at) {
+  const bool is_queued = request.link_.linked();
+  withdraw(request);
+  if (left_at < request.queued_at_ + kHangUpMax) {
+    request.priority_ = PooledRequest::kHungUp;
+  } else {
+    request.priority_ = request.is_safe_ ? PooledRequest::kUnwanted : PooledRequest::kGivenUp;
+  }
+  if (is_queued) push_back(request);
 }
 
 void PoolPolicy::retry(PooledRequest& request, bool may_have_run) {
@@ -30,22 +40,23 @@ void PoolPolicy::retry(PooledRequest& request, bool may_have_run) {
 }
 
 void PoolPolicy::put_back(PooledRequest& request) {
-  queue_.push_front(request.link_);
-  ++pending_;
+  Queue& queue = queues_[request.priority_];
+  queue.requests.push_front(request.link_);
+  ++queue.count;
 }
 
 PooledRequest* PoolPolicy::next_request(Time now) {
-  while (pending_ > 0 && is_abandoned(*queue_.front(), now)) {
-    refuse(*queue_.front(), Refusal::kAbandoned);
+  for (;;) {
+    PooledRequest* first = queues_.back().requests.front();
+    if (first == nullptr || !detach_if_abandoned(*first, now)) return first;
   }
-  return queue_.front();
 }
 
 unsigned PoolPolicy::batch_share(const PooledWorker& worker) const {
-  if (worker.leaving_ || limits_.size == 0) return 0;
+  if (worker.leaving_ || worker.serves_detached_ || limits_.size == 0) return 0;
   const std::uint64_t requests_left = limit_or_all(limits_.requests_max) - worker.requests_;
   return static_cast<unsigned>(
-      std::min<std::uint64_t>({kBatchMax, pending_ / limits_.size, requests_left}));
+      std::min<std::uint64_t>({kBatchMax, awaited() / limits_.size, requests_left}));
 }
 
 void PoolPolicy::on_ready(PooledWorker& worker, Time now) {
@@ -107,9 +118,22 @@ void PoolPolicy::recycle(PooledWorker& worker) {
 
 // Bookkeeping
 
+unsigned PoolPolicy::detached() const {
+  return queues_[PooledRequest::kUnwanted].count + queues_[PooledRequest::kGivenUp].count +
+         queues_[PooledRequest::kHungUp].count;
+}
+
+// How many more workers may take one. Half of the pool is kept for clients, so that what an
+// overload leaves behind does not prolong it.
+unsigned PoolPolicy::detached_share() const {
+  const unsigned most = stops() ? limits_.size : std::max(limits_.size / 2, 1U);
+  return most - std::min(most, serving_detached_);
+}
+
 unsigned PoolPolicy::wanted() const {
   if (limits_.spare == 0) return limits_.size;
-  return std::min(limits_.size, std::max(limits_.spare, busy() + pending_));
+  const unsigned demand = busy() + awaited() + std::min(detached(), detached_share());
+  return std::min(limits_.size, std::max(limits_.spare, demand));
 }
 
 // How many workers the pool may have beyond its size, to take over from the recycled.
@@ -146,6 +170,7 @@ void PoolPolicy::leave_group(PooledWorker& worker) {
   worker.link_.unlink();
   if (worker.state_ != State::kGone) --group_of(worker).count;
   if (std::exchange(worker.leaving_, false)) --leaving_;
+  if (std::exchange(worker.serves_detached_, false)) --serving_detached_;
   worker.state_ = State::kGone;
 }
 
@@ -159,9 +184,18 @@ void PoolPolicy::refuse(PooledRequest& request, Refusal why) {
   actions_.refuse(request, why);
 }
 
-// A FIN right behind a request is a half-close. An older one is a client that gave up.
-bool PoolPolicy::is_abandoned(const PooledRequest& request, Time now) const {
-  return std::max(actions_.half_closed_at(request), request.queued_at_) < now - kHalfClosedMax;
+void PoolPolicy::push_back(PooledRequest& request) {
+  Queue& queue = queues_[request.priority_];
+  queue.requests.push_back(request.link_);
+  ++queue.count;
+}
+
+// A fresh FIN may be a half-close. An older one is a client that has left.
+bool PoolPolicy::detach_if_abandoned(PooledRequest& request, Time now) {
+  const Time closed_at = actions_.half_closed_at(request);
+  if (std::max(closed_at, request.queued_at_) >= now - kHalfClosedMax) return false;
+  actions_.detach(request) ? on_client_left(request, closed_at) : refuse(request, Refusal::kShed);
+  return true;
 }
 
 // Consequences
@@ -169,14 +203,21 @@ bool PoolPolicy::is_abandoned(const PooledRequest& request, Time now) const {
 Time PoolPolicy::advance(Time now) {
   relieve();
   dismiss_spent();
+  follow_stop();
   assign_requests(now);
+  const Time next_pruning = prune_queue(now);
+  follow_stop();
   if (timeouts_in_a_row_ >= std::max(limits_.size, 1U) && now >= next_renewal_) {
     timeouts_in_a_row_ = 0;
     next_renewal_ = now + kRenewalIntervalMin;
     actions_.renew_generation(Renewal::kAllTimedOut);
   }
   // A braced list is evaluated in order, and the starts to watch include the newest.
-  return std::min({prune_queue(now), shrink(now), grow(now), watch_starts(now)});
+  return std::min({next_pruning, shrink(now), grow(now), watch_starts(now)});
+}
+
+void PoolPolicy::follow_stop() {
+  if (size_at_stop_) limits_.size = pending() > 0 ? *size_at_stop_ : 0;
 }
 
 void PoolPolicy::relieve() {
@@ -193,14 +234,29 @@ void PoolPolicy::dismiss_spent() {
   }
 }
 
+// While clients wait, every second request at most is a detached one, and none is unwanted.
+PooledRequest* PoolPolicy::choose_request(Time now) {
+  PooledRequest* awaited = next_request(now);
+  if (detached_share() == 0 || (awaited != nullptr && last_was_detached_)) return awaited;
+  for (const auto priority : {PooledRequest::kHungUp, PooledRequest::kGivenUp}) {
+    PooledRequest* first = queues_[priority].requests.front();
+    if (first != nullptr && (awaited == nullptr || first->queued_at_ <= awaited->queued_at_)) {
+      return first;
+    }
+  }
+  return awaited != nullptr ? awaited : queues_[PooledRequest::kUnwanted].requests.front();
+}
+
 // The worker that became idle last has warm caches, and the others can shrink.
 void PoolPolicy::assign_requests(Time now) {
   while (idle() > 0 && busy() < limits_.size) {
-    PooledRequest* request = next_request(now);
+    PooledRequest* request = choose_request(now);
     if (request == nullptr) return;
     PooledWorker& worker = *idle_.workers.front();
     withdraw(*request);
     enter(worker, State::kBusy, now);
+    last_was_detached_ = worker.serves_detached_ = request->priority_ != PooledRequest::kAwaited;
+    if (worker.serves_detached_) ++serving_detached_;
     count_request(worker);
     actions_.assign(worker, *request);
   }
@@ -211,25 +267,50 @@ void PoolPolicy::count_request(PooledWorker& worker) {
   if (++worker.requests_ >= limit_or_all(limits_.requests_max)) outdate(worker);
 }
 
-Time PoolPolicy::prune_queue(Time now) {
-  // Those that a worker is being forked for are as good as served.
-  const unsigned coming = limits_.size - std::min(limits_.size, busy());
-  while (pending_ > coming && pending_ - coming > limit_or_all(limits_.pending_max)) {
-    refuse(*queue_.back(), Refusal::kQueueFull);
-  }
-  const auto expiry = [&] {
-    return deadline_after(queue_.front()->queued_at_, limits_.queue_timeout);
-  };
-  while (pending_ > 0 && expiry() <= now) refuse(*queue_.front(), Refusal::kQueueTimeout);
+// The least wanted go first, and of those the oldest.
+void PoolPolicy::shed() {
+  const Queue& unwanted = queues_[PooledRequest::kUnwanted];
+  while (unwanted.count > kUnwantedMax) refuse(*unwanted.requests.front(), Refusal::kShed);
 
-  if (now >= next_sweep_) {
-    next_sweep_ = now + kHalfClosedMax;
-    for (PooledRequest* next = queue_.front(); next != nullptr;) {
+  const bool can_never_run = stops() && !can_spawn_ && staying() == 0;
+  const unsigned most = can_never_run ? 0 : limit_or_all(limits_.pending_max);
+  for (const Queue& queue : queues_) {
+    while (detached() > most && queue.count > 0) refuse(*queue.requests.front(), Refusal::kShed);
+  }
+}
+
+void PoolPolicy::sweep(Time now) {
+  for (const Queue& queue : queues_) {
+    for (PooledRequest* next = queue.requests.front(); next != nullptr;) {
       PooledRequest& request = *std::exchange(next, next->link_.next());
-      if (is_abandoned(request, now)) refuse(request, Refusal::kAbandoned);
+      if (request.priority_ == PooledRequest::kAwaited) {
+        detach_if_abandoned(request, now);
+      } else if (deadline_after(request.queued_at_, limits_.queue_timeout) <= now) {
+        refuse(request, Refusal::kShed);
+      }
     }
   }
-  return pending_ > 0 ? std::min(expiry(), next_sweep_) : kNever;
+}
+
+Time PoolPolicy::prune_queue(Time now) {
+  if (now >= next_sweep_) {
+    next_sweep_ = now + kHalfClosedMax;
+    sweep(now);
+  }
+  shed();
+
+  const IntrusiveList<PooledRequest>& queue = queues_.back().requests;
+  // Those that a worker is being forked for are as good as served.
+  const unsigned coming = limits_.size - std::min(limits_.size, busy());
+  while (awaited() > coming && awaited() - coming > limit_or_all(limits_.pending_max)) {
+    refuse(*queue.back(), Refusal::kQueueFull);
+  }
+  const auto expiry = [&] {
+    return queue.empty() ? kNever
+                         : deadline_after(queue.front()->queued_at_, limits_.queue_timeout);
+  };
+  while (expiry() <= now) refuse(*queue.front(), Refusal::kQueueTimeout);
+  return pending() > 0 ? std::min(expiry(), next_sweep_) : kNever;
 }
 
 Time PoolPolicy::shrink(Time now) {

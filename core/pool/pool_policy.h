@@ -4,7 +4,9 @@
 // calls after any event and at the time that it returned. Actions may report events in turn.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 
 #include "core/base/intrusive_list.h"
 #include "core/base/units.h"
@@ -24,16 +26,26 @@ struct PoolLimits {
 
 class PooledRequest {
  public:
-  explicit PooledRequest(bool idempotent) : may_repeat_{idempotent} {}
+  explicit PooledRequest(bool is_safe) : is_safe_{is_safe}, may_repeat_{is_safe} {}
 
   [[nodiscard]] Time queued_at() const { return queued_at_; }
 
  private:
   friend class PoolPolicy;
 
+  // Each has a queue. All but the last are detached: their clients have left.
+  enum Priority : std::uint8_t {
+    kUnwanted,  // Its client waited and gave up, and its method changes nothing.
+    kGivenUp,   // Likewise, but it may change something. WordPress's cron waits for a second.
+    kHungUp,    // Its client never meant to wait.
+    kAwaited,
+  };
+
   ListLink<PooledRequest> link_{this};
   Time queued_at_;
+  Priority priority_ = kAwaited;
   std::uint8_t failed_handovers_ = 0;
+  bool is_safe_;
   bool may_repeat_;
 };
 
@@ -54,6 +66,7 @@ class PooledWorker {
   State state_ = State::kGone;
   bool leaving_ = false;  // It takes no further request, and its place is already free.
   bool recycled_ = false;
+  bool serves_detached_ = false;
 };
 
 class PoolPolicy {
@@ -62,12 +75,14 @@ class PoolPolicy {
   static constexpr unsigned kStartingMax = 16;
   static constexpr unsigned kRequeuesMax = 3;
   static constexpr unsigned kBatchMax = 7;
+  static constexpr unsigned kUnwantedMax = 32;
+  static constexpr Duration kHangUpMax = std::chrono::milliseconds{250};
   static constexpr Duration kSpawnRetryDelay = std::chrono::milliseconds{250};
   static constexpr Duration kHalfClosedMax = std::chrono::seconds{1};
   static constexpr Duration kRenewalIntervalMin = std::chrono::minutes{1};
 
   enum class Dismissal { kServedEnough, kIdle, kOutdated, kRecycled, kSurplus, kLate };
-  enum class Refusal { kQueueFull, kQueueTimeout, kAbandoned, kWorkerLost };
+  enum class Refusal { kQueueFull, kQueueTimeout, kShed, kWorkerLost };
   enum class Renewal { kZygoteStuck, kAllTimedOut };
 
   class Actions {
@@ -78,6 +93,8 @@ class PoolPolicy {
     virtual void dismiss(PooledWorker& worker, Dismissal why) = 0;
     virtual void refuse(PooledRequest& request, Refusal why) = 0;
     virtual void renew_generation(Renewal why) = 0;
+    // Lets go of its client. False when the request cannot be kept without.
+    [[nodiscard]] virtual bool detach(PooledRequest& request) = 0;
     [[nodiscard]] virtual Time half_closed_at(const PooledRequest& request) const = 0;
 
    protected:
@@ -88,13 +105,15 @@ class PoolPolicy {
 
   void enqueue(PooledRequest& request, Time now);
   void withdraw(PooledRequest& request);
+  // It has been detached before it ran, and still will if the pool can keep up.
+  void on_client_left(PooledRequest& request, Time left_at);
   // Its worker was lost before it began to answer. Either requeues or refuses it.
   void retry(PooledRequest& request, bool may_have_run);
 
   // How many more requests may be sent behind the one that a worker has just been assigned: its
   // share of a queue that the whole pool cannot take at once.
   [[nodiscard]] unsigned batch_share(const PooledWorker& worker) const;
-  // The front of the queue, once the abandoned have been refused. Null when it is empty.
+  // The first request whose client still waits, or null.
   PooledRequest* next_request(Time now);
   // Returns a withdrawn request that has not run to the front.
   void put_back(PooledRequest& request);
@@ -114,6 +133,8 @@ class PoolPolicy {
   void recycle(PooledWorker& worker);
   void set_can_spawn(bool can_spawn) { can_spawn_ = can_spawn; }
   void resize(unsigned size) { limits_.size = size; }
+  // The pool shrinks to nothing once no request waits.
+  void stop() { size_at_stop_ = size_at_stop_.value_or(limits_.size); }
 
   [[nodiscard]] Time advance(Time now);
 
@@ -121,7 +142,9 @@ class PoolPolicy {
   [[nodiscard]] unsigned starting() const { return starting_.count; }
   [[nodiscard]] unsigned idle() const { return idle_.count; }
   [[nodiscard]] unsigned busy() const { return busy_.count; }
-  [[nodiscard]] unsigned pending() const { return pending_; }
+  [[nodiscard]] unsigned pending() const { return awaited() + detached(); }
+  [[nodiscard]] unsigned awaited() const { return queues_.back().count; }
+  [[nodiscard]] bool stops() const { return size_at_stop_.has_value(); }
   [[nodiscard]] bool is_filled() const { return starting() == 0 && staying() >= wanted(); }
 
  private:
@@ -130,6 +153,13 @@ class PoolPolicy {
     unsigned count = 0;
   };
 
+  struct Queue {
+    IntrusiveList<PooledRequest> requests;
+    unsigned count = 0;
+  };
+
+  [[nodiscard]] unsigned detached() const;
+  [[nodiscard]] unsigned detached_share() const;
   [[nodiscard]] unsigned staying() const { return starting() + idle() + busy() - leaving_; }
   [[nodiscard]] unsigned wanted() const;
   [[nodiscard]] unsigned reliefs() const;
@@ -139,13 +169,18 @@ class PoolPolicy {
   void leave_group(PooledWorker& worker);
   void dismiss(PooledWorker& worker, Dismissal why);
   void refuse(PooledRequest& request, Refusal why);
-  [[nodiscard]] bool is_abandoned(const PooledRequest& request, Time now) const;
+  void push_back(PooledRequest& request);
+  bool detach_if_abandoned(PooledRequest& request, Time now);
+  PooledRequest* choose_request(Time now);
 
   void count_request(PooledWorker& worker);
   void end_wait_for_relief(PooledWorker& worker);
   void relieve();
   void dismiss_spent();
   void assign_requests(Time now);
+  void follow_stop();
+  void shed();
+  void sweep(Time now);
   Time prune_queue(Time now);
   Time shrink(Time now);
   Time watch_starts(Time now);
@@ -159,8 +194,10 @@ class PoolPolicy {
   IntrusiveList<PooledWorker> spent_;  // Gone, and yet to be dismissed.
   Group awaiting_relief_;              // Recycled and still serving; the first to go in front.
   unsigned leaving_ = 0;
-  IntrusiveList<PooledRequest> queue_;
-  unsigned pending_ = 0;
+  std::array<Queue, PooledRequest::kAwaited + 1> queues_;  // By priority.
+  unsigned serving_detached_ = 0;
+  bool last_was_detached_ = false;
+  std::optional<unsigned> size_at_stop_;
   unsigned timeouts_in_a_row_ = 0;
   bool can_spawn_ = false;
   Time last_start_ = Time::min();

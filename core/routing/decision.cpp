@@ -20,7 +20,10 @@ std::string_view query_of(std::string_view target) {
 bool depends_on_client(const Rule& rule) { return !rule.from.empty() || !rule.not_from.empty(); }
 
 void add_up(const Rule& rule, Decision& decision) {
-  if (!decision.timeout) decision.timeout = rule.timeout;
+  if (!decision.timeout) {
+    decision.timeout = rule.timeout;
+    decision.timeout_is_from_preset = rule.is_from_preset;
+  }
   // Where the client's address picks the script, one URL is several pages.
   const bool picks_by_client = rule.ending != Ending::kNone && depends_on_client(rule);
   decision.cache = decision.cache && rule.cache && !picks_by_client;

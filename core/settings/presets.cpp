@@ -79,6 +79,7 @@ void add_up(SiteSettings& site, SiteSettings preset, Duration request_timeout) {
   unsigned number = 0;
   for (Rule& rule : preset.rules) {
     rule.origin = fmt::format("rule {} of the preset {}", ++number, site.preset);
+    rule.is_from_preset = true;
     // A preset gives time, and never takes away what the user gave to all requests.
     if (request_timeout == Duration{} || rule.timeout < request_timeout) rule.timeout.reset();
     site.rules.push_back(std::move(rule));

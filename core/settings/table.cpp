@@ -180,7 +180,8 @@ std::vector<Setting> pool() {
           {.key = "W.maxRequests", .help = "Requests after which a worker is replaced."}),
       row(&Settings::request_timeout, Seconds{},
           {.key = "W.requestTimeout",
-           .help = "How long a script may run on the wall clock; beyond it 504."}),
+           .help = "How long a script may run on the wall clock; beyond it 504. Unless this is "
+                   "set, a script that raises its own limit, or still sends, runs on."}),
       row(&Settings::worker_memory_ceiling_mb, Number{},
           {.key = "W.workerMemoryCeiling",
            .help = "A worker whose heap a request leaves above this many MB is replaced.",

@@ -70,7 +70,7 @@ const RequestHead& Fill::request() const {
   return client_ != nullptr && !ticket_ ? client_->request() : request_;
 }
 
-// The pool drops a queued request whose client has given up.
+// The pool detaches a queued request whose client has given up.
 Time Fill::half_closed_at() const {
   const Time given_up_at = client_ != nullptr ? client_->half_closed_at() : left_at_;
   return given_up_at == kNever || cache_.has_waiters(group_, *this) ? kNever : given_up_at;
@@ -135,9 +135,9 @@ void Fill::cut() {
 }
 
 void Fill::on_abort() {
+  if (role_ != Role::kLead || !ticket_) return abandon();  // Its job may copy the client's request.
   client_ = nullptr;
   left_at_ = cache_.now();
-  if (role_ != Role::kLead || !ticket_) abandon();
 }
 
 void Fill::abandon() {

@@ -105,7 +105,7 @@ void ResponseCache::serve_miss(Exchange& exchange, const Script& script, const V
   if (found == groups_.end()) return fill(Fill::Role::kLead, std::move(name));
   Group& group = found->second;
   if (waits_left == 0 || !group.link.linked()) return fill(Fill::Role::kAlone);
-  auto* waiter = new Waiter{exchange, script, visit.is_anonymous, waits_left - 1};
+  auto* waiter = new Waiter{*this, exchange, script, visit.is_anonymous, waits_left - 1};
   group.waiters.push_back(waiter->link);
 }
 

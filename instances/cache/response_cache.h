@@ -30,6 +30,8 @@ class ResponseCache {
 
   // Empties it if that has been asked for, and publishes its figures. Requests do this too.
   void keep_house();
+  // Requests that wait for another's run of their script.
+  [[nodiscard]] unsigned waiters() const { return waiters_; }
 
   // For its fills and pages.
   [[nodiscard]] Compression& compression() const { return compression_; }
@@ -50,12 +52,20 @@ class ResponseCache {
 
   // It owns itself, until it is released or its client leaves.
   struct Waiter final : Responder {
-    Waiter(Exchange& client, const Script& wanted, bool anonymous, unsigned waits)
-        : exchange{client}, script{text.copy(wanted)}, is_anonymous{anonymous}, waits_left{waits} {
+    Waiter(ResponseCache& owner, Exchange& client, const Script& wanted, bool anonymous,
+           unsigned waits)
+        : cache{owner},
+          exchange{client},
+          script{text.copy(wanted)},
+          is_anonymous{anonymous},
+          waits_left{waits} {
       exchange.set_responder(*this);
+      ++cache.waiters_;
     }
+    ~Waiter() { --cache.waiters_; }
     void on_abort() override { delete this; }
 
+    ResponseCache& cache;
     Exchange& exchange;
     TextCopies text;
     Script script;
@@ -95,6 +105,7 @@ class ResponseCache {
   IntrusiveList<Group> open_groups_;  // Those that may still be joined, the oldest first.
   IntrusiveList<Waiter> released_;
   IntrusiveList<Fill> unwanted_;
+  unsigned waiters_ = 0;
   uring::Task advance_;
   uring::Timer wait_limit_;
   std::string route_;  // Kept between requests only for its capacity.

@@ -96,6 +96,7 @@ class Instance final {
       server_.use_access_log(access_log_.emplace(loop, config.settings.log_format, *access_lines,
                                                  scoreboard_.counters()));
     }
+    server_.discount([this] { return pool_.awaited() + (cache_ ? cache_->waiters() : 0); });
     if (config.settings.cache_enabled) {
       sites_.use_cache(cache_.emplace(loop, config.settings, pool_, compression_, scoreboard_,
                                       scoreboard.observations().cache_clears));

@@ -24,21 +24,15 @@ void Batch::fill(std::string& packet, std::uint32_t sequence, WorkerLink& worker
     }
     policy.withdraw(*job);
     job->set_worker(&worker);
-    entries_[size_++] = {job, job->time_limit()};
+    jobs_[size_++] = job;
     packet += encoded;
   }
 }
 
-Batch::Entry Batch::pop_front() {
-  const Entry first = entries_.front();
-  std::shift_left(entries_.begin(), entries_.begin() + size_--, 1);
+Job& Batch::pop_front() {
+  Job& first = *jobs_.front();
+  std::shift_left(jobs_.begin(), jobs_.begin() + size_--, 1);
   return first;
-}
-
-void Batch::forget(const Job& job) {
-  for (Entry& entry : std::span{entries_}.first(size_)) {
-    if (entry.job == &job) entry.job = nullptr;
-  }
 }
 
 }  // namespace velocity

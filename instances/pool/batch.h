@@ -23,16 +23,11 @@ class Batch {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
 
-  struct Entry {
-    Job* job;  // Null for a request whose client has gone.
-    Duration time_limit;
-  };
-  Entry pop_front();
-  Job* pop_back() { return entries_[--size_].job; }
-  void forget(const Job& job);
+  Job& pop_front();
+  Job& pop_back() { return *jobs_[--size_]; }
 
  private:
-  std::array<Entry, PoolPolicy::kBatchMax> entries_{};
+  std::array<Job*, PoolPolicy::kBatchMax> jobs_{};
   std::size_t size_ = 0;
 };
 

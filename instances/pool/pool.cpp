@@ -17,12 +17,18 @@ Duration worker_start_limit(const Settings& settings) {
   return 60s + settings.warmup_timeout;
 }
 
+// Each may hold a socket, and some of those must be left for requests that need no worker.
+unsigned default_pending_max(const Settings& settings) {
+  return std::min(limit_or_all(4 * settings.max_connections),
+                  limit_or_all(settings.sockets_max) / 4 * 3);
+}
+
 PoolLimits limits_from(const Settings& settings) {
   return {.size = settings.workers,
           .spare = settings.spare_workers,
           .idle_timeout = settings.idle_worker_timeout,
           .requests_max = settings.fork_per_request ? 1 : settings.max_requests,
-          .pending_max = settings.max_pending.value_or(4 * settings.max_connections),
+          .pending_max = settings.max_pending.value_or(default_pending_max(settings)),
           .queue_timeout = settings.queue_timeout,
           .start_timeout = worker_start_limit(settings)};
 }
@@ -33,6 +39,7 @@ Pool::Pool(uring::Loop& loop, const Settings& settings, const cpu_set_t& cpus,
            uring::LoopChannel& supervisor, Scoreboard::Writer& scoreboard, OnFilled on_filled)
     : loop_{loop},
       settings_{settings},
+      timeout_is_set_{settings.origins.contains("Q.webserver.requestTimeout")},
       cpus_{cpus},
       supervisor_{supervisor},
       scoreboard_{scoreboard},
@@ -57,12 +64,12 @@ void Pool::advance() {
   gauges.pool_size.set(policy_.limits().size);
   gauges.pending_requests.set(policy_.pending());
   if (on_filled_ && policy_.is_filled()) std::exchange(on_filled_, nullptr)({});
-  if (on_stopped_ && workers_.empty()) std::exchange(on_stopped_, nullptr)();
+  if (on_stopped_ && workers_.empty() && policy_.pending() == 0)
+    std::exchange(on_stopped_, nullptr)();
 }
 
 void Pool::resize(unsigned size) {
-  const bool stops = policy_.limits().size == 0;
-  if (!stops) policy().resize(std::clamp<unsigned>(size, 1, kWorkersMax));
+  if (!policy_.stops()) policy().resize(std::clamp<unsigned>(size, 1, kWorkersMax));
 }
 
 void Pool::recycle(pid_t pid) {
@@ -76,13 +83,21 @@ void Pool::recycle(pid_t pid) {
 void Pool::stop(std::function<void()> on_stopped) {
   on_filled_ = nullptr;
   on_stopped_ = std::move(on_stopped);
-  policy().resize(0);
+  policy().stop();
 }
 
 // Requests
 
 void Pool::run(Exchange& exchange, const Script& script) {
   policy().enqueue(Job::create(*this, exchange, script), loop_.now());
+}
+
+TimeLimit Pool::time_limit_of(const Script& script) const {
+  if (!script.timeout) {
+    return {settings_.request_timeout, timeout_is_set_, "Q.webserver.requestTimeout"};
+  }
+  return {*script.timeout, timeout_is_set_ || !script.timeout_is_from_preset,
+          "the timeout of a rule"};
 }
 
 void Pool::assign(PooledWorker& worker, PooledRequest& request) {
@@ -103,9 +118,29 @@ void Pool::refuse(PooledRequest& request, PoolPolicy::Refusal why) {
       return turn_away("more wait for a worker than Q.webserver.maxPending allows");
     case PoolPolicy::Refusal::kQueueTimeout:
       return turn_away("no worker became free within Q.webserver.queueTimeout");
-    case PoolPolicy::Refusal::kAbandoned: return job.cut();
+    case PoolPolicy::Refusal::kShed: note_shed(job); return job.cut();
     case PoolPolicy::Refusal::kWorkerLost: return job.refuse(502, "the PHP worker died");
   }
+}
+
+void Pool::note_shed(const Job& job) {
+  Figure& count = scoreboard_.counters().requests_shed;
+  count.add();
+  static log::Throttle throttle;
+  if (!throttle.allows(loop_.now())) return;
+  const RequestHead& head = job.exchange().request();
+  log::warning(
+      "the workers cannot keep up, so requests whose clients have left do not run: {} so far, now "
+      "{:.20} {:.200}{}",
+      count.get(), head.method, head.target, request_tag(job.exchange().id()));
+}
+
+bool Pool::detach(PooledRequest& request) {
+  auto& job = static_cast<Job&>(request);
+  Exchange& client = job.exchange();
+  if (!job.detach()) return false;
+  client.cut();
+  return true;
 }
 
 Time Pool::half_closed_at(const PooledRequest& request) const {

@@ -29,12 +29,15 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   void resize(unsigned size);
   // Replaces that worker, or all for 0. Each serves on until a successor is ready.
   void recycle(pid_t pid);
-  // Lets running scripts end, and calls `on_stopped` when the last worker has gone.
+  // Lets waiting and running scripts end, and calls `on_stopped` when the last worker has gone.
   void stop(std::function<void()> on_stopped);
 
   [[nodiscard]] bool can_serve() const {
     return policy_.idle() + policy_.busy() > 0 || can_spawn();
   }
+
+  // Requests whose clients wait for a worker.
+  [[nodiscard]] unsigned awaited() const { return policy_.awaited(); }
 
   // For its jobs and workers.
   struct HeadScratch {
@@ -44,7 +47,8 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   [[nodiscard]] uring::Loop& loop() const { return loop_; }
   [[nodiscard]] Scoreboard::Writer& scoreboard() const { return scoreboard_; }
   [[nodiscard]] bool forks_per_request() const { return settings_.fork_per_request; }
-  [[nodiscard]] Duration request_timeout() const { return settings_.request_timeout; }
+  [[nodiscard]] TimeLimit time_limit_of(const Script& script) const;
+  std::uint64_t& detached_file_bytes() { return detached_file_bytes_; }
   HeadScratch& head_scratch() { return head_scratch_; }
   std::string& request_scratch() { return request_scratch_; }
   // For reporting an event, whose consequences follow at the end of the turn.
@@ -56,6 +60,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   // Counts it, and logs it unless a new generation has explained it.
   void note_replacement(const WorkerLink& worker, ReplacementReason reason, std::string_view detail,
                         std::string_view request_id = {});
+  void note_shed(const Job& job);
   void pass_notes(const WorkerLink& worker, std::string_view list);
   void discard(WorkerLink& worker);
 
@@ -65,6 +70,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   void dismiss(PooledWorker& worker, PoolPolicy::Dismissal why) override;
   void refuse(PooledRequest& request, PoolPolicy::Refusal why) override;
   void renew_generation(PoolPolicy::Renewal why) override;
+  [[nodiscard]] bool detach(PooledRequest& request) override;
   [[nodiscard]] Time half_closed_at(const PooledRequest& request) const override;
 
   [[nodiscard]] bool can_spawn() const { return zygote_ && !zygote_->ended(); }
@@ -77,6 +83,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
 
   uring::Loop& loop_;
   const Settings& settings_;
+  bool timeout_is_set_;
   cpu_set_t cpus_;
   uring::LoopChannel& supervisor_;
   Scoreboard::Writer& scoreboard_;
@@ -88,6 +95,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   std::unordered_map<std::uint64_t, WorkerLink*> ordered_;  // Until Spawned arrives.
   std::unordered_map<pid_t, WorkerLink*> running_;
   std::uint64_t orders_ = 0;
+  std::uint64_t detached_file_bytes_ = 0;
   Time notes_due_at_;  // When the notes passed so far would have left at the allowed rate.
   Fd lifeline_;        // The only write end of a pipe that every worker watches.
   uring::Task advance_;

@@ -16,6 +16,8 @@ class RequestClock {
     timer_.set(deadline_after(loop_.now(), limit));
   }
   void restart() { start(limit_); }
+  // Once it has expired: asks again then.
+  void postpone(Time deadline) { timer_.set(deadline); }
   void stop() {
     left_ = Duration::zero();
     timer_.cancel();
@@ -29,8 +31,6 @@ class RequestClock {
   void resume() {
     if (left_ != Duration::zero()) timer_.set_in(std::exchange(left_, Duration::zero()));
   }
-
-  [[nodiscard]] Duration limit() const { return limit_; }
 
  private:
   uring::Loop& loop_;

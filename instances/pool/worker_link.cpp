@@ -54,7 +54,7 @@ WorkerLink::WorkerLink(Pool& pool, std::shared_ptr<uring::LoopChannel> zygote, F
       receive_{pool.loop(),
                [this](int result, std::string_view bytes) { on_received(result, bytes); }},
       send_{pool.loop(), [this](int result, std::string_view) { on_sent(result); }},
-      clock_{pool.loop(), [this] { on_timeout(); }},
+      clock_{pool.loop(), [this] { on_clock_expiry(); }},
       ending_{pool.loop(), [this] { kill(); }},
       batch_limit_{pool.loop(), [this] { on_batch_late(); }} {
   receive_.receive(channel_.borrow());
@@ -90,7 +90,7 @@ void WorkerLink::serve(Job& job) {
   }
   sequence_ = ++sent_sequence_;
   job.set_worker(this);
-  begin(&job, job.time_limit());
+  begin(job);
 
   // A body's file closes with its exchange, so it cannot wait for the end of the turn.
   if (const int body = job.exchange().body().file; body >= 0) return send_now({&body, 1});
@@ -109,36 +109,34 @@ void WorkerLink::send_now(std::span<const int> fds) {
   on_sent(send_packet(channel_.borrow(), packet_, fds, MSG_DONTWAIT) < 0 ? -errno : 0);
 }
 
-void WorkerLink::begin(Job* job, Duration time_limit) {
+void WorkerLink::begin(Job& job) {
   measure_rewind();
-  job_ = job;
+  const Time now = pool_.loop().now();
+  job_ = &job;
   request_id_.swap(previous_request_id_);
-  if (job != nullptr) {
-    RequestRecord& record = job->exchange().record();
-    record.worker = pid_;
-    record.queue_wait = pool_.loop().now() - job->queued_at();
-    request_id_ = job->exchange().id();
-    const RequestHead& head = job->exchange().request();
-    request_line_.assign(head.method.substr(0, kLoggedTargetBytesMax)).append(" ");
-    request_line_.append(head.target.substr(0, kLoggedTargetBytesMax));
-    slot_.uri.set(head.target);
-  } else {
-    request_line_ = "an abandoned request";
-    request_id_.clear();
-    slot_.uri.set({});
-    ring_.abort(sequence_);
-  }
-  progress_ = {.began_at = pool_.loop().now(), .script_runs = true};
-  clock_.start(time_limit);
+  RequestRecord& record = job.exchange().record();
+  record.worker = pid_;
+  record.queue_wait = now - job.queued_at();
+  request_id_ = job.exchange().id();
+  const RequestHead& head = job.exchange().request();
+  request_line_.assign(head.method.substr(0, kLoggedTargetBytesMax)).append(" ");
+  request_line_.append(head.target.substr(0, kLoggedTargetBytesMax));
+  if (job.is_detached()) ring_.abort(sequence_);
+
+  progress_ = {.began_at = now,
+               .time_limit = job.time_limit(),
+               .activity = {.active_at = now},
+               .script_runs = true};
+  clock_.start(job.time_limit().span);
+  slot_.uri.set(head.target);
   slot_.requests.set(requests());
-  slot_.busy_since_ns.set(progress_.began_at.time_since_epoch().count());
+  slot_.busy_since_ns.set(now.time_since_epoch().count());
 }
 
 void WorkerLink::continue_batch() {
   ++sequence_;
   pool_.policy().on_continued(*this);
-  const auto [job, time_limit] = batch_.pop_front();
-  begin(job, time_limit);
+  begin(batch_.pop_front());
 }
 
 // A recall would take the current request with it, until the worker has had the CPU to take that.
@@ -159,10 +157,9 @@ void WorkerLink::recall_batch() {
   batch_limit_.cancel();
   if (batch_.empty()) return;
   for (std::uint32_t left = ring_.recall(sent_sequence_); left > 0 && !batch_.empty(); --left) {
-    if (Job* job = batch_.pop_back()) {
-      job->set_worker(nullptr);
-      pool_.policy().put_back(*job);
-    }
+    Job& job = batch_.pop_back();
+    job.set_worker(nullptr);
+    pool_.policy().put_back(job);
   }
 }
 
@@ -178,8 +175,7 @@ void WorkerLink::on_sent(int result) {
   lose(false);
 }
 
-void WorkerLink::abort(const Job& job) {
-  if (&job != job_) return batch_.forget(job);
+void WorkerLink::abort() {
   job_ = nullptr;
   ring_.abort(sequence_);
 }
@@ -248,6 +244,7 @@ Result<> WorkerLink::hear_report(const Report& report, std::string_view text) {
       if (job_ != nullptr) job_->exchange().write(std::move(loan));
     }
     if (progress_.is_event_stream) clock_.restart();
+    note_output(report.body_bytes);
   }
   if (ends_response && !std::exchange(progress_.response_ended, true)) {
     if (Job* job = release_job()) {
@@ -255,6 +252,7 @@ Result<> WorkerLink::hear_report(const Report& report, std::string_view text) {
       job->finish();
     }
     clock_.restart();
+    note_answered();
   }
   if (ends_script) {
     if (!progress_.response_ended) return fail("its script ended before its response");
@@ -297,6 +295,7 @@ Result<> WorkerLink::pass_head(const Report& report) {
   }
   if (job_->yield_to_stand_in(*head)) {
     job_ = nullptr;
+    note_answered();
     return {};
   }
   if (!head->content_length && (report.flags & Report::kResponseEnds) != 0 &&
@@ -304,6 +303,8 @@ Result<> WorkerLink::pass_head(const Report& report) {
     head->content_length = report.body_bytes;
   }
   progress_.is_event_stream = is_event_stream(*head);
+  progress_.allowance = {*head, exchange.request().method == "HEAD"};
+  note_output(0);
   exchange.start(*head);
   return {};
 }
@@ -330,6 +331,7 @@ void WorkerLink::measure_rewind() {
 void WorkerLink::on_returned(std::size_t bytes) {
   ring_.give_back(bytes);
   clock_.resume();
+  note_output(0);
   settle();
 }
 
@@ -351,6 +353,35 @@ void WorkerLink::settle() {
   }
 }
 
+// Timing
+
+// Output that reaches nobody is no sign of life, or an endless script would never be ended.
+void WorkerLink::note_output(std::uint64_t body_bytes) {
+  if (job_ == nullptr || !progress_.head_seen || progress_.activity.has_answered) return;
+  if (has_client()) progress_.activity.active_at = pool_.loop().now();
+  progress_.allowance.take(body_bytes);
+  if (progress_.allowance.is_used_up()) note_answered();
+}
+
+void WorkerLink::note_answered() {
+  if (std::exchange(progress_.activity.has_answered, true)) return;
+  progress_.activity.active_at = pool_.loop().now();
+}
+
+void WorkerLink::on_clock_expiry() {
+  const TimeLimit& limit = progress_.time_limit;
+  if (limit.binds) return on_timeout(limit);
+
+  ScriptActivity& activity = progress_.activity;
+  activity.own_limit = ring_.own_time_limit(sequence_);
+  if (has_client() && !activity.has_answered) activity.wrote_at = ring_.wrote_at();
+  const Time now = Clock::now();  // The worker's times may be later than the loop's.
+  const Expiry expiry = expiry_of(limit, activity, now);
+  if (expiry.at <= now) return on_timeout(expiry.limit);
+  // The script may lower its own limit again.
+  clock_.postpone(std::min(expiry.at, now + limit.span));
+}
+
 // Ending
 
 void WorkerLink::dismiss() {
@@ -359,13 +390,10 @@ void WorkerLink::dismiss() {
   settle();
 }
 
-void WorkerLink::on_timeout() {
-  const std::string_view setting = clock_.limit() == pool_.request_timeout()
-                                       ? "Q.webserver.requestTimeout"
-                                       : "the timeout of a rule";
+void WorkerLink::on_timeout(const TimeLimit& limit) {
   pool_.note_replacement(*this, ReplacementReason::kTimeout,
                          fmt::format("{} ran for more than {} s ({})", request_line_,
-                                     in_seconds(clock_.limit()), setting),
+                                     in_seconds(limit.span), limit.source),
                          request_id_);
   end_is_explained_ = true;
   kills_itself_ = !wait_status_ && send_timeout_signal(pid_, sequence_);
@@ -390,10 +418,9 @@ void WorkerLink::lose(bool may_have_run) {
   pool_.policy().on_lost(*this, pool_.loop().now());
   recall_batch();
   while (!batch_.empty()) {
-    if (Job* taken = batch_.pop_back()) {
-      taken->set_worker(nullptr);
-      pool_.policy().retry(*taken, true);
-    }
+    Job& taken = batch_.pop_back();
+    taken.set_worker(nullptr);
+    pool_.policy().retry(taken, true);
   }
   if (Job* job = release_job()) {
     progress_.head_seen ? job->cut() : pool_.policy().retry(*job, may_have_run);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "core/http/body_allowance.h"
 #include "core/protocol/ring.h"
 #include "core/protocol/worker_messages.h"
 #include "instances/pool/batch.h"
@@ -30,8 +31,9 @@ class WorkerLink final : public PooledWorker, private Lender {
   void on_exited(int wait_status);
 
   void serve(Job& job);
-  // The job has gone with its client. The script is told, and may run on.
-  void abort(const Job& job);
+  [[nodiscard]] bool serves(const Job& job) const { return &job == job_; }
+  // That job has gone with its client. The script is told, and may run on.
+  void abort();
   // Lets an idle worker exit.
   void dismiss();
 
@@ -41,6 +43,9 @@ class WorkerLink final : public PooledWorker, private Lender {
   // What is known about the current request.
   struct Progress {
     Time began_at;
+    TimeLimit time_limit;
+    ScriptActivity activity;
+    BodyAllowance allowance;
     unsigned interim_heads = 0;
     bool script_runs = false;
     bool head_seen = false;
@@ -51,7 +56,7 @@ class WorkerLink final : public PooledWorker, private Lender {
   void on_returned(std::size_t bytes) override;
   void on_held() override { clock_.pause(); }
 
-  void begin(Job* job, Duration time_limit);
+  void begin(Job& job);
   void continue_batch();
   void on_batch_late();
   void recall_batch();
@@ -68,7 +73,11 @@ class WorkerLink final : public PooledWorker, private Lender {
   void measure_rewind();
   void settle();
 
-  void on_timeout();
+  [[nodiscard]] bool has_client() const { return job_ != nullptr && !job_->is_detached(); }
+  void note_output(std::uint64_t body_bytes);
+  void note_answered();
+  void on_clock_expiry();
+  void on_timeout(const TimeLimit& limit);
   void lose(bool may_have_run);
   Job* release_job();
   void hang_up();

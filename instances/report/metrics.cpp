@@ -103,6 +103,8 @@ void expose_requests(Exposition& out, const Scoreboard& scoreboard, const Totals
   }
   out.family("histogram", "queue_wait_seconds", "How long requests waited for their worker.");
   out.buckets({}, totals.queue_wait);
+  out.counter("requests_shed_total", "Requests that never ran, since their clients had left.",
+              sum_of(scoreboard, &Counters::requests_shed));
   out.gauge("queue_depth", "Requests that wait for a worker.",
             sum_with_draining(scoreboard, &Gauges::pending_requests));
 }

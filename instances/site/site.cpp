@@ -106,6 +106,7 @@ void Site::run_script(const route::Script& script, const Decision& decision, Exc
                       .stand_in = &protected_files_,
                       .query = decision.query,
                       .timeout = decision.timeout,
+                      .timeout_is_from_preset = decision.timeout_is_from_preset,
                       .site = config_.index};
   Exchange& filtered = compression_.filter(exchange);
   if (cache_ == nullptr || !decision.cache) return scripts_.run(filtered, wanted);

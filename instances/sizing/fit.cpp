@@ -1,6 +1,7 @@
 #include "instances/sizing/fit.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "core/pool/pool_policy.h"
 #include "instances/admin/listener.h"
@@ -58,11 +59,18 @@ Result<> fit_descriptors(const Settings& settings, const SystemLimit& limit, Fit
     return fail("{} workers need at least {} descriptors, but {}, or lower --workers",
                 settings.workers, least, shortage(limit, full));
   }
-  if (has_room(limit, full)) return {};
 
   // Clients must not take the descriptors that replacing a worker needs.
   const std::uint64_t left = limit.most - pool;
   const std::uint64_t sockets = left - std::min(file_cache_descriptors(settings), left / 2);
+  // Beyond maxConnections there are only requests that wait, each with a socket and perhaps a body.
+  const std::uint64_t room =
+      has_room(limit, full)
+          ? settings.max_connections + (limit.most - full) / 2
+          : std::min<std::uint64_t>(sockets, limit_or_all(settings.max_connections));
+  fit.sockets_max = static_cast<unsigned>(std::min<std::uint64_t>(room, UINT_MAX));
+  if (has_room(limit, full)) return {};
+
   std::string warning =
       fmt::format("{} workers and their connections may need {} descriptors, but {}",
                   settings.workers, full, shortage(limit, full));

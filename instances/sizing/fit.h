@@ -9,6 +9,7 @@ namespace velocity {
 
 struct Fit {
   unsigned max_connections = 0;  // The setting, or fewer where descriptors are short.
+  unsigned sockets_max = 0;      // Those of requests that wait for a worker included.
   std::vector<std::string> warnings;
 };
 

@@ -90,6 +90,7 @@ Result<std::string> size_pool(Settings& settings, const Machine& machine,
   if (!fit) return fail(fit.error());
   for (const std::string& warning : fit->warnings) log::warning("{}", warning);
   settings.max_connections = fit->max_connections;
+  settings.sockets_max = fit->sockets_max;
   return confirm_memory(settings, memory, may_ask).map([&] { return reason; });
 }
 

@@ -154,7 +154,7 @@ void Http1Connection::start(const ResponseHead& head) {
   response_.chunked = unbounded && version_ == HttpVersion::k11;
   response_.keep_alive = !rejected_ && request().keep_alive && unbounded == response_.chunked &&
                          requests_ < limit_or_all(server().settings().keep_alive_max) &&
-                         !server().draining();
+                         !server().draining() && !server().is_crowded();
 
   append_http1_head(socket().output().text(), head,
                     {response_.chunked, response_.keep_alive, version_}, server().date());
@@ -273,9 +273,10 @@ void Http1Connection::close_records() {
 }
 
 void Http1Connection::close() {
+  // It may still read the record.
+  if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   close_records();
   if (std::exchange(state_, State::kClosed) == State::kClosed) return;
-  if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   upload_.discard();
   timeout_.cancel();
   socket().close();

@@ -169,6 +169,7 @@ void Http2Stream::start(const ResponseHead& head) {
   nghttp2_submit_response(connection_.session(), id_, fields.data(), fields.size(),
                           output_ == Output::kOpen ? &data : nullptr);
   record().status = head.status;
+  if (server_.is_crowded()) connection_.hurry();
   connection_.flush();
 }
 
@@ -307,11 +308,12 @@ void Http2Stream::close_record() {
 }
 
 void Http2Stream::abort() {
+  // It may still read the record.
+  if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   close_record();
   input_ = Input::kDone;
   output_ = Output::kCut;
   timeout_.cancel();
-  if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   discard_body();
   queue_.clear();
   queued_bytes_ = 0;

@@ -74,8 +74,7 @@ void HttpServer::on_accept_ended(Listener& listener, int error) {
 // Closing the last copy of a listener resets its queue. And a successor is not told of a
 // connection for which io_uring has woken this instance.
 void HttpServer::accept_queued(const Listener& listener) {
-  const auto has_room = [this] { return admitted_ < limit_or_all(settings_.max_connections); };
-  for (int taken = 0; taken < SOMAXCONN && has_room(); ++taken) {
+  for (int taken = 0; taken < SOMAXCONN && admitted_ < capacity(); ++taken) {
     Fd socket{::accept4(listener.socket.borrow(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (!socket) return;
     on_accepted(listener, std::move(socket));
@@ -84,11 +83,12 @@ void HttpServer::accept_queued(const Listener& listener) {
 
 void HttpServer::on_accepted(const Listener& listener, Fd socket) {
   counters().connections.add();
-  const bool admitted = admitted_ < limit_or_all(settings_.max_connections) || make_room();
+  const bool admitted = admitted_ < capacity() || make_room();
   if (!admitted) {
     static log::Throttle throttle;
     if (throttle.allows(now())) {
-      log::warning("refusing connections: all {} of {} are in use", admitted_, limit_name_);
+      log::warning("refusing connections: all {} of {} are in use", settings_.max_connections,
+                   limit_name_);
     }
     if (refused_ == kRefusalsMax) return;
   }
@@ -111,6 +111,16 @@ Connection& HttpServer::adopt(std::unique_ptr<Connection> connection) {
 void HttpServer::replace(Connection& old, std::unique_ptr<Connection> successor) {
   adopt(std::move(successor));
   note_closed(old);
+}
+
+unsigned HttpServer::capacity() const {
+  const unsigned most = limit_or_all(settings_.max_connections);
+  const unsigned spare_sockets = std::max(settings_.sockets_max, most) - most;
+  return most + std::min(count_waiting_(), spare_sockets);
+}
+
+bool HttpServer::is_crowded() const {
+  return count_waiting_() > 0 && admitted_ + settings_.max_connections / 8 > capacity();
 }
 
 bool HttpServer::make_room() {

@@ -27,6 +27,11 @@ class HttpServer {
   void accept_waiting();
   // For the secure listeners' next connections. It must come before the first such listener.
   void use_tls(std::shared_ptr<const tls::Context> context) { tls_ = std::move(context); }
+  // Requests that wait for a worker have a limit of their own, and must not crowd out those that
+  // need none. So there is room for one more connection for each of them.
+  void discount(std::function<unsigned()> count_waiting) {
+    count_waiting_ = std::move(count_waiting);
+  }
   void use_access_log(AccessLog& log) { access_log_ = &log; }
   // Calls back once it has let go of its listeners, and once the last connection has closed.
   void drain(std::function<void()> on_accepting_ended, std::function<void()> on_drained);
@@ -40,6 +45,8 @@ class HttpServer {
   [[nodiscard]] std::uint64_t body_bytes_max() const { return body_bytes_max_; }
   [[nodiscard]] Counters& counters() const { return scoreboard_.counters(); }
   [[nodiscard]] bool draining() const { return draining_; }
+  // A backlog has left little room, so connections end with their responses.
+  [[nodiscard]] bool is_crowded() const;
   StreamServices& services() { return services_; }
   Spool& spool() { return services_.spool; }
   std::string_view date();
@@ -69,6 +76,7 @@ class HttpServer {
     uring::Timer retry;
   };
 
+  [[nodiscard]] unsigned capacity() const;
   [[nodiscard]] bool is_logging() const;
   void believe_proxy(Exchange& exchange) const;
   void on_accept_ended(Listener& listener, int error);
@@ -96,6 +104,7 @@ class HttpServer {
   unsigned refused_ = 0;
   unsigned body_places_ = 0;
   uring::Task tidy_;
+  std::function<unsigned()> count_waiting_ = [] { return 0U; };
   std::function<void()> on_accepting_ended_;
   std::function<void()> on_drained_;
   bool draining_ = false;

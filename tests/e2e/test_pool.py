@@ -20,7 +20,6 @@ from tests.e2e.application import (
     start_flood,
 )
 from tests.harness import processes, request_bytes, wait_until
-from tests.harness.waiting import PATIENCE_SECONDS
 
 
 @pytest.mark.smoke
@@ -51,7 +50,7 @@ def test_requests_wait_in_order(serve, site):
     assert (site.scratch / "record").read_text().split() == words
 
 
-def test_a_client_that_resets_leaves_the_queue(serve, site):
+def test_a_client_that_resets_holds_nobody_up(serve, site):
     server = serve("--workers=1")
     held = HeldRequest(server, site)
     gone, patient = (queue(server, f"/record.php?say={w}") for w in ("gone", "patient"))
@@ -59,7 +58,10 @@ def test_a_client_that_resets_leaves_the_queue(serve, site):
     let_instance_catch_up(server)
     held.release()
     assert patient.read_response().text == "patient"
-    assert (site.scratch / "record").read_text() == "patient\n"
+    record = site.scratch / "record"
+    wait_until(
+        lambda: sorted(record.read_text().split()) == ["gone", "patient"], "both"
+    )
 
 
 def test_an_idle_worker_that_dies_is_replaced(serve):
@@ -204,17 +206,6 @@ def holder_of_a_request(workers):
     table = subprocess.check_output(["ss", "-xpH"], text=True)
     unread = re.findall(r"(?m)^u_seq +\S+ +[1-9]\d* .*pid=(\d+)", table)
     return next((pid for pid in map(int, unread) if pid in workers), None)
-
-
-def test_a_queued_request_is_dropped_a_second_after_its_fin(serve, site):
-    server = serve("--workers=1")
-    held = HeldRequest(server, site)
-    gone = queue(server, "/record.php?say=gone")
-    gone.half_close()
-    assert gone.readable(within_seconds=PATIENCE_SECONDS)
-    held.finish()
-    server.get("/record.php?say=next")
-    assert (site.scratch / "record").read_text() == "next\n"
 
 
 def test_a_request_beyond_max_pending_gets_503(serve, site):

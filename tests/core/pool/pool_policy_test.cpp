@@ -23,6 +23,7 @@ struct Request : PooledRequest {
   bool idempotent = true;
   bool queued = true;
   bool answered = false;
+  bool detached = false;
   unsigned runs = 0;
   unsigned handovers = 0;
   std::optional<Refusal> refusal;
@@ -59,6 +60,18 @@ class World final : public PoolPolicy::Actions {
     policy.enqueue(request, now);
     advance();
     return request;
+  }
+  // Its client leaves after `patience`.
+  Request& submit_and_leave(Duration patience, bool idempotent = true) {
+    Request& request = submit(idempotent);
+    pass(patience);
+    if (request.queued) leave(request);
+    return request;
+  }
+  void leave(Request& request) {
+    request.detached = true;
+    policy.on_client_left(request, now);
+    advance();
   }
   void finish(Worker& worker) {
     std::exchange(worker.request, nullptr)->answered = true;
@@ -115,6 +128,10 @@ class World final : public PoolPolicy::Actions {
     request.refusal = why;
   }
   void renew_generation(Renewal why) override { renewals.push_back(why); }
+  bool detach(PooledRequest& request) override {
+    EXPECT_FALSE(std::exchange(static_cast<Request&>(request).detached, true));
+    return true;
+  }
   [[nodiscard]] Time half_closed_at(const PooledRequest& request) const override {
     return static_cast<const Request&>(request).half_closed_at;
   }
@@ -191,7 +208,7 @@ TEST(PoolPolicy, ADynamicPoolGrowsOnDemandAndRetiresTheLongestIdle) {
   EXPECT_TRUE(world.workers[1].dismissal && !world.workers[2].dismissal);
 }
 
-TEST(PoolPolicy, TheQueueHasLimitsAndDropsWhoeverGaveUp) {
+TEST(PoolPolicy, TheQueueHasLimits) {
   World world{{.size = 1, .pending_max = 2, .queue_timeout = 5s}};
   world.submit();
   Request& impatient = world.submit();
@@ -199,11 +216,64 @@ TEST(PoolPolicy, TheQueueHasLimitsAndDropsWhoeverGaveUp) {
   EXPECT_EQ(world.submit().refusal, Refusal::kQueueFull);
   impatient.half_closed_at = world.now;
   world.pass(1s);
-  EXPECT_TRUE(impatient.queued);
+  EXPECT_FALSE(impatient.detached);
   world.pass(1s);
-  EXPECT_TRUE(impatient.refusal == Refusal::kAbandoned && patient.queued);
+  EXPECT_TRUE(impatient.detached && impatient.queued && patient.queued);
   world.pass(3s);
   EXPECT_EQ(patient.refusal, Refusal::kQueueTimeout);
+  EXPECT_EQ(impatient.refusal, Refusal::kShed);
+}
+
+TEST(PoolPolicy, DetachedRequestsTakeTurnsWithAwaitedOnes) {
+  World world{{.size = 1}};
+  const Request* running = &world.submit();
+  const Request& unwanted = world.submit_and_leave(1s);
+  const Request& given_up = world.submit_and_leave(1s, false);
+  const Request& hung_up = world.submit_and_leave(10ms);
+  const Request& first = world.submit();
+  const Request& second = world.submit();
+  for (const Request* next : {&hung_up, &first, &given_up, &second, &unwanted}) {
+    world.finish(world.serving(*std::exchange(running, next)));
+    ASSERT_EQ(next->runs, 1U);
+  }
+}
+
+TEST(PoolPolicy, WhatAnOverloadLeavesBehindTakesHalfOfThePool) {
+  World world{{.size = 4}};
+  for (int i = 0; i < 100; ++i) world.submit_and_leave(0s);
+  for (Worker& worker : world.workers) world.finish(worker);
+  EXPECT_EQ(world.policy.busy(), 2U);
+  EXPECT_FALSE(world.submit().queued);
+}
+
+TEST(PoolPolicy, TheLeastWantedAreShedFirst) {
+  constexpr unsigned kPendingMax = 2 * PoolPolicy::kUnwantedMax;
+  World world{{.size = 1, .pending_max = kPendingMax}};
+  world.submit();
+  const Request& hung_up = world.submit_and_leave(0s);
+  const Request& given_up = world.submit_and_leave(1s, false);
+  for (unsigned i = 0; i < 2 * kPendingMax; ++i) world.submit_and_leave(1s);
+  EXPECT_EQ(world.policy.pending(), PoolPolicy::kUnwantedMax + 2);
+  EXPECT_TRUE(hung_up.queued && given_up.queued);
+  for (unsigned i = 0; i < 2 * kPendingMax; ++i) world.submit_and_leave(1s, false);
+  EXPECT_EQ(world.policy.pending(), kPendingMax);
+  EXPECT_TRUE(hung_up.queued && given_up.refusal == Refusal::kShed);
+  EXPECT_TRUE(world.submit().queued);
+}
+
+TEST(PoolPolicy, AStopRunsWhatWaitsUnlessNothingCan) {
+  for (const bool has_zygote : {true, false}) {
+    World world{{.size = 1}};
+    world.submit(false);
+    const Request& waiting = world.submit_and_leave(0s);
+    world.policy.stop();
+    world.policy.set_can_spawn(has_zygote);
+    world.kill(world.workers[0], true);
+    world.settle();
+    EXPECT_EQ(waiting.runs, has_zygote ? 1U : 0U);
+    EXPECT_EQ(world.policy.pending(), 0U);
+    EXPECT_EQ(world.policy.limits().size, 0U);
+  }
 }
 
 TEST(PoolPolicy, ARunOfTimeoutsRenewsTheGenerationAtMostOnceAMinute) {
@@ -288,7 +358,7 @@ class RandomRun {
       case 4: with_any(State::kBusy, [&](Worker& w) { world_.policy.outdate(w); }); break;
       case 5: disturb(); break;
       case 6: world_.pass(below(1500) * 1ms); break;
-      case 7:
+      case 7: leave_any(); break;
       case 8: world_.settle(); break;
       case 9:
       case 10:
@@ -327,6 +397,13 @@ class RandomRun {
     if (!found.empty()) event(*found[below(found.size())]);
   }
 
+  void leave_any() {
+    if (world_.requests.empty()) return;
+    const std::size_t recent = std::min<std::size_t>(world_.requests.size(), 8);
+    Request& request = world_.requests.rbegin()[below(recent)];
+    if (request.queued && !request.detached) world_.leave(request);
+  }
+
   void disturb() {
     switch (below(5)) {
       case 0: world_.forks_fail = below(3) == 0; break;
@@ -347,7 +424,7 @@ class RandomRun {
     EXPECT_EQ(policy.pending(), std::ranges::count_if(world_.requests, &Request::queued));
     EXPECT_LE(policy.starting(), PoolPolicy::kStartingMax);
     EXPECT_GE(world_.wake, world_.now);
-    EXPECT_FALSE(policy.pending() > 0 && policy.idle() > 0 && policy.busy() < policy.limits().size);
+    EXPECT_FALSE(policy.awaited() > 0 && policy.idle() > 0 && policy.busy() < policy.limits().size);
     for (const Worker& worker : world_.workers) {
       EXPECT_LE(worker.requests(), limit_or_all(policy.limits().requests_max));
     }
