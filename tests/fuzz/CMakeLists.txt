@@ -35,3 +35,10 @@ target_link_libraries(fuzzed_transport
   PUBLIC velocity_tls velocity_uring PRIVATE PkgConfig::NGHTTP2 ZLIB::ZLIB)
 target_sources(fuzz-requests PRIVATE connection.cpp)
 target_link_libraries(fuzz-requests PRIVATE fuzzed_transport)
+
+file(GLOB pool_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/instances/pool/*.cpp)
+add_library(fuzzed_pool STATIC ${pool_sources})
+velocity_unit_per_directory(fuzzed_pool)
+target_link_libraries(fuzzed_pool PUBLIC fuzzed_transport)
+target_sources(fuzz-worker PRIVATE pool.cpp)
+target_link_libraries(fuzz-worker PRIVATE fuzzed_pool)

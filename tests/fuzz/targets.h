@@ -13,5 +13,6 @@ void fuzz_connection(std::string_view input);  // A part of fuzz_requests().
 void fuzz_routing(std::string_view input);
 void fuzz_settings(std::string_view input);
 void fuzz_worker(std::string_view input);
+void fuzz_pool(std::string_view input);  // A part of fuzz_worker().
 
 }  // namespace velocity::fuzz

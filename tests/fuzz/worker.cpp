@@ -297,6 +297,7 @@ void fuzz_worker(std::string_view input) {
     case 'b': return check_hostile_ring(input);
     case 't': return check_taken_count(input);
     case 'r': return check_honest_ring(input);
+    case 'w': return fuzz_pool(input);
     default: return;
   }
 }
