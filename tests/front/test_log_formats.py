@@ -180,7 +180,7 @@ def test_json_covers_the_error_log_of_every_process(site):
     settings = {
         "log.format": "json",
         "slowLog": 0.05,
-        "misspelt": 1,
+        "Q.application": 1,
         "php.values": {"no_such_setting": 1},
         "cgi.patterns": ["^/cgi"],
         "Q.jobs": {"job": {"script": job}},
@@ -194,7 +194,7 @@ def test_json_covers_the_error_log_of_every_process(site):
     assert all(line.keys() == {"time", "level", "message"} for line in lines)
     messages = "\n".join(line["message"] for line in lines)
     for text in (
-        "misspelt",  # The supervisor,
+        "Q.application",  # The supervisor,
         "followSymlinks",  # an instance,
         "no_such_setting",  # the zygote,
         'a "b"\n\ufffd',  # a worker,
