@@ -1,5 +1,6 @@
 #include "instances/cli/token.h"
 
+#include <fmt/ranges.h>
 #include <sys/prctl.h>
 
 #include <cstring>
@@ -24,6 +25,26 @@ Result<std::string> token_by_process(const std::string& word) {
   const auto pid = parse_number<pid_t>(word);
   if (!pid) return fail("--process: \"{}\" is not a process id", word);
   return ask_for_token(*pid);
+}
+
+Result<std::string> token_of_only_server() {
+  const std::set<pid_t> pids = find_supervisors();
+  if (pids.empty()) return fail("no server is running");
+  if (pids.size() == 1) return ask_for_token(*pids.begin());
+  return fail("{} servers are running; name one with --pid=FILE, or with --process={}", pids.size(),
+              fmt::join(pids, " or --process="));
+}
+
+Result<std::string> find_token(const settings::Invocation& invocation,
+                               const CommandOptions& options) {
+  if (const auto process = options.find("--process"); process != options.end()) {
+    return token_by_process(process->second.back());
+  }
+  const auto pid_file = settings::find_pid_file(invocation);
+  if (pid_file) return token_by_pid_file(*pid_file);
+  // Flags may have meant another server than the one that runs.
+  if (invocation.flags.empty()) return token_of_only_server();
+  return fail("{}; or name the supervisor with --process=PID", pid_file.error().message);
 }
 
 }  // namespace
@@ -51,12 +72,7 @@ Result<> restore_token(settings::Invocation& recorded, const settings::Invocatio
 }
 
 Result<int> run_token(const settings::Invocation& invocation, const CommandOptions& options) {
-  const auto process = options.find("--process");
-  const auto pid_file = settings::find_pid_file(invocation).map_error([](const Error& error) {
-    return Error{error.message + "; or name the supervisor with --process=PID"};
-  });
-  const auto token = process != options.end() ? token_by_process(process->second.back())
-                                              : pid_file.and_then(token_by_pid_file);
+  const auto token = find_token(invocation, options);
   if (!token) return fail(token.error());
   return print_and_exit(*token + '\n');
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
+#include "core/system/files.h"
 #include "core/system/packets.h"
 #include "instances/control/control_protocol.h"
 #include "instances/control/control_socket.h"
@@ -12,11 +13,15 @@ namespace velocity {
 namespace {
 
 // Containers may share a network namespace, and with it these names, while their pids repeat.
-sockaddr_un token_address(pid_t supervisor) {
+std::string name_before_pid() {
   struct stat pid_namespace {};
   ::stat("/proc/self/ns/pid", &pid_namespace);
+  return fmt::format("velocity-{}-", pid_namespace.st_ino);
+}
+
+sockaddr_un token_address(pid_t supervisor) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  fmt::format_to(&address.sun_path[1], "velocity-{}-{}", pid_namespace.st_ino, supervisor);
+  fmt::format_to(&address.sun_path[1], "{}{}", name_before_pid(), supervisor);
   return address;
 }
 
@@ -31,6 +36,22 @@ Result<Fd> listen_for_token_requests() {
     return fail_errno("cannot listen on @{}", &address.sun_path[1]);
   }
   return socket;
+}
+
+// The kernel's list shows each NUL of a name as "@".
+std::set<pid_t> find_supervisors() {
+  const std::string prefix = " @" + name_before_pid();
+  const std::string sockets = read_file("/proc/self/net/unix").value_or("");
+  std::set<pid_t> pids;
+  for (std::string_view rest = sockets; !rest.empty();) {
+    const std::string_view line = take_until(rest, '\n');
+    const std::size_t found = line.find(prefix);
+    if (found == std::string_view::npos) continue;
+    if (const auto pid = parse_number<pid_t>(trim(line.substr(found + prefix.size()), "@"))) {
+      pids.insert(*pid);
+    }
+  }
+  return pids;
 }
 
 Result<std::string> ask_for_token(pid_t supervisor) {

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include <set>
 #include <string>
 
 #include "core/base/result.h"
@@ -15,6 +16,8 @@ namespace velocity {
 inline constexpr std::string_view kTokenRequest = "token";
 
 Result<Fd> listen_for_token_requests();
+// Those that listen for such requests, in this process's namespaces.
+std::set<pid_t> find_supervisors();
 Result<std::string> ask_for_token(pid_t supervisor);
 
 }  // namespace velocity

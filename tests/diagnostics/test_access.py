@@ -159,6 +159,22 @@ def test_a_made_token_lasts_and_only_the_operator_gets_it(serve, site):
     assert token not in answer and re.search("may (not )?command it", answer)
 
 
+def test_a_bare_command_finds_the_only_server(serve, site):
+    if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode:
+        pytest.skip("needs a network namespace, to hide the servers of other tests")
+    first = serve(
+        f"--socket={site.scratch}/1", token=TOKEN, launcher=["unshare", "--net"]
+    )
+    beside = ["nsenter", "--net", f"--target={first.supervisor}"]
+    command = [*beside, BUILD_DIR / "velocity", "token"]
+    assert subprocess.check_output(command, text=True) == TOKEN + "\n"
+
+    second = serve(f"--socket={site.scratch}/2", launcher=beside)
+    refusal = subprocess.run(command, capture_output=True, text=True).stderr
+    for server in (first, second):
+        assert f"--process={server.supervisor}" in refusal
+
+
 def memory_holds(pid, text):
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
