@@ -18,6 +18,7 @@ from tests.shipping.machine import INSTALLS, need_namespaces, need_plain_build
 
 pytestmark = [pytest.mark.full, INSTALLS]
 
+SESSIONS = "/var/lib/php/sessions"
 CPUS = sorted(os.sched_getaffinity(0))
 FOR_THE_PROBE = ["BPF", "PERFMON", "SETUID", "SETGID", "KILL"]
 
@@ -71,8 +72,11 @@ def test_php_removes_old_sessions_itself(image, site):
         session_start();
         echo ini_get('session.gc_probability'), ' ', session_gc();"""
     site.php("index.php", code)
-    with Container(image, site.directory, "-d", "session.gc_divisor=999999999") as made:
-        assert made.get("/").text == "1 1"
+    assert image.path(SESSIONS).stat().st_mode & 0o7777 == 0o1777
+    flags = ["-d", "session.gc_divisor=999999999"]  # Only session_gc() is to collect.
+    options = [f"--tmpfs={SESSIONS}"]
+    with Container(image, site.directory, *flags, options=options) as container:
+        assert container.get("/").text == "1 1"
 
 
 @pytest.mark.parametrize("cpus", [CPUS[-1:], CPUS[-2:]], ids=["one", "two"])
