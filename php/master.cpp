@@ -9,6 +9,7 @@
 #include "core/protocol/memory_file.h"
 #include "core/system/files.h"
 #include "php/sapi/api.h"
+#include "php/sapi/cgi_launch.h"
 #include "php/sapi/ini_overrides.h"
 
 namespace velocity {
@@ -102,6 +103,7 @@ void run_master(Channel supervisor, ZygoteOrder& order) {
 }
 
 zend_result fork_master() {
+  keep_ini_for_cgi(master_start.order->config);
   Fd channel = std::move(master_start.channel);
   if (fork_for_supervisor(channel)) run_master(Channel{std::move(channel)}, *master_start.order);
   return SUCCESS;

@@ -50,7 +50,26 @@ struct IniText {
   }
 };
 
+Result<IniText> read_ini_files() {
+  IniText ini;
+  for (const std::string& path : loaded_ini_files()) {
+    const auto file = read_file(path);
+    if (!file) return fail(file.error());
+    ini.add(*file);
+  }
+  return ini;
+}
+
+const Result<IniText>& ini_as_first_read() {
+  static const Result<IniText> kIni = read_ini_files();
+  return kIni;
+}
+
 }  // namespace
+
+void keep_ini_for_cgi(const ZygoteConfig& config) {
+  if (!config.cgi_binary.empty()) std::ignore = ini_as_first_read();
+}
 
 Result<> prepare_cgi_launch(const ZygoteConfig& config, std::string_view more_sections) {
   if (config.cgi_binary.empty()) return {};
@@ -62,18 +81,14 @@ Result<> prepare_cgi_launch(const ZygoteConfig& config, std::string_view more_se
         config.cgi_binary);
   }
 
-  IniText ini{.general = format_ini_defaults()};
-  for (const std::string& path : loaded_ini_files()) {
-    const auto file = read_file(path);
-    if (!file) return fail(file.error());
-    ini.add(*file);
-  }
-  ini.sections += more_sections;
+  const Result<IniText>& ini = ini_as_first_read();
+  if (!ini) return fail(ini.error());
   const auto overrides = format_ini_overrides(config);
   if (!overrides) return fail(overrides.error());
   cgi_setup = {std::move(*program),
-               ini.general + *overrides + format_ban_lists(config) +
-                   "cgi.rfc2616_headers=0\ncgi.nph=0\n" + ini.sections,
+               format_ini_defaults() + ini->general + *overrides + format_ban_lists(config) +
+                   "cgi.rfc2616_headers=0\ncgi.nph=0\n" + ini->sections +
+                   std::string{more_sections},
                format_admin_values(config)};
   return {};
 }

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.harness import processes, request_bytes, wait_until
+from tests.rewind.generations import Application
 
 pytestmark = pytest.mark.skipif(not shutil.which("php-cgi"), reason="needs php-cgi")
 
@@ -161,3 +162,18 @@ def test_a_crash_or_a_bad_head_is_a_502(start, site, commands, complaint):
 def test_a_missing_program_stops_the_start(start):
     with pytest.raises(ChildProcessError, match="needs the program no-such-cgi"):
         start(settings={"cgi.binary": "no-such-cgi"})
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o644], ids=["private", "readable"])
+def test_a_new_generation_keeps_the_php_ini_of_the_start(site, serve, mode):
+    site.php("cgi/ini.php", "echo ini_get('user_agent');")
+    php_ini = site.directory / "php.ini"
+    php_ini.write_text("user_agent = first")
+    php_ini.chmod(mode)
+    app = Application(site, serve)
+    server = app.start({"cgi.patterns": ["^/cgi/"]}, php_ini=php_ini)
+
+    php_ini.write_text("user_agent = second")
+    app.set_version("2")
+    app.wait_for("version", 2)
+    assert server.get("/cgi/ini.php").text == "first"
