@@ -30,9 +30,10 @@ void add_up(const Rule& rule, Decision& decision) {
   decision.log = decision.log && rule.log;
 }
 
-// Whether it exempts a path from later rules, and leaves it as it is.
-bool exempts(const Rule& rule) {
-  return rule.ending == Ending::kStop || rule.ending == Ending::kStatic;
+// The status with which a rule that holds keeps a file from a visitor, or 0.
+int refusal_by(const Rule& rule, bool is_script) {
+  if (rule.ending == Ending::kStatic && is_script) return 403;
+  return rule.ending == Ending::kStatus && rule.status >= 400 ? rule.status : 0;
 }
 
 // Empty for a route without a file.
@@ -88,7 +89,7 @@ bool Decider::apply_rules(const Visit& visit, Decision& decision) {
     if (rule.ending == Ending::kNone) continue;
 
     decision.rule = &rule;
-    if (exempts(rule)) return true;
+    if (rule.ending == Ending::kStop || rule.ending == Ending::kStatic) return true;
     if (rule.ending != Ending::kStatus) return follow_target(rule, visit, decision);
     decision.route = route::Status{rule.status};
     return false;
@@ -151,10 +152,14 @@ void Decider::refuse_by_name(std::string_view name, const Visit& visit, Decision
   // A target may name a file that nobody can ask for, but does not open one kept for some visitors.
   const bool is_chosen =
       !rewritten_path_.empty() && Router{site_, files_, decision.rule->target}.is_spelt_out(name);
+  const bool is_script = std::holds_alternative<route::Script>(decision.route);
   for (const Rule& rule : site_.rules) {
     const bool binds = !is_chosen || (rule.path && (rule.secure || depends_on_client(rule)));
-    const bool refuses = rule.ending == Ending::kStatus && rule.status >= 400 && binds;
-    if (!refuses && !exempts(rule)) continue;
+    const int refusal = refusal_by(rule, is_script);
+    const bool refuses = refusal != 0 && binds;
+    const bool exempts =
+        rule.ending == Ending::kStop || (rule.ending == Ending::kStatic && !is_script);
+    if (!refuses && !exempts) continue;
     const auto held = holds(rule, name, visit);
     if (held && !*held) continue;
     if (held && !refuses) return;
@@ -163,7 +168,7 @@ void Decider::refuse_by_name(std::string_view name, const Visit& visit, Decision
       add_up(rule, decision);
     }
     decision.rule = &rule;
-    decision.route = held ? route::Status{rule.status} : held.error();
+    decision.route = held ? route::Status{refusal} : held.error();
     return;
   }
 }

@@ -23,7 +23,7 @@ constexpr auto kAssetExtensions = std::to_array<std::string_view>(
      "ogv", "opus", "srt", "vtt", "wav", "webm", "wmv",
      // Documents.
      "csv", "doc", "docm", "docx", "dotx", "dwg", "eml", "epub", "ics", "numbers", "odg", "odp",
-     "ods", "odt", "pages", "pdf", "pps", "ppsx", "ppt", "pptx", "rtf", "tsv", "vcf", "xls", "xlsb",
+     "ods", "odt", "pages", "pdf", "pps", "ppsx", "ppt", "pptx", "tsv", "vcf", "xls", "xlsb",
      "xlsm", "xlsx",
      // Installers, and what vouches for a download.
      "apk", "asc", "deb", "dmg", "exe", "iso", "md5", "msi", "pubkey", "rpm", "sha1", "sha256",
@@ -31,7 +31,7 @@ constexpr auto kAssetExtensions = std::to_array<std::string_view>(
 
 // A copy of a script may be named so, as in "db.inc.txt". So may a company's file: "Acme.Inc.txt".
 constexpr auto kTextAndArchiveExtensions = std::to_array<std::string_view>(
-    {"7z", "gz", "htm", "html", "json", "md", "rar", "tar", "tgz", "txt", "xml", "zip"});
+    {"7z", "gz", "htm", "html", "json", "md", "rar", "rtf", "tar", "tgz", "txt", "xml", "zip"});
 
 // "php" from "php5", "php~" and "php_old".
 std::string_view leading_letters(std::string_view text) {

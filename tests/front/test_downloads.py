@@ -8,6 +8,8 @@ STATIC = {"rules": [{"path": "^/downloads/", "static": True}]}
 def test_a_document_is_no_source_whatever_its_name(serve, site):
     sent = ["Acme.Inc.docx", "ACME.INC.2026.xlsx", "Acme.Inc.zip", "learn.php.mp4"]
     refused = ["db.inc", "db.inc.txt", "db.Inc.bak", "db.php.zip", "tool.phar"]
+    # TextEdit saves a copy of a script so.
+    sent, refused = [*sent, "Acme.Inc.rtf"], [*refused, "wp-config.php.rtf"]
     for name in sent + refused:
         site.write(name, "content")
     server = serve()
@@ -35,6 +37,20 @@ def test_a_static_rule_frees_its_files_and_runs_none(serve, site):
     expected |= {"old": 301, "old/": 404, "gone.phar": 404, "a.php/b": 404}
     assert {n: server.get(f"/downloads/{n}").status for n in expected} == expected
     assert server.get("/downloads/../tool.phar").text == "front"
+
+
+def test_no_other_path_runs_a_script_that_a_static_rule_covers(serve, site):
+    for name in ("uploads/a.php", "uploads/index.php", "uploads/chosen.php"):
+        site.php(name, "echo 'ran';")
+    rules = [
+        {"path": "^/chosen$", "script": "/uploads/chosen.php"},
+        {"path": "^/uploads/[^/]+$", "static": True},
+        {"path": r"^/uploads/.*\.php$", "status": 403},
+    ]
+    server = serve(settings={"rules": rules})
+    expected = dict.fromkeys(["/uploads/a.php", "/uploads/a.php/b", "/uploads/"], 403)
+    expected["/chosen"] = 200
+    assert {path: server.get(path).status for path in expected} == expected
 
 
 def test_stop_frees_no_source(serve, site):
