@@ -47,7 +47,7 @@ const std::vector<Command>& commands() {
        run_after<with_units_pid_file, run_cache_clear>},
       {{"token"},
        "Print the token that opens its panel and its metrics.",
-       run_after<with_units_pid_file, run_token>,
+       run_after<with_running_units_pid_file, run_token>,
        {{"--process", "PID", "ask this supervisor, which needs no pid file."}}},
       {{"check", "-t"},
        "Show each setting with its origin, and try PHP and the warm-up.",

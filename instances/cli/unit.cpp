@@ -38,6 +38,13 @@ std::string given_text(const settings::Invocation& invocation, std::string_view 
   return text;
 }
 
+// Flags such as --root and --port describe a server of their own.
+bool describes_other_server(const settings::Invocation& invocation) {
+  return std::ranges::any_of(invocation.flags, [](const settings::Flag& given) {
+    return given.setting->flag != "--config";
+  });
+}
+
 std::optional<Unit> find_meant_unit(const settings::Invocation& invocation) {
   if (std::ranges::none_of(kUnitFiles, is_present) || !given_text(invocation, "--pid").empty() ||
       settings::find_pid_file(invocation)) {
@@ -64,10 +71,16 @@ settings::Variables environment_of_start(const std::string& pid_file) {
 }  // namespace
 
 settings::Invocation with_units_pid_file(settings::Invocation invocation) {
-  if (const auto unit = find_meant_unit(invocation)) {
+  if (const auto unit = find_meant_unit(invocation); unit && !describes_other_server(invocation)) {
     invocation.flags.push_back({setting_with("--pid"), unit->pid_file});
   }
   return invocation;
+}
+
+settings::Invocation with_running_units_pid_file(settings::Invocation invocation) {
+  const auto unit = find_meant_unit(invocation);
+  if (unit && invocation.flags.empty() && !is_present(unit->pid_file)) return invocation;
+  return with_units_pid_file(std::move(invocation));
 }
 
 settings::Invocation with_units_settings(settings::Invocation invocation) {

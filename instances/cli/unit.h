@@ -6,9 +6,12 @@
 
 namespace velocity {
 
-// Where no pid file is named, adds that of the unit which reads the --config file, or of the
-// plain unit.
+// Where no pid file is named and no flag but --config is given, adds that of the unit which reads
+// the --config file, or of the plain unit.
 settings::Invocation with_units_pid_file(settings::Invocation invocation);
+
+// Likewise, but a bare command stays bare while the plain unit does not run.
+settings::Invocation with_running_units_pid_file(settings::Invocation invocation);
 
 // Where no pid file is named, adds the variables that the unit sets, such as its user. Where no
 // site is named either, adds the plain unit's settings.

@@ -137,6 +137,17 @@ def test_bare_commands_mean_the_units_server(installed):
         assert installed(f"velocity stop {flag}") == "Stopped."
 
 
+def test_a_server_beside_the_unit_is_not_taken_for_it(installed):
+    flags = "--root=/var/www/html --host=127.0.0.1 --port=0 --workers=1"
+    installed(f"VELOCITY_TOKEN=of-the-other velocity start --pid=/run/a.pid {flags}")
+    assert installed("velocity token") == "of-the-other"
+
+    start_as_the_unit_does(installed, "velocity.service", "/run/velocity")
+    assert installed("velocity token") != "of-the-other"
+    assert "--pid" in installed(f"! velocity stop {flags} 2>&1")
+    assert json.loads(installed("velocity status --json"))["state"] == "serving"
+
+
 def test_check_and_doctor_try_the_units_user(installed):
     installed("chown daemon /var/www/html; chmod 700 /var/www/html")
     for flag in ("", "--config=/etc/velocity/velocity.json"):
