@@ -6,13 +6,18 @@ import subprocess
 
 import pytest
 
-from tests.harness import BUILD_DIR, REPOSITORY, Client, processes
+from tests.harness import BUILD_DIR, REPOSITORY, Client, processes, wait_until
 from tests.shipping.machine import need_namespaces
 
 # The script writes to /run.
 _IN_PRIVATE = (
     'mount -t tmpfs -o mode=755 tmpfs /run; eval "$1"; exec "$0" --port=0 --workers=1'
 )
+
+
+def users_below(supervisor):
+    statuses = map(processes.status, processes.children(supervisor))
+    return {uid for status in statuses for uid in status.get("Uid", "").split()}
 
 
 @pytest.mark.parametrize(
@@ -53,7 +58,7 @@ def test_the_example_is_served_and_not_by_root(tmp_path, preparation, user):
             with Client(int(address[1])) as client:
                 assert "Hello, Ada!" in client.get("/?name=Ada").text
                 assert client.get("/style.css").status == 200
-            for pid in processes.children(server.pid):
-                assert "0" not in processes.status(pid)["Uid"].split()
+            # The start does not wait for the PHP master to give up root.
+            wait_until(lambda: "0" not in users_below(server.pid), "root to be gone")
         finally:
             server.terminate()
