@@ -79,6 +79,10 @@ void Release::cut(Seat& seat, std::string_view cause) {
   const Gauges& gauges = scoreboard_.gauges(seat.index);
   log::warning("cutting {} connections and {} running scripts: {}", gauges.connections.get(),
                gauges.busy_workers.get(), cause);
+  // Some of them have no connection, and so no line in the access log will tell.
+  if (const std::uint64_t waiting = gauges.pending_requests.get(); waiting > 0) {
+    log::warning("{} requests that wait for a worker will not run", waiting);
+  }
   seat.is_cut = true;
   seat.process->hang_up();
   seat.drain_limit.set_in(kExitGrace);

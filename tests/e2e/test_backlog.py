@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import time
 
 import pytest
@@ -101,6 +102,15 @@ def test_a_reload_loses_no_request_that_waits_without_its_client(serve, site):
     assert server.reload() is None
     held.release()
     wait_until(lambda: recorded(site) == ["left"], "it to run")
+
+
+def test_a_stop_says_how_many_requests_it_leaves_unrun(serve, site):
+    server = serve("--workers=1", settings={"stopTimeout": 0.1}, token=TOKEN)
+    HeldRequest(server, site)
+    send_and_leave(server, "reset", "/record.php?say=left")
+    server.send_signal(signal.SIGTERM)
+    server.wait_for_exit()
+    assert "1 requests that wait for a worker will not run" in server.log
 
 
 def test_an_overload_sheds_only_reads_whose_clients_gave_up(serve, site):
