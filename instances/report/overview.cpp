@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
-#include <ranges>
 
 #include "instances/report/background.h"
 #include "instances/report/totals.h"
@@ -68,8 +67,8 @@ Json describe_replacements(const Scoreboard& scoreboard) {
       }
     }
     std::ranges::sort(alike, std::greater{}, &Found::unix_ms);
-    std::ranges::copy(alike | std::views::take(Counters::kReplacementsKept),
-                      std::back_inserter(found));
+    alike.resize(std::min(alike.size(), Counters::kReplacementsKept));
+    found.insert(found.end(), alike.begin(), alike.end());
   }
   std::ranges::sort(found, std::greater{}, &Found::unix_ms);
 

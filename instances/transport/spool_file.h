@@ -37,7 +37,7 @@ class SpoolFile final : public FileContent, public std::enable_shared_from_this<
   [[nodiscard]] bool is_broken() const { return is_broken_; }
 
   // Fails when the spool is full.
-  Result<> append_in_memory(std::string_view bytes);
+  Result<> append_in_memory(std::string_view more);
   // Likewise, and then nothing is reported. The first write to a file may bring the content of a
   // `predecessor` in memory, which comes before its own bytes.
   Result<> append_on_disk(const std::shared_ptr<Write>& write,

@@ -37,7 +37,7 @@ void prepare_server_names(const ZygoteConfig& config) {
   if (config.sites.empty()) return;
   std::vector<std::string> names = host_section_names();
   // That of a host's own name, such as *.example.com, stands for the whole host.
-  std::ranges::stable_partition(names, [](const std::string& name) {
+  std::stable_partition(names.begin(), names.end(), [](const std::string& name) {
     const ZygoteHost* host = find_host(name);
     return host == nullptr || host->names.front() == name;
   });
