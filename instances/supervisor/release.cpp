@@ -9,6 +9,15 @@
 #include "instances/supervisor/writable.h"
 
 namespace velocity {
+namespace {
+
+// Its last figures would otherwise stay for as long as the release, which may drain for hours.
+void publish_vacancy(const Scoreboard::Writer& section, unsigned pool_size, Time now) {
+  section.gauges().pool_size.set(pool_size);
+  section.gauges().no_workers_since_ns.set(now.time_since_epoch().count());
+}
+
+}  // namespace
 
 Result<std::unique_ptr<Release>> Release::start(uring::Loop& loop, Children& children, Plan plan,
                                                 const Release* predecessor,
@@ -186,6 +195,7 @@ void Release::on_instance_ready(Seat& seat, const control::InstanceReady& ready)
 void Release::on_instance_end(Seat& seat, const std::string& why) {
   seat.drain_limit.cancel();
   rescue_access_lines(seat);
+  publish_vacancy(scoreboard_.open_section(seat.index), settings().workers, loop_.now());
   if (std::exchange(seat.accepts, false)) on_change_.schedule();
   if (state_ == State::kDraining) return end_if_drained();
   if (!in_service()) return fail_start({"an instance did not start: " + why});
