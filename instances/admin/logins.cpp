@@ -48,6 +48,7 @@ std::string cookie_line(const RequestHead& request, std::string_view value,
 }  // namespace
 
 std::string Logins::begin(const RequestHead& request, std::time_t now, bool secure) {
+  end(request, now, secure);  // The browser drops that cookie, so no logout could name it.
   const std::uint64_t number = ++table_.last_login;
   place_of(number) = number;
   return cookie_line(request, cookie_value(number, now + kLifetime.count()), kLifetime, secure);

@@ -123,8 +123,10 @@ bool Routes::admits(const Route& route, Exchange& exchange) {
 }
 
 Routes::Proof Routes::proof_of(Exchange& exchange) {
-  if (logins_.admit(exchange.request(), std::time(nullptr))) return Proof::kCookie;
-  return judge_token(bearer_token(exchange.request()), exchange);
+  const std::string_view token = bearer_token(exchange.request());
+  if (!logins_.admit(exchange.request(), std::time(nullptr))) return judge_token(token, exchange);
+  // Any other token may be a proxy's, and is no guess by someone who has logged in.
+  return matches_secret(token, config_.settings.token) ? Proof::kToken : Proof::kCookie;
 }
 
 // While a client must wait, the right token gets the same answer as a wrong one.

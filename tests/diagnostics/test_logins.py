@@ -68,6 +68,24 @@ def test_logging_out_ends_every_copy_of_that_cookie(serve):
         server.replace()
 
 
+def test_a_login_ends_the_one_whose_cookie_it_replaces(serve):
+    """As when two tabs show the form. A logout would name only the second."""
+    server = serve(token=LONG_TOKEN)
+    first = cookie_of(log_in(server, LONG_TOKEN))
+    second = cookie_of(log_in(server, LONG_TOKEN, first))
+    assert server.get("/Q/api/workers", second).status == 200
+    assert server.get("/Q/api/workers", first).status == 401
+
+
+def test_the_token_needs_no_content_type_beside_a_cookie(serve):
+    server = serve(token=LONG_TOKEN)
+    cookie = cookie_of(log_in(server, LONG_TOKEN))
+    route = "/Q/api/workers/recycle"
+    assert server.post(route, "{}", cookie).status == 403
+    assert server.post(route, "{}", cookie | bearer("wrong")).status == 403
+    assert server.post(route, "{}", cookie | server.authorization).status == 200
+
+
 def test_a_cookie_is_no_means_to_test_a_token(serve):
     one, other = serve(token=LONG_TOKEN), serve(token=LONG_TOKEN)
     host = {"Host": "site.test"}
