@@ -41,7 +41,9 @@ void ResponseCache::run(Exchange& exchange, const Script& script, Names skipped_
   if (!is_open_) return scripts_.run(exchange, script);
   const Standing standing = standing_of(exchange.request(), skipped_cookies, ignored_cookies_);
   if (standing == Standing::kUnsafe) {
-    return scripts_.run(*new Invalidation{exchange, store_}, script);
+    Script watched = script;
+    watched.on_head = Invalidation{exchange, store_};
+    return scripts_.run(exchange, watched);
   }
   if (standing == Standing::kBypass) {
     scoreboard_.counters().cache_bypasses.add();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -149,6 +150,9 @@ class StandIn {
   ~StandIn() = default;
 };
 
+// Sees a script's final head, whether or not a client is left to receive it.
+using OnHead = std::function<void(const ResponseHead&)>;
+
 // What to run for a request. The root and the stand-in live as long as the instance, and the other
 // views only during ScriptRunner::run().
 struct Script {
@@ -161,6 +165,7 @@ struct Script {
   std::optional<Duration> timeout;        // From a rule, in place of requestTimeout.
   bool timeout_is_from_preset = false;    // Then it is a default, and not the user's word.
   std::uint16_t site = 0;                 // 0 is the server's own, and the hosts' follow.
+  OnHead on_head;
 };
 
 class ScriptRunner {

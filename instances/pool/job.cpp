@@ -30,6 +30,7 @@ Job::Job(Pool& pool, Exchange& exchange, const Script& script)
       time_limit_{pool.time_limit_of(script)},
       by_cgi_{script.by_cgi},
       stand_in_{script.stand_in},
+      on_head_{script.on_head},
       site_{script.site} {
   exchange_->set_responder(*this);
   exchange_->endpoints();  // Once a client has reset its connection, the kernel no longer names it.

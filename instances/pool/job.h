@@ -21,6 +21,7 @@ class Job final : public PooledRequest, private Responder {
   [[nodiscard]] Exchange& exchange() const { return *exchange_; }
   [[nodiscard]] bool is_detached() const { return detached_ != nullptr; }
   [[nodiscard]] const TimeLimit& time_limit() const { return time_limit_; }
+  [[nodiscard]] const OnHead& on_head() const { return on_head_; }
   // False when the request does not fit a packet.
   [[nodiscard]] bool encode(std::uint32_t sequence, std::string& packet) const;
 
@@ -51,6 +52,7 @@ class Job final : public PooledRequest, private Responder {
   TimeLimit time_limit_;
   bool by_cgi_;
   StandIn* stand_in_;
+  OnHead on_head_;
   std::uint16_t site_;
 };
 

@@ -126,6 +126,7 @@ void WorkerLink::begin(Job& job) {
   progress_ = {.began_at = now,
                .time_limit = job.time_limit(),
                .activity = {.active_at = now},
+               .on_head = job.on_head(),
                .script_runs = true};
   clock_.start(job.time_limit().span);
   slot_.uri.set(head.target);
@@ -278,6 +279,7 @@ Result<> WorkerLink::pass_head(const Report& report) {
 
   auto head = parse_script_head(scratch.text, scratch.fields);
   progress_.head_seen = !head || head->status >= 200;
+  if (head && progress_.head_seen && progress_.on_head) progress_.on_head(*head);
   if (job_ == nullptr) return {};
   // A script can cause this, so it costs the request but not the worker.
   if (!head) {

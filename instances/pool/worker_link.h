@@ -46,6 +46,7 @@ class WorkerLink final : public PooledWorker, private Lender {
     TimeLimit time_limit;
     ScriptActivity activity;
     BodyAllowance allowance;
+    OnHead on_head;  // Outlasts the job, which goes with its client.
     unsigned interim_heads = 0;
     bool script_runs = false;
     bool head_seen = false;

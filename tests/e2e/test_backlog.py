@@ -94,6 +94,38 @@ def test_it_also_runs_behind_the_response_cache(serve, site, method):
     wait_until(lambda: recorded(site) == ["left"], "it to run")
 
 
+@pytest.mark.parametrize("while_it", ["waits", "runs"])
+def test_a_post_without_its_client_drops_the_cached_page(serve, site, while_it):
+    def page():
+        with server.wire() as reader:
+            return reader.exchange(request_bytes("/page.php")).text
+
+    post = "$_GET['gate'] = 'post'; require 'hold.php';"
+    site.php(
+        "page.php",
+        f"""if ($_SERVER['REQUEST_METHOD'] === 'POST') {{ {post} exit; }}
+        header('Cache-Control: public, max-age=600');
+        echo file_exists(__DIR__ . '/../scratch/post.pid') ? 'new' : 'old';""",
+    )
+    server = serve("--workers=1", settings={"Q.web.cache.enabled": True}, token=TOKEN)
+    assert page() == "old"
+    has_begun = (site.scratch / "post.pid").exists
+    if while_it == "waits":
+        held = HeldRequest(server, site)
+        send_and_leave(server, "reset", "/page.php", "POST", b"x")
+        held.finish()
+    else:
+        wire = server.wire()
+        wire.send(request_bytes("/page.php", "POST", body=b"x"))
+        wait_until(has_begun, "the POST to run")
+        wire.reset()
+        let_instance_catch_up(server)
+    wait_until(has_begun, "the POST to run")
+    assert page() == "old"
+    (site.scratch / "post.open").touch()
+    wait_until(lambda: page() == "new", "the page to go")
+
+
 def test_a_reload_loses_no_request_that_waits_without_its_client(serve, site):
     server = serve("--workers=1", token=TOKEN)
     held = HeldRequest(server, site)
