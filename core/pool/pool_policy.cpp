@@ -132,7 +132,8 @@ unsigned PoolPolicy::detached_share() const {
 
 unsigned PoolPolicy::wanted() const {
   if (limits_.spare == 0) return limits_.size;
-  const unsigned demand = busy() + awaited() + std::min(detached(), detached_share());
+  // One at least, which takes a detached request once it has proved to be unneeded.
+  const unsigned demand = busy() + awaited() + std::min(detached(), std::max(detached_share(), 1U));
   return std::min(limits_.size, std::max(limits_.spare, demand));
 }
 
@@ -205,6 +206,7 @@ Time PoolPolicy::advance(Time now) {
   dismiss_spent();
   follow_stop();
   assign_requests(now);
+  employ_unneeded(now);
   const Time next_pruning = prune_queue(now);
   follow_stop();
   if (timeouts_in_a_row_ >= std::max(limits_.size, 1U) && now >= next_renewal_) {
@@ -252,14 +254,28 @@ void PoolPolicy::assign_requests(Time now) {
   while (idle() > 0 && busy() < limits_.size) {
     PooledRequest* request = choose_request(now);
     if (request == nullptr) return;
-    PooledWorker& worker = *idle_.workers.front();
-    withdraw(*request);
-    enter(worker, State::kBusy, now);
-    last_was_detached_ = worker.serves_detached_ = request->priority_ != PooledRequest::kAwaited;
-    if (worker.serves_detached_) ++serving_detached_;
-    count_request(worker);
-    actions_.assign(worker, *request);
+    assign(*idle_.workers.front(), *request, now);
   }
+}
+
+// Else a few long scripts could use up the share, and hold up the rest while workers idle.
+void PoolPolicy::employ_unneeded(Time now) {
+  for (const auto priority : {PooledRequest::kHungUp, PooledRequest::kGivenUp}) {
+    const Queue& queue = queues_[priority];
+    while (queue.count > 0 && idle() > 0 && busy() < limits_.size &&
+           idle_.workers.back()->since_ + kUnneededAfter <= now) {
+      assign(*idle_.workers.back(), *queue.requests.front(), now);
+    }
+  }
+}
+
+void PoolPolicy::assign(PooledWorker& worker, PooledRequest& request, Time now) {
+  withdraw(request);
+  enter(worker, State::kBusy, now);
+  last_was_detached_ = worker.serves_detached_ = request.priority_ != PooledRequest::kAwaited;
+  if (worker.serves_detached_) ++serving_detached_;
+  count_request(worker);
+  actions_.assign(worker, request);
 }
 
 // Its successor is forked while it serves its last request.

@@ -77,6 +77,8 @@ class PoolPolicy {
   static constexpr unsigned kBatchMax = 7;
   static constexpr unsigned kUnwantedMax = 32;
   static constexpr Duration kHangUpMax = std::chrono::milliseconds{250};
+  // A worker that has idled for this long need not be kept for clients.
+  static constexpr Duration kUnneededAfter = std::chrono::seconds{5};
   static constexpr Duration kSpawnRetryDelay = std::chrono::milliseconds{250};
   static constexpr Duration kHalfClosedMax = std::chrono::seconds{1};
   static constexpr Duration kRenewalIntervalMin = std::chrono::minutes{1};
@@ -178,6 +180,8 @@ class PoolPolicy {
   void relieve();
   void dismiss_spent();
   void assign_requests(Time now);
+  void employ_unneeded(Time now);
+  void assign(PooledWorker& worker, PooledRequest& request, Time now);
   void follow_stop();
   void shed();
   void sweep(Time now);

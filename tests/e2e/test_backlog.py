@@ -136,6 +136,22 @@ def test_a_reload_loses_no_request_that_waits_without_its_client(serve, site):
     wait_until(lambda: recorded(site) == ["left"], "it to run")
 
 
+@pytest.mark.parametrize("spares", [0, pytest.param(1, marks=pytest.mark.full)])
+def test_a_long_script_without_a_client_holds_up_no_other(serve, site, spares):
+    server = serve("--workers=2", settings={"spareWorkers": spares}, token=TOKEN)
+    held = [HeldRequest(server, site, gate) for gate in ("first", "second")]
+    for target in ("/hold.php?gate=long", "/record.php?say=left"):
+        wire = server.wire()
+        wire.send(request_bytes(target, "POST", body=b""))
+        let_instance_catch_up(server)
+        wire.reset()
+        let_instance_catch_up(server)
+    for each in held:
+        each.finish()
+    wait_until(lambda: recorded(site) == ["left"], "it to run")
+    (site.scratch / "long.open").touch()
+
+
 def test_a_stop_says_how_many_requests_it_leaves_unrun(serve, site):
     server = serve("--workers=1", settings={"stopTimeout": 0.1}, token=TOKEN)
     HeldRequest(server, site)
