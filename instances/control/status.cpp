@@ -42,6 +42,26 @@ std::string format_last_exit(const BackgroundFacts& facts) {
                      format_local_time(unix_ms));
 }
 
+nlohmann::ordered_json list_draining(const ServerStatus& status) {
+  auto list = nlohmann::ordered_json::array();
+  for (const DrainingRelease& old : status.draining) {
+    list.push_back({{"root", old.root},
+                    {"seconds", old.seconds},
+                    {"connections", old.connections},
+                    {"busyWorkers", old.busy_workers},
+                    {"pendingRequests", old.pending_requests}});
+  }
+  return list;
+}
+
+void add_draining_lines(const ServerStatus& status, nlohmann::ordered_json& facts) {
+  for (unsigned number = 0; const DrainingRelease& old : status.draining) {
+    facts[fmt::format("draining {}", ++number)] =
+        fmt::format("for {} s, connections {}, busy workers {}, pending requests {}, root {}",
+                    old.seconds, old.connections, old.busy_workers, old.pending_requests, old.root);
+  }
+}
+
 // For people, each job and task is one line.
 void add_background_lines(const ServerStatus& status, nlohmann::ordered_json& facts) {
   for (const BackgroundFacts& job : status.jobs) {
@@ -93,9 +113,11 @@ std::string format_status(const ServerStatus& status, StatusFormat format) {
                                {"reloads", status.reloads},
                                {"lastReloadError", status.last_reload_error}};
   if (format == StatusFormat::kJson) {
+    facts["draining"] = list_draining(status);
     facts["jobs"] = describe_jobs(status.jobs);
     facts["tasks"] = describe_tasks(status.tasks);
   } else {
+    add_draining_lines(status, facts);
     add_background_lines(status, facts);
   }
   return format_facts(facts, format);

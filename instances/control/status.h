@@ -12,6 +12,15 @@
 
 namespace velocity {
 
+// One that a reload has replaced, and that still finishes its requests.
+struct DrainingRelease {
+  std::string root;
+  std::int64_t seconds = 0;
+  std::uint64_t connections = 0;
+  std::uint64_t busy_workers = 0;
+  std::uint64_t pending_requests = 0;
+};
+
 struct ServerStatus {
   std::string state;  // "starting", "serving", "reloading" or "stopping".
   pid_t pid = 0;
@@ -42,6 +51,7 @@ struct ServerStatus {
   std::optional<std::uint64_t> workers_page_tables_kb;
   std::optional<std::uint64_t> server_pss_kb;
   std::string last_reload_error;
+  std::vector<DrainingRelease> draining;  // The oldest first.
   std::vector<BackgroundFacts> jobs;
   std::vector<BackgroundFacts> tasks;
 };

@@ -29,6 +29,7 @@ void Release::drain(Successor successor) {
 
 void Release::begin_drain() {
   state_ = State::kDraining;
+  drain_began_at_ = loop_.now();
   listeners_.reset();
   https_listeners_.reset();
   admin_listener_.reset();

@@ -41,6 +41,7 @@ class Release final : private ZygoteKeeper::Owner {
   [[nodiscard]] const std::string& https_address() const { return https_address_; }
   // Whether a new connection can reach it, which is so for a moment after drain().
   [[nodiscard]] bool accepts() const;
+  [[nodiscard]] Time drain_began_at() const { return drain_began_at_; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Settings& settings() const { return plan_.instance.settings; }
 
@@ -147,6 +148,7 @@ class Release final : private ZygoteKeeper::Owner {
   pid_t zygote_pid_ = 0;
   std::deque<Seat> seats_;
   uring::Timer stop_delay_;
+  Time drain_began_at_;
   bool is_reload_;
   bool is_trial_ = false;
   bool drains_without_limit_ = false;

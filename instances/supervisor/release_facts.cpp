@@ -41,6 +41,16 @@ void describe_release(const Release& release, ServerStatus& status) {
   }
 }
 
+DrainingRelease describe_drain(const Release& release, Time now) {
+  ServerStatus own;
+  describe_release(release, own);
+  return {.root = own.root,
+          .seconds = (now - release.drain_began_at()) / std::chrono::seconds{1},
+          .connections = own.connections,
+          .busy_workers = own.busy_workers,
+          .pending_requests = own.pending_requests};
+}
+
 void describe_watch(Watcher& watcher, ServerStatus& status) {
   status.source = watcher.source();
   if (const std::optional<CloseWaitFigures> figures = watcher.close_wait()) {

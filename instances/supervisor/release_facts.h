@@ -8,6 +8,7 @@
 namespace velocity {
 
 void describe_release(const Release& release, ServerStatus& status);
+DrainingRelease describe_drain(const Release& release, Time now);
 void describe_watch(Watcher& watcher, ServerStatus& status);
 
 // Also of a release that drains, and so has connections but no listeners any more.

@@ -129,6 +129,7 @@ class Supervisor {
                         .log = std::filesystem::read_symlink("/proc/self/fd/2", ignored),
                         .last_reload_error = last_reload_error_};
     if (serving_) describe_release(*serving_, status);
+    for (const auto& old : draining_) status.draining.push_back(describe_drain(*old, loop_.now()));
     if (watcher_) describe_watch(*watcher_, status);
     const StatusFormat format = argument == "json" ? StatusFormat::kJson : StatusFormat::kText;
     caller.answer(format_status(status, format));

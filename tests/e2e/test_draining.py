@@ -95,6 +95,23 @@ def test_the_oldest_release_gives_way_at_the_limit(site):
         assert {upload.exchange(b"x").text for upload in uploads[1:]} == {"x"}
 
 
+def test_status_lists_the_releases_that_drain(site):
+    with service_of(site) as service:
+        service.start("--workers=1")
+        assert service.status()["draining"] == []
+        with Wire(int(service.status()["address"].rpartition(":")[2])) as wire:
+            wire.send(request_bytes("/hold.php?gate=gate"))
+            wait_until((site.scratch / "gate.pid").exists, "the script to start")
+            service.must("reload")
+            (old,) = service.status()["draining"]
+            assert (old["connections"], old["busyWorkers"]) == (1, 1)
+            assert old["seconds"] <= service.status()["uptimeSeconds"]
+            line = f"busy workers 1, pending requests 0, root {site.root}\n"
+            assert line in service.must("status").stdout
+            (site.scratch / "gate.open").touch()
+        wait_until(lambda: not service.status()["draining"], "its end")
+
+
 def test_a_draining_release_gives_up_its_idle_workers(serve, site):
     server = serve("--workers=6")
     zygote = server.zygote
