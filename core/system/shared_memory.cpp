@@ -21,7 +21,15 @@ Result<Fd> make_sealed_memory(const char* name, std::size_t bytes) {
 }
 
 Result<SharedMapping> SharedMapping::map(int fd, std::size_t bytes) {
-  void* data = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  return map_with(MAP_SHARED, fd, bytes);
+}
+
+Result<SharedMapping> SharedMapping::map_anonymous(std::size_t bytes) {
+  return map_with(MAP_SHARED | MAP_ANONYMOUS, -1, bytes);
+}
+
+Result<SharedMapping> SharedMapping::map_with(int flags, int fd, std::size_t bytes) {
+  void* data = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, fd, 0);
   if (data == MAP_FAILED) return fail_errno("cannot map {} bytes of shared memory", bytes);
   return SharedMapping{static_cast<char*>(data), bytes};
 }

@@ -1,4 +1,4 @@
-// Memory that two processes share, through a memfd whose size neither can change.
+// Memory that processes share, and whose size none of them can change.
 #pragma once
 
 #include <cstddef>
@@ -15,6 +15,8 @@ Result<Fd> make_sealed_memory(const char* name, std::size_t bytes);
 class SharedMapping {
  public:
   static Result<SharedMapping> map(int fd, std::size_t bytes);
+  // Zeros that only forks share. Unlike a memfd, they do not count against the file size limit.
+  static Result<SharedMapping> map_anonymous(std::size_t bytes);
 
   SharedMapping(SharedMapping&& other) noexcept
       : data_{std::exchange(other.data_, nullptr)}, bytes_{other.bytes_} {}
@@ -25,6 +27,7 @@ class SharedMapping {
   [[nodiscard]] std::size_t size() const { return bytes_; }
 
  private:
+  static Result<SharedMapping> map_with(int flags, int fd, std::size_t bytes);
   SharedMapping(char* data, std::size_t bytes) : data_{data}, bytes_{bytes} {}
 
   char* data_;

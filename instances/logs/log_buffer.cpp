@@ -25,10 +25,9 @@ struct LogBuffer::Layout {
 };
 
 Result<LogBuffer> LogBuffer::create() {
-  return make_sealed_memory("velocity-access-log", sizeof(Layout))
-      .and_then(
-          [](const Fd& memory) { return SharedMapping::map(memory.borrow(), sizeof(Layout)); })
-      .map([](SharedMapping mapping) { return LogBuffer{std::move(mapping)}; });
+  return SharedMapping::map_anonymous(sizeof(Layout)).map([](SharedMapping mapping) {
+    return LogBuffer{std::move(mapping)};
+  });
 }
 
 LogBuffer::Layout& LogBuffer::layout() const { return *reinterpret_cast<Layout*>(memory_.data()); }

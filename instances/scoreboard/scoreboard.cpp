@@ -1,6 +1,5 @@
 #include "instances/scoreboard/scoreboard.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <bitset>
@@ -11,16 +10,6 @@
 #include "instances/scoreboard/server_row.h"
 
 namespace velocity {
-namespace {
-
-// Not a memfd, which would count against the file size limit. Only forks share it.
-Result<SharedMapping> map_zeroed(std::size_t bytes) {
-  const Fd zeros{::open("/dev/zero", O_RDWR | O_CLOEXEC)};
-  if (!zeros) return fail_errno("cannot open /dev/zero");
-  return SharedMapping::map(zeros.borrow(), bytes);
-}
-
-}  // namespace
 
 struct Scoreboard::History {
   static constexpr std::size_t kRows = 2 * std::size_t{kInstancesMax};
@@ -33,7 +22,7 @@ struct Scoreboard::History {
   };
 
   static Result<std::shared_ptr<History>> create() {
-    auto memory = map_zeroed(sizeof(Shared));
+    auto memory = SharedMapping::map_anonymous(sizeof(Shared));
     if (!memory) return fail(memory.error());
     auto background = BackgroundBoard::create();
     if (!background) return fail(background.error());
@@ -86,7 +75,7 @@ Scoreboard::Scoreboard(std::shared_ptr<Lease> lease)
     : lease_{std::move(lease)}, sections_{lease_->sections()} {}
 
 Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* predecessor) {
-  auto sections = map_zeroed(instances * sizeof(Section));
+  auto sections = SharedMapping::map_anonymous(instances * sizeof(Section));
   if (!sections) return fail(sections.error());
   const auto history = predecessor != nullptr ? predecessor->lease_->history : History::create();
   if (!history) return fail(history.error());

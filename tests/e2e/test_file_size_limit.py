@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.e2e.application import MIB
-from tests.harness import BUILD_DIR
+from tests.harness import BUILD_DIR, wait_until
 
 SIZE_MAX = 64 * MIB  # The limit also holds for the server's shared memory.
 LIMITED = ["prlimit", f"--fsize={SIZE_MAX}"]
@@ -52,6 +52,14 @@ def test_a_body_above_the_limit_is_refused_with_the_cause(serve):
     assert server.post("/echo.php", bytes(SIZE_MAX + 1)).status == 503
     server.wait_for_log("upload was refused.*File too large")
     assert server.post("/echo.php", b"small").text == "small"
+
+
+def test_the_access_log_needs_no_higher_limit(serve, site):
+    log = site.scratch / "access.log"
+    launcher = ["prlimit", f"--fsize={4 * MIB}"]
+    server = serve(f"--access-log={log}", launcher=launcher)
+    assert server.get("/echo.php?say=hi").text == "hi"
+    wait_until(lambda: "say=hi" in log.read_text(), "its line")
 
 
 def test_a_limit_too_low_to_start_is_named(site):
