@@ -53,7 +53,9 @@ Result<ScriptKind> identify(const std::string& path, std::string_view text) {
   }
 
   const std::string_view shebang = take_until(text, '\n');
-  if (names_php(shebang) || starts_with_ignoring_case(text, "<?php")) return ScriptKind::kPhp;
+  if (names_php(shebang) || starts_with_ignoring_case(trim(text, " \t\r\n"), "<?php")) {
+    return ScriptKind::kPhp;
+  }
   if (has_mark) return fail("a byte order mark stands before its #! line");
   if (shebang.ends_with('\r')) return fail("its #! line ends in CRLF; save it with LF");
   const std::string_view command = trim(shebang.substr(2));

@@ -49,6 +49,7 @@ def test_a_binary_runs():
         "#!/usr/bin/env php\r\n<?php",
         "#! /opt/bin/php8.2 -q\n<?php",
         "#!/usr/bin/env composer-run\n<?php",
+        "#!/usr/local/bin/lsphp\r\n\r\n<?php",
         "\ufeff\n<?PHP",
         "A heading\n<?php",
     ],
