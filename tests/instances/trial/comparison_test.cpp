@@ -106,7 +106,8 @@ TEST(Comparison, FindsOtherTextPunctuationAndOrder) {
 TEST(Comparison, FindsAHeaderThatOnlyOneModeSends) {
   for (const bool mode : {false, true}) {
     EXPECT_EQ(summary(compare_answers([&](const Visit& visit) {
-                return visit.rewinds == mode ? Answer{200, {{"X-Id", visit.token}}} : Answer{200};
+                if (visit.rewinds != mode) return Answer{200};
+                return Answer{200, {{"X-Id", visit.token}}};
               })),
               "different header x-id;");
   }
