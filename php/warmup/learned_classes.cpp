@@ -14,7 +14,7 @@ namespace {
 struct LearnedClass {
   zend_string* key;  // In PHP's table of classes.
   zend_class_entry* type;
-  std::size_t rank;  // Of its autoloader. Those before that one passed it over.
+  Load load;
   // Those of its parent, traits and interfaces that are learned too.
   std::vector<const zend_class_entry*> dependencies{};
 };
@@ -46,7 +46,7 @@ void clear_name_caches(const std::set<const void*>& types) {
 }
 
 bool would_include(const Autoloader& autoloader, zend_string* name, const LearnedClass& learned) {
-  if (autoloader.rank == learned.rank && autoloader.is_as_in_warmup()) return true;
+  if (autoloader.rank == learned.load.rank && autoloader.is_as_in_warmup()) return true;
   if (!autoloader.is_composer) return false;
   zend_string* path = autoloader.find_file(name);
   if (path == nullptr) return false;
@@ -60,8 +60,13 @@ bool declare(const LearnedClass& learned) {
   for (const zend_class_entry* dependency : learned.dependencies) {
     if (zend_lookup_class(dependency->name) != dependency) return false;
   }
-  zend_hash_add_empty_element(&EG(included_files), learned.type->info.user.filename);
-  return zend_hash_add_ptr(EG(class_table), learned.key, learned.type) != nullptr;
+  if (zend_hash_add_ptr(EG(class_table), learned.key, learned.type) == nullptr) return false;
+  for (zend_string* file : learned.load.files)
+    zend_hash_add_empty_element(&EG(included_files), file);
+  for (zend_string* name : learned.load.missing_classes) {
+    if (EG(exception) == nullptr) zend_lookup_class(name);
+  }
+  return true;
 }
 
 // Asks each autoloader in turn, as PHP does.
@@ -71,9 +76,9 @@ zend_class_entry* autoload(zend_string* name, zend_string* key) {
   if (autoloaders == nullptr) return store.autoload(name, key);
   const LearnedClass& learned = found->second;
   for (const Autoloader& autoloader : *autoloaders) {
-    if (autoloader.rank < learned.rank && autoloader.is_as_in_warmup()) continue;
-    if (would_include(autoloader, name, learned) && declare(learned)) return learned.type;
-    if (EG(exception) == nullptr) autoloader.load(name);
+    if (autoloader.rank < learned.load.rank && autoloader.is_as_in_warmup()) continue;
+    const bool is_declared = would_include(autoloader, name, learned) && declare(learned);
+    if (!is_declared && EG(exception) == nullptr) autoloader.load(name);
     if (EG(exception) != nullptr) return nullptr;
     if (void* type = zend_hash_find_ptr(EG(class_table), key)) {
       return static_cast<zend_class_entry*>(type);
@@ -85,10 +90,10 @@ zend_class_entry* autoload(zend_string* name, zend_string* key) {
 
 }  // namespace
 
-void add(zend_string* name, zend_class_entry* type, std::size_t rank) {
+void add(zend_string* name, zend_class_entry* type, Load load) {
   store.classes.emplace(
       view_of(zend_string_copy(name)),
-      LearnedClass{zend_new_interned_string(zend_string_tolower(name)), type, rank});
+      LearnedClass{zend_new_interned_string(zend_string_tolower(name)), type, std::move(load)});
 }
 
 void undeclare() {
@@ -102,7 +107,7 @@ void undeclare() {
   const dtor_func_t destroy_class = std::exchange(EG(class_table)->pDestructor, nullptr);
   for (const auto& [name, learned] : store.classes) {
     zend_hash_del(EG(class_table), learned.key);
-    zend_hash_del(&EG(included_files), learned.type->info.user.filename);
+    for (zend_string* file : learned.load.files) zend_hash_del(&EG(included_files), file);
   }
   EG(class_table)->pDestructor = destroy_class;
   zend_hash_rehash(EG(class_table));

@@ -12,8 +12,10 @@
 #include "php/rewind/descriptors.h"
 #include "php/warmup/attempt.h"
 #include "php/warmup/autoloaders.h"
+#include "php/warmup/call_hook.h"
 #include "php/warmup/class_file.h"
 #include "php/warmup/extensions.h"
+#include "php/warmup/frames.h"
 #include "php/warmup/learned_classes.h"
 #include "php/warmup/php_extensions.h"
 #include "php/warmup/trial/opcache_bypass.h"
@@ -27,7 +29,11 @@ constexpr unsigned kClassTrialsMax = 512;
 // While a learned class loads.
 struct ClassLoad {
   decltype(zend_ast_process) process_ast = nullptr;
-  std::string_view class_name;  // The innermost that is being autoloaded.
+  decltype(zend_resolve_path) resolve_path = nullptr;
+  std::uint32_t files_noted = 0;  // Of PHP's included files.
+  // Of the innermost class that is being autoloaded.
+  std::string_view class_name;
+  learned_classes::Load current;
   Result<> outcome;
 } class_load;
 
@@ -49,18 +55,62 @@ class DivertedDiagnostics {
   int handled_;
 };
 
-zend_class_entry* autoload_predictably(zend_string* name, zend_string* key) {
+void note_included_files() {
+  const HashTable& files = EG(included_files);
+  for (; class_load.files_noted < files.nNumUsed; ++class_load.files_noted) {
+    class_load.current.files.push_back(zend_string_copy(files.arData[class_load.files_noted].key));
+  }
+}
+
+zend_class_entry* ask_predictable_autoloaders(zend_string* name, zend_string* key) {
   for (const Autoloader& autoloader : predictable_autoloaders()) {
-    const std::string_view outer = std::exchange(class_load.class_name, view_of(name));
+    class_load.current.rank = autoloader.rank;
     autoloader.load(name);
-    class_load.class_name = outer;
     if (EG(exception) != nullptr) break;
-    if (auto* type = static_cast<zend_class_entry*>(zend_hash_find_ptr(EG(class_table), key))) {
-      learned_classes::add(name, type, autoloader.rank);
-      return type;
+    if (void* type = zend_hash_find_ptr(EG(class_table), key)) {
+      return static_cast<zend_class_entry*>(type);
     }
   }
   return nullptr;
+}
+
+// A bailout may skip this frame, and then the process ends.
+zend_class_entry* autoload_predictably(zend_string* name, zend_string* key) {
+  note_included_files();
+  const std::string_view outer_name = std::exchange(class_load.class_name, view_of(name));
+  learned_classes::Load outer = std::exchange(class_load.current, {});
+  zend_class_entry* type = ask_predictable_autoloaders(name, key);
+  note_included_files();
+  if (type != nullptr) {
+    learned_classes::add(name, type, std::move(class_load.current));
+  } else {
+    outer.missing_classes.push_back(zend_string_copy(name));
+  }
+  class_load.class_name = outer_name;
+  class_load.current = std::move(outer);
+  return type;
+}
+
+// Where it leads depends on the request's working directory and include_path.
+void refuse_if_relative(std::string_view path) {
+  if (path.empty() || path.starts_with('/') || path.find("://") != std::string_view::npos) return;
+  class_load.outcome = fail("is looked for by the relative path {}", path);
+  zend_bailout();
+}
+
+zend_string* resolve_unless_relative(zend_string* path) {
+  refuse_if_relative(view_of(path));
+  return class_load.resolve_path(path);
+}
+
+bool is_file_question(const zend_function& function) {
+  return is_listed(name_of(function), "file_exists is_file is_readable");
+}
+
+void check_file_question(zend_execute_data* call) {
+  if (!class_load.class_name.empty() && is_file_question(*call->func)) {
+    refuse_if_relative(text_argument(call, 1));
+  }
 }
 
 void refuse_unless_class_file(zend_ast* statements) {
@@ -80,8 +130,15 @@ void refuse_diagnostic(int /*type*/, zend_string* file, std::uint32_t line, zend
 Result<> load_class(std::string_view name) {
   const DivertedDiagnostics diverted{refuse_diagnostic};
   const auto autoload = std::exchange(zend_autoload, autoload_predictably);
-  class_load = {std::exchange(zend_ast_process, refuse_unless_class_file)};
+  class_load = {std::exchange(zend_ast_process, refuse_unless_class_file),
+                std::exchange(zend_resolve_path, resolve_unless_relative),
+                EG(included_files).nNumUsed};
+  // As under OPcache, or the compiler would build in parts of classes that a request may replace.
+  const std::uint32_t options = CG(compiler_options);
+  CG(compiler_options) |= ZEND_COMPILE_NO_CONSTANT_SUBSTITUTION | ZEND_COMPILE_IGNORE_OTHER_FILES;
   Result<> loaded = attempt_autoload(name);
+  CG(compiler_options) = options;
+  zend_resolve_path = class_load.resolve_path;
   zend_autoload = autoload;
   zend_ast_process = class_load.process_ast;
   if (!class_load.outcome) return fail(Error{class_load.outcome.error().message, kBailedOut});
@@ -93,6 +150,7 @@ Result<> load_class(std::string_view name) {
 void try_each_class(std::span<const std::string> names, int verdicts) {
   // Every file is then compiled here, where it can be checked, and again by the zygote.
   bypass_opcache();
+  hook_calls(is_file_question, check_file_question);
   for (const std::string& name : names) {
     const std::uint32_t files = zend_hash_num_elements(&EG(included_files));
     const Result<> loaded = load_class(name);

@@ -18,8 +18,7 @@ constexpr std::string_view kLocalOpcodes =
 // The warm-up watches the files that the last three look at.
 constexpr std::string_view kPathFunctions =
     "array_key_exists basename dirname explode implode in_array ltrim preg_match preg_replace "
-    "rtrim "
-    "sprintf str_*_with str_contains str_replace strlen strncasecmp strncmp strpos strrpos "
+    "rtrim sprintf str_*_with str_contains str_replace strlen strncasecmp strncmp strpos strrpos "
     "strtolower strtr substr trim ucfirst file_exists is_file is_readable";
 
 bool is_path_function(const zend_string* name) {
@@ -48,10 +47,34 @@ bool is_stateless_step(const zend_op& op) {
   }
 }
 
+// Other code can change an object or a reference, and reading an object may call its methods.
+bool is_plain_value(const zval* value) {
+  if (Z_TYPE_P(value) != IS_ARRAY) return Z_TYPE_P(value) <= IS_STRING;
+  const zval* element = nullptr;
+  ZEND_HASH_FOREACH_VAL(Z_ARRVAL_P(value), element) {
+    if (!is_plain_value(element)) return false;
+  }
+  ZEND_HASH_FOREACH_END();
+  return true;
+}
+
+// Its static variables, and those that a closure has captured.
+bool keeps_plain_values(const zend_op_array& code) {
+  if (code.static_variables == nullptr) return true;
+  auto* variables = static_cast<HashTable*>(ZEND_MAP_PTR_GET(code.static_variables_ptr));
+  zval* value = nullptr;
+  ZEND_HASH_FOREACH_VAL(variables != nullptr ? variables : code.static_variables, value) {
+    ZVAL_DEREF(value);
+    if (!is_plain_value(value)) return false;
+  }
+  ZEND_HASH_FOREACH_END();
+  return true;
+}
+
 }  // namespace
 
 bool is_stateless_autoloader(const zend_function& function) {
-  return function.type == ZEND_USER_FUNCTION &&
+  return function.type == ZEND_USER_FUNCTION && keeps_plain_values(function.op_array) &&
          std::ranges::all_of(std::span{function.op_array.opcodes, function.op_array.last},
                              is_stateless_step);
 }

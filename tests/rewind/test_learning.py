@@ -181,6 +181,10 @@ AUTOLOADERS = {
     "{ require $GLOBALS['plain'] . '/Plain.php'; }": False,
     'use ($plain) { if (!$_GET) require "$plain/Plain.php"; }': False,
     'use ($plain) { if (time() > 0) require "$plain/Plain.php"; }': False,
+    "use ($object) { require $object['Plain']; }": False,
+    "use ($references) { require $references[0] . '/Plain.php'; }": False,
+    "{ require 'plain/Plain.php'; }": False,
+    """use ($plain) { if (!is_file('own.php')) require "$plain/Plain.php"; }""": False,
 }
 
 
@@ -188,7 +192,11 @@ AUTOLOADERS = {
 def test_only_a_stateless_autoloader_is_relied_on(app, code):
     app.replace("../plain/Plain.php", "class Plain extends Good {}")
     app.add_to_warmup(
-        f"$plain = __DIR__ . '/plain'; spl_autoload_register(function ($name) {code});"
+        f"""$plain = __DIR__ . '/plain';
+        $object = new ArrayObject(['Plain' => "$plain/Plain.php"]);
+        $references = [&$plain];
+        set_include_path(__DIR__);
+        spl_autoload_register(function ($name) {code});"""
     )
     # A parent is asked for from within its child's file, if that is included.
     app.site.php(
@@ -274,6 +282,40 @@ def test_a_request_may_still_replace_a_learned_class(app, serve, opcache):
     for name in OVERRIDES:
         assert (name, server.get(f"/?by={name}").text) == (name, "otherother")
     assert answer_once_learned(server) == "classesclasses"
+
+
+def test_a_learned_class_reads_the_constants_of_a_replacement(app):
+    app.replace("../classes/Theme.php", "class Theme { const FROM = 'classes'; }")
+    app.replace(
+        "../classes/Page.php",
+        "class Page { static function theme() { return Theme::FROM; } }",
+    )
+    app.start({"warmupLearn": True}, {"opcache.enable": 0})
+    app.teach("Theme")
+    app.teach("Page")
+    assert app.run("class Theme { const FROM = 'own'; } echo Page::theme();") == "own"
+
+
+def test_a_learned_class_still_asks_for_its_alias(app):
+    app.define("Renamed", "class_exists(Former::class);")
+    app.add_to_warmup(
+        """spl_autoload_register(
+            fn ($name) => $name == 'Former' && class_alias('Renamed', $name));"""
+    )
+    app.start({"warmupLearn": True})
+    app.teach("Renamed")
+    assert app.run("var_export(new Renamed instanceof Former);") == "true"
+
+
+def test_no_file_of_a_learned_class_counts_as_included_early(app):
+    app.replace("../classes/Split.php", "require_once __DIR__ . '/../split8.php';")
+    app.replace("../split8.php", "class Split {}")
+    app.start({"warmupLearn": True})
+    app.teach("Split")
+    code = "require_once '../classes/Split.php'; echo class_exists('Split', false);"
+    assert app.run(code) == "1"
+    count = "echo count(preg_grep('/split8?.php/i', get_included_files()));"
+    assert app.run(f"{count} new Split; {count}") == "02"
 
 
 def test_a_learned_class_is_declared_only_when_composer_would(app, serve):
