@@ -20,6 +20,10 @@
 #include "php/warmup/php_extensions.h"
 #include "php/warmup/trial/opcache_bypass.h"
 
+extern "C" {
+#include <Zend/zend_inheritance.h>
+}
+
 namespace velocity {
 namespace {
 
@@ -30,6 +34,7 @@ constexpr unsigned kClassTrialsMax = 512;
 struct ClassLoad {
   decltype(zend_ast_process) process_ast = nullptr;
   decltype(zend_resolve_path) resolve_path = nullptr;
+  decltype(zend_inheritance_cache_add) cache_class = nullptr;
   std::uint32_t files_noted = 0;  // Of PHP's included files.
   // Of the innermost class that is being autoloaded.
   std::string_view class_name;
@@ -113,6 +118,23 @@ void check_file_question(zend_execute_data* call) {
   }
 }
 
+// When a child loads the parent whose types name it, OPcache keeps an entry that crashes any
+// process which later loads the parent first. Requests may never use the order that lessons have.
+zend_class_entry* cache_unless_circular(zend_class_entry* type, zend_class_entry* unlinked,
+                                        zend_class_entry* parent, zend_class_entry** others,
+                                        HashTable* dependencies) {
+  if (dependencies != nullptr) {
+    void* dependency = nullptr;
+    ZEND_HASH_FOREACH_PTR(dependencies, dependency) {
+      if ((static_cast<zend_class_entry*>(dependency)->ce_flags & ZEND_ACC_LINKED) == 0) {
+        return nullptr;
+      }
+    }
+    ZEND_HASH_FOREACH_END();
+  }
+  return class_load.cache_class(type, unlinked, parent, others, dependencies);
+}
+
 void refuse_unless_class_file(zend_ast* statements) {
   class_load.outcome =
       check_class_file(statements, view_of(CG(compiled_filename)), class_load.class_name);
@@ -132,12 +154,14 @@ Result<> load_class(std::string_view name) {
   const auto autoload = std::exchange(zend_autoload, autoload_predictably);
   class_load = {std::exchange(zend_ast_process, refuse_unless_class_file),
                 std::exchange(zend_resolve_path, resolve_unless_relative),
-                EG(included_files).nNumUsed};
+                zend_inheritance_cache_add, EG(included_files).nNumUsed};
+  if (class_load.cache_class != nullptr) zend_inheritance_cache_add = cache_unless_circular;
   // As under OPcache, or the compiler would build in parts of classes that a request may replace.
   const std::uint32_t options = CG(compiler_options);
   CG(compiler_options) |= ZEND_COMPILE_NO_CONSTANT_SUBSTITUTION | ZEND_COMPILE_IGNORE_OTHER_FILES;
   Result<> loaded = attempt_autoload(name);
   CG(compiler_options) = options;
+  zend_inheritance_cache_add = class_load.cache_class;
   zend_resolve_path = class_load.resolve_path;
   zend_autoload = autoload;
   zend_ast_process = class_load.process_ast;

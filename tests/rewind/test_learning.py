@@ -296,6 +296,18 @@ def test_a_learned_class_reads_the_constants_of_a_replacement(app):
     assert app.run("class Theme { const FROM = 'own'; } echo Page::theme();") == "own"
 
 
+def test_a_parent_that_names_its_child_can_still_be_required(app):
+    for name, code in {
+        "Top": "class Top { function next(): Top {} }",
+        "Middle": "class Middle extends Top { function next(): Bottom {} }",
+        "Bottom": "class Bottom extends Middle {}",
+    }.items():
+        app.replace(f"../classes/{name}.php", code)
+    app.start({"warmupLearn": True}, PINNED)
+    app.teach("Middle")
+    assert app.run("require '../classes/Middle.php'; echo 'loaded';") == "loaded"
+
+
 def test_a_learned_class_still_asks_for_its_alias(app):
     app.define("Renamed", "class_exists(Former::class);")
     app.add_to_warmup(
