@@ -55,7 +55,10 @@ bool Response::write(std::string_view body) {
 bool Response::flush() {
   if (has_ended() || (unflushed_bytes_ == 0 && !ring_.has_stretch())) return true;
   unflushed_bytes_ = 0;
-  if (ring_.has_stretch()) report(0);
+  if (ring_.has_stretch()) {
+    report(0);
+    ring_.pace_flushes();
+  }
   return !ring_.is_aborted();
 }
 

@@ -53,6 +53,13 @@ Report RingWriter::take_stretch(std::uint32_t flags) {
   return std::exchange(stretch_, {.offset = static_cast<std::uint32_t>(end % kRingDataBytes)});
 }
 
+void RingWriter::pace_flushes() {
+  constexpr std::uint32_t kFlushesPerLook = 128;
+  if (++flushes_ % kFlushesPerLook != 0) return;
+  const std::uint32_t earlier_bytes = std::exchange(paced_bytes_, reported_bytes_);
+  wait_until_lent_at_most(reported_bytes_ - earlier_bytes);
+}
+
 void RingWriter::publish(const RewindCost& cost) {
   constexpr auto kUnordered = std::memory_order_relaxed;
   header().rewind_nanoseconds.store(static_cast<std::uint32_t>(cost.time.count()), kUnordered);

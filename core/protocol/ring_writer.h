@@ -36,6 +36,9 @@ class RingWriter {
 
   [[nodiscard]] bool has_stretch() const { return stretch_bytes() > 0; }
   Report take_stretch(std::uint32_t flags = 0);
+  // After the report of a flush. Each stretch costs the instance memory however short it is, so
+  // this sleeps while a few hundred are lent.
+  void pace_flushes();
 
   void publish(const RewindCost& cost);
   void publish(const OwnTimeLimit& limit);
@@ -60,6 +63,8 @@ class RingWriter {
   SharedMapping mapping_;
   Report stretch_;  // What is lent lies directly before it, around the ring's end if need be.
   std::uint32_t reported_bytes_ = 0;  // Modulo 2^32, like RingHeader::returned_bytes.
+  std::uint32_t flushes_ = 0;
+  std::uint32_t paced_bytes_ = 0;  // What had been reported at the last look at the instance.
   std::uint32_t sequence_ = 0;
   bool is_sent_from_ = false;  // A socket may be sending the last response from the ring.
 };

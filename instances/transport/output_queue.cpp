@@ -10,6 +10,8 @@ constexpr std::size_t kBlockBytes = 32 * kKiB;
 constexpr std::size_t kWriteBytesMax = 256 * kKiB;
 // So that one endless response to a stalled client cannot take the spool from everyone else.
 constexpr std::uint64_t kSpoolShares = 4;
+// Room for all that a worker lends at once, with its framing.
+constexpr std::size_t kUnchargedSegmentsMax = 1024;
 
 }  // namespace
 
@@ -64,7 +66,9 @@ OutputQueue::Position OutputQueue::erase(Position position) {
     give_back(std::move(*position->loan));
   }
   if (std::next(position) == segments_.end()) last_is_open_ = false;
-  return segments_.erase(position);
+  const auto next = segments_.erase(position);
+  if (segments_charge_.bytes() > 0) charge_segments();
+  return next;
 }
 
 void OutputQueue::give_back(Loan loan) {
@@ -161,7 +165,8 @@ void OutputQueue::clear() {
 Result<> OutputQueue::spill() {
   if (feeder_ != nullptr) feeder_->on_spill();
   Result<> written = conclude_write();
-  if (written && !pending_) {
+  charge_segments();
+  if (written && !pending_ && has_room_for_segments()) {
     while (find_unspilled()) {
       if (spill_to_memory()) continue;
       begin_write();
@@ -170,6 +175,16 @@ Result<> OutputQueue::spill() {
   }
   tell_lenders_of_hold();
   return written;
+}
+
+// Streams that take turns at a block or a file need a segment for each write, however short.
+void OutputQueue::charge_segments() {
+  const std::size_t excess = segments_.size() - std::min(segments_.size(), kUnchargedSegmentsMax);
+  segments_charge_.set(excess * sizeof(Segment));
+}
+
+bool OutputQueue::has_room_for_segments() const {
+  return segments_charge_.bytes() == 0 || spool_.memory_room() > 0;
 }
 
 // The framing between loans goes too, so that many small writes become a few segments. Other short

@@ -102,6 +102,8 @@ class OutputQueue {
   void remove(Position position, std::uint64_t bytes);
   // The streams of a connection share its block and its file, and so one share of the spool.
   OutputQueue& connection() { return downstream_ != nullptr ? *downstream_ : *this; }
+  [[nodiscard]] bool has_room_for_segments() const;
+  void charge_segments();
   bool find_unspilled();
   bool spill_to_memory();
   void begin_write();
@@ -119,6 +121,7 @@ class OutputQueue {
   std::weak_ptr<Block> block_;
   std::weak_ptr<SpoolFile> file_;
   std::unique_ptr<PendingWrite> pending_;
+  Spool::Charge segments_charge_{spool_.memory()};
   unsigned loans_ = 0;
   bool last_is_open_ = false;  // The last segment is text that no send points into.
 };

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.application import MIB, md5, needs_root, noise
+from tests.e2e.application import MIB, md5, needs_root, noise, start_flood
 from tests.harness import (
     IS_SANITIZED,
     Http2Client,
@@ -129,3 +129,36 @@ def test_one_slow_reader_stays_within_the_default_memory(site, serve, wires, pro
     begin(server, wires, by_flow_control=False)
     wait_until(lambda: ended.stat().st_size == 1, "the script to end", 60)
     assert memory_kb(instance) - before_kb < 64 * 1024
+
+
+DRIP = """
+while (ob_get_level()) ob_end_clean();
+file_put_contents(__DIR__ . '/../scratch/pid', getmypid());
+echo str_repeat('-', 3 << 19); // More than the socket takes, and less than the ring.
+for ($count = 0; $count < 5000; ++$count) {
+    echo $count % 10;
+    flush();
+}
+file_put_contents(__DIR__ . '/../scratch/ended', '.');
+"""
+
+
+@needs_root
+@pytest.mark.parametrize("protocol", [Protocol.HTTP, Protocol.HTTP2])
+def test_flushes_that_find_no_room_pause_their_script(site, serve, wires, protocol):
+    site.php("page.php", DRIP)
+    pid, ended = (site.write(f"../scratch/{name}", "") for name in ("pid", "ended"))
+    server = serve(
+        "--workers=2", protocol=protocol, settings={"spool.memory": 1, "spool.max": 1}
+    )
+
+    def is_paused(worker):
+        return "futex" in Path(f"/proc/{worker}/wchan").read_text()
+
+    with start_flood(server, site):
+        wait_until(lambda: any(map(is_paused, server.workers)), "the spool to fill")
+        slow = begin(server, wires, by_flow_control=True)
+        worker = wait_until(pid.read_text, "the script to begin")
+        wait_until(lambda: ended.read_text() or is_paused(worker), "the script to stop")
+        assert not ended.read_text()
+    assert slow.read_response().text == "-" * (3 << 19) + "0123456789" * 500

@@ -167,6 +167,22 @@ TEST(OutputQueue, StreamsShareAConnectionThroughSpillsAndResets) {
   }
 }
 
+TEST(OutputQueue, StreamsThatTakeTurnsWithSingleBytesAreHeldInTime) {
+  TestSpool spool{1, 1};
+  OutputQueue connection{spool, [] {}};
+  std::array streams{Upstream{{}, OutputQueue{spool, [] {}, &connection}},
+                     Upstream{{}, OutputQueue{spool, [] {}, &connection}}};
+  for (int turn = 0; turn < 20'000 && !streams[0].ring.held; ++turn) {
+    for (Upstream& stream : streams) {
+      stream.queue.push(stream.ring.lend("x"), 1);
+      ASSERT_TRUE(stream.queue.spill());
+    }
+  }
+  EXPECT_TRUE(streams[0].ring.held);
+  for (Upstream& stream : streams) stream.queue.clear();
+  EXPECT_EQ(spool.memory_room(), kMiB);
+}
+
 TEST(OutputQueue, PassesALoanOnWithoutACopy) {
   TestSpool spool{1, 4};
   Ring ring;
