@@ -26,6 +26,12 @@ class TextCopies {
 
   Field copy(Field field) { return {copy(field.name), copy(field.value)}; }
 
+  RequestHead copy(RequestHead head) {
+    for (std::string_view* text : {&head.method, &head.target, &head.host}) *text = copy(*text);
+    for (Field& field : head.fields) field = copy(field);
+    return head;
+  }
+
   Script copy(Script script) {
     script.name = copy(script.name);
     script.path_info = copy(script.path_info);

@@ -15,15 +15,11 @@ std::unique_ptr<DetachedExchange> DetachedExchange::copy(Exchange& original,
 }
 
 DetachedExchange::DetachedExchange(Exchange& original, Fd body_file, std::uint64_t& file_bytes)
-    : request_{original.request()},
+    : request_{text_.copy(original.request())},
       body_file_{std::move(body_file)},
       body_{original.body().size, text_.copy(original.body().bytes), body_file_.borrow()},
       endpoints_{original.endpoints()},
       file_bytes_{file_bytes} {
-  for (std::string_view* text : {&request_.method, &request_.target, &request_.host}) {
-    *text = text_.copy(*text);
-  }
-  for (Field& field : request_.fields) field = text_.copy(field);
   original.id();  // So that the script and the access log have the same.
   record_.made_id = original.record().made_id;
   if (body_file_) file_bytes_ += body_.size;

@@ -14,11 +14,10 @@ class BodyBuffer {
   // Called from the loop after each write to a disk. It may destroy the buffer.
   using OnWritten = std::function<void(const Result<>&)>;
 
-  BodyBuffer(Spool& spool, std::optional<std::uint64_t> declared_bytes, OnWritten on_written)
-      : spool_{spool},
-        declared_bytes_{declared_bytes.value_or(0)},
-        on_written_{std::move(on_written)} {}
+  BodyBuffer(Spool& spool, std::optional<std::uint64_t> declared_bytes)
+      : spool_{spool}, declared_bytes_{declared_bytes.value_or(0)} {}
 
+  void set_on_written(OnWritten on_written) { on_written_ = std::move(on_written); }
   Result<> append(std::string_view bytes);
   Result<> finish();
 

@@ -2,6 +2,7 @@
 
 #include "core/http/http1_writer.h"
 #include "instances/exchange/answers.h"
+#include "instances/transport/abandoned_upload.h"
 #include "instances/transport/http2_connection.h"
 #include "instances/transport/http_server.h"
 
@@ -273,6 +274,7 @@ void Http1Connection::close_records() {
 }
 
 void Http1Connection::close() {
+  if (state_ == State::kStoring) AbandonedUpload::adopt(server(), *this, upload_);
   // It may still read the record.
   if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   close_records();

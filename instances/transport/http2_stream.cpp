@@ -5,6 +5,7 @@
 
 #include "core/base/log.h"
 #include "instances/exchange/answers.h"
+#include "instances/transport/abandoned_upload.h"
 #include "instances/transport/http2_connection.h"
 #include "instances/transport/http_server.h"
 #include "instances/transport/stalled_reader.h"
@@ -308,6 +309,7 @@ void Http2Stream::close_record() {
 }
 
 void Http2Stream::abort() {
+  if (input_ == Input::kStoring) AbandonedUpload::adopt(server_, *this, upload_);
   // It may still read the record.
   if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   close_record();

@@ -136,6 +136,11 @@ bool HttpServer::claim_body_place() {
   return true;
 }
 
+void HttpServer::free_body_place() {
+  --body_places_;
+  if (draining_) tidy_.schedule();
+}
+
 bool HttpServer::is_logging() const { return access_log_ != nullptr && access_log_->is_on(); }
 
 void HttpServer::believe_proxy(Exchange& exchange) const {
@@ -216,7 +221,9 @@ void HttpServer::tidy() {
   for (const Listener& listener : listeners_) accept_queued(listener);
   listeners_.clear();
   if (on_accepting_ended_) std::exchange(on_accepting_ended_, nullptr)();
-  if (on_drained_ && connections_.empty()) std::exchange(on_drained_, nullptr)();
+  if (on_drained_ && connections_.empty() && body_places_ == 0) {
+    std::exchange(on_drained_, nullptr)();
+  }
 }
 
 std::string_view HttpServer::date() {

@@ -54,9 +54,10 @@ class HttpServer {
   // Frees its place within maxConnections.
   void note_closing(Connection& connection);
   void note_closed(Connection& connection);
-  // Large request bodies beyond the first of each connection share maxConnections places.
+  // Large request bodies beyond the first of each connection share maxConnections places with
+  // those whose clients have left.
   [[nodiscard]] bool claim_body_place();
-  void free_body_place() { --body_places_; }
+  void free_body_place();
   // Passes on a whole request, with what a trusted proxy says about it.
   void handle(Exchange& exchange) const;
   // Its whole response is queued, and only the client can still delay it.

@@ -26,11 +26,15 @@ std::optional<Refusal> Upload::begin(HttpServer& server, Exchange& exchange, Rec
   const RequestHead& head = exchange.request();
   if (head.content_length > server.body_bytes_max()) return kBodyTooLarge;
   if (!head.has_body()) return std::nullopt;
-  buffer_ = std::make_unique<BodyBuffer>(
-      server.spool(), head.content_length, [&](const Result<>& written) {
-        receiver.on_body_written(refuse_unless(written, exchange, server.now()));
-      });
+  buffer_ = std::make_unique<BodyBuffer>(server.spool(), head.content_length);
+  report_to(server, exchange, receiver);
   return std::nullopt;
+}
+
+void Upload::report_to(HttpServer& server, Exchange& exchange, Receiver& receiver) {
+  buffer_->set_on_written([&](const Result<>& written) {
+    receiver.on_body_written(refuse_unless(written, exchange, server.now()));
+  });
 }
 
 std::optional<Refusal> Upload::append(const HttpServer& server, Exchange& exchange,
@@ -41,7 +45,11 @@ std::optional<Refusal> Upload::append(const HttpServer& server, Exchange& exchan
 }
 
 std::optional<Refusal> Upload::finish(const HttpServer& server, Exchange& exchange) {
-  return buffer_ ? refuse_unless(buffer_->finish(), exchange, server.now()) : std::nullopt;
+  if (!buffer_) return std::nullopt;
+  const Result<> finished = buffer_->finish();
+  // Once a client has reset its connection, the kernel no longer names it.
+  if (is_writing()) exchange.endpoints();
+  return refuse_unless(finished, exchange, server.now());
 }
 
 Refusal Upload::time_out(HttpServer& server, Exchange& exchange) const {

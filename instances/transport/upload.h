@@ -28,6 +28,8 @@ class Upload {
   [[nodiscard]] std::optional<Refusal> append(const HttpServer& server, Exchange& exchange,
                                               std::string_view bytes);
   [[nodiscard]] std::optional<Refusal> finish(const HttpServer& server, Exchange& exchange);
+  // For an upload with a body, which has moved to another exchange.
+  void report_to(HttpServer& server, Exchange& exchange, Receiver& receiver);
   void discard() { buffer_.reset(); }
 
   // Then even a finished body cannot be handled yet.

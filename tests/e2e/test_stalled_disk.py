@@ -1,6 +1,7 @@
 """A disk that stands still delays only the requests that need it."""
 
 import contextlib
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.application import MIB, SMALL_WINDOW_BYTES, flood, md5, noise
-from tests.harness import IS_SANITIZED, Protocol, processes, wait_until
+from tests.harness import IS_SANITIZED, Protocol, processes, request_bytes, wait_until
+from tests.http2.frames import Peer
 
 each_protocol = pytest.mark.parametrize(
     "protocol", [Protocol.HTTP, Protocol.HTTP2], ids=lambda each: each.value
@@ -99,6 +101,42 @@ def test_an_upload_waits_alone(serve_on_disk, site, protocol, frame):
         wait_for_a_stuck_write(server)
         assert_others_are_served(server)
     assert upload.result().json()["md5"] == md5(body)
+
+
+@pytest.mark.parametrize("way", ["reset", "cancel", "close-http2", "stop"])
+def test_a_whole_upload_runs_though_its_client_leaves_before_it_is_stored(
+    serve_on_disk, site, way
+):
+    site.php(
+        "keep.php",
+        """$seen = "$_SERVER[REMOTE_ADDR] " . md5_file('php://input');
+        file_put_contents(__DIR__ . '/../scratch/seen', $seen);""",
+    )
+    seen = site.write("../scratch/seen", "")
+    server = serve_on_disk()
+    # It fills the spool's memory, so that a body of one write goes to the disk.
+    slow = server.begin("/flood.php", (), SMALL_WINDOW_BYTES)
+    wait_until((site.scratch / "flood.ended").exists, "the spool to take the response")
+    body = noise(100_000)
+    with frozen_spool(server, site):
+        if way in ("reset", "stop"):
+            wire = server.wire()
+            wire.send(request_bytes("/keep.php", "POST", (), body))
+            wait_for_a_stuck_write(server)
+            assert_others_are_served(server)
+            wire.reset()
+        else:
+            peer = Peer(server)
+            stream = peer.begin("/keep.php", "POST", end=False)
+            peer.send_body(stream, body)
+            peer.catch_up()
+            wait_for_a_stuck_write(server)
+            peer.cancel(stream) if way == "cancel" else peer.wire.close()
+        slow.reset()
+        assert_others_are_served(server)
+        if way == "stop":
+            server.send_signal(signal.SIGTERM)
+    assert wait_until(seen.read_text, "it to run") == f"127.0.0.1 {md5(body)}"
 
 
 @each_protocol
