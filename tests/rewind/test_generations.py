@@ -188,9 +188,7 @@ def test_a_preload_alone_does_not_replace_the_front_controller(app, serve):
 
 def test_the_start_names_the_mode_and_the_warm_state(app):
     log = app.start().log
-    assert re.search(
-        r"Mode: rewind, warm-up /\S+ \(3 files, 1 classes, \d+ ms\)\n", log
-    )
+    assert re.search(r"Mode: rewind, warm-up /\S+ \(3 files, 1 class, \d+ ms\)\n", log)
 
 
 def test_a_failed_warmup_stops_the_start(app):
