@@ -57,7 +57,8 @@ def test_a_body_above_the_limit_is_refused_with_the_cause(serve):
 def test_the_access_log_needs_no_higher_limit(serve, site):
     log = site.scratch / "access.log"
     launcher = ["prlimit", f"--fsize={4 * MIB}"]
-    server = serve(f"--access-log={log}", launcher=launcher)
+    # A warm-up's snapshot is a larger file than that.
+    server = serve(f"--access-log={log}", settings={"warmup": None}, launcher=launcher)
     assert server.get("/echo.php?say=hi").text == "hi"
     wait_until(lambda: "say=hi" in log.read_text(), "its line")
 
