@@ -6,13 +6,14 @@ import zlib
 import pytest
 
 from tests.e2e.application import MIB, UNBUFFER, noise
-from tests.harness import Protocol, processes, wait_until
+from tests.harness import IS_SANITIZED, Protocol, processes, wait_until
 
 pytestmark = pytest.mark.full
 
 SIZE = 1024 * MIB
 # The default spool.memory, and a little for a worker's ring and the program itself.
-GROWTH_KB_MAX = 72 * 1024
+# AddressSanitizer adds its shadow memory and red zones.
+GROWTH_KB_MAX = (100 if IS_SANITIZED else 72) * 1024
 
 
 def checksum(stream):
