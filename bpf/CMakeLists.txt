@@ -16,6 +16,5 @@ execute_process(COMMAND_ERROR_IS_FATAL ANY OUTPUT_VARIABLE skeleton
   COMMAND ${BPFTOOL} gen skeleton ${linked} name velocity_probe)
 file(CONFIGURE OUTPUT skeleton/probe.skel.h CONTENT "@skeleton@" @ONLY)
 
-velocity_folder(bpf)
+velocity_folder(bpf USES core/system LIBRARIES PkgConfig::LIBBPF)
 target_include_directories(velocity_bpf SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/skeleton)
-target_link_libraries(velocity_bpf PUBLIC velocity_core PRIVATE PkgConfig::LIBBPF)

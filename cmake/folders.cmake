@@ -31,18 +31,47 @@ function(velocity_unit_per_directory target)
     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 endfunction()
 
-# Makes the current source folder the library velocity_<name>, with every source but main.cpp.
-# Its headers are reachable only through a link in a directory of its own, so including a folder
-# that a target does not depend on fails the build.
-function(velocity_folder name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(velocity_${name} STATIC ${sources})
-  velocity_unit_per_directory(velocity_${name})
+# velocity_folder(instances/server/pool USES core/pool instances/server/exchange)
+#
+# Makes that folder's sources, but for a main.cpp, the library velocity_instances_server_pool. Its
+# headers are reachable only through a link in a directory of its own, so including a folder that it
+# does not use fails the build. It can use only folders that were declared before it, so there is no
+# cycle. LIBRARIES are for its sources alone, and PUBLIC_LIBRARIES for its headers too.
+function(velocity_folder folder)
+  cmake_parse_arguments(PARSE_ARGV 1 its "" "" "USES;LIBRARIES;PUBLIC_LIBRARIES")
+  string(MAKE_C_IDENTIFIER velocity_${folder} target)
+  set(directory ${PROJECT_SOURCE_DIR}/${folder})
 
-  set(include_dir ${PROJECT_BINARY_DIR}/include/${name})
-  file(MAKE_DIRECTORY ${include_dir})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_dir}/${name} SYMBOLIC)
-  target_include_directories(velocity_${name} PUBLIC ${include_dir})
-  target_link_libraries(velocity_${name} PUBLIC velocity_options)
+  file(GLOB nested ${directory}/*/*.h)
+  if(nested)
+    message(FATAL_ERROR "${folder} holds both sources and folders, whose headers its link exposes")
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${target} STATIC ${sources})
+  velocity_unit_per_directory(${target})
+
+  set(include_dir ${PROJECT_BINARY_DIR}/include/${target})
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${include_dir}/${parent})
+  file(CREATE_LINK ${directory} ${include_dir}/${folder} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${include_dir})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+  velocity_use(${target} PUBLIC ${its_USES})
+  target_link_libraries(${target}
+    PUBLIC velocity_options ${its_PUBLIC_LIBRARIES} PRIVATE ${its_LIBRARIES})
+  set_property(GLOBAL APPEND PROPERTY velocity_folders ${folder})
+endfunction()
+
+# Lets a target include and link the given folders, and all that those use.
+function(velocity_use target visibility)
+  get_property(declared GLOBAL PROPERTY velocity_folders)
+  foreach(folder IN LISTS ARGN)
+    if(NOT folder IN_LIST declared)
+      message(FATAL_ERROR "${target} cannot use ${folder}, which is not declared before it")
+    endif()
+    string(MAKE_C_IDENTIFIER velocity_${folder} used)
+    target_link_libraries(${target} ${visibility} ${used})
+  endforeach()
 endfunction()

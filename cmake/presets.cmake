@@ -1,5 +1,5 @@
 # Writes presets/NAME.json into preset_files.inc, as the rows {"NAME", "JSON"} of a C++ table.
-function(velocity_embed_presets target)
+function(velocity_embed_presets)
   file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/presets/*.json)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   foreach(file ${files})
@@ -11,5 +11,4 @@ function(velocity_embed_presets target)
 constexpr auto kPresetFiles = std::to_array<PresetFile>({
 @rows@});
 ]])
-  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()

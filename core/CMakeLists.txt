@@ -20,11 +20,23 @@ else()
   add_library(llhttp ALIAS PkgConfig::LIBLLHTTP)
 endif()
 
-velocity_folder(core)
 include(${PROJECT_SOURCE_DIR}/cmake/presets.cmake)
-velocity_embed_presets(velocity_core)
-target_compile_definitions(velocity_core PUBLIC VELOCITY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(velocity_core
-  PUBLIC fmt::fmt llhttp tl::expected
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::BROTLI PkgConfig::PCRE2 spdlog::spdlog
-    ZLIB::ZLIB)
+velocity_embed_presets()
+
+velocity_folder(core/base
+  PUBLIC_LIBRARIES fmt::fmt tl::expected LIBRARIES PkgConfig::PCRE2 spdlog::spdlog)
+target_compile_definitions(velocity_core_base PUBLIC VELOCITY_VERSION="${PROJECT_VERSION}")
+velocity_folder(core/system USES core/base)
+
+velocity_folder(core/http USES core/base)
+velocity_folder(core/compression USES core/http LIBRARIES PkgConfig::BROTLI ZLIB::ZLIB)
+velocity_folder(core/codec USES core/compression PUBLIC_LIBRARIES llhttp)
+velocity_folder(core/cache USES core/http)
+velocity_folder(core/routing USES core/http)
+
+velocity_folder(core/settings USES core/routing core/system LIBRARIES nlohmann_json::nlohmann_json)
+velocity_folder(core/jobs USES core/settings)
+
+velocity_folder(core/protocol USES core/http core/system LIBRARIES nlohmann_json::nlohmann_json)
+velocity_folder(core/generations USES core/protocol)
+velocity_folder(core/pool USES core/protocol)

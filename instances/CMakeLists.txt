@@ -5,16 +5,62 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
-include(panel/page.cmake)
-velocity_embed_panel()
+set(json nlohmann_json::nlohmann_json)
 
-velocity_folder(instances)
-target_include_directories(velocity_instances PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-configure_file(jobs/php_binary.h.in php_binary.h @ONLY)
-target_link_libraries(velocity_instances
-  PUBLIC velocity_bpf velocity_core velocity_tls velocity_uring
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::NGHTTP2
-    PkgConfig::SYSTEMD ZLIB::ZLIB)
+include(server/panel/page.cmake)
+velocity_embed_panel()
+configure_file(supervisor/jobs/php_binary.h.in php_binary.h @ONLY)
+
+# What the supervisor and the instances have in common.
+velocity_folder(instances/shared/scoreboard USES core/settings)
+velocity_folder(instances/shared/logs USES core/system)
+velocity_folder(instances/shared/config
+  USES core/protocol instances/shared/logs instances/shared/scoreboard LIBRARIES ${json})
+velocity_folder(instances/shared/report USES instances/shared/scoreboard PUBLIC_LIBRARIES ${json})
+
+# What root runs. None of it uses the server or core/codec, which read clients' bytes.
+velocity_folder(instances/supervisor/process USES core/settings uring)
+velocity_folder(instances/supervisor/files USES core/settings instances/shared/logs)
+velocity_folder(instances/supervisor/keys
+  USES instances/supervisor/files instances/supervisor/process tls)
+velocity_folder(instances/supervisor/control
+  USES instances/shared/report instances/supervisor/files uring)
+velocity_folder(instances/supervisor/jobs
+  USES core/jobs instances/shared/scoreboard instances/supervisor/process)
+velocity_folder(instances/supervisor/sizing USES core/pool instances/shared/config)
+velocity_folder(instances/supervisor/watch
+  USES bpf instances/shared/scoreboard instances/supervisor/process)
+velocity_folder(instances/supervisor/lifecycle
+  USES core/generations instances/supervisor/control instances/supervisor/jobs
+    instances/supervisor/keys instances/supervisor/sizing instances/supervisor/watch
+  LIBRARIES PkgConfig::SYSTEMD ZLIB::ZLIB)
+
+# What an instance runs, without privileges.
+velocity_folder(instances/server/exchange USES core/codec instances/shared/scoreboard uring)
+velocity_folder(instances/server/logs
+  USES instances/server/exchange instances/shared/config instances/shared/logs
+  LIBRARIES OpenSSL::Crypto)
+velocity_folder(instances/server/transport
+  USES instances/server/logs tls PUBLIC_LIBRARIES PkgConfig::NGHTTP2)
+velocity_folder(instances/server/compression USES instances/server/exchange LIBRARIES ZLIB::ZLIB)
+velocity_folder(instances/server/cache USES core/cache instances/server/compression)
+velocity_folder(instances/server/pool USES core/pool instances/server/exchange)
+velocity_folder(instances/server/site USES instances/server/cache instances/shared/config)
+velocity_folder(instances/server/report USES instances/shared/config instances/shared/report)
+velocity_folder(instances/server/panel USES core/base LIBRARIES OpenSSL::Crypto)
+velocity_folder(instances/server/admin
+  USES instances/server/panel instances/server/report instances/server/transport
+  LIBRARIES OpenSSL::Crypto)
+velocity_folder(instances/server/instance
+  USES instances/server/admin instances/server/pool instances/server/site)
+
+# The user's command.
+velocity_folder(instances/cli/arguments USES core/settings LIBRARIES CLI11::CLI11)
+velocity_folder(instances/cli/client USES instances/supervisor/control)
+velocity_folder(instances/cli/trial
+  USES instances/cli/client instances/supervisor/lifecycle instances/server/instance)
+velocity_folder(instances/cli/doctor USES instances/cli/arguments instances/cli/trial)
+velocity_folder(instances/cli/commands USES instances/cli/doctor)
 
 add_executable(velocity main.cpp)
 set_target_properties(velocity PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -23,7 +69,7 @@ if(NOT VELOCITY_SANITIZE)
   # First, and kept though no symbol names it, so that its malloc is the one in use.
   target_link_libraries(velocity PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
 endif()
-target_link_libraries(velocity PRIVATE velocity_instances)
+velocity_use(velocity PRIVATE instances/cli/commands)
 
 # The program writes these from its own tables, so they are as new as it is.
 add_custom_command(TARGET velocity POST_BUILD

@@ -1,7 +1,7 @@
 #include <csignal>
 
-#include "instances/cli/commands.h"
-#include "instances/cli/token.h"
+#include "instances/cli/commands/commands.h"
+#include "instances/cli/commands/token.h"
 
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A write at the file size limit then merely fails.

@@ -10,12 +10,16 @@ foreach(script ${ready_scripts})
 endforeach()
 file(CONFIGURE OUTPUT ready_scripts.inc CONTENT "@entries@" @ONLY)
 
-velocity_folder(php)
-target_include_directories(velocity_php PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(velocity_php STATIC ${sources})
+velocity_unit_per_directory(velocity_php)
+target_include_directories(velocity_php PUBLIC ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(velocity_php SYSTEM PRIVATE
   ${php_include-dir} ${php_include-dir}/main ${php_include-dir}/TSRM ${php_include-dir}/Zend)
 target_compile_definitions(velocity_php PRIVATE VELOCITY_PHP_BINARY="${php_php-binary}")
-target_link_libraries(velocity_php PUBLIC velocity_core PRIVATE ${PHP_LIBRARY})
+velocity_use(velocity_php PUBLIC core/protocol core/routing)
+target_link_libraries(velocity_php PRIVATE ${PHP_LIBRARY})
 
 add_executable(velocity-php main.cpp)
 # Whole, because nothing here refers to the functions that stand in for those of libphp.

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/http/http1_parser.h"
-#include "core/http/http1_writer.h"
+#include "core/codec/http1_parser.h"
+#include "core/codec/http1_writer.h"
+#include "core/codec/script_head.h"
 #include "core/http/path.h"
-#include "core/http/script_head.h"
 #include "core/protocol/worker_messages.h"
 #include "core/routing/decision.h"
 

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "instances/supervisor/plan.h"
-#include "instances/trial/trial_zygote.h"
+#include "instances/cli/trial/trial_zygote.h"
+#include "instances/supervisor/lifecycle/plan.h"
 
 namespace velocity {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/routing/router.h"
-#include "core/settings/site.h"
+#include "core/routing/site.h"
 
 namespace velocity {
 

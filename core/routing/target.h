@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/base/result.h"
-#include "core/settings/site.h"
+#include "core/routing/site.h"
 
 namespace velocity {
 

@@ -10,8 +10,8 @@
 
 #include "core/base/pattern.h"
 #include "core/base/units.h"
+#include "core/routing/site.h"
 #include "core/settings/background.h"
-#include "core/settings/site.h"
 
 namespace velocity {
 

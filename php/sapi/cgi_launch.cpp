@@ -2,8 +2,8 @@
 // -c or -d. It gets none, and one php.ini that holds everything.
 #include "php/sapi/cgi_launch.h"
 
+#include "core/base/ini_text.h"
 #include "core/base/text.h"
-#include "core/settings/ini_text.h"
 #include "core/system/files.h"
 #include "core/system/programs.h"
 #include "php/sapi/cgi_variables.h"

@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "core/base/ini_text.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/settings/ini_text.h"
 #include "php/sapi/series.h"
 
 namespace velocity {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/settings/ini_text.h"
+#include "core/base/ini_text.h"
 #include "php/sapi/api.h"
 #include "php/sapi/ini_overrides.h"
 

@@ -2,8 +2,8 @@
 #include <limits>
 
 #include "core/settings/settings.h"
-#include "instances/admin/bodies.h"
-#include "instances/admin/logins.h"
+#include "instances/server/admin/bodies.h"
+#include "instances/server/admin/logins.h"
 #include "support.h"
 #include "targets.h"
 

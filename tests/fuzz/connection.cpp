@@ -3,10 +3,10 @@
 #include <array>
 #include <map>
 
+#include "core/codec/http2_budget.h"
 #include "core/http/body_allowance.h"
-#include "core/http/http2_budget.h"
 #include "fake_network.h"
-#include "instances/transport/http_server.h"
+#include "instances/server/transport/http_server.h"
 #include "support.h"
 #include "targets.h"
 

@@ -10,7 +10,7 @@
 //   r FLAGS OFFSET HEAD BODY TEXT   sends a report
 //   p TEXT                          sends any packet
 //   k                               dies
-#include "instances/pool/pool.h"
+#include "instances/server/pool/pool.h"
 
 #include <sys/socket.h>
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <random>
 
-#include "core/http/http1_parser.h"
-#include "core/http/http2_budget.h"
-#include "core/http/http2_head.h"
+#include "core/codec/http1_parser.h"
+#include "core/codec/http2_budget.h"
+#include "core/codec/http2_head.h"
 #include "support.h"
 #include "targets.h"
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "core/codec/request_checks.h"
 #include "core/http/path.h"
-#include "core/http/request_checks.h"
 #include "core/routing/decision.h"
 #include "core/routing/names.h"
 #include "core/routing/target.h"

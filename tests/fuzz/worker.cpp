@@ -4,9 +4,9 @@
 #include <deque>
 #include <random>
 
+#include "core/codec/http1_writer.h"
+#include "core/codec/script_head.h"
 #include "core/generations/learner.h"
-#include "core/http/http1_writer.h"
-#include "core/http/script_head.h"
 #include "core/protocol/channel.h"
 #include "core/protocol/ring_writer.h"
 #include "support.h"

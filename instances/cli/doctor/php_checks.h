@@ -1,0 +1,16 @@
+// Starts PHP with the server's settings, but without the application, and asks a worker.
+#pragma once
+
+#include "core/protocol/zygote_config.h"
+#include "instances/cli/doctor/finding.h"
+
+namespace velocity::doctor {
+
+struct PhpFindings {
+  Findings findings;
+  std::uint64_t zygote_bytes = 0;
+};
+
+PhpFindings check_php(ZygoteConfig config);
+
+}  // namespace velocity::doctor

@@ -1,0 +1,122 @@
+#include "instances/cli/trial/trial_zygote.h"
+
+#include <csignal>
+
+#include "core/system/pipe.h"
+
+namespace velocity::trial {
+namespace {
+
+constexpr Duration kOrderPatience = std::chrono::seconds{10};
+constexpr Duration kEndPatience = std::chrono::seconds{2};
+constexpr Duration kReapInterval = std::chrono::milliseconds{2};
+
+// One for all zygotes, since it reaps whichever child has ended.
+Children& children() {
+  static Children all{[](pid_t, int) {}};
+  return all;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Zygote>> Zygote::start(const ZygoteConfig& config) {
+  auto backend = uring::make_epoll_backend();
+  if (!backend) return fail(backend.error());
+  auto zygote =
+      std::make_unique<Zygote>(std::move(*backend), config.warmup && !config.fork_per_request);
+  if (auto launched = zygote->launch(config); !launched) {
+    return fail("cannot start PHP: {}", launched.error().message);
+  }
+  return zygote;
+}
+
+Result<> Zygote::launch(const ZygoteConfig& config) {
+  std::signal(SIGCHLD, SIG_DFL);
+  const auto on_message = [this](const control::Message& message, PacketFds&) {
+    if (const auto* ready = std::get_if<control::ZygoteReady>(&message)) ready_ = *ready;
+  };
+  auto started = Subordinate::start_zygote(
+      loop_, children(), config,
+      {.on_message = on_message, .on_end = [this](const std::string& why) { end_ = why; }});
+  if (!started) return fail(started.error());
+  process_ = std::move(*started);
+
+  const Duration patience = start_patience(config);
+  run_until([this] { return ready_ || end_; }, patience);
+  if (end_) return fail("{}", *end_);
+  if (!ready_) return fail("it was not ready within {} s", in_seconds(patience));
+
+  auto ends = make_packet_pair();
+  if (!ends) return fail(ends.error());
+  process_->send(control::Attach{}, {std::move(ends->first)});
+  orders_.emplace(std::move(ends->second));
+  return {};
+}
+
+// Without its channels, a zygote kills its workers, reaps them and exits.
+Zygote::~Zygote() {
+  if (!process_) return;
+  const auto has_ended = [this] { return end_.has_value(); };
+  orders_.reset();
+  process_->hang_up();
+  run_until(has_ended, kEndPatience);
+  process_->kill();
+  run_until(has_ended, kEndPatience);
+}
+
+// Polled, since a blocked SIGCHLD would pass to a server that this process starts next.
+void Zygote::run_until(const std::function<bool()>& condition, Duration patience) {
+  if (condition()) return;
+  const Time deadline = Clock::now() + patience;
+  uring::Timer reaping{loop_, [&] {
+                         children().reap();
+                         if (condition() || loop_.now() > deadline) loop_.stop();
+                         reaping.set_in(kReapInterval);
+                       }};
+  reaping.set_in(kReapInterval);
+  loop_.run();
+}
+
+template <class Message>
+Result<Message> Zygote::await_message(Time deadline) {
+  while (await_readable(orders_->fd(), deadline)) {
+    const auto received = orders_->receive();
+    if (!received) return fail("the zygote has gone: {}", received.error().message);
+    if (!*received) continue;
+    if (const auto* wanted = std::get_if<Message>(&(*received)->message)) return *wanted;
+  }
+  return fail("the zygote did not answer within {} s", in_seconds(kOrderPatience));
+}
+
+Result<Worker> Zygote::spawn() {
+  auto channel = make_packet_pair();
+  if (!channel) return fail(channel.error());
+  auto memory = make_sealed_memory("velocity-ring", kRingMappingBytes);
+  if (!memory) return fail(memory.error());
+  auto ring = SharedMapping::map(memory->borrow(), kRingMappingBytes);
+  if (!ring) return fail(ring.error());
+  auto lifeline = make_pipe();
+  if (!lifeline) return fail(lifeline.error());
+  Worker worker{std::move(channel->first), std::move(*ring), std::move(lifeline->writer), rewinds_};
+
+  ordered_at_ = Clock::now();
+  const Time deadline = ordered_at_ + kOrderPatience;
+  orders_->send(control::Spawn{},
+                {std::move(channel->second), std::move(*memory), std::move(lifeline->reader)});
+  const auto spawned = await_message<control::Spawned>(deadline);
+  if (!spawned) return fail(spawned.error());
+  if (spawned->pid == 0) return fail("cannot fork a worker: {}", std::strerror(spawned->error));
+  latest_worker_ = spawned->pid;
+  return worker.await_hello(deadline).map([&] { return std::move(worker); });
+}
+
+Result<Duration> Zygote::await_exit() {
+  const Time deadline = Clock::now() + kOrderPatience;
+  for (;;) {
+    const auto exited = await_message<control::Exited>(deadline);
+    if (!exited) return fail(exited.error());
+    if (exited->pid == latest_worker_) return Clock::now() - ordered_at_;
+  }
+}
+
+}  // namespace velocity::trial

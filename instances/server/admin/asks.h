@@ -1,0 +1,43 @@
+// The requests that wait for the supervisor's answer.
+#pragma once
+
+#include <list>
+
+#include "instances/server/exchange/exchange.h"
+#include "uring/loop_channel.h"
+
+namespace velocity::admin {
+
+class Asks {
+ public:
+  static constexpr std::size_t kWaitingMax = 16;
+  static constexpr Duration kPatience = std::chrono::seconds{5};
+
+  Asks(uring::Loop& loop, uring::LoopChannel& supervisor)
+      : loop_{loop}, supervisor_{supervisor}, limit_{loop, [this] { give_up(); }} {}
+
+  void ask(Exchange& exchange, control::Ask::Kind kind, std::uint32_t number = 0);
+  void hear(const control::Answer& answer);
+
+ private:
+  // It stays until its answer comes, even without a client, so that the channel's queue is bounded.
+  struct Waiting final : Responder {
+    Waiting(Exchange& asking, std::uint32_t ask_id, Time limit)
+        : exchange{&asking}, id{ask_id}, deadline{limit} {}
+    void on_abort() override { exchange = nullptr; }
+
+    Exchange* exchange;
+    std::uint32_t id;
+    Time deadline;
+  };
+
+  void give_up();
+
+  uring::Loop& loop_;
+  uring::LoopChannel& supervisor_;
+  std::list<Waiting> waiting_;  // The oldest first.
+  std::uint32_t last_id_ = 0;
+  uring::Timer limit_;
+};
+
+}  // namespace velocity::admin

@@ -1,0 +1,72 @@
+#include "instances/server/admin/bodies.h"
+
+#include <fmt/ranges.h>
+
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "core/settings/settings.h"
+
+namespace velocity::admin {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::uint64_t kBodyBytesMax = 4096;
+
+// It may hold one of `keys`. Any other is refused, or a misspelt "pid" would recycle every worker.
+Result<Json> read_object(const RequestBody& body, std::initializer_list<std::string_view> keys,
+                         std::string_view example) {
+  if (body.size > kBodyBytesMax) return fail("the body is longer than {} bytes", kBodyBytesMax);
+  // The parser would take a NUL for the end, and ignore the rest.
+  const bool is_text = body.bytes.find('\0') == std::string_view::npos;
+  Json object = is_text ? Json::parse(body.bytes, nullptr, /*allow_exceptions=*/false) : Json{};
+  if (!object.is_object()) return fail("the body is not a JSON object, such as {}", example);
+  if (object.empty() ||
+      (object.size() == 1 && std::ranges::count(keys, object.begin().key()) > 0)) {
+    return object;
+  }
+  return fail(R"(the body may hold no key but "{}")", fmt::join(keys, R"(" or else ")"));
+}
+
+Result<std::uint32_t> read_number(const Json& object, const char* key, std::uint32_t least,
+                                  std::uint32_t most) {
+  const auto found = object.find(key);
+  if (found != object.end() && found->is_number_unsigned()) {
+    const auto number = found->get<std::uint64_t>();
+    if (number >= least && number <= most) return static_cast<std::uint32_t>(number);
+  }
+  return fail(R"("{}" must be a whole number from {} to {})", key, least, most);
+}
+
+}  // namespace
+
+Result<std::string> read_login(const RequestBody& body) {
+  const auto object = read_object(body, {"token"}, R"({"token": "..."})");
+  if (!object) return fail(object.error());
+  const auto token = object->find("token");
+  if (token == object->end() || !token->is_string()) return fail(R"("token" must be text)");
+  return std::string{trim(token->get_ref<const std::string&>(), " \t\r\n")};
+}
+
+Result<std::uint32_t> read_resize(const RequestBody& body) {
+  return read_object(body, {"workers"}, R"({"workers": 8})").and_then([](const Json& object) {
+    return read_number(object, "workers", 1, kWorkersMax);
+  });
+}
+
+Result<RecycleTarget> read_recycle(const RequestBody& body) {
+  constexpr std::uint32_t kPidMax = std::numeric_limits<pid_t>::max();
+  const auto object = read_object(body, {"index", "pid"}, R"({"pid": 4312}, or {} for all)");
+  if (!object) return fail(object.error());
+  if (object->empty()) return RecycleTarget{};
+  if (object->contains("pid")) {
+    return read_number(*object, "pid", 1, kPidMax).map([](std::uint32_t pid) {
+      return RecycleTarget{.pid = pid};
+    });
+  }
+  return read_number(*object, "index", 0, std::numeric_limits<std::uint32_t>::max())
+      .map([](std::uint32_t index) { return RecycleTarget{.index = index}; });
+}
+
+}  // namespace velocity::admin

@@ -1,0 +1,174 @@
+#include "instances/server/cache/response_cache.h"
+
+#include "core/cache/directives.h"
+#include "instances/server/cache/invalidation.h"
+
+namespace velocity::cache {
+namespace {
+
+void write_route(const Script& script, std::string& route) {
+  route.assign(std::to_string(script.site)).append(script.name).push_back('\0');
+  route.append(script.path_info).push_back('\0');
+  if (script.query) route.append("?").append(*script.query);
+}
+
+// Not for a part, since most such pages are downloads that are too large to keep.
+bool may_fill(const RequestHead& request) {
+  return request.method == "GET" && !request.find("Range") &&
+         !read_directives(request.fields).no_store;
+}
+
+}  // namespace
+
+ResponseCache::ResponseCache(uring::Loop& loop, const Settings& settings, ScriptRunner& scripts,
+                             Compression& compression, Scoreboard::Writer& scoreboard,
+                             const Figure& clears)
+    : loop_{loop},
+      scripts_{scripts},
+      compression_{compression},
+      scoreboard_{scoreboard},
+      clears_{clears},
+      clears_seen_{clears.get()},
+      marker_{settings.cache_dir},
+      defaults_{settings.cache_default_ttl, settings.cache_stale_while_revalidate,
+                settings.cache_ignore_no_cache},
+      ignored_cookies_{settings.cache_ignore_cookies},
+      store_{settings.cache_memory_mb * kMiB},
+      advance_{loop, [this] { advance(); }},
+      wait_limit_{loop, [this] { end_long_waits(); }} {}
+
+void ResponseCache::run(Exchange& exchange, const Script& script, Names skipped_cookies) {
+  if (!is_open_) return scripts_.run(exchange, script);
+  const Standing standing = standing_of(exchange.request(), skipped_cookies, ignored_cookies_);
+  if (standing == Standing::kUnsafe) {
+    Script watched = script;
+    watched.on_head = Invalidation{exchange, store_};
+    return scripts_.run(exchange, watched);
+  }
+  if (standing == Standing::kBypass) {
+    scoreboard_.counters().cache_bypasses.add();
+    return scripts_.run(exchange, script);
+  }
+  serve(exchange, script, standing == Standing::kAnonymous, kWaitsMax);
+}
+
+void ResponseCache::keep_house() {
+  const std::uint64_t clears = clears_.get();
+  const bool is_touched = marker_.has_changed(now());
+  if (std::exchange(clears_seen_, clears) != clears || is_touched) {
+    store_.clear();
+    for (auto& [name, group] : groups_) release(group);
+    groups_.clear();
+  }
+  store_.trim();
+  Gauges& gauges = scoreboard_.gauges();
+  gauges.cache_pages.set(store_.pages());
+  gauges.cache_bytes.set(store_.bytes());
+  scoreboard_.counters().cache_evictions.add(store_.evictions() - evictions_counted_);
+  evictions_counted_ = store_.evictions();
+}
+
+// Room is made later, since the page may be in the middle of an answer.
+void ResponseCache::charge(const Page& page, std::size_t bytes) {
+  store_.charge(page, bytes);
+  advance_.schedule();
+}
+
+// Serving
+
+void ResponseCache::serve(Exchange& exchange, const Script& script, bool is_anonymous,
+                          unsigned waits_left) {
+  keep_house();
+  write_route(script, route_);
+  const Visit visit{exchange.request(), exchange.endpoints().secure, is_anonymous, route_};
+  const Store::Found found = store_.find(visit, now());
+  if (found.content == nullptr) return serve_miss(exchange, script, visit, found.state, waits_left);
+
+  const bool is_fresh = found.state == Store::State::kFresh;
+  if (!is_fresh) refresh(exchange, script, visit);  // It only queues the script.
+  Counters& counters = scoreboard_.counters();
+  (is_fresh ? counters.cache_hits : counters.cache_stale_hits).add();
+  static_cast<Page*>(found.content)
+      ->answer(exchange, is_fresh ? CacheStatus::kHit : CacheStatus::kStale, found.age);
+}
+
+void ResponseCache::serve_miss(Exchange& exchange, const Script& script, const Visit& visit,
+                               Store::State state, unsigned waits_left) {
+  const auto fill = [&](Fill::Role role, std::string group = {}) {
+    scoreboard_.counters().cache_misses.add();
+    Fill::run(*this, role, exchange, visit, script, std::move(group));
+  };
+  if (!may_fill(visit.request)) return fill(Fill::Role::kRelay);
+  if (state == Store::State::kRefused) {
+    return fill(is_conditional(visit.request) ? Fill::Role::kRelay : Fill::Role::kAlone);
+  }
+  std::string name = store_.group_of(visit);
+  const auto found = groups_.find(name);
+  if (found == groups_.end()) return fill(Fill::Role::kLead, std::move(name));
+  Group& group = found->second;
+  if (waits_left == 0 || !group.link.linked()) return fill(Fill::Role::kAlone);
+  auto* waiter = new Waiter{*this, exchange, script, visit.is_anonymous, waits_left - 1};
+  group.waiters.push_back(waiter->link);
+}
+
+void ResponseCache::refresh(Exchange& asker, const Script& script, const Visit& visit) {
+  std::string name = store_.group_of(visit);
+  if (groups_.contains(name) || read_directives(visit.request.fields).no_store) return;
+  Fill::run(*this, Fill::Role::kRefresh, asker, visit, script, std::move(name));
+}
+
+// Waiting
+
+void ResponseCache::form(const std::string& group, Fill& leader) {
+  Group& formed = groups_[group];
+  formed.leader = &leader;
+  formed.deadline = now() + kWaitMax;
+  open_groups_.push_back(formed.link);
+  wait_limit_.set(open_groups_.front()->deadline);
+}
+
+void ResponseCache::dissolve(const std::string& group, const Fill& leader) {
+  advance_.schedule();
+  const auto found = groups_.find(group);
+  if (found == groups_.end() || found->second.leader != &leader) return;
+  release(found->second);
+  groups_.erase(found);
+}
+
+bool ResponseCache::has_waiters(const std::string& group, const Fill& leader) const {
+  const auto found = groups_.find(group);
+  return found != groups_.end() && found->second.leader == &leader &&
+         !found->second.waiters.empty();
+}
+
+void ResponseCache::release(Group& group) {
+  group.link.unlink();
+  while (Waiter* waiter = group.waiters.front()) released_.push_back(waiter->link);
+  advance_.schedule();
+}
+
+// The group stays, so that nobody else waits for so slow a page while its fill runs.
+void ResponseCache::end_long_waits() {
+  while (Group* group = open_groups_.front()) {
+    if (group->deadline > now()) return wait_limit_.set(group->deadline);
+    release(*group);
+  }
+}
+
+void ResponseCache::abandon_soon(ListLink<Fill>& fill) {
+  unwanted_.push_back(fill);
+  advance_.schedule();
+}
+
+// Outside the pool's calls, which must not be entered again.
+void ResponseCache::advance() {
+  while (Fill* fill = unwanted_.front()) fill->abandon();
+  while (Waiter* front = released_.front()) {
+    const std::unique_ptr<Waiter> waiter{front};
+    waiter->link.unlink();
+    serve(waiter->exchange, waiter->script, waiter->is_anonymous, waiter->waits_left);
+  }
+  keep_house();
+}
+
+}  // namespace velocity::cache

@@ -1,0 +1,115 @@
+// An instance's response cache, which all its sites share. It answers from memory where it can, and
+// else runs the script, once for all who ask for the same page. It belongs to the one thread.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "core/cache/store.h"
+#include "instances/server/cache/fill.h"
+#include "instances/server/cache/marker.h"
+#include "instances/shared/scoreboard/scoreboard.h"
+#include "uring/loop.h"
+
+namespace velocity::cache {
+
+class ResponseCache {
+ public:
+  // How long others wait for a fill.
+  static constexpr Duration kWaitMax = std::chrono::seconds{5};
+
+  // The supervisor raises `clears` to empty the cache. All of these must outlive it.
+  ResponseCache(uring::Loop& loop, const Settings& settings, ScriptRunner& scripts,
+                Compression& compression, Scoreboard::Writer& scoreboard, const Figure& clears);
+
+  // Until then every request goes around it, as the health check must.
+  void open() { is_open_ = true; }
+
+  // In place of ScriptRunner::run().
+  void run(Exchange& exchange, const Script& script, Names skipped_cookies);
+
+  // Empties it if that has been asked for, and publishes its figures. Requests do this too.
+  void keep_house();
+  // Requests that wait for another's run of their script.
+  [[nodiscard]] unsigned waiters() const { return waiters_; }
+
+  // For its fills and pages.
+  [[nodiscard]] Compression& compression() const { return compression_; }
+  [[nodiscard]] Store& store() { return store_; }
+  [[nodiscard]] ScriptRunner& scripts() const { return scripts_; }
+  [[nodiscard]] const Defaults& defaults() const { return defaults_; }
+  [[nodiscard]] Time now() const { return loop_.now(); }
+  void form(const std::string& group, Fill& leader);
+  // Lets those who wait for this fill try again, if there are any.
+  void dissolve(const std::string& group, const Fill& leader);
+  [[nodiscard]] bool has_waiters(const std::string& group, const Fill& leader) const;
+  void charge(const Page& page, std::size_t bytes);
+  void abandon_soon(ListLink<Fill>& fill);
+
+ private:
+  // A second wait is for those whom the first answer's Vary has turned away.
+  static constexpr unsigned kWaitsMax = 2;
+
+  // It owns itself, until it is released or its client leaves.
+  struct Waiter final : Responder {
+    Waiter(ResponseCache& owner, Exchange& client, const Script& wanted, bool anonymous,
+           unsigned waits)
+        : cache{owner},
+          exchange{client},
+          script{text.copy(wanted)},
+          is_anonymous{anonymous},
+          waits_left{waits} {
+      exchange.set_responder(*this);
+      ++cache.waiters_;
+    }
+    ~Waiter() { --cache.waiters_; }
+    void on_abort() override { delete this; }
+
+    ResponseCache& cache;
+    Exchange& exchange;
+    TextCopies text;
+    Script script;
+    bool is_anonymous;
+    unsigned waits_left;
+    ListLink<Waiter> link{this};
+  };
+
+  // A fill and those who wait for it.
+  struct Group {
+    Fill* leader = nullptr;
+    Time deadline;
+    IntrusiveList<Waiter> waiters;
+    ListLink<Group> link{this};
+  };
+
+  void serve(Exchange& exchange, const Script& script, bool is_anonymous, unsigned waits_left);
+  void serve_miss(Exchange& exchange, const Script& script, const Visit& visit, Store::State state,
+                  unsigned waits_left);
+  void refresh(Exchange& asker, const Script& script, const Visit& visit);
+  void release(Group& group);
+  void end_long_waits();
+  void advance();
+
+  uring::Loop& loop_;
+  ScriptRunner& scripts_;
+  Compression& compression_;
+  Scoreboard::Writer& scoreboard_;
+  const Figure& clears_;
+  std::uint64_t clears_seen_;
+  Marker marker_;
+  Defaults defaults_;
+  Names ignored_cookies_;
+  Store store_;
+  std::uint64_t evictions_counted_ = 0;
+  std::unordered_map<std::string, Group> groups_;
+  IntrusiveList<Group> open_groups_;  // Those that may still be joined, the oldest first.
+  IntrusiveList<Waiter> released_;
+  IntrusiveList<Fill> unwanted_;
+  unsigned waiters_ = 0;
+  uring::Task advance_;
+  uring::Timer wait_limit_;
+  std::string route_;  // Kept between requests only for its capacity.
+  bool is_open_ = false;
+};
+
+}  // namespace velocity::cache

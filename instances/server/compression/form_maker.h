@@ -1,0 +1,42 @@
+// Compresses bytes that will be kept: at once when they are few, else on a helper thread.
+// It belongs to the instance's one thread, and must live until the process exits.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+
+#include "core/base/log.h"
+#include "instances/server/compression/form_directory.h"
+#include "uring/helper_threads.h"
+
+namespace velocity {
+
+class FormMaker {
+ public:
+  static constexpr std::uint64_t kAtOnceBytesMax = 32 * kKiB;
+  static constexpr std::size_t kErrandsMax = 64;  // Each may hold a descriptor.
+
+  enum class Storage { kMemory, kDirectoryToo };
+  // Null when compressing gains nothing.
+  using OnMade = std::function<void(std::shared_ptr<const FileContent>)>;
+
+  // `directory` may be empty.
+  FormMaker(uring::Loop& loop, const std::string& directory);
+
+  // For few bytes, `on_made` runs within the call. False, and it never runs, when too much waits.
+  bool make(PlainBytes plain, Coding coding, Storage storage, OnMade on_made);
+
+ private:
+  struct Errand;
+
+  void run(std::shared_ptr<Errand> errand, OnMade on_made);
+
+  uring::Loop& loop_;
+  std::optional<FormDirectory> directory_;
+  uring::HelperThreads helpers_;  // Its own, so that no read waits behind it.
+  std::list<std::shared_ptr<uring::HelperThreads::Callback>> errands_;
+  log::Throttle failure_lines_;
+};
+
+}  // namespace velocity

@@ -1,0 +1,179 @@
+// The seam between transports and whatever answers. Above it there are no sockets, only a whole
+// request and a response sink. Everything here belongs to the instance's one thread.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/base/units.h"
+#include "core/http/request.h"
+#include "core/http/response.h"
+#include "core/system/fd.h"
+#include "instances/shared/scoreboard/request_record.h"
+
+namespace velocity {
+
+struct RequestBody {
+  std::uint64_t size = 0;
+  std::string_view bytes;  // All of a small body.
+  int file = -1;           // Or the unlinked file that holds a large one.
+};
+
+// Owns memory that a sink sends from. Back-pressure is the time until a loan comes back.
+class Lender {
+ public:
+  virtual void on_returned(std::size_t bytes) = 0;
+  // The spool is full, so nothing comes back until the client reads on.
+  virtual void on_held() = 0;
+
+ protected:
+  ~Lender() = default;
+};
+
+// Bytes that stay valid until this is destroyed. A sink returns its loans in order.
+class Loan {
+ public:
+  Loan(Lender& lender, std::string_view bytes) : lender_{&lender}, bytes_{bytes} {}
+  Loan(Loan&& other) noexcept
+      : lender_{other.lender_},
+        bytes_{other.bytes_},
+        is_owed_{std::exchange(other.is_owed_, false)} {}
+  Loan& operator=(Loan&& other) noexcept {
+    std::swap(lender_, other.lender_);
+    std::swap(bytes_, other.bytes_);
+    std::swap(is_owed_, other.is_owed_);
+    return *this;
+  }
+  ~Loan() {
+    if (is_owed_) lender_->on_returned(bytes_.size());
+  }
+
+  // A part that returns nothing, and so must be destroyed before the whole.
+  [[nodiscard]] Loan slice(std::size_t offset, std::size_t length) const {
+    Loan part{*lender_, bytes_.substr(offset, length)};
+    part.is_owed_ = false;
+    return part;
+  }
+
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  [[nodiscard]] Lender& lender() const { return *lender_; }
+
+ private:
+  Lender* lender_;
+  std::string_view bytes_;
+  bool is_owed_ = true;
+};
+
+// A file that responses share: in memory when small, else behind a descriptor.
+struct FileContent {
+  std::string bytes;
+  Fd file;
+};
+
+// Whoever answers an exchange after handle() has returned.
+class Responder {
+ public:
+  // The client has gone, and the exchange with it.
+  virtual void on_abort() = 0;
+
+ protected:
+  ~Responder() = default;
+};
+
+// Valid until finish(), cut() or Responder::on_abort(), which none of its own methods calls.
+// The sink frames the body, and drops it for HEAD and for a status that has none. It drops bytes
+// beyond a declared length, and cuts a response that ends short of it.
+class Exchange {
+ public:
+  [[nodiscard]] virtual const RequestHead& request() const = 0;
+  [[nodiscard]] virtual RequestBody body() const = 0;
+  [[nodiscard]] virtual const Endpoints& socket_endpoints() = 0;
+  // As a trusted proxy reports them, or else the socket's.
+  const Endpoints& endpoints() {
+    return record().forwarded ? *record().forwarded : socket_endpoints();
+  }
+  // When the client closed its sending side, or kNever.
+  [[nodiscard]] virtual Time half_closed_at() const = 0;
+
+  virtual RequestRecord& record() = 0;
+  // The client's X-Request-Id if that is well formed, else one that is made on first use.
+  std::string_view id();
+
+  virtual void set_responder(Responder& responder) = 0;
+
+  virtual void send_interim(const ResponseHead& head) = 0;
+  virtual void start(const ResponseHead& head) = 0;
+  virtual void write(std::string_view bytes) = 0;  // Copies.
+  virtual void write(Loan loan) = 0;
+  virtual void write(std::shared_ptr<const FileContent> content, std::uint64_t offset,
+                     std::uint64_t length) = 0;
+  // Spares the client the wait for finish(), as a declared length does. Later bytes are dropped.
+  virtual void end_body() {}
+  virtual void finish() = 0;
+  // Ends a response, started or not, so that the client cannot take it for complete.
+  virtual void cut() = 0;
+
+ protected:
+  ~Exchange() = default;
+};
+
+class Handler {
+ public:
+  // Either answers at once or sets a responder.
+  virtual void handle(Exchange& exchange) = 0;
+
+ protected:
+  ~Handler() = default;
+};
+
+// Answers for the paths below /Q/, which are the server's own.
+class OwnRoutes {
+ public:
+  virtual void answer_own(Exchange& exchange, std::string_view normalised_path) = 0;
+
+ protected:
+  ~OwnRoutes() = default;
+};
+
+// May answer in a script's place, once it has seen the script's head.
+class StandIn {
+ public:
+  // True when it has answered, and the rest of the script's response is to be dropped.
+  virtual bool answer_for(Exchange& exchange, const ResponseHead& head) = 0;
+
+ protected:
+  ~StandIn() = default;
+};
+
+// Sees a script's final head, whether or not a client is left to receive it.
+using OnHead = std::function<void(const ResponseHead&)>;
+
+// What to run for a request. The root and the stand-in live as long as the instance, and the other
+// views only during ScriptRunner::run().
+struct Script {
+  std::string_view document_root;
+  std::string_view name;  // Below the root, with a leading slash.
+  std::string_view path_info;
+  bool by_cgi = false;
+  StandIn* stand_in = nullptr;
+  std::optional<std::string_view> query;  // From a rewrite, in place of the target's.
+  std::optional<Duration> timeout;        // From a rule, in place of requestTimeout.
+  bool timeout_is_from_preset = false;    // Then it is a default, and not the user's word.
+  std::uint16_t site = 0;                 // 0 is the server's own, and the hosts' follow.
+  OnHead on_head;
+};
+
+class ScriptRunner {
+ public:
+  virtual void run(Exchange& exchange, const Script& script) = 0;
+
+ protected:
+  ~ScriptRunner() = default;
+};
+
+}  // namespace velocity

@@ -1,0 +1,58 @@
+// An exchange that stands between a responder and the client's exchange, and passes everything on.
+// It owns itself: make one with new, and each way of ending the exchange destroys it.
+#pragma once
+
+#include "instances/server/exchange/exchange.h"
+
+namespace velocity {
+
+class ExchangeFilter : public Exchange, protected Responder {
+ public:
+  ExchangeFilter(const ExchangeFilter&) = delete;
+  ExchangeFilter& operator=(const ExchangeFilter&) = delete;
+
+  [[nodiscard]] const RequestHead& request() const override { return client_.request(); }
+  [[nodiscard]] RequestBody body() const override { return client_.body(); }
+  const Endpoints& socket_endpoints() override { return client_.socket_endpoints(); }
+  [[nodiscard]] Time half_closed_at() const override { return client_.half_closed_at(); }
+  RequestRecord& record() override { return client_.record(); }
+
+  void set_responder(Responder& responder) override {
+    responder_ = &responder;
+    client_.set_responder(*this);
+  }
+  void send_interim(const ResponseHead& head) override { client_.send_interim(head); }
+  void start(const ResponseHead& head) override { client_.start(head); }
+  void write(std::string_view bytes) override { client_.write(bytes); }
+  void write(Loan loan) override { client_.write(std::move(loan)); }
+  void write(std::shared_ptr<const FileContent> content, std::uint64_t offset,
+             std::uint64_t length) override {
+    client_.write(std::move(content), offset, length);
+  }
+  void end_body() override { client_.end_body(); }
+  void finish() override {
+    client_.finish();
+    delete this;
+  }
+  void cut() override {
+    client_.cut();
+    delete this;
+  }
+
+ protected:
+  explicit ExchangeFilter(Exchange& client) : client_{client} {}
+  virtual ~ExchangeFilter() = default;
+
+  void on_abort() override {
+    if (responder_ != nullptr) responder_->on_abort();
+    delete this;
+  }
+
+  [[nodiscard]] Exchange& client() const { return client_; }
+
+ private:
+  Exchange& client_;
+  Responder* responder_ = nullptr;
+};
+
+}  // namespace velocity

@@ -1,0 +1,31 @@
+// A request that has ended, as a line of the access log.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "core/settings/settings.h"
+#include "instances/server/exchange/exchange.h"
+
+namespace velocity {
+
+class AccessLineFormatter {
+ public:
+  explicit AccessLineFormatter(LogFormat format) : format_{format} {}
+
+  // Shortens the client's texts if the line, with its end, would exceed `bytes_max`.
+  void append(std::string& out, Exchange& exchange, Time now, std::size_t bytes_max);
+
+ private:
+  void read_clock();
+  void append_classic(std::string& out, Exchange& exchange, std::size_t text_bytes_max) const;
+  void append_json(std::string& out, Exchange& exchange, Time now,
+                   std::size_t text_bytes_max) const;
+
+  LogFormat format_;
+  std::chrono::sys_seconds second_;
+  std::string second_text_;
+  unsigned millisecond_ = 0;
+};
+
+}  // namespace velocity

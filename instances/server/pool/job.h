@@ -1,0 +1,59 @@
+// A request for a script, from when it is queued until its response has ended.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/pool/pool_policy.h"
+#include "core/pool/time_limit.h"
+#include "instances/server/pool/detached_exchange.h"
+
+namespace velocity {
+
+class Pool;
+class WorkerLink;
+
+// It owns itself: each way of ending the exchange destroys it.
+class Job final : public PooledRequest, private Responder {
+ public:
+  static Job& create(Pool& pool, Exchange& exchange, const Script& script);
+
+  [[nodiscard]] Exchange& exchange() const { return *exchange_; }
+  [[nodiscard]] bool is_detached() const { return detached_ != nullptr; }
+  [[nodiscard]] const TimeLimit& time_limit() const { return time_limit_; }
+  [[nodiscard]] const OnHead& on_head() const { return on_head_; }
+  // False when the request does not fit a packet.
+  [[nodiscard]] bool encode(std::uint32_t sequence, std::string& packet) const;
+
+  void set_worker(WorkerLink* worker) { worker_ = worker; }
+
+  // Goes on with a copy of the request, and leaves the exchange to the caller. False if it cannot.
+  [[nodiscard]] bool detach();
+  // True when another has answered in the script's place, which ends the job.
+  [[nodiscard]] bool yield_to_stand_in(const ResponseHead& head);
+  void finish();
+  void cut();
+  void refuse(int status, std::string_view cause);
+
+ private:
+  Job(Pool& pool, Exchange& exchange, const Script& script);
+  ~Job() = default;
+
+  void on_abort() override;
+
+  Pool& pool_;
+  Exchange* exchange_;
+  std::unique_ptr<DetachedExchange> detached_;
+  WorkerLink* worker_ = nullptr;
+  std::string_view document_root_;
+  std::string script_name_;
+  std::string path_info_;
+  std::string rewritten_query_;
+  TimeLimit time_limit_;
+  bool by_cgi_;
+  StandIn* stand_in_;
+  OnHead on_head_;
+  std::uint16_t site_;
+};
+
+}  // namespace velocity

@@ -1,0 +1,246 @@
+#include "instances/server/report/metrics.h"
+
+#include <fmt/core.h>
+
+#include <iterator>
+
+#include "instances/server/report/totals.h"
+#include "instances/shared/scoreboard/background.h"
+#include "instances/shared/scoreboard/server_row.h"
+
+namespace velocity {
+namespace {
+
+// Each bucket is a series that Prometheus stores, so only these of the histograms' bounds are
+// shown.
+constexpr auto kPublishedBounds = [] {
+  using namespace std::chrono_literals;
+  return std::to_array<Duration>({10us,   25us, 50us,   100us, 250us, 500us, 1ms,
+                                  2500us, 5ms,  10ms,   25ms,  50ms,  100ms, 250ms,
+                                  500ms,  1s,   2500ms, 5s,    10s,   30s});
+}();
+static_assert(std::ranges::includes(Histogram::kBounds, kPublishedBounds));
+
+// No label's value needs escaping: each is our own, or a name that the settings have checked.
+class Exposition {
+ public:
+  void family(std::string_view type, std::string_view name, std::string_view help) {
+    name_ = name;
+    fmt::format_to(std::back_inserter(text_), "# HELP velocity_{0} {1}\n# TYPE velocity_{0} {2}\n",
+                   name, help, type);
+  }
+
+  void sample(std::string_view labels, auto value, std::string_view suffix = {}) {
+    fmt::format_to(std::back_inserter(text_), "velocity_{}{}{}{}{} {}\n", name_, suffix,
+                   labels.empty() ? "" : "{", labels, labels.empty() ? "" : "}", value);
+  }
+
+  void counter(std::string_view name, std::string_view help, std::uint64_t value) {
+    family("counter", name, help);
+    sample({}, value);
+  }
+
+  void gauge(std::string_view name, std::string_view help, auto value) {
+    family("gauge", name, help);
+    sample({}, value);
+  }
+
+  void buckets(std::string_view labels, const HistogramTotal& histogram) {
+    std::uint64_t count = 0;
+    for (std::size_t i = 0; i < histogram.counts.size(); ++i) {
+      count += histogram.counts[i];
+      const bool is_last = i == Histogram::kBounds.size();
+      if (!is_last && !std::ranges::binary_search(kPublishedBounds, Histogram::kBounds[i]))
+        continue;
+      const std::string bound =
+          is_last ? "+Inf" : fmt::format("{}", in_seconds(Histogram::kBounds[i]));
+      sample(fmt::format(R"({}{}le="{}")", labels, labels.empty() ? "" : ",", bound), count,
+             "_bucket");
+    }
+    sample(labels, in_seconds(histogram.sum), "_sum");
+    sample(labels, count, "_count");
+  }
+
+  std::string take() { return std::move(text_); }
+
+ private:
+  std::string text_;
+  std::string_view name_;
+};
+
+void expose_server(Exposition& out, const Scoreboard& scoreboard, const Settings& settings) {
+  const Observations& seen = scoreboard.observations();
+  out.family("gauge", "info", "The version, the pool's mode and the source of kernel figures.");
+  out.sample(fmt::format(R"(version="{}",mode="{}",source="{}")", VELOCITY_VERSION,
+                         pool_mode(settings), observation_source(seen)),
+             1);
+  out.gauge("uptime_seconds", "Time since the server started.",
+            in_seconds(time_since(seen.started_at_ns.get(), Clock::now())));
+  out.gauge("instances", "Instances in service.", scoreboard.instances());
+  out.gauge("generation", "The generation of workers in service.", seen.generation.get());
+  out.counter("reloads_total", "Reloads that succeeded.", seen.reloads.get());
+  out.gauge("last_reload_successful", "0 from a failed reload until one succeeds.",
+            scoreboard.server().reload_error.get().empty() ? 1 : 0);
+}
+
+void expose_requests(Exposition& out, const Scoreboard& scoreboard, const Totals& totals) {
+  out.family("counter", "requests_total", "Requests that have ended, by who answered and status.");
+  for (const auto& [status, by_kind] : totals.requests_by_status) {
+    for (std::size_t kind = 0; kind < by_kind.size(); ++kind) {
+      if (by_kind[kind] == 0) continue;
+      out.sample(fmt::format(R"(kind="{}",status="{}")", kRequestKindNames[kind], status),
+                 by_kind[kind]);
+    }
+  }
+  out.counter("response_body_bytes_total", "Bytes of response bodies.",
+              sum_of(scoreboard, &Counters::body_bytes));
+  out.counter("access_log_lost_lines_total", "Lines that the access log could not take.",
+              sum_of(scoreboard, &Counters::access_lines_lost));
+  out.family("histogram", "request_duration_seconds",
+             "From a request's first byte until its whole response is ready to send.");
+  for (std::size_t kind = 0; kind < totals.latency.size(); ++kind) {
+    out.buckets(fmt::format(R"(kind="{}")", kRequestKindNames[kind]), totals.latency[kind]);
+  }
+  out.family("histogram", "queue_wait_seconds", "How long requests waited for their worker.");
+  out.buckets({}, totals.queue_wait);
+  out.counter("requests_shed_total", "Requests that never ran, since their clients had left.",
+              sum_of(scoreboard, &Counters::requests_shed));
+  out.gauge("queue_depth", "Requests that wait for a worker.",
+            sum_with_draining(scoreboard, &Gauges::pending_requests));
+}
+
+void expose_cache(Exposition& out, const Scoreboard& scoreboard) {
+  out.family("counter", "cache_requests_total", "Safe requests for scripts, by result.");
+  out.sample(R"(result="hit")", sum_of(scoreboard, &Counters::cache_hits));
+  out.sample(R"(result="stale")", sum_of(scoreboard, &Counters::cache_stale_hits));
+  out.sample(R"(result="miss")", sum_of(scoreboard, &Counters::cache_misses));
+  out.sample(R"(result="bypass")", sum_of(scoreboard, &Counters::cache_bypasses));
+  out.counter("cache_evictions_total", "Pages that were dropped to make room.",
+              sum_of(scoreboard, &Counters::cache_evictions));
+  out.gauge("cache_pages", "Pages in the response caches of all instances.",
+            sum_of(scoreboard, &Gauges::cache_pages));
+  out.gauge("cache_bytes", "Memory that counts against their bounds.",
+            sum_of(scoreboard, &Gauges::cache_bytes));
+}
+
+void expose_pool(Exposition& out, const Scoreboard& scoreboard, const Totals& totals) {
+  out.gauge("pool_size", "How many workers all instances together may have.",
+            sum_of(scoreboard, &Gauges::pool_size));
+  out.family("gauge", "workers", "Workers by state.");
+  out.sample(R"(state="busy")", sum_of(scoreboard, &Gauges::busy_workers));
+  out.sample(R"(state="idle")", sum_of(scoreboard, &Gauges::idle_workers));
+  out.sample(R"(state="starting")", sum_of(scoreboard, &Gauges::starting_workers));
+  out.sample(R"(state="draining")", draining_workers(scoreboard));
+  out.counter("workers_started_total", "Workers that were started.",
+              sum_of(scoreboard, &Counters::workers_started));
+  out.family("counter", "worker_replacements_total", "Workers that were replaced, by reason.");
+  for (std::size_t reason = 0; reason < totals.replacements.size(); ++reason) {
+    out.sample(fmt::format(R"(reason="{}")", kReplacementReasonNames[reason]),
+               totals.replacements[reason]);
+  }
+  out.family("histogram", "worker_reset_seconds", "How long rewinds took, for a sample of them.");
+  out.buckets({}, totals.reset_time);
+}
+
+void expose_memory(Exposition& out, const Observations& seen) {
+  if (seen.server_pss_kb.get() == 0 && seen.workers_pss_kb.get() == 0) return;  // Not measured.
+  out.gauge("workers_pss_bytes", "Proportional set size of all workers.",
+            seen.workers_pss_kb.get() * kKiB);
+  out.gauge("workers_private_bytes", "Memory that workers share with no other process.",
+            seen.workers_private_kb.get() * kKiB);
+  out.gauge("workers_page_tables_bytes", "Page tables of all workers, which PSS leaves out.",
+            seen.workers_page_tables_kb.get() * kKiB);
+  out.gauge("server_pss_bytes", "Proportional set size of the supervisor, instances and zygotes.",
+            seen.server_pss_kb.get() * kKiB);
+}
+
+void expose_connections(Exposition& out, const Scoreboard& scoreboard) {
+  const Observations& seen = scoreboard.observations();
+  out.gauge("connections", "Open client connections.",
+            sum_with_draining(scoreboard, &Gauges::connections));
+  out.counter("connections_accepted_total", "Client connections that were accepted.",
+              sum_of(scoreboard, &Counters::connections));
+  out.gauge("close_wait_sockets", "Sockets in CLOSE-WAIT on the server's ports.",
+            seen.close_wait.get());
+  out.counter("close_wait_entered_total", "Sockets that were seen to enter CLOSE-WAIT.",
+              seen.close_wait_total.get());
+  out.gauge("close_wait_oldest_seconds", "How long the oldest socket has been in CLOSE-WAIT.",
+            in_seconds(std::chrono::milliseconds{seen.close_wait_oldest_ms.get()}));
+  out.family("counter", "tls_handshakes_total", "Finished handshakes, by who then encrypts.");
+  out.sample(R"(path="userspace")", sum_of(scoreboard, &Counters::tls_userspace));
+  out.sample(R"(path="kernel_send")", sum_of(scoreboard, &Counters::tls_kernel_send));
+  out.sample(R"(path="kernel_both")", sum_of(scoreboard, &Counters::tls_kernel_both));
+  out.counter("tls_handshake_failures_total", "Handshakes that failed.",
+              sum_of(scoreboard, &Counters::tls_handshake_failures));
+}
+
+// Families with a sample for each job, or for each task. Prometheus keeps the label "job" for
+// itself.
+struct NamedFamilies {
+  Exposition& out;
+  std::vector<BackgroundFacts> rows;
+
+  // `figure` yields nothing for a row that has none.
+  void expose(std::string_view name, std::string_view help, auto figure) const {
+    if (rows.empty()) return;
+    out.family(name.ends_with("_total") ? "counter" : "gauge", name, help);
+    for (const BackgroundFacts& row : rows) {
+      if (const std::optional value = std::invoke(figure, row)) {
+        out.sample(fmt::format(R"(name="{}")", row.name), *value);
+      }
+    }
+  }
+};
+
+std::optional<double> timestamp_of(std::uint64_t unix_ms) {
+  if (unix_ms == 0) return std::nullopt;
+  return static_cast<double>(unix_ms) / 1000;
+}
+
+std::optional<int> last_exit_code(const BackgroundFacts& row) {
+  return row.last_exit ? std::optional{row.last_exit->code} : std::nullopt;
+}
+
+std::optional<double> last_exit_timestamp(const BackgroundFacts& row) {
+  return timestamp_of(row.last_exit ? row.last_exit->unix_ms : 0);
+}
+
+void expose_background(Exposition& out, const BackgroundBoard& board) {
+  using Facts = BackgroundFacts;
+  const NamedFamilies jobs{out, board.read(BackgroundKind::kJob)};
+  jobs.expose("job_processes", "Processes of the job that run.", &Facts::running);
+  jobs.expose("job_processes_wanted", "Processes that it should have.", &Facts::count);
+  jobs.expose("job_restarts_total", "Restarts, planned or not.", &Facts::restarts);
+  jobs.expose("job_failures_total", "Exits that were not planned.", &Facts::failures);
+  jobs.expose("job_last_exit_code", "The last exit code, or 128 plus the signal.", last_exit_code);
+  jobs.expose("job_last_exit_timestamp_seconds", "When that exit was.", last_exit_timestamp);
+
+  const NamedFamilies tasks{out, board.read(BackgroundKind::kTask)};
+  tasks.expose("task_running", "1 while the task runs.", &Facts::running);
+  tasks.expose("task_runs_total", "Runs that began.", &Facts::runs);
+  tasks.expose("task_failures_total", "Runs that did not exit with 0 in time.", &Facts::failures);
+  tasks.expose("task_timeouts_total", "Runs that passed their time limit.", &Facts::timeouts);
+  tasks.expose("task_skipped_total", "Runs left out because the last still ran.", &Facts::skipped);
+  tasks.expose("task_last_exit_code", "The last exit code, or 128 plus the signal.",
+               last_exit_code);
+  tasks.expose("task_last_exit_timestamp_seconds", "When that exit was.", last_exit_timestamp);
+  tasks.expose("task_next_run_timestamp_seconds", "When the next run is due.",
+               [](const Facts& row) { return timestamp_of(row.next_run_unix_ms); });
+}
+
+}  // namespace
+
+std::string format_metrics(const Scoreboard& scoreboard, const InstanceConfig& config) {
+  const Totals totals = add_up(scoreboard);
+  Exposition out;
+  expose_server(out, scoreboard, config.settings);
+  expose_requests(out, scoreboard, totals);
+  if (config.settings.cache_enabled) expose_cache(out, scoreboard);
+  expose_pool(out, scoreboard, totals);
+  expose_memory(out, scoreboard.observations());
+  expose_connections(out, scoreboard);
+  expose_background(out, scoreboard.background());
+  return out.take();
+}
+
+}  // namespace velocity

@@ -1,0 +1,13 @@
+// /Q/api/overview: what the control panel shows but for the workers, as JSON.
+#pragma once
+
+#include <string>
+
+#include "instances/shared/config/instance_config.h"
+#include "instances/shared/scoreboard/scoreboard.h"
+
+namespace velocity {
+
+std::string format_overview(const Scoreboard& scoreboard, const InstanceConfig& config);
+
+}  // namespace velocity

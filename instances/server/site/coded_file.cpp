@@ -1,0 +1,81 @@
+#include "instances/server/site/coded_file.h"
+
+#include "core/compression/coded_head.h"
+#include "core/http/owned_head.h"
+#include "instances/server/compression/allowed_codings.h"
+
+namespace velocity {
+namespace {
+
+// The plain file, when `coded` has no content.
+void send_either(Exchange& exchange, const ResponseHead& head, const PlainBytes& plain,
+                 Coding coding, const CodedFile& coded) {
+  static CodedHead rewritten;  // Kept only for its capacity.
+  if (coded.content) {
+    exchange.start(rewritten.coded(head, coding, coded.size));
+    exchange.write(coded.content, 0, coded.size);
+  } else {
+    exchange.start(rewritten.plain(head));
+    exchange.write(plain.content, 0, plain.size);
+  }
+  exchange.finish();
+}
+
+CodedFile form_of(CompressedForms& forms, const PlainBytes& plain, Coding coding) {
+  const auto form = forms.get(plain, coding);
+  return {form, form ? form->bytes.size() : 0};
+}
+
+// A cache in front of the server would keep the first answer, so that one is worth a short wait.
+// It owns itself.
+class AwaitedForm final : private Responder {
+ public:
+  AwaitedForm(Exchange& exchange, const StaticFile& file, const ResponseHead& head, Coding coding)
+      : exchange_{exchange},
+        head_{head},
+        plain_{file.content, file.size},
+        forms_{file.forms},
+        coding_{coding} {
+    exchange_.set_responder(*this);
+    forms_->await(coding_, waiter_);
+  }
+
+ private:
+  ~AwaitedForm() = default;
+
+  void send() {
+    send_either(exchange_, head_.get(), plain_, coding_, form_of(*forms_, plain_, coding_));
+    delete this;
+  }
+  void on_abort() override { delete this; }
+
+  Exchange& exchange_;
+  OwnedHead head_;
+  PlainBytes plain_;
+  std::shared_ptr<CompressedForms> forms_;
+  Coding coding_;
+  std::shared_ptr<CompressedForms::Waiter> waiter_ =
+      std::make_shared<CompressedForms::Waiter>([this] { send(); });
+};
+
+}  // namespace
+
+void send_in_best_coding(Exchange& exchange, const StaticFile& file, const ResponseHead& head) {
+  const PlainBytes plain{file.content, file.size};
+  const AcceptedCodings accepted = allowed_codings(exchange);
+  for (const Coding coding : accepted) {
+    const CodedFile& sibling = file.siblings[coding];
+    if (sibling.content) return send_either(exchange, head, plain, coding, sibling);
+  }
+  if (accepted.empty() || !file.forms) return send_either(exchange, head, plain, {}, {});
+
+  const Coding coding = accepted.best();
+  const CodedFile form = form_of(*file.forms, plain, coding);
+  if (file.forms->is_being_made(coding) && file.size <= FileForms::kAwaitedBytesMax) {
+    new AwaitedForm{exchange, file, head, coding};
+  } else {
+    send_either(exchange, head, plain, coding, form);
+  }
+}
+
+}  // namespace velocity

@@ -1,0 +1,169 @@
+#include "instances/server/site/links.h"
+
+#include <sys/stat.h>
+
+#include <deque>
+#include <filesystem>
+#include <set>
+
+#include "core/http/syntax.h"
+#include "core/routing/names.h"
+
+namespace velocity {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kLinksInPathMax = 40;  // As in the kernel.
+constexpr std::size_t kSearchedEntriesMax = 500'000;
+constexpr std::size_t kNamedLinksMax = 20;
+
+bool is_within(std::string_view path, std::string_view directory) {
+  return path.starts_with(directory) &&
+         (path.size() == directory.size() || path[directory.size()] == '/');
+}
+
+bool is_listed(const SiteConfig& site, std::string_view real_path) {
+  const auto holds_it = [real_path](std::string_view directory) {
+    return is_within(real_path, directory);
+  };
+  const SymlinkPolicy& links = site.follow_symlinks;
+  return links.anywhere || holds_it(site.root) || std::ranges::any_of(links.directories, holds_it);
+}
+
+// An ACL that lets anyone else write shows in the group's bits.
+bool only_root_writes(const struct stat& status) {
+  return status.st_uid == 0 && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+// Others can neither remove a directory of root's from one such as /tmp, nor bring one there. They
+// might bring a hard link to any other file.
+bool only_root_places(const struct stat& entry, const struct stat& directory) {
+  const bool is_sticky = directory.st_uid == 0 && (directory.st_mode & S_ISVTX) != 0;
+  return only_root_writes(directory) ||
+         (is_sticky && S_ISDIR(entry.st_mode) && only_root_writes(entry));
+}
+
+// As realpath(), but it fails at the first step that someone other than root could change. The
+// steps before it therefore stay as they were seen, and going by name leaves no race.
+Result<fs::path> resolve_if_only_root_controls(const fs::path& path) {
+  const auto open_to_others = [](const fs::path& directory) {
+    return fail("others than root can write to {}", directory.native());
+  };
+  std::deque<fs::path> steps{path.begin(), path.end()};
+  fs::path reached = "/";
+  struct stat status {};
+  if (::lstat("/", &status) != 0) return fail_errno("cannot examine /");
+
+  for (int links = 0; !steps.empty();) {
+    const fs::path step = std::move(steps.front());
+    steps.pop_front();
+    if (step.empty() || step == ".") continue;
+    fs::path next = step == ".." ? reached.parent_path() : reached / step;
+    struct stat entry {};
+    if (::lstat(next.c_str(), &entry) != 0) return fail_errno("cannot examine {}", next.native());
+    if (step != "/" && !only_root_places(entry, status)) return open_to_others(reached);
+    if (!S_ISLNK(entry.st_mode)) {
+      reached = std::move(next);
+      status = entry;
+      continue;
+    }
+    if (entry.st_uid != 0) return fail("{} does not belong to root", next.native());
+    std::error_code error;
+    const fs::path target = fs::read_symlink(next, error);
+    if (error || ++links > kLinksInPathMax) return fail("cannot follow {}", next.native());
+    steps.insert(steps.begin(), target.begin(), target.end());
+  }
+  if (S_ISDIR(status.st_mode) && !only_root_writes(status)) return open_to_others(reached);
+  return reached;
+}
+
+class LinkSearch {
+ public:
+  void search(const SiteConfig& site) {
+    if (!roots_.insert(site.root).second) return;
+    std::set<fs::path> seen{site.root};  // Real paths, since links can form loops.
+    for (std::deque<fs::path> waiting{site.root + '/'}; !waiting.empty(); waiting.pop_front()) {
+      std::error_code error;
+      for (fs::directory_iterator entry{waiting.front(), error}; !error && entry != end(entry);
+           entry.increment(error)) {
+        if (++entries_ > kSearchedEntriesMax) return;
+        const auto directory = examine(site, *entry);
+        if (directory && seen.insert(*directory).second) waiting.push_back(entry->path());
+      }
+    }
+  }
+
+  std::vector<std::string> describe() && {
+    if (refused_ > kNamedLinksMax) {
+      lines_.push_back(fmt::format("{} more links will get 403", refused_ - kNamedLinksMax));
+    }
+    if (entries_ > kSearchedEntriesMax) {
+      lines_.push_back(fmt::format("the search for links that will get 403 ended after {} files",
+                                   kSearchedEntriesMax));
+    }
+    return std::move(lines_);
+  }
+
+ private:
+  // Returns the real path of a directory that requests can enter.
+  std::optional<fs::path> examine(const SiteConfig& site, const fs::directory_entry& entry) {
+    const std::string& path = entry.path().native();
+    std::error_code error;
+    const bool is_directory = entry.is_directory(error);
+    if (!is_directory && !entry.is_symlink(error)) return std::nullopt;
+    if (is_hidden_path(std::string_view{path}.substr(site.root.size()))) return std::nullopt;
+    fs::path real = fs::canonical(path, error);
+    if (error) return std::nullopt;  // It leads nowhere, so it counts as missing.
+
+    Result<> allowed = check_link(site, path, real.native());
+    if (allowed && is_directory) return real;
+    if (allowed) allowed = check_link_to_source(path, real.native());
+    if (!allowed && ++refused_ <= kNamedLinksMax) {
+      std::string line = fmt::format("{} will get 403: {}", path, allowed.error().message);
+      std::ranges::replace_if(line, is_control, '?');  // PHP may have chosen the names.
+      lines_.push_back(std::move(line));
+    }
+    return std::nullopt;
+  }
+
+  std::set<std::string> roots_;
+  std::size_t entries_ = 0;
+  std::size_t refused_ = 0;
+  std::vector<std::string> lines_;
+};
+
+}  // namespace
+
+Result<> check_link(const SiteConfig& site, const std::string& path, std::string_view real_path) {
+  if (is_listed(site, real_path)) return {};
+  std::string reason;
+  if (site.follow_symlinks.made_by_root) {
+    const auto resolved = resolve_if_only_root_controls(path);
+    if (resolved && resolved->native() == real_path) return {};
+    reason = ", and " + (resolved ? "it has just changed" : resolved.error().message);
+  }
+  return fail(Error{fmt::format("a link leads out of the document root, to {}{}; to allow it, list "
+                                "its directory in Q.webserver.followSymlinks",
+                                real_path, reason),
+                    EACCES});
+}
+
+Result<> check_link_to_source(std::string_view path, std::string_view real_path) {
+  if (is_script_name(path) || !is_php_source_name(real_path)) return {};
+  // As from tool.phar to tool-1.2.phar.
+  const bool is_of_one_kind =
+      is_php_source_name(path) && fs::path{path}.extension() == fs::path{real_path}.extension();
+  if (is_of_one_kind) return {};
+  return fail(Error{fmt::format("it is a link to the PHP source {}", real_path), EACCES});
+}
+
+std::vector<std::string> describe_refused_links(const SiteConfig& own,
+                                                std::span<const SiteConfig> others) {
+  LinkSearch links;
+  links.search(own);
+  for (const SiteConfig& site : others) links.search(site);
+  return std::move(links).describe();
+}
+
+}  // namespace velocity

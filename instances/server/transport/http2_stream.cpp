@@ -1,0 +1,324 @@
+#include "instances/server/transport/http2_stream.h"
+
+#include <fmt/format.h>
+#include <nghttp2/nghttp2.h>
+
+#include "core/base/log.h"
+#include "instances/server/exchange/answers.h"
+#include "instances/server/transport/abandoned_upload.h"
+#include "instances/server/transport/http2_connection.h"
+#include "instances/server/transport/http_server.h"
+#include "instances/server/transport/stalled_reader.h"
+
+namespace velocity {
+namespace {
+
+// Up to here a head that is too large gets its 431. Compression makes far larger ones cheap to
+// send.
+constexpr std::size_t kDecodedFieldBytesMax = 4 * kRequestHeadBytesMax;
+// A larger body costs a buffer or a descriptor, of which HTTP/1 has only one for each connection.
+constexpr std::size_t kSmallBodyBytesMax = 8 * kKiB;
+constexpr Refusal kTooManyUploads{503, "more uploads are open than Q.webserver.maxConnections"};
+
+// nghttp2 copies the fields, and puts their names in lower case.
+class FieldList {
+ public:
+  explicit FieldList(const ResponseHead& head) : status_{head.status} {
+    constexpr std::size_t kOwnFields = 4;
+    fields_.reserve(head.fields.size() + kOwnFields);
+    add({":status", {status_.data(), status_.size()}});
+    for (const Field& field : head.fields) {
+      // As from nginx, which drops it over HTTP/2 alone.
+      if (head.status != 204 || !equals_ignoring_case(field.name, "Content-Type")) add(field);
+    }
+  }
+
+  void add(Field field) {
+    const auto raw = [](std::string_view text) {
+      return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+    };
+    fields_.push_back({raw(field.name), raw(field.value), field.name.size(), field.value.size()});
+  }
+
+  [[nodiscard]] const nghttp2_nv* data() const { return fields_.data(); }
+  [[nodiscard]] std::size_t size() const { return fields_.size(); }
+
+ private:
+  fmt::format_int status_;
+  std::vector<nghttp2_nv> fields_;
+};
+
+ssize_t plan_data_frame(nghttp2_session*, std::int32_t, std::uint8_t*, std::size_t bytes_max,
+                        std::uint32_t* flags, nghttp2_data_source* source, void*) {
+  return static_cast<Http2Stream*>(source->ptr)->plan_data(bytes_max, *flags);
+}
+
+}  // namespace
+
+Http2Stream::Http2Stream(Http2Connection& connection, std::int32_t id)
+    : connection_{connection},
+      server_{connection.server()},
+      id_{id},
+      queue_{server_.spool(), [this] { connection_.flush(); }, &connection.socket().output()},
+      timeout_{server_.loop(), [this] { on_timeout(); }} {
+  record().began_at = server_.now();
+  await_input();
+}
+
+// Reading
+
+void Http2Stream::await_input() {
+  timeout_.set(deadline_after(server_.now(), server_.settings().read_timeout));
+}
+
+bool Http2Stream::on_field(Field field, bool is_valid) {
+  if (input_ != Input::kHead) {
+    trailer_bytes_ += field_line_bytes(field);
+  } else if (is_valid) {
+    head_.add(field);
+  } else {
+    head_.add_malformed(field);
+  }
+  return head_.bytes() + trailer_bytes_ <= kDecodedFieldBytesMax;
+}
+
+void Http2Stream::on_fields_end(bool ends_request) {
+  if (input_ == Input::kBody && trailer_bytes_ > kRequestHeadBytesMax) {
+    return reject(kTrailersTooLarge);
+  }
+  if (input_ != Input::kHead) return;
+
+  if (const auto refusal = head_.finish(!ends_request)) return reject(*refusal);
+  if (!connection_.is_admitted()) return reject(kTooManyConnections);
+  if (const auto refusal = upload_.begin(server_, *this, *this)) return reject(*refusal);
+  input_ = Input::kBody;
+  if (ends_request) return;
+  await_input();
+  if (request().expects_continue) send_interim({.status = 100});
+}
+
+void Http2Stream::on_body(std::string_view bytes) {
+  if (input_ != Input::kBody || bytes.empty()) return;
+  if (!has_large_body_ && body().size + bytes.size() > kSmallBodyBytesMax) {
+    has_large_body_ = connection_.add_large_body();
+    if (!has_large_body_) return reject(kTooManyUploads);
+  }
+  if (const auto refusal = upload_.append(server_, *this, bytes)) return reject(*refusal);
+  await_input();
+  pace_input();
+}
+
+void Http2Stream::on_request_end() {
+  if (input_ != Input::kBody) return;
+  if (const auto refusal = upload_.finish(server_, *this)) return reject(*refusal);
+  input_ = Input::kStoring;
+  handle_once_stored();
+}
+
+void Http2Stream::on_body_written(std::optional<Refusal> refusal) {
+  if (refusal) return reject(*refusal);
+  await_input();
+  pace_input();
+  handle_once_stored();
+}
+
+void Http2Stream::handle_once_stored() {
+  if (input_ != Input::kStoring || upload_.is_writing()) return;
+  input_ = Input::kDone;
+  timeout_.cancel();
+  server_.handle(*this);
+}
+
+void Http2Stream::pace_input() {
+  if (std::exchange(pauses_input_, upload_.is_behind()) == upload_.is_behind()) return;
+  pauses_input_ ? connection_.pause_input() : connection_.resume_input();
+}
+
+void Http2Stream::discard_body() {
+  upload_.discard();
+  pace_input();
+  if (std::exchange(has_large_body_, false)) connection_.remove_large_body();
+}
+
+void Http2Stream::reject(Refusal refusal) {
+  input_ = Input::kDone;
+  timeout_.cancel();
+  answer_status(*this, refusal.status, refusal.cause);
+}
+
+const Endpoints& Http2Stream::socket_endpoints() { return connection_.socket().endpoints(); }
+
+// Answering
+
+void Http2Stream::send_interim(const ResponseHead& head) {
+  const FieldList fields{head};
+  nghttp2_submit_headers(connection_.session(), NGHTTP2_FLAG_NONE, id_, nullptr, fields.data(),
+                         fields.size(), nullptr);
+  connection_.flush();
+}
+
+void Http2Stream::start(const ResponseHead& head) {
+  allowance_ = {head, request().method == "HEAD"};
+  output_ = allowance_.is_used_up() ? Output::kComplete : Output::kOpen;
+
+  FieldList fields{head};
+  fields.add({"server", kServerName});
+  fields.add({"date", server_.date()});
+  const fmt::format_int length{head.content_length.value_or(0)};
+  if (head.states_length()) fields.add({"content-length", {length.data(), length.size()}});
+  const nghttp2_data_provider data{{.ptr = this}, plan_data_frame};
+  nghttp2_submit_response(connection_.session(), id_, fields.data(), fields.size(),
+                          output_ == Output::kOpen ? &data : nullptr);
+  record().status = head.status;
+  if (server_.is_crowded()) connection_.hurry();
+  connection_.flush();
+}
+
+// Returns the part of `bytes` that the caller must queue.
+std::uint64_t Http2Stream::admit(std::uint64_t bytes) {
+  if (output_ != Output::kOpen) return 0;
+  bytes = allowance_.take(bytes);
+  queued_bytes_ += bytes;
+  record().body_bytes += bytes;
+  // As in HTTP/1, the client need not wait for a script that runs on after its last byte.
+  if (allowance_.is_used_up()) output_ = Output::kComplete;
+  offer_output();
+  return bytes;
+}
+
+void Http2Stream::write(std::string_view bytes) {
+  if (const std::uint64_t length = admit(bytes.size())) queue_.text() += bytes.substr(0, length);
+}
+
+void Http2Stream::write(Loan loan) {
+  const std::uint64_t length = admit(loan.bytes().size());
+  queue_.push(std::move(loan), length);
+  connection_.flush();
+}
+
+void Http2Stream::write(std::shared_ptr<const FileContent> content, std::uint64_t offset,
+                        std::uint64_t length) {
+  queue_.push(std::move(content), offset, admit(length));
+}
+
+void Http2Stream::end_body() {
+  if (output_ != Output::kOpen || allowance_.is_short()) return;
+  output_ = Output::kComplete;
+  offer_output();
+}
+
+void Http2Stream::finish() {
+  if (allowance_.is_short()) return cut();
+  if (output_ == Output::kOpen) output_ = Output::kComplete;
+  end_exchange();
+}
+
+// What is queued still goes out before the reset.
+void Http2Stream::cut() {
+  responder_ = nullptr;
+  if (output_ == Output::kNotStarted) reset(NGHTTP2_INTERNAL_ERROR);
+  if (output_ == Output::kOpen) output_ = Output::kCut;
+  end_exchange();
+}
+
+void Http2Stream::end_exchange() {
+  server_.count_answer(record());
+  if (output_ == Output::kSent) close_record();
+  responder_ = nullptr;
+  discard_body();
+  offer_output();
+  if (is_closed_) connection_.forget(*this);
+}
+
+// Sending
+
+void Http2Stream::offer_output() {
+  if (std::exchange(is_deferred_, false)) nghttp2_session_resume_data(connection_.session(), id_);
+  connection_.flush();
+}
+
+ssize_t Http2Stream::plan_data(std::size_t bytes_max, std::uint32_t& flags) {
+  // nghttp2 answers this with RST_STREAM and INTERNAL_ERROR.
+  if (queued_bytes_ == 0 && output_ == Output::kCut) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+  if (queued_bytes_ == 0 && output_ == Output::kOpen) {
+    is_deferred_ = true;
+    return NGHTTP2_ERR_DEFERRED;
+  }
+  flags |= NGHTTP2_DATA_FLAG_NO_COPY;
+  if (queued_bytes_ <= bytes_max && output_ == Output::kComplete) flags |= NGHTTP2_DATA_FLAG_EOF;
+  return static_cast<ssize_t>(std::min(queued_bytes_, bytes_max));
+}
+
+void Http2Stream::send_data(std::size_t bytes) {
+  queue_.pass_on(bytes);
+  queued_bytes_ -= bytes;
+  timeout_.cancel();
+}
+
+void Http2Stream::on_response_sent() {
+  output_ = Output::kSent;
+  if (record().is_counted) close_record();
+  timeout_.cancel();
+  // The rest of the request is of no use (RFC 9113, section 8.1).
+  if (nghttp2_session_get_stream_remote_close(connection_.session(), id_) == 0) {
+    nghttp2_submit_rst_stream(connection_.session(), NGHTTP2_FLAG_NONE, id_, NGHTTP2_NO_ERROR);
+  }
+}
+
+void Http2Stream::note_waiting_output() {
+  if (queued_bytes_ == 0 && output_ != Output::kComplete && output_ != Output::kCut) return;
+  if (timeout_.deadline() == kNever) {
+    timeout_.set(deadline_after(server_.now(), server_.settings().write_timeout));
+  }
+  if (nghttp2_session_get_stream_remote_window_size(connection_.session(), id_) <= 0 ||
+      nghttp2_session_get_remote_window_size(connection_.session()) <= 0) {
+    spill();
+  }
+}
+
+void Http2Stream::spill() {
+  if (auto spilled = queue_.spill(); !spilled) {
+    static log::Throttle throttle;
+    if (throttle.allows(server_.now())) {
+      log::error("a slow client holds its worker: {}{}", spilled.error().message,
+                 request_tag(Exchange::id()));
+    }
+  }
+}
+
+// Ending
+
+void Http2Stream::on_timeout() {
+  if (input_ != Input::kDone) return reject(upload_.time_out(server_, *this));
+  const bool awaits_its_turn =
+      nghttp2_session_get_stream_remote_window_size(connection_.session(), id_) > 0 &&
+      connection_.is_sending();
+  if (awaits_its_turn) return note_waiting_output();
+  log_stalled_reader(socket_endpoints().remote, server_.settings().write_timeout, server_.now());
+  reset(NGHTTP2_CANCEL);
+}
+
+void Http2Stream::reset(std::uint32_t error_code) {
+  abort();
+  nghttp2_submit_rst_stream(connection_.session(), NGHTTP2_FLAG_NONE, id_, error_code);
+  connection_.flush();
+}
+
+void Http2Stream::close_record() {
+  if (input_ != Input::kHead) server_.close_record(*this, queued_bytes_);
+}
+
+void Http2Stream::abort() {
+  if (input_ == Input::kStoring) AbandonedUpload::adopt(server_, *this, upload_);
+  // It may still read the record.
+  if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
+  close_record();
+  input_ = Input::kDone;
+  output_ = Output::kCut;
+  timeout_.cancel();
+  discard_body();
+  queue_.clear();
+  queued_bytes_ = 0;
+}
+
+}  // namespace velocity

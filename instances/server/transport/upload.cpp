@@ -1,0 +1,62 @@
+#include "instances/server/transport/upload.h"
+
+#include "core/base/log.h"
+#include "instances/server/exchange/exchange.h"
+#include "instances/server/transport/http_server.h"
+
+namespace velocity {
+namespace {
+
+constexpr Refusal kBodyTooLarge{413, "the body exceeds Q.webserver.maxBodySize"};
+constexpr Refusal kRequestTooSlow{408,
+                                  "the request did not arrive within Q.webserver.timeout.read"};
+
+std::optional<Refusal> refuse_unless(const Result<>& stored, Exchange& exchange, Time now) {
+  if (stored) return std::nullopt;
+  static log::Throttle throttle;
+  if (throttle.allows(now)) {
+    log::error("an upload was refused: {}{}", stored.error().message, request_tag(exchange.id()));
+  }
+  return Refusal{503, "there is no room for the request body"};
+}
+
+}  // namespace
+
+std::optional<Refusal> Upload::begin(HttpServer& server, Exchange& exchange, Receiver& receiver) {
+  const RequestHead& head = exchange.request();
+  if (head.content_length > server.body_bytes_max()) return kBodyTooLarge;
+  if (!head.has_body()) return std::nullopt;
+  buffer_ = std::make_unique<BodyBuffer>(server.spool(), head.content_length);
+  report_to(server, exchange, receiver);
+  return std::nullopt;
+}
+
+void Upload::report_to(HttpServer& server, Exchange& exchange, Receiver& receiver) {
+  buffer_->set_on_written([&](const Result<>& written) {
+    receiver.on_body_written(refuse_unless(written, exchange, server.now()));
+  });
+}
+
+std::optional<Refusal> Upload::append(const HttpServer& server, Exchange& exchange,
+                                      std::string_view bytes) {
+  if (!buffer_) return std::nullopt;
+  if (buffer_->size() + bytes.size() > server.body_bytes_max()) return kBodyTooLarge;
+  return refuse_unless(buffer_->append(bytes), exchange, server.now());
+}
+
+std::optional<Refusal> Upload::finish(const HttpServer& server, Exchange& exchange) {
+  if (!buffer_) return std::nullopt;
+  const Result<> finished = buffer_->finish();
+  // Once a client has reset its connection, the kernel no longer names it.
+  if (is_writing()) exchange.endpoints();
+  return refuse_unless(finished, exchange, server.now());
+}
+
+Refusal Upload::time_out(HttpServer& server, Exchange& exchange) const {
+  if (!is_writing()) return kRequestTooSlow;
+  const Result<> stalled =
+      fail("a write to {} outlasted Q.webserver.timeout.read", server.spool().directory());
+  return refuse_unless(stalled, exchange, server.now()).value_or(kRequestTooSlow);
+}
+
+}  // namespace velocity

@@ -1,0 +1,9 @@
+// Limits of an instance that the supervisor must leave descriptors for.
+#pragma once
+
+namespace velocity {
+
+inline constexpr unsigned kAdminConnectionsMax = 32;
+inline constexpr unsigned kCachedFileDescriptorsMax = 128;
+
+}  // namespace velocity

@@ -1,0 +1,90 @@
+#include "instances/shared/scoreboard/background.h"
+
+#include <sys/wait.h>
+
+#include <span>
+
+namespace velocity {
+namespace {
+
+std::optional<BackgroundFacts::Exit> last_exit_of(const BackgroundRow& row) {
+  const std::uint64_t unix_ms = row.last_exit_unix_ms.get();
+  if (unix_ms == 0) return std::nullopt;
+  const auto status = static_cast<int>(row.last_wait_status.get());
+  if (WIFSIGNALED(status)) return {{unix_ms, 128 + WTERMSIG(status), WTERMSIG(status)}};
+  return {{unix_ms, WEXITSTATUS(status), 0}};
+}
+
+}  // namespace
+
+void BackgroundRow::note_exit(int wait_status) {
+  last_wait_status.set(wait_status);
+  last_exit_unix_ms.set(unix_ms_now());
+}
+
+void BackgroundRow::note_failure() {
+  failures.add();
+  last_failure_unix_ms.set(unix_ms_now());
+}
+
+Result<std::shared_ptr<BackgroundBoard>> BackgroundBoard::create() {
+  return make_sealed_memory("velocity-background", sizeof(Table))
+      .and_then([](const Fd& memory) { return SharedMapping::map(memory.borrow(), sizeof(Table)); })
+      .map([](SharedMapping memory) {
+        return std::make_shared<BackgroundBoard>(BackgroundBoard{std::move(memory)});
+      });
+}
+
+std::shared_ptr<BackgroundRow> BackgroundBoard::claim(BackgroundKind kind, std::string_view name) {
+  const std::optional<std::size_t> index = find_place(kind, name);
+  if (!index) return std::make_shared<BackgroundRow>();  // It runs all the same, unseen.
+  if (auto held = tenants_[*index].row.lock()) return held;
+
+  Place& place = table().places[*index];
+  place.name.set(name);
+  place.shown_as.set(static_cast<std::uint64_t>(kind));
+  table().places_used.set(tenants_.size());
+  const auto hide = [&place, memory = memory_](BackgroundRow*) { place.shown_as.set(0); };
+  std::shared_ptr<BackgroundRow> row{&place.row, hide};
+  tenants_[*index] = {kind, std::string{name}, row};
+  return row;
+}
+
+// The name's own place, else a new one, else one that was given up.
+std::optional<std::size_t> BackgroundBoard::find_place(BackgroundKind kind, std::string_view name) {
+  auto found = std::ranges::find_if(
+      tenants_, [&](const Tenant& each) { return each.kind == kind && each.name == name; });
+  if (found != tenants_.end()) return found - tenants_.begin();
+  if (tenants_.size() < kRows) {
+    tenants_.emplace_back();
+    return tenants_.size() - 1;
+  }
+  found = std::ranges::find_if(tenants_, [](const Tenant& each) { return each.row.expired(); });
+  if (found == tenants_.end()) return std::nullopt;
+  const std::size_t index = found - tenants_.begin();
+  std::construct_at(&table().places[index].row);
+  return index;
+}
+
+std::vector<BackgroundFacts> BackgroundBoard::read(BackgroundKind kind) const {
+  const std::size_t used = std::min<std::size_t>(table().places_used.get(), kRows);
+  std::vector<BackgroundFacts> facts;
+  for (const auto& [shown_as, name, row] : std::span{table().places}.first(used)) {
+    if (shown_as.get() != static_cast<std::uint64_t>(kind)) continue;
+    facts.push_back({.name = name.get(),
+                     .running = row.running.get(),
+                     .failures = row.failures.get(),
+                     .count = row.count.get(),
+                     .restarts = row.restarts.get(),
+                     .runs = row.runs.get(),
+                     .skipped = row.skipped.get(),
+                     .timeouts = row.timeouts.get(),
+                     .next_run_unix_ms = row.next_run_unix_ms.get(),
+                     .last_exit = last_exit_of(row),
+                     .last_failure_unix_ms = row.last_failure_unix_ms.get()});
+  }
+  std::ranges::sort(facts, {}, &BackgroundFacts::name);
+  return facts;
+}
+
+}  // namespace velocity

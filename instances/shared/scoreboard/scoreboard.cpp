@@ -1,0 +1,180 @@
+#include "instances/shared/scoreboard/scoreboard.h"
+
+#include <unistd.h>
+
+#include <bitset>
+#include <cassert>
+
+#include "instances/shared/scoreboard/access_table.h"
+#include "instances/shared/scoreboard/background.h"
+#include "instances/shared/scoreboard/server_row.h"
+
+namespace velocity {
+
+struct Scoreboard::History {
+  static constexpr std::size_t kRows = 2 * std::size_t{kInstancesMax};
+
+  struct Shared {
+    Figure rows_used;
+    ServerRow server;
+    AccessTable access;
+    std::array<Counters, kRows> rows;
+  };
+
+  static Result<std::shared_ptr<History>> create() {
+    auto memory = SharedMapping::map_anonymous(sizeof(Shared));
+    if (!memory) return fail(memory.error());
+    auto background = BackgroundBoard::create();
+    if (!background) return fail(background.error());
+    auto history = std::make_shared<History>(std::move(*memory), *background);
+    auto& secret = history->shared().access.secret;
+    if (::getentropy(secret.data(), secret.size()) != 0) return fail_errno("cannot make a secret");
+    return history;
+  }
+
+  History(SharedMapping mapped, std::shared_ptr<BackgroundBoard> board)
+      : memory{std::move(mapped)}, background{std::move(board)} {}
+
+  [[nodiscard]] Shared& shared() const { return *reinterpret_cast<Shared*>(memory.data()); }
+
+  SharedMapping memory;
+  std::shared_ptr<BackgroundBoard> background;
+  std::bitset<kRows> leased;  // The supervisor's own record, since an instance could write there.
+};
+
+struct Scoreboard::Lease {
+  // It takes the lowest free rows, so that few are ever given memory.
+  Lease(std::shared_ptr<History> of, SharedMapping mapped)
+      : history{std::move(of)}, memory{std::move(mapped)} {
+    for (std::size_t row = 0; rows.size() < sections().size(); ++row) {
+      if (history->leased[row]) continue;
+      history->leased[row] = true;
+      rows.push_back(row);
+    }
+    Figure& rows_used = history->shared().rows_used;
+    rows_used.set(std::max<std::uint64_t>(rows_used.get(), rows.back() + 1));
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    for (const std::size_t row : rows) history->leased[row] = false;
+    sections().front().has_ended.set(1);  // For later instances, which were forked with it mapped.
+  }
+
+  [[nodiscard]] std::span<Section> sections() const {
+    return {reinterpret_cast<Section*>(memory.data()), memory.size() / sizeof(Section)};
+  }
+
+  std::shared_ptr<History> history;
+  SharedMapping memory;
+  std::vector<std::size_t> rows;  // Of counters, one for each instance.
+  std::vector<std::weak_ptr<Lease>> earlier;
+};
+
+Scoreboard::Scoreboard(std::shared_ptr<Lease> lease)
+    : lease_{std::move(lease)}, sections_{lease_->sections()} {}
+
+Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* predecessor) {
+  auto sections = SharedMapping::map_anonymous(instances * sizeof(Section));
+  if (!sections) return fail(sections.error());
+  const auto history = predecessor != nullptr ? predecessor->lease_->history : History::create();
+  if (!history) return fail(history.error());
+  if (const std::size_t running = (*history)->leased.count();
+      running + instances > History::kRows) {
+    return fail(
+        "{} instances still run, and there can be {} at most; reload when some have drained",
+        running, History::kRows);
+  }
+  auto lease = std::make_shared<Lease>(*history, std::move(*sections));
+  if (predecessor != nullptr) {
+    for (const Scoreboard& old : predecessor->draining()) lease->earlier.push_back(old.lease_);
+    lease->earlier.push_back(predecessor->lease_);
+  }
+  return Scoreboard{std::move(lease)};
+}
+
+Scoreboard::Writer Scoreboard::open_section(unsigned instance) {
+  Section& own = section(instance);
+  std::destroy_at(&own.gauges);
+  std::construct_at(&own.gauges);
+  return {lease_->history->shared().rows[lease_->rows[instance]], own, instance};
+}
+
+std::vector<Scoreboard> Scoreboard::draining() const {
+  std::vector<Scoreboard> boards;
+  for (const std::weak_ptr<Lease>& earlier : lease_->earlier) {
+    auto lease = earlier.lock();
+    if (!lease || lease->sections().front().has_ended.get() != 0) continue;
+    boards.push_back(Scoreboard{std::move(lease)});
+  }
+  return boards;
+}
+
+std::vector<std::reference_wrapper<const Counters>> Scoreboard::counters() const {
+  const History::Shared& read = lease_->history->shared();
+  const std::size_t used = std::min<std::size_t>(read.rows_used.get(), History::kRows);
+  return {read.rows.begin(), read.rows.begin() + used};
+}
+
+BackgroundBoard& Scoreboard::background() const { return *lease_->history->background; }
+ServerRow& Scoreboard::server() const { return lease_->history->shared().server; }
+AccessTable& Scoreboard::access() const { return lease_->history->shared().access; }
+
+// The supervisor trusts no length that an instance wrote.
+std::span<const WorkerSlot> Scoreboard::slots(unsigned instance) const {
+  const Section& read = section(instance);
+  return std::span{read.slots}.first(std::min<std::size_t>(read.gauges.slots_used.get(), kSlots));
+}
+
+std::optional<WorkerAddress> Scoreboard::find_worker(std::uint64_t index) const {
+  const auto instance = static_cast<unsigned>(index % instances());
+  const std::span<const WorkerSlot> own = slots(instance);
+  if (index / instances() >= own.size()) return std::nullopt;
+  const WorkerSlot& slot = own[index / instances()];
+  const auto pid = static_cast<pid_t>(slot.pid.get());
+  if (pid <= 0 || slot.in_service.get() == 0) return std::nullopt;
+  return WorkerAddress{instance, pid, index};
+}
+
+std::optional<WorkerAddress> Scoreboard::find_process(pid_t pid) const {
+  for (unsigned instance = 0; instance < instances(); ++instance) {
+    for (std::size_t slot = 0; slot < slots(instance).size(); ++slot) {
+      const auto worker = find_worker(worker_index(instance, slot));
+      if (worker && worker->pid == pid) return worker;
+    }
+  }
+  return std::nullopt;
+}
+
+WorkerSlot& Scoreboard::Writer::claim_slot() {
+  if (free_slots_.empty()) {
+    assert(gauges().slots_used.get() < kSlots);
+    free_slots_.push_back(&section_.slots[gauges().slots_used.get()]);
+    gauges().slots_used.add();
+  }
+  WorkerSlot& slot = *free_slots_.back();
+  free_slots_.pop_back();
+  slot.pid.set(0);
+  slot.in_service.set(0);
+  slot.is_recycled.set(0);
+  slot.requests.set(0);
+  slot.busy_since_ns.set(0);
+  return slot;
+}
+
+void Scoreboard::Writer::free_slot(WorkerSlot& slot) {
+  slot.pid.set(0);
+  free_slots_.push_back(&slot);
+}
+
+void Scoreboard::Writer::note_replacement(ReplacementReason reason, pid_t pid,
+                                          std::uint64_t requests, std::string_view detail) {
+  Replacement& entry = counters_.count_replacement(reason);
+  entry.pid.set(pid);
+  entry.instance.set(instance_);
+  entry.requests.set(requests);
+  entry.detail.set(detail);
+  entry.unix_ms.set(unix_ms_now());
+}
+
+}  // namespace velocity

@@ -1,0 +1,87 @@
+#include "instances/supervisor/jobs/background.h"
+
+#include <algorithm>
+
+namespace velocity {
+namespace {
+
+template <class Entry>
+Result<> check_scripts(const CommandLinePhp& php, const std::vector<Entry>& entries,
+                       std::string_view key) {
+  for (const Entry& entry : entries) {
+    if (auto found = check_script(php, entry.script.path); !found) {
+      return fail("{}: {}: {}", key, entry.script.name, found.error().message);
+    }
+  }
+  return {};
+}
+
+// Command-line PHP overrules php.ini in these, but not -d. A limit that is meant for pages would
+// kill a worker in mid-message.
+Settings without_values_for_requests(Settings settings) {
+  for (const char* name : {"max_execution_time", "max_input_time", "output_buffering",
+                           "implicit_flush", "html_errors", "register_argc_argv"}) {
+    settings.php_values.erase(name);
+    settings.php_admin_values.erase(name);
+  }
+  return settings;
+}
+
+}  // namespace
+
+Result<BackgroundPlan> plan_background(const Settings& settings, const Identity& worker) {
+  if (settings.no_jobs || (settings.jobs.empty() && settings.tasks.empty())) return {};
+  const auto php = plan_command_line_php(without_values_for_requests(settings), worker);
+  if (!php) return fail(php.error());
+  return check_scripts(*php, settings.jobs, "Q.jobs")
+      .and_then([&] { return check_scripts(*php, settings.tasks, "Q.scheduler"); })
+      .map([&] {
+        return BackgroundPlan{*php, settings.jobs, settings.tasks};
+      });
+}
+
+Background::Background(uring::Loop& loop, Children& children, uring::Task& on_exit)
+    : loop_{loop},
+      children_{children},
+      on_exit_{on_exit},
+      on_job_exit_{loop,
+                   [this] {
+                     forget_removed();
+                     on_exit_.schedule();
+                   }},
+      scheduler_{loop, children, [this] { on_exit_.schedule(); }} {}
+
+void Background::run(const BackgroundPlan& plan, BackgroundBoard& board) {
+  wanted_jobs_.clear();
+  for (auto& [name, keeper] : jobs_) keeper.stop();
+  for (const JobSettings& job : plan.jobs) {
+    const std::string& name = job.script.name;
+    wanted_jobs_.insert(name);
+    const auto row = board.claim(BackgroundKind::kJob, name);
+    jobs_.try_emplace(name, loop_, children_, row, on_job_exit_).first->second.run(plan.php, job);
+    longest_grace_ = std::max(longest_grace_, job.script.grace);
+  }
+  scheduler_.configure(plan.tasks, plan.php, board);
+  for (const TaskSettings& task : plan.tasks) {
+    longest_grace_ = std::max(longest_grace_, task.script.grace);
+  }
+  forget_removed();
+}
+
+void Background::stop() {
+  scheduler_.stop();
+  for (auto& [name, keeper] : jobs_) keeper.stop();
+}
+
+bool Background::ended() const {
+  return scheduler_.idle() &&
+         std::ranges::all_of(jobs_, [](const auto& job) { return job.second.ended(); });
+}
+
+void Background::forget_removed() {
+  std::erase_if(jobs_, [this](const auto& job) {
+    return !wanted_jobs_.contains(job.first) && job.second.ended();
+  });
+}
+
+}  // namespace velocity

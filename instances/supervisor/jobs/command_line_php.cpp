@@ -1,0 +1,85 @@
+#include "instances/supervisor/jobs/command_line_php.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "core/base/ini_text.h"
+#include "core/system/programs.h"
+#include "instances/supervisor/jobs/script_kind.h"
+#include "instances/supervisor/process/as_worker.h"
+#include "php_binary.h"
+
+namespace velocity {
+namespace {
+
+Result<> check_access(const CommandLinePhp& php, const std::string& path, int access,
+                      std::string_view action) {
+  const auto attempt = [&]() -> Result<> {
+    if (::access(path.c_str(), access) == 0) return {};
+    return fail_errno("cannot {} {}{}", action, path,
+                      php.identity ? " as " + php.identity->user : "");
+  };
+  return php.identity ? try_as(*php.identity, attempt) : attempt();
+}
+
+// Text can hold a password, as session.save_path does. Every user can read a command line, so the
+// text goes into the environment, and -d only refers to it.
+std::string refer_to_value(std::string_view value, CommandLinePhp& php) {
+  if (const auto text = literal_ini_text(value)) {
+    const std::string variable = fmt::format("VELOCITY_INI_{}", php.command.size());
+    php.environment[variable] = *text;
+    return fmt::format("\"${{{}}}\"", variable);
+  }
+  // -d quotes a value that starts with a sign, which would turn "~E_NOTICE" into text.
+  return value.find_first_of(" ~(") == 0 ? fmt::format("0|({})", value) : std::string{value};
+}
+
+Result<> add_ini_options(const Settings& settings, CommandLinePhp& php) {
+  auto values = settings.php_admin_values;
+  values.insert(settings.php_values.begin(), settings.php_values.end());
+  for (const auto& [name, value] : values) {
+    if (!is_ini_name(name)) return fail("\"{}\" is no name of an ini setting", name);
+    const bool adds_to_list = is_ban_list(name) && settings.php_admin_values.contains(name);
+    const std::string text = adds_to_list
+                                 ? fmt::format("\"${{{}}},\"{}", name, quote_ini_text(value))
+                                 : refer_to_value(value, php);
+    php.command.insert(php.command.end(), {"-d", fmt::format("{}={}", name, text)});
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<CommandLinePhp> plan_command_line_php(const Settings& settings,
+                                             const std::optional<Identity>& identity) {
+  const std::string name = settings.php_cli.empty() ? kPhpBinary : settings.php_cli;
+  const auto binary = find_program(name);
+  if (!binary) {
+    return fail(
+        "the command-line PHP {} is missing or not executable; install it, or name another with "
+        "--php-cli or Q.webserver.php.cli",
+        name);
+  }
+  CommandLinePhp php{.command = {*binary}, .environment = settings.env, .identity = identity};
+  if (identity) php.environment.insert({{"USER", identity->user}, {"HOME", identity->home}});
+  Result<> usable = check_access(php, *binary, X_OK, "run the command-line PHP");
+  if (usable && !settings.php_ini.empty()) {
+    php.command.insert(php.command.end(), {"-c", settings.php_ini});
+    // PHP would silently do without it, and so without its bans.
+    usable = check_access(php, settings.php_ini, R_OK, "give the command-line PHP its php.ini");
+  }
+  return usable.and_then([&] { return add_ini_options(settings, php); }).map([&] { return php; });
+}
+
+Result<> check_script(const CommandLinePhp& php, const std::string& path) {
+  if (auto readable = check_access(php, path, R_OK, "run the script"); !readable) return readable;
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) {
+    return fail("cannot run the script {}: it is not a file", path);
+  }
+  const auto attempt = [&] { return identify_script(path).map([](ScriptKind) {}); };
+  return php.identity ? try_as(*php.identity, attempt) : attempt();
+}
+
+}  // namespace velocity

@@ -1,0 +1,23 @@
+// What the HTTPS port starts with: its certificates, and who encrypts.
+#pragma once
+
+#include "core/settings/settings.h"
+#include "core/system/privileges.h"
+#include "instances/supervisor/keys/certificate.h"
+
+namespace velocity {
+
+struct HttpsPlan {
+  std::vector<Certificate> certificates;  // The first is the default.
+  bool offloads = false;
+  std::string encryption;  // Who encrypts and why, for the start-up.
+};
+
+// Nothing without an HTTPS port. On a reload, `serving` is the plan in force, if it has one.
+// Logs a warning where the outcome may surprise.
+Result<std::optional<HttpsPlan>> plan_https(const Settings& settings, const Identity& worker,
+                                            const HttpsPlan* serving);
+
+std::string describe_https(const HttpsPlan& plan);
+
+}  // namespace velocity

@@ -1,0 +1,34 @@
+// Keeps a release's TLS keys current: it picks up renewed certificates and rotates ticket keys.
+#pragma once
+
+#include "instances/supervisor/keys/https_plan.h"
+#include "instances/supervisor/process/subordinate.h"
+
+namespace velocity {
+
+class KeyKeeper {
+ public:
+  // `on_change` must pass the keys on. The tickets of `predecessor`, if any, stay good.
+  static Result<std::unique_ptr<KeyKeeper>> start(uring::Loop& loop, const HttpsPlan& plan,
+                                                  const KeyKeeper* predecessor,
+                                                  std::function<void()> on_change);
+  KeyKeeper(uring::Loop& loop, HttpsPlan plan, std::function<void()> on_change);
+
+  // After a failure, `on_change` is called again.
+  bool send_keys(Subordinate& instance);
+
+ private:
+  Result<> rotate_ticket_keys();
+  [[nodiscard]] Result<Fd> write_secrets() const;
+  void look();
+
+  uring::Loop& loop_;
+  HttpsPlan plan_;
+  std::function<void()> on_change_;
+  tls::UninheritedTicketKeys ticket_keys_;
+  Time next_rotation_;
+  bool has_news_ = false;
+  uring::Timer next_look_;
+};
+
+}  // namespace velocity

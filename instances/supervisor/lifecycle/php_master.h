@@ -1,0 +1,25 @@
+// Starts the zygotes of one release. The first is executed, and leaves a master behind that forks
+// the others, so that they all share one APCu. See php/master.h.
+#pragma once
+
+#include "instances/supervisor/process/subordinate.h"
+
+namespace velocity {
+
+class PhpMaster {
+ public:
+  PhpMaster(uring::Loop& loop, Children& children) : loop_{loop}, children_{children} {}
+
+  Result<std::unique_ptr<Subordinate>> start_zygote(const ZygoteConfig& config,
+                                                    Subordinate::Events events,
+                                                    control::Fork order = {});
+  // The next zygote starts PHP afresh, with an empty APCu.
+  void discard() { process_.reset(); }
+
+ private:
+  uring::Loop& loop_;
+  Children& children_;
+  std::unique_ptr<Subordinate> process_;
+};
+
+}  // namespace velocity

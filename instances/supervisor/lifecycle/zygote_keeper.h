@@ -1,0 +1,110 @@
+// Keeps one release supplied with a zygote. A new one takes over only when it is ready, and the
+// one before it exits with its last worker. With single-use zygotes, it only proves that PHP
+// starts.
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "core/generations/learner.h"
+#include "core/generations/renewal_pace.h"
+#include "instances/supervisor/lifecycle/lesson_store.h"
+#include "instances/supervisor/lifecycle/php_master.h"
+#include "instances/supervisor/lifecycle/plan.h"
+#include "instances/supervisor/lifecycle/single_use_zygotes.h"
+#include "instances/supervisor/process/backoff.h"
+#include "instances/supervisor/process/subordinate.h"
+
+namespace velocity {
+
+class ZygoteKeeper {
+ public:
+  class Owner {
+   public:
+    virtual void on_generation(const control::ZygoteReady& ready, pid_t zygote) = 0;
+    // Only for the first; a later one is tried again.
+    virtual void on_zygote_failed(const Error& error) = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  ZygoteKeeper(uring::Loop& loop, Children& children, const Plan& plan, Owner& owner);
+
+  // Before the loop runs again.
+  void inherit_lessons(const ZygoteKeeper& predecessor);
+  // Joins an instance to the current zygote, if there is one.
+  Result<> introduce(Subordinate& instance);
+  // For an instance whose workers are in trouble.
+  void renew(const control::Renew& request);
+  void learn(const control::Notes& notes);
+  // From now on, only trouble starts a generation.
+  void wind_down() { is_winding_down_ = true; }
+
+  // How many have served.
+  [[nodiscard]] std::uint64_t generations() const { return generations_; }
+  // Why no new generation starts, or empty.
+  [[nodiscard]] const std::string& failure() const { return logged_failure_; }
+
+ private:
+  // The start that is under way, or was the last.
+  struct Attempt {
+    ZygoteConfig config;
+    bool checks_apcu = false;
+    bool found_apcu_locked = false;
+    bool is_late = false;
+    bool reached_lessons = false;
+    unsigned dropped_classes = 0;
+    std::optional<control::Outdated> missed;  // It may have read the files before this.
+  };
+
+  void start();
+  void start_within(Duration delay);
+  void hear(std::uint32_t start_number, const control::Message& message);
+  void drop_class(const control::Unlearn& refusal);
+  void keep_lessons();
+  void log_if_changed(const control::WarmState& warm);
+  void on_ready(const control::ZygoteReady& ready);
+  void on_end(std::uint32_t start_number, const std::string& why);
+  void replace_apcu();
+  void on_start_failed(const std::string& why);
+  void retry_later(const std::string& why);
+  void on_outdated(std::uint32_t generation, const control::Outdated& report);
+  std::optional<Duration> pace(const control::Outdated& report);
+  void begin_round();
+
+  uring::Loop& loop_;
+  Children& children_;
+  ZygoteConfig config_;  // With the lessons of the current generation.
+  bool is_single_use_;
+  bool learns_;
+  Owner& owner_;
+  PhpMaster master_;
+  std::unique_ptr<Subordinate> current_;
+  std::unique_ptr<Subordinate> starting_;
+  std::list<std::unique_ptr<Subordinate>> earlier_;
+  std::list<SingleUseZygotes> single_use_;  // One for each instance and generation.
+  std::uint32_t generation_ = 0;            // The number of the start that gave `current_`.
+  std::uint32_t starts_ = 0;
+  std::uint64_t generations_ = 0;
+  Attempt attempt_;
+  std::string warmup_setting_;
+  LessonStore store_;
+  bool has_inherited_lessons_ = false;
+  Learner learner_;
+  std::string report_;  // Of the last warm-up, without its figures.
+  RenewalPace pace_;
+  std::set<std::string> causes_;  // Heard since the last start began.
+  Duration retry_delay_{};        // Zero unless the last start failed.
+  std::string logged_failure_;
+  Time failure_logged_at_;
+  bool suspects_apcu_ = false;
+  bool is_winding_down_ = false;
+  Time start_at_ = kNever;
+  uring::Timer start_;
+  uring::Timer start_limit_;
+  uring::Timer round_;
+  Backoff backoff_;
+};
+
+}  // namespace velocity
