@@ -32,21 +32,22 @@ bool Store::Ticket::reserve(std::size_t bytes) {
   return true;
 }
 
-bool Store::Ticket::keep(const Terms& terms, std::unique_ptr<Content> content, std::size_t bytes) {
+bool Store::Ticket::keep(const Freshness& freshness, std::unique_ptr<Content> content,
+                         std::size_t bytes) {
   store_.reserved_ -= std::exchange(reserved_bytes_, 0);
   if (!is_current()) return false;
-  if (resource_.vary != terms.vary) {
+  if (resource_.vary != freshness.vary) {
     store_.empty(resource_);
-    resource_.vary = terms.vary;
+    resource_.vary = freshness.vary;
   }
   if (Entry* refusal = store_.find_refusal(resource_, visit_)) store_.remove(*refusal);
   if (Entry* earlier = store_.find_page(resource_, visit_)) store_.remove(*earlier);
   Entry* page = store_.add(resource_, std::move(content), bytes);
   if (page == nullptr) return false;
-  page->born_at = terms.born_at;
-  page->stale_at = terms.stale_at;
-  page->useless_at = terms.useless_at;
-  page->is_for_anonymous = terms.is_for_anonymous;
+  page->born_at = freshness.born_at;
+  page->stale_at = freshness.stale_at;
+  page->useless_at = freshness.useless_at;
+  page->is_for_anonymous = freshness.is_for_anonymous;
   return true;
 }
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "core/base/intrusive_list.h"
-#include "core/cache/terms.h"
+#include "core/cache/freshness.h"
 #include "core/cache/visit.h"
 
 namespace velocity::cache {
@@ -51,7 +51,7 @@ class Store {
     // Makes room for that much in all. False if there is none.
     [[nodiscard]] bool reserve(std::size_t bytes);
     // `bytes` takes the place of what was reserved.
-    bool keep(const Terms& terms, std::unique_ptr<Content> content, std::size_t bytes);
+    bool keep(const Freshness& freshness, std::unique_ptr<Content> content, std::size_t bytes);
     // Notes that this page cannot be stored, and drops its earlier version.
     void refuse(Time now);
 

@@ -57,26 +57,27 @@ void append_forwarded(std::string& key, std::string_view value) {
 
 }  // namespace
 
-Standing standing_of(const RequestHead& request, Names skipped_cookies, Names ignored_cookies) {
-  if (request.method == "OPTIONS" || request.method == "TRACE") return Standing::kBypass;
-  if (request.method != "GET" && request.method != "HEAD") return Standing::kUnsafe;
-  if (request.chunked || request.content_length.value_or(0) > 0) return Standing::kBypass;
+Cacheability cacheability_of(const RequestHead& request, Names skipped_cookies,
+                             Names ignored_cookies) {
+  if (request.method == "OPTIONS" || request.method == "TRACE") return Cacheability::kBypass;
+  if (request.method != "GET" && request.method != "HEAD") return Cacheability::kUnsafe;
+  if (request.chunked || request.content_length.value_or(0) > 0) return Cacheability::kBypass;
   // Its script takes the address that the client reached for the host.
-  if (request.host.empty()) return Standing::kBypass;
+  if (request.host.empty()) return Cacheability::kBypass;
 
-  Standing standing = Standing::kAnonymous;
+  Cacheability cacheability = Cacheability::kAnonymous;
   for (const Field& field : request.fields) {
-    if (contains_ignoring_case(kBypassingFields, field.name)) return Standing::kBypass;
+    if (contains_ignoring_case(kBypassingFields, field.name)) return Cacheability::kBypass;
     if (!equals_ignoring_case(field.name, "Cookie")) continue;
     for (std::string_view rest = field.value; !rest.empty();) {
       const std::string_view cookie = trim(take_until(rest, ';'), " \t\v\f");
       const std::string_view name = cookie.substr(0, cookie.find('='));
       if (cookie.empty()) continue;
-      if (starts_with_any(name, skipped_cookies)) return Standing::kBypass;
-      if (!starts_with_any(name, ignored_cookies)) standing = Standing::kWithCookies;
+      if (starts_with_any(name, skipped_cookies)) return Cacheability::kBypass;
+      if (!starts_with_any(name, ignored_cookies)) cacheability = Cacheability::kWithCookies;
     }
   }
-  return standing;
+  return cacheability;
 }
 
 void write_url_key(bool secure, std::string_view host, std::string_view target, std::string& key) {

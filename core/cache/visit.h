@@ -12,16 +12,17 @@ namespace velocity::cache {
 
 using Names = std::span<const std::string>;
 
-enum class Standing {
+enum class Cacheability {
   kBypass,       // It neither gets a stored page nor leaves one.
   kUnsafe,       // Likewise, and its success outdates its target (RFC 9111, section 4.4).
   kAnonymous,    // It has no cookie beyond the ignored ones.
   kWithCookies,  // So it shares only pages that state their own lifetime.
 };
 
-Standing standing_of(const RequestHead& request, Names skipped_cookies, Names ignored_cookies);
+Cacheability cacheability_of(const RequestHead& request, Names skipped_cookies,
+                             Names ignored_cookies);
 
-// A request whose standing is one of the last two.
+// A request whose cacheability is one of the last two.
 struct Visit {
   const RequestHead& request;
   bool secure = false;

@@ -13,7 +13,7 @@ namespace {
 
 using Line = LineScanner::Line;
 
-constexpr std::string_view kStandInRequestLine = "PUT / HTTP/1.1\r\n";
+constexpr std::string_view kInternalRedirectRequestLine = "PUT / HTTP/1.1\r\n";
 
 // What an idle connection may keep.
 constexpr std::size_t kKeptTextBytesMax = 1152;
@@ -138,7 +138,7 @@ std::optional<Http1Parser::Reject> Http1Parser::parse_fields(std::string_view li
   if (field_count > kRequestFieldsMax) return kTooManyFields;
   head_.fields.reserve(field_count);
 
-  execute(kStandInRequestLine);
+  execute(kInternalRedirectRequestLine);
   execute(lines);
   if (llhttp_get_errno(&llhttp_) != HPE_PAUSED) return refusal_of(llhttp_get_errno(&llhttp_));
   if (head_.fields.size() != field_count ||

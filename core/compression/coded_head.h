@@ -17,7 +17,7 @@ class CodedHead {
   ResponseHead plain(ResponseHead head);
   // For compressed ones, whose length may be unknown. A 304 only gets their tag.
   ResponseHead coded(ResponseHead head, Coding coding, std::optional<std::uint64_t> length);
-  // For a 304: names the form that the client holds.
+  // For a 304: names the variant that the client holds.
   ResponseHead not_modified(const ResponseHead& head, const RequestHead& request);
 
  private:

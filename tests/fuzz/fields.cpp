@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/cache/directives.h"
-#include "core/cache/terms.h"
+#include "core/cache/freshness.h"
 #include "core/cache/visit.h"
 #include "core/codec/conditions.h"
 #include "core/codec/forwarded.h"
@@ -113,11 +113,11 @@ void check_forwarded(const RequestHead& head) {
 void check_cache_visit(const RequestHead& head) {
   static const std::vector<std::string> kSkipped{"Q_sid"};
   static const std::vector<std::string> kIgnored{"_ga"};
-  const cache::Standing standing = cache::standing_of(head, kSkipped, kIgnored);
-  if (head.find("Authorization")) REQUIRE(standing == cache::Standing::kBypass);
+  const cache::Cacheability cacheability = cache::cacheability_of(head, kSkipped, kIgnored);
+  if (head.find("Authorization")) REQUIRE(cacheability == cache::Cacheability::kBypass);
   const std::string cookies = fmt::format("{}; Q.sid=1", head.find("Cookie").value_or(""));
-  REQUIRE(cache::standing_of(with_field(head, {"Cookie", cookies}), kSkipped, kIgnored) ==
-          cache::Standing::kBypass);
+  REQUIRE(cache::cacheability_of(with_field(head, {"Cookie", cookies}), kSkipped, kIgnored) ==
+          cache::Cacheability::kBypass);
 
   static const std::vector<std::string> kVary{"accept", "cookie"};
   std::string key;
@@ -135,12 +135,12 @@ void check_cache_terms(const RequestHead& head) {
   constexpr cache::Defaults kDefaults{std::chrono::seconds{60}, std::chrono::seconds{10}};
   constexpr Time kNow{std::chrono::hours{1}};
   const auto terms_for = [&](const RequestHead& source) {
-    return cache::terms_of({.fields = source.fields}, true, kDefaults, kNow, kCurrent.modified);
+    return cache::freshness_of({.fields = source.fields}, true, kDefaults, kNow, kCurrent.modified);
   };
-  if (const auto terms = terms_for(head)) {
-    REQUIRE(terms->born_at <= kNow && kNow < terms->stale_at);
-    REQUIRE(terms->stale_at <= terms->useless_at);
-    REQUIRE(!head.find("Set-Cookie") && std::ranges::count(terms->vary, "*") == 0);
+  if (const auto freshness = terms_for(head)) {
+    REQUIRE(freshness->born_at <= kNow && kNow < freshness->stale_at);
+    REQUIRE(freshness->stale_at <= freshness->useless_at);
+    REQUIRE(!head.find("Set-Cookie") && std::ranges::count(freshness->vary, "*") == 0);
   }
   // No syntax before it hides a ban on sharing.
   const std::string banning = fmt::format("{}, private", head.find("Cache-Control").value_or(""));

@@ -1,5 +1,5 @@
 // A real pool, whose workers say what the input tells them to, in any order. Whatever that is, each
-// client gets one well-formed answer or a cut, and the pool serves on once the workers behave.
+// client gets one well-opened answer or a cut, and the pool serves on once the workers behave.
 //
 // Each line is a step. A line of text has '|' for CRLF.
 //   q METHOD                        a client sends a request

@@ -13,7 +13,7 @@
 #include "instances/supervisor/control/control_protocol.h"
 #include "instances/supervisor/files/pid_file.h"
 #include "instances/supervisor/lifecycle/supervisor.h"
-#include "instances/supervisor/process/subordinate.h"
+#include "instances/supervisor/process/managed_process.h"
 
 namespace velocity {
 namespace {

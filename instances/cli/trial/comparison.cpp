@@ -16,7 +16,7 @@ constexpr std::size_t kWholeNumberTokenBytesMin = 4;
 
 // One text from each answer. Those of a round are at these offsets.
 using Texts = std::vector<std::string_view>;
-enum Seat : std::size_t { kClassicOne, kClassicTwo, kRewindOne, kRewindTwo, kSeats };
+enum Position : std::size_t { kClassicOne, kClassicTwo, kRewindOne, kRewindTwo, kPositions };
 
 using Words = std::set<std::string_view>;
 
@@ -24,10 +24,10 @@ bool are_equal(const Texts& texts) {
   return std::ranges::all_of(texts, [&](std::string_view text) { return text == texts.front(); });
 }
 
-Texts from_seats(const Texts& texts, std::initializer_list<Seat> seats) {
+Texts from_positions(const Texts& texts, std::initializer_list<Position> positions) {
   Texts chosen;
-  for (std::size_t round = 0; round < texts.size(); round += kSeats) {
-    for (const Seat seat : seats) chosen.push_back(texts[round + seat]);
+  for (std::size_t round = 0; round < texts.size(); round += kPositions) {
+    for (const Position position : positions) chosen.push_back(texts[round + position]);
   }
   return chosen;
 }
@@ -74,15 +74,15 @@ bool is_replaced(const Texts& classic, const Texts& rewind) {
 // Tokens are looked at singly too, since one may stand next to a clock with no anchor between.
 std::optional<Finding::Kind> judge(const Texts& texts) {
   if (are_equal(texts)) return std::nullopt;
-  const Texts classic = from_seats(texts, {kClassicOne, kClassicTwo});
-  const Texts rewind = from_seats(texts, {kRewindOne, kRewindTwo});
+  const Texts classic = from_positions(texts, {kClassicOne, kClassicTwo});
+  const Texts rewind = from_positions(texts, {kRewindOne, kRewindTwo});
   const bool has_stuck_token = have_own_token(rewind, classic);
   if (tells_visitors_apart(classic) && (has_stuck_token || are_equal(rewind))) {
     return rewind.front().empty() ? Finding::Kind::kDifferent : Finding::Kind::kShared;
   }
   if (has_stuck_token || have_own_token(classic, rewind) ||
-      is_replaced(from_seats(texts, {kClassicOne}), from_seats(texts, {kRewindOne})) ||
-      is_replaced(from_seats(texts, {kClassicTwo}), from_seats(texts, {kRewindTwo}))) {
+      is_replaced(from_positions(texts, {kClassicOne}), from_positions(texts, {kRewindOne})) ||
+      is_replaced(from_positions(texts, {kClassicTwo}), from_positions(texts, {kRewindTwo}))) {
     return Finding::Kind::kDifferent;
   }
   return std::nullopt;
@@ -103,7 +103,7 @@ void compare_part(const std::string& part, const Texts& wholes, std::vector<Find
     std::ranges::transform(aligned, pieces.begin(), [&](const Texts& own) { return own[index]; });
     const auto kind = judge(pieces);
     if (!kind) continue;
-    const auto at = [&](Seat seat) { return excerpt(wholes[seat], pieces[seat]); };
+    const auto at = [&](Position position) { return excerpt(wholes[position], pieces[position]); };
     findings.push_back({*kind, part, {at(kClassicOne), at(kClassicTwo)}, at(kRewindOne)});
   }
 }

@@ -35,7 +35,7 @@ Result<> Zygote::launch(const ZygoteConfig& config) {
   const auto on_message = [this](const control::Message& message, PacketFds&) {
     if (const auto* ready = std::get_if<control::ZygoteReady>(&message)) ready_ = *ready;
   };
-  auto started = Subordinate::start_zygote(
+  auto started = ManagedProcess::start_zygote(
       loop_, children(), config,
       {.on_message = on_message, .on_end = [this](const std::string& why) { end_ = why; }});
   if (!started) return fail(started.error());

@@ -7,7 +7,7 @@
 
 #include "core/protocol/channel.h"
 #include "instances/cli/trial/trial_worker.h"
-#include "instances/supervisor/process/subordinate.h"
+#include "instances/supervisor/process/managed_process.h"
 
 namespace velocity::trial {
 
@@ -37,7 +37,7 @@ class Zygote {
 
   uring::Loop loop_;
   bool rewinds_;
-  std::unique_ptr<Subordinate> process_;
+  std::unique_ptr<ManagedProcess> process_;
   std::optional<control::ZygoteReady> ready_;
   std::optional<std::string> end_;  // Why it has ended.
   std::optional<Channel> orders_;

@@ -36,8 +36,8 @@ void Fill::run(ResponseCache& cache, Role role, Exchange& asker, const Visit& vi
                const Script& script, std::string group) {
   auto* fill = new Fill{cache, role, asker, visit, std::move(group)};
   Script watched = script;
-  fill->stand_in_ = script.stand_in;
-  if (script.stand_in != nullptr) watched.stand_in = fill;
+  fill->internal_redirect_ = script.internal_redirect;
+  if (script.internal_redirect != nullptr) watched.internal_redirect = fill;
   cache.scripts().run(*fill, watched);
 }
 
@@ -58,12 +58,12 @@ Fill::Fill(ResponseCache& cache, Role role, Exchange& asker, const Visit& visit,
     client_->record().cache = CacheStatus::kMiss;
     client_->set_responder(*this);
   }
-  if (!group_.empty()) cache.form(group_, *this);
+  if (!group_.empty()) cache.open_group(group_, *this);
 }
 
 Fill::~Fill() {
   ticket_.reset();
-  cache_.dissolve(group_, *this);
+  cache_.close_group(group_, *this);
 }
 
 const RequestHead& Fill::request() const {
@@ -85,7 +85,7 @@ void Fill::send_interim(const ResponseHead& head) {
 // The file that is sent in the script's place is subject to the client's own conditions.
 bool Fill::answer_for(Exchange& exchange, const ResponseHead& head) {
   if (!head.accel_redirect.empty()) refuse();
-  return stand_in_->answer_for(exchange, head);
+  return internal_redirect_->answer_for(exchange, head);
 }
 
 void Fill::start(const ResponseHead& head) {
@@ -150,17 +150,17 @@ void Fill::abandon() {
 void Fill::begin_copy(const ResponseHead& head) {
   if (head.status >= 500) return note_failure();
   const std::time_t unix_now = std::time(nullptr);
-  auto terms =
-      terms_of(head, is_anonymous_, cache_.defaults(), cache_.now(), unix_now, configured_);
-  if (!terms) return refuse();
-  copy_.emplace(Copy{std::move(*terms), PageHead{head.fields, unix_now}, head.content_length});
+  auto freshness =
+      freshness_of(head, is_anonymous_, cache_.defaults(), cache_.now(), unix_now, configured_);
+  if (!freshness) return refuse();
+  copy_.emplace(Copy{std::move(*freshness), PageHead{head.fields, unix_now}, head.content_length});
   if (!grow_copy(head.content_length.value_or(0))) refuse();
 }
 
 void Fill::extend_copy(std::string_view bytes) {
   if (!copy_) return;
   // Else an endless response would run on for the cache's sake when its client has left.
-  if (cache_.now() >= copy_->terms.useless_at) return refuse();
+  if (cache_.now() >= copy_->freshness.useless_at) return refuse();
   std::string& body = copy_->body;
   if (copy_->declared_length) bytes = bytes.substr(0, *copy_->declared_length - body.size());
   if (!grow_copy(body.size() + bytes.size())) return refuse();
@@ -182,11 +182,11 @@ bool Fill::grow_copy(std::uint64_t bytes) {
 
 void Fill::keep_copy() {
   const bool is_whole = copy_->body.size() >= copy_->declared_length.value_or(0);
-  if (!is_whole || cache_.now() >= copy_->terms.useless_at) return refuse();
+  if (!is_whole || cache_.now() >= copy_->freshness.useless_at) return refuse();
   cache_.keep_house();
   auto page = std::make_unique<Page>(cache_, std::move(copy_->head), std::move(copy_->body));
   const std::size_t bytes = page->bytes();
-  if (!ticket_->keep(copy_->terms, std::move(page), bytes) && ticket_->is_current()) refuse();
+  if (!ticket_->keep(copy_->freshness, std::move(page), bytes) && ticket_->is_current()) refuse();
 }
 
 // A failed refresh leaves the stale page.
@@ -201,7 +201,7 @@ void Fill::refuse() {
 void Fill::stop_copying() {
   copy_.reset();
   ticket_.reset();
-  cache_.dissolve(group_, *this);
+  cache_.close_group(group_, *this);
   if (client_ == nullptr) cache_.abandon_soon(unwanted_link_);
 }
 

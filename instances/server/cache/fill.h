@@ -14,7 +14,7 @@ namespace velocity::cache {
 bool is_conditional(const RequestHead& request);
 
 // It owns itself: each way of ending the exchange destroys it.
-class Fill final : private Exchange, private Responder, private StandIn {
+class Fill final : private Exchange, private Responder, private InternalRedirect {
  public:
   enum class Role {
     kLead,     // Others may wait for it, so it outlasts its client.
@@ -32,7 +32,7 @@ class Fill final : private Exchange, private Responder, private StandIn {
 
  private:
   struct Copy {
-    Terms terms;
+    Freshness freshness;
     PageHead head;
     std::optional<std::uint64_t> declared_length;
     std::string body;
@@ -72,7 +72,7 @@ class Fill final : private Exchange, private Responder, private StandIn {
   Exchange* client_;
   Time left_at_ = kNever;
   Responder* job_ = nullptr;
-  StandIn* stand_in_ = nullptr;
+  InternalRedirect* internal_redirect_ = nullptr;
   TextCopies text_;
   RequestHead request_;            // Asks for the whole page, whatever the client has.
   std::vector<Field> configured_;  // Their text is the settings'.

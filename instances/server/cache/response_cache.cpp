@@ -39,17 +39,18 @@ ResponseCache::ResponseCache(uring::Loop& loop, const Settings& settings, Script
 
 void ResponseCache::run(Exchange& exchange, const Script& script, Names skipped_cookies) {
   if (!is_open_) return scripts_.run(exchange, script);
-  const Standing standing = standing_of(exchange.request(), skipped_cookies, ignored_cookies_);
-  if (standing == Standing::kUnsafe) {
+  const Cacheability cacheability =
+      cacheability_of(exchange.request(), skipped_cookies, ignored_cookies_);
+  if (cacheability == Cacheability::kUnsafe) {
     Script watched = script;
     watched.on_head = Invalidation{exchange, store_};
     return scripts_.run(exchange, watched);
   }
-  if (standing == Standing::kBypass) {
+  if (cacheability == Cacheability::kBypass) {
     scoreboard_.counters().cache_bypasses.add();
     return scripts_.run(exchange, script);
   }
-  serve(exchange, script, standing == Standing::kAnonymous, kWaitsMax);
+  serve(exchange, script, cacheability == Cacheability::kAnonymous, kWaitsMax);
 }
 
 void ResponseCache::keep_house() {
@@ -119,15 +120,15 @@ void ResponseCache::refresh(Exchange& asker, const Script& script, const Visit& 
 
 // Waiting
 
-void ResponseCache::form(const std::string& group, Fill& leader) {
-  Group& formed = groups_[group];
-  formed.leader = &leader;
-  formed.deadline = now() + kWaitMax;
-  open_groups_.push_back(formed.link);
+void ResponseCache::open_group(const std::string& group, Fill& leader) {
+  Group& opened = groups_[group];
+  opened.leader = &leader;
+  opened.deadline = now() + kWaitMax;
+  open_groups_.push_back(opened.link);
   wait_limit_.set(open_groups_.front()->deadline);
 }
 
-void ResponseCache::dissolve(const std::string& group, const Fill& leader) {
+void ResponseCache::close_group(const std::string& group, const Fill& leader) {
   advance_.schedule();
   const auto found = groups_.find(group);
   if (found == groups_.end() || found->second.leader != &leader) return;

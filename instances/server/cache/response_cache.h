@@ -39,9 +39,9 @@ class ResponseCache {
   [[nodiscard]] ScriptRunner& scripts() const { return scripts_; }
   [[nodiscard]] const Defaults& defaults() const { return defaults_; }
   [[nodiscard]] Time now() const { return loop_.now(); }
-  void form(const std::string& group, Fill& leader);
+  void open_group(const std::string& group, Fill& leader);
   // Lets those who wait for this fill try again, if there are any.
-  void dissolve(const std::string& group, const Fill& leader);
+  void close_group(const std::string& group, const Fill& leader);
   [[nodiscard]] bool has_waiters(const std::string& group, const Fill& leader) const;
   void charge(const Page& page, std::size_t bytes);
   void abandon_soon(ListLink<Fill>& fill);

@@ -4,8 +4,8 @@
 
 #include "core/settings/settings.h"
 #include "instances/server/compression/compressing_filter.h"
-#include "instances/server/compression/file_forms.h"
-#include "instances/server/compression/form_maker.h"
+#include "instances/server/compression/file_variants.h"
+#include "instances/server/compression/variant_maker.h"
 
 namespace velocity {
 
@@ -23,8 +23,8 @@ class Compression {
   }
 
   // Only when it is on.
-  FormMaker& maker() { return parts_->maker; }
-  FileForms& file_forms() { return parts_->file_forms; }
+  VariantMaker& maker() { return parts_->maker; }
+  FileVariants& file_variants() { return parts_->file_variants; }
 
  private:
   struct Parts {
@@ -32,8 +32,8 @@ class Compression {
         : encoders{uring::HelperThreads{loop}}, maker{loop, settings.precompress_dir} {}
 
     StreamEncoders encoders;
-    FormMaker maker;
-    FileForms file_forms{maker};
+    VariantMaker maker;
+    FileVariants file_variants{maker};
   };
 
   uring::Loop& loop_;

@@ -38,7 +38,7 @@ std::optional<std::string> PlainBytes::compress(Coding coding) const {
   const bool is_worthwhile = read([&](std::string_view piece) {
     left -= piece.size();
     encoder->encode(piece, left > 0 ? Encoder::Then::kContinue : Encoder::Then::kFinish, coded);
-    return coded.size() < std::min(size, kFormBytesMax);
+    return coded.size() < std::min(size, kVariantBytesMax);
   });
   if (!is_worthwhile || coded.empty()) return std::nullopt;
   coded.shrink_to_fit();

@@ -1,4 +1,5 @@
-// The bytes that a compressed form is made from, in memory or in a file. Any thread may read them.
+// The bytes that a compressed variant is made from, in memory or in a file. Any thread may read
+// them.
 #pragma once
 
 #include <functional>
@@ -11,8 +12,8 @@
 
 namespace velocity {
 
-// No larger form is made, or read from a disk.
-inline constexpr std::size_t kFormBytesMax = 16 * kMiB;
+// No larger variant is made, or read from a disk.
+inline constexpr std::size_t kVariantBytesMax = 16 * kMiB;
 
 struct PlainBytes {
   std::shared_ptr<const FileContent> content;

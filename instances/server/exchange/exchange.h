@@ -141,26 +141,26 @@ class OwnRoutes {
 };
 
 // May answer in a script's place, once it has seen the script's head.
-class StandIn {
+class InternalRedirect {
  public:
   // True when it has answered, and the rest of the script's response is to be dropped.
   virtual bool answer_for(Exchange& exchange, const ResponseHead& head) = 0;
 
  protected:
-  ~StandIn() = default;
+  ~InternalRedirect() = default;
 };
 
 // Sees a script's final head, whether or not a client is left to receive it.
 using OnHead = std::function<void(const ResponseHead&)>;
 
-// What to run for a request. The root and the stand-in live as long as the instance, and the other
-// views only during ScriptRunner::run().
+// What to run for a request. The root and the internal redirect live as long as the instance, and
+// the other views only during ScriptRunner::run().
 struct Script {
   std::string_view document_root;
   std::string_view name;  // Below the root, with a leading slash.
   std::string_view path_info;
   bool by_cgi = false;
-  StandIn* stand_in = nullptr;
+  InternalRedirect* internal_redirect = nullptr;
   std::optional<std::string_view> query;  // From a rewrite, in place of the target's.
   std::optional<Duration> timeout;        // From a rule, in place of requestTimeout.
   bool timeout_is_from_preset = false;    // Then it is a default, and not the user's word.

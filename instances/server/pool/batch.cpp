@@ -17,21 +17,21 @@ void Batch::fill(std::string& packet, std::uint32_t sequence, WorkerLink& worker
   std::string& encoded = pool.request_scratch();
   for (const unsigned share = policy.batch_share(worker);
        size_ < share && packet.size() + kBatchedRequestBytesMax <= kRequestPacketBytesMax;) {
-    auto* job = static_cast<Job*>(policy.next_request(pool.loop().now()));
-    if (job == nullptr || job->exchange().body().size > kBatchedRequestBytesMax ||
-        !job->encode(++sequence, encoded) || encoded.size() > kBatchedRequestBytesMax) {
+    auto* php_request = static_cast<PhpRequest*>(policy.next_request(pool.loop().now()));
+    if (request == nullptr || request->exchange().body().size > kBatchedRequestBytesMax ||
+        !php_request->encode(++sequence, encoded) || encoded.size() > kBatchedRequestBytesMax) {
       break;
     }
-    policy.withdraw(*job);
-    job->set_worker(&worker);
-    jobs_[size_++] = job;
+    policy.withdraw(*php_request);
+    php_request->set_worker(&worker);
+    requests_[size_++] = php_request;
     packet += encoded;
   }
 }
 
-Job& Batch::pop_front() {
-  Job& first = *jobs_.front();
-  std::shift_left(jobs_.begin(), jobs_.begin() + size_--, 1);
+PhpRequest& Batch::pop_front() {
+  PhpRequest& first = *requests_.front();
+  std::shift_left(requests_.begin(), requests_.begin() + size_--, 1);
   return first;
 }
 

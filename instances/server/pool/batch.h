@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "instances/server/pool/job.h"
+#include "instances/server/pool/php_request.h"
 
 namespace velocity {
 
@@ -23,11 +23,11 @@ class Batch {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
 
-  Job& pop_front();
-  Job& pop_back() { return *jobs_[--size_]; }
+  PhpRequest& pop_front();
+  PhpRequest& pop_back() { return *requests_[--size_]; }
 
  private:
-  std::array<Job*, PoolPolicy::kBatchMax> jobs_{};
+  std::array<PhpRequest*, PoolPolicy::kBatchMax> requests_{};
   std::size_t size_ = 0;
 };
 

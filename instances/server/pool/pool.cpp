@@ -89,7 +89,7 @@ void Pool::stop(std::function<void()> on_stopped) {
 // Requests
 
 void Pool::run(Exchange& exchange, const Script& script) {
-  policy().enqueue(Job::create(*this, exchange, script), loop_.now());
+  policy().enqueue(PhpRequest::create(*this, exchange, script), loop_.now());
 }
 
 TimeLimit Pool::time_limit_of(const Script& script) const {
@@ -101,50 +101,50 @@ TimeLimit Pool::time_limit_of(const Script& script) const {
 }
 
 void Pool::assign(PooledWorker& worker, PooledRequest& request) {
-  static_cast<WorkerLink&>(worker).serve(static_cast<Job&>(request));
+  static_cast<WorkerLink&>(worker).serve(static_cast<PhpRequest&>(request));
 }
 
 void Pool::refuse(PooledRequest& request, PoolPolicy::Refusal why) {
-  auto& job = static_cast<Job&>(request);
+  auto& php_request = static_cast<PhpRequest&>(request);
   const auto turn_away = [&](std::string_view cause) {
     static log::Throttle throttle;
     if (throttle.allows(loop_.now())) {
-      log::warning("refusing requests: {}{}", cause, request_tag(job.exchange().id()));
+      log::warning("refusing requests: {}{}", cause, request_tag(php_request.exchange().id()));
     }
-    job.refuse(503, cause);
+    php_request.refuse(503, cause);
   };
   switch (why) {
     case PoolPolicy::Refusal::kQueueFull:
       return turn_away("more wait for a worker than Q.webserver.maxPending allows");
     case PoolPolicy::Refusal::kQueueTimeout:
       return turn_away("no worker became free within Q.webserver.queueTimeout");
-    case PoolPolicy::Refusal::kShed: note_shed(job); return job.cut();
-    case PoolPolicy::Refusal::kWorkerLost: return job.refuse(502, "the PHP worker died");
+    case PoolPolicy::Refusal::kShed: note_shed(php_request); return php_request.cut();
+    case PoolPolicy::Refusal::kWorkerLost: return php_request.refuse(502, "the PHP worker died");
   }
 }
 
-void Pool::note_shed(const Job& job) {
+void Pool::note_shed(const PhpRequest& php_request) {
   Figure& count = scoreboard_.counters().requests_shed;
   count.add();
   static log::Throttle throttle;
   if (!throttle.allows(loop_.now())) return;
-  const RequestHead& head = job.exchange().request();
+  const RequestHead& head = php_request.exchange().request();
   log::warning(
       "the workers cannot keep up, so requests whose clients have left do not run: {} so far, now "
       "{:.20} {:.200}{}",
-      count.get(), head.method, head.target, request_tag(job.exchange().id()));
+      count.get(), head.method, head.target, request_tag(php_request.exchange().id()));
 }
 
 bool Pool::detach(PooledRequest& request) {
-  auto& job = static_cast<Job&>(request);
-  Exchange& client = job.exchange();
-  if (!job.detach()) return false;
+  auto& php_request = static_cast<PhpRequest&>(request);
+  Exchange& client = php_request.exchange();
+  if (!php_request.detach()) return false;
   client.cut();
   return true;
 }
 
 Time Pool::half_closed_at(const PooledRequest& request) const {
-  return static_cast<const Job&>(request).exchange().half_closed_at();
+  return static_cast<const PhpRequest&>(request).exchange().half_closed_at();
 }
 
 // The zygote

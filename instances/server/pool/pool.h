@@ -39,7 +39,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   // Requests whose clients wait for a worker.
   [[nodiscard]] unsigned awaited() const { return policy_.awaited(); }
 
-  // For its jobs and workers.
+  // For its requests and workers.
   struct HeadScratch {
     std::string text;
     std::vector<Field> fields;
@@ -60,7 +60,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   // Counts it, and logs it unless a new generation has explained it.
   void note_replacement(const WorkerLink& worker, ReplacementReason reason, std::string_view detail,
                         std::string_view request_id = {});
-  void note_shed(const Job& job);
+  void note_shed(const PhpRequest& php_request);
   void pass_notes(const WorkerLink& worker, std::string_view list);
   void discard(WorkerLink& worker);
 

@@ -83,17 +83,17 @@ Result<> WorkerLink::hear_hello(std::string_view packet) {
 
 // Serving
 
-void WorkerLink::serve(Job& job) {
-  if (!job.encode(sent_sequence_ + 1, packet_)) {
-    job.refuse(431, "the request is too large to hand to PHP");
+void WorkerLink::serve(PhpRequest& php_request) {
+  if (!php_request.encode(sent_sequence_ + 1, packet_)) {
+    php_request.refuse(431, "the request is too large to hand to PHP");
     return settle();
   }
   sequence_ = ++sent_sequence_;
-  job.set_worker(this);
-  begin(job);
+  php_request.set_worker(this);
+  begin(php_request);
 
   // A body's file closes with its exchange, so it cannot wait for the end of the turn.
-  if (const int body = job.exchange().body().file; body >= 0) return send_now({&body, 1});
+  if (const int body = php_request.exchange().body().file; body >= 0) return send_now({&body, 1});
   if (is_quick_ && pool_.policy().batch_share(*this) > 0) {
     batch_.fill(packet_, sequence_, *this, pool_);
     sent_sequence_ += static_cast<std::uint32_t>(batch_.size());
@@ -109,26 +109,26 @@ void WorkerLink::send_now(std::span<const int> fds) {
   on_sent(send_packet(channel_.borrow(), packet_, fds, MSG_DONTWAIT) < 0 ? -errno : 0);
 }
 
-void WorkerLink::begin(Job& job) {
+void WorkerLink::begin(PhpRequest& php_request) {
   measure_rewind();
   const Time now = pool_.loop().now();
-  job_ = &job;
+  request_ = &php_request;
   request_id_.swap(previous_request_id_);
-  RequestRecord& record = job.exchange().record();
+  RequestRecord& record = php_request.exchange().record();
   record.worker = pid_;
-  record.queue_wait = now - job.queued_at();
-  request_id_ = job.exchange().id();
-  const RequestHead& head = job.exchange().request();
+  record.queue_wait = now - php_request.queued_at();
+  request_id_ = php_request.exchange().id();
+  const RequestHead& head = php_request.exchange().request();
   request_line_.assign(head.method.substr(0, kLoggedTargetBytesMax)).append(" ");
   request_line_.append(head.target.substr(0, kLoggedTargetBytesMax));
-  if (job.is_detached()) ring_.abort(sequence_);
+  if (php_request.is_detached()) ring_.abort(sequence_);
 
   progress_ = {.began_at = now,
-               .time_limit = job.time_limit(),
+               .time_limit = php_request.time_limit(),
                .activity = {.active_at = now},
-               .on_head = job.on_head(),
+               .on_head = php_request.on_head(),
                .script_runs = true};
-  clock_.start(job.time_limit().span);
+  clock_.start(php_request.time_limit().span);
   slot_.uri.set(head.target);
   slot_.requests.set(requests());
   slot_.busy_since_ns.set(now.time_since_epoch().count());
@@ -158,9 +158,9 @@ void WorkerLink::recall_batch() {
   batch_limit_.cancel();
   if (batch_.empty()) return;
   for (std::uint32_t left = ring_.recall(sent_sequence_); left > 0 && !batch_.empty(); --left) {
-    Job& job = batch_.pop_back();
-    job.set_worker(nullptr);
-    pool_.policy().put_back(job);
+    PhpRequest& php_request = batch_.pop_back();
+    php_request.set_worker(nullptr);
+    pool_.policy().put_back(php_request);
   }
 }
 
@@ -177,7 +177,7 @@ void WorkerLink::on_sent(int result) {
 }
 
 void WorkerLink::abort() {
-  job_ = nullptr;
+  request_ = nullptr;
   ring_.abort(sequence_);
 }
 
@@ -238,19 +238,19 @@ Result<> WorkerLink::hear_report(const Report& report, std::string_view text) {
         ring_.borrow(std::uint64_t{report.offset} + report.head_bytes, report.body_bytes);
     if (!body) return fail("it named bytes outside its ring");
     if (report.is_copied()) {
-      if (job_ != nullptr) job_->exchange().write(*body);
+      if (request_ != nullptr) request_->exchange().write(*body);
       ring_.give_back(body->size());
     } else {
       Loan loan{*this, *body};
-      if (job_ != nullptr) job_->exchange().write(std::move(loan));
+      if (request_ != nullptr) request_->exchange().write(std::move(loan));
     }
     if (progress_.is_event_stream) clock_.restart();
     note_output(report.body_bytes);
   }
   if (ends_response && !std::exchange(progress_.response_ended, true)) {
-    if (Job* job = release_job()) {
-      job->exchange().record().script_failed = (report.flags & Report::kFailed) != 0;
-      job->finish();
+    if (PhpRequest* php_request = release_request()) {
+      php_request->exchange().record().script_failed = (report.flags & Report::kFailed) != 0;
+      php_request->finish();
     }
     clock_.restart();
     note_answered();
@@ -280,23 +280,23 @@ Result<> WorkerLink::pass_head(const Report& report) {
   auto head = parse_script_head(scratch.text, scratch.fields);
   progress_.head_seen = !head || head->status >= 200;
   if (head && progress_.head_seen && progress_.on_head) progress_.on_head(*head);
-  if (job_ == nullptr) return {};
+  if (request_ == nullptr) return {};
   // A script can cause this, so it costs the request but not the worker.
   if (!head) {
     log::error("502 for {}: {}{}", request_line_, head.error().message, request_tag(request_id_));
-    release_job()->refuse(502, "the script sent a malformed head");
+    release_request()->refuse(502, "the script sent a malformed head");
     ring_.abort(sequence_);
     return {};
   }
 
-  Exchange& exchange = job_->exchange();
+  Exchange& exchange = request_->exchange();
   if (!progress_.head_seen) {
     // They are copied, so no back-pressure bounds them.
     if (++progress_.interim_heads <= kInterimHeadsMax) exchange.send_interim(*head);
     return {};
   }
-  if (job_->yield_to_stand_in(*head)) {
-    job_ = nullptr;
+  if (request_->follow_internal_redirect(*head)) {
+    request_ = nullptr;
     note_answered();
     return {};
   }
@@ -359,7 +359,7 @@ void WorkerLink::settle() {
 
 // Output that reaches nobody is no sign of life, or an endless script would never be ended.
 void WorkerLink::note_output(std::uint64_t body_bytes) {
-  if (job_ == nullptr || !progress_.head_seen || progress_.activity.has_answered) return;
+  if (request_ == nullptr || !progress_.head_seen || progress_.activity.has_answered) return;
   if (has_client()) progress_.activity.active_at = pool_.loop().now();
   progress_.allowance.take(body_bytes);
   if (progress_.allowance.is_used_up()) note_answered();
@@ -400,8 +400,9 @@ void WorkerLink::on_timeout(const TimeLimit& limit) {
   end_is_explained_ = true;
   kills_itself_ = !wait_status_ && send_timeout_signal(pid_, sequence_);
   pool_.policy().on_timed_out(*this);
-  if (Job* job = release_job()) {
-    progress_.head_seen ? job->cut() : job->refuse(504, "the script ran for too long");
+  if (PhpRequest* php_request = release_request()) {
+    progress_.head_seen ? php_request->cut()
+                        : php_request->refuse(504, "the script ran for too long");
   }
   lose(true);
 }
@@ -420,12 +421,12 @@ void WorkerLink::lose(bool may_have_run) {
   pool_.policy().on_lost(*this, pool_.loop().now());
   recall_batch();
   while (!batch_.empty()) {
-    Job& taken = batch_.pop_back();
+    PhpRequest& taken = batch_.pop_back();
     taken.set_worker(nullptr);
     pool_.policy().retry(taken, true);
   }
-  if (Job* job = release_job()) {
-    progress_.head_seen ? job->cut() : pool_.policy().retry(*job, may_have_run);
+  if (PhpRequest* php_request = release_request()) {
+    progress_.head_seen ? php_request->cut() : pool_.policy().retry(*php_request, may_have_run);
   }
   hang_up();
   // One that retired is on its way out, and the programs that it left may run on.
@@ -433,9 +434,9 @@ void WorkerLink::lose(bool may_have_run) {
   settle();
 }
 
-Job* WorkerLink::release_job() {
-  if (job_ != nullptr) job_->set_worker(nullptr);
-  return std::exchange(job_, nullptr);
+PhpRequest* WorkerLink::release_request() {
+  if (request_ != nullptr) request_->set_worker(nullptr);
+  return std::exchange(request_, nullptr);
 }
 
 void WorkerLink::hang_up() {

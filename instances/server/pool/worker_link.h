@@ -10,7 +10,7 @@
 #include "core/protocol/ring.h"
 #include "core/protocol/worker_messages.h"
 #include "instances/server/pool/batch.h"
-#include "instances/server/pool/job.h"
+#include "instances/server/pool/php_request.h"
 #include "instances/server/pool/request_clock.h"
 #include "instances/shared/scoreboard/scoreboard.h"
 #include "uring/loop_channel.h"
@@ -30,9 +30,9 @@ class WorkerLink final : public PooledWorker, private Lender {
   void on_not_spawned();
   void on_exited(int wait_status);
 
-  void serve(Job& job);
-  [[nodiscard]] bool serves(const Job& job) const { return &job == job_; }
-  // That job has gone with its client. The script is told, and may run on.
+  void serve(PhpRequest& php_request);
+  [[nodiscard]] bool serves(const PhpRequest& request) const { return &request == request_; }
+  // That request has gone with its client. The script is told, and may run on.
   void abort();
   // Lets an idle worker exit.
   void dismiss();
@@ -46,7 +46,7 @@ class WorkerLink final : public PooledWorker, private Lender {
     TimeLimit time_limit;
     ScriptActivity activity;
     BodyAllowance allowance;
-    OnHead on_head;  // Outlasts the job, which goes with its client.
+    OnHead on_head;  // Outlasts the request, which goes with its client.
     unsigned interim_heads = 0;
     bool script_runs = false;
     bool head_seen = false;
@@ -57,7 +57,7 @@ class WorkerLink final : public PooledWorker, private Lender {
   void on_returned(std::size_t bytes) override;
   void on_held() override { clock_.pause(); }
 
-  void begin(Job& job);
+  void begin(PhpRequest& php_request);
   void continue_batch();
   void on_batch_late();
   void recall_batch();
@@ -74,13 +74,13 @@ class WorkerLink final : public PooledWorker, private Lender {
   void measure_rewind();
   void settle();
 
-  [[nodiscard]] bool has_client() const { return job_ != nullptr && !job_->is_detached(); }
+  [[nodiscard]] bool has_client() const { return request_ != nullptr && !request_->is_detached(); }
   void note_output(std::uint64_t body_bytes);
   void note_answered();
   void on_clock_expiry();
   void on_timeout(const TimeLimit& limit);
   void lose(bool may_have_run);
-  Job* release_job();
+  PhpRequest* release_request();
   void hang_up();
   void kill();
   void log_unexplained_end() const;
@@ -105,7 +105,7 @@ class WorkerLink final : public PooledWorker, private Lender {
   std::string request_line_;  // For the log, which may need it when the client has gone.
   std::string request_id_;
   std::string previous_request_id_;
-  Job* job_ = nullptr;
+  PhpRequest* request_ = nullptr;
   Batch batch_;
   Progress progress_;
   std::uint32_t sequence_ = 0;            // Of the current request.

@@ -21,30 +21,31 @@ void send_either(Exchange& exchange, const ResponseHead& head, const PlainBytes&
   exchange.finish();
 }
 
-CodedFile form_of(CompressedForms& forms, const PlainBytes& plain, Coding coding) {
-  const auto form = forms.get(plain, coding);
-  return {form, form ? form->bytes.size() : 0};
+CodedFile variant_of(CompressedVariants& variants, const PlainBytes& plain, Coding coding) {
+  const auto variant = variants.get(plain, coding);
+  return {variant, variant ? variant->bytes.size() : 0};
 }
 
 // A cache in front of the server would keep the first answer, so that one is worth a short wait.
 // It owns itself.
-class AwaitedForm final : private Responder {
+class AwaitedVariant final : private Responder {
  public:
-  AwaitedForm(Exchange& exchange, const StaticFile& file, const ResponseHead& head, Coding coding)
+  AwaitedVariant(Exchange& exchange, const StaticFile& file, const ResponseHead& head,
+                 Coding coding)
       : exchange_{exchange},
         head_{head},
         plain_{file.content, file.size},
-        forms_{file.forms},
+        variants_{file.variants},
         coding_{coding} {
     exchange_.set_responder(*this);
-    forms_->await(coding_, waiter_);
+    variants_->await(coding_, waiter_);
   }
 
  private:
-  ~AwaitedForm() = default;
+  ~AwaitedVariant() = default;
 
   void send() {
-    send_either(exchange_, head_.get(), plain_, coding_, form_of(*forms_, plain_, coding_));
+    send_either(exchange_, head_.get(), plain_, coding_, variant_of(*variants_, plain_, coding_));
     delete this;
   }
   void on_abort() override { delete this; }
@@ -52,10 +53,10 @@ class AwaitedForm final : private Responder {
   Exchange& exchange_;
   OwnedHead head_;
   PlainBytes plain_;
-  std::shared_ptr<CompressedForms> forms_;
+  std::shared_ptr<CompressedVariants> variants_;
   Coding coding_;
-  std::shared_ptr<CompressedForms::Waiter> waiter_ =
-      std::make_shared<CompressedForms::Waiter>([this] { send(); });
+  std::shared_ptr<CompressedVariants::Waiter> waiter_ =
+      std::make_shared<CompressedVariants::Waiter>([this] { send(); });
 };
 
 }  // namespace
@@ -67,14 +68,14 @@ void send_in_best_coding(Exchange& exchange, const StaticFile& file, const Respo
     const CodedFile& sibling = file.siblings[coding];
     if (sibling.content) return send_either(exchange, head, plain, coding, sibling);
   }
-  if (accepted.empty() || !file.forms) return send_either(exchange, head, plain, {}, {});
+  if (accepted.empty() || !file.variants) return send_either(exchange, head, plain, {}, {});
 
   const Coding coding = accepted.best();
-  const CodedFile form = form_of(*file.forms, plain, coding);
-  if (file.forms->is_being_made(coding) && file.size <= FileForms::kAwaitedBytesMax) {
-    new AwaitedForm{exchange, file, head, coding};
+  const CodedFile variant = variant_of(*file.variants, plain, coding);
+  if (file.variants->is_being_made(coding) && file.size <= FileVariants::kAwaitedBytesMax) {
+    new AwaitedVariant{exchange, file, head, coding};
   } else {
-    send_either(exchange, head, plain, coding, form);
+    send_either(exchange, head, plain, coding, variant);
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace velocity {
 
-// `head` is that of the plain file. A sibling comes before a form of the server's own making.
+// `head` is that of the plain file. A sibling comes before a variant of the server's own making.
 void send_in_best_coding(Exchange& exchange, const StaticFile& file, const ResponseHead& head);
 
 }  // namespace velocity

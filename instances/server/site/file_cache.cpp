@@ -64,7 +64,7 @@ void FileCache::find_codings(Entry& entry) {
       file.siblings[coding] = {sibling.content, sibling.size};
     }
   }
-  file.forms = compression_->file_forms().of({file.content, file.size}, file.stamp);
+  file.variants = compression_->file_variants().of({file.content, file.size}, file.stamp);
   entry.has_codings = true;
 }
 

@@ -32,7 +32,7 @@ class FileCache final : public FileLookup {
 
   // For the path that kind_of() last found. Valid until the next call of any method.
   [[nodiscard]] const StaticFile& file(std::string_view path) const;
-  // The same, with the compressed forms that the request may want.
+  // The same, with the compressed variants that the request may want.
   const StaticFile& file_for(std::string_view path, const RequestHead& request);
 
   // Says why kind_of() has just refused a path, if it has.
@@ -47,7 +47,7 @@ class FileCache final : public FileLookup {
     std::string path;
     Time expires_at;
     FoundFile found;
-    bool has_codings = false;  // Its siblings and forms have been looked up.
+    bool has_codings = false;  // Its siblings and variants have been looked up.
 
     [[nodiscard]] std::size_t bytes() const;
     [[nodiscard]] unsigned descriptors() const;

@@ -9,7 +9,7 @@
 
 namespace velocity {
 
-class ProtectedFiles final : public StandIn {
+class ProtectedFiles final : public InternalRedirect {
  public:
   // All must outlive it. `now` is the loop's clock.
   ProtectedFiles(const SiteConfig& config, const Time& now, Compression& compression);

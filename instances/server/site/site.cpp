@@ -103,7 +103,7 @@ void Site::run_script(const route::Script& script, const Decision& decision, Exc
                       .name = script.name,
                       .path_info = script.path_info,
                       .by_cgi = decision.by_cgi,
-                      .stand_in = &protected_files_,
+                      .internal_redirect = &protected_files_,
                       .query = decision.query,
                       .timeout = decision.timeout,
                       .timeout_is_from_preset = decision.timeout_is_from_preset,

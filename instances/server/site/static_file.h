@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "instances/server/compression/file_forms.h"
+#include "instances/server/compression/file_variants.h"
 #include "instances/server/exchange/exchange.h"
 
 namespace velocity {
@@ -29,11 +29,11 @@ struct StaticFile {
   bool is_compressible = false;  // By its size and type, with compression on.
   // These are looked up for the first client that accepts a coding.
   ByCoding<CodedFile> siblings;
-  std::shared_ptr<CompressedForms> forms;
+  std::shared_ptr<CompressedVariants> variants;
 };
 
 // With conditions and ranges, whatever the method. The exchange keeps only the file's content.
-// The answer comes later when a compressed form is nearly ready.
+// The answer comes later when a compressed variant is nearly ready.
 void send_file(Exchange& exchange, const StaticFile& file, std::span<const Field> extra_fields);
 // The same for GET and HEAD, and 405 for the rest.
 void answer_file(Exchange& exchange, const StaticFile& file);

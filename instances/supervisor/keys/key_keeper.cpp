@@ -84,7 +84,7 @@ Result<Fd> KeyKeeper::write_secrets() const {
   return file;
 }
 
-bool KeyKeeper::send_keys(Subordinate& instance) {
+bool KeyKeeper::send_keys(ManagedProcess& instance) {
   auto file = write_secrets();
   if (!file) {
     log::error("cannot pass the TLS keys to an instance: {}", file.error().message);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "instances/supervisor/keys/https_plan.h"
-#include "instances/supervisor/process/subordinate.h"
+#include "instances/supervisor/process/managed_process.h"
 
 namespace velocity {
 
@@ -15,7 +15,7 @@ class KeyKeeper {
   KeyKeeper(uring::Loop& loop, HttpsPlan plan, std::function<void()> on_change);
 
   // After a failure, `on_change` is called again.
-  bool send_keys(Subordinate& instance);
+  bool send_keys(ManagedProcess& instance);
 
  private:
   Result<> rotate_ticket_keys();

@@ -2,7 +2,7 @@
 // the others, so that they all share one APCu. See php/master.h.
 #pragma once
 
-#include "instances/supervisor/process/subordinate.h"
+#include "instances/supervisor/process/managed_process.h"
 
 namespace velocity {
 
@@ -10,16 +10,16 @@ class PhpMaster {
  public:
   PhpMaster(uring::Loop& loop, Children& children) : loop_{loop}, children_{children} {}
 
-  Result<std::unique_ptr<Subordinate>> start_zygote(const ZygoteConfig& config,
-                                                    Subordinate::Events events,
-                                                    control::Fork order = {});
+  Result<std::unique_ptr<ManagedProcess>> start_zygote(const ZygoteConfig& config,
+                                                       ManagedProcess::Events events,
+                                                       control::Fork order = {});
   // The next zygote starts PHP afresh, with an empty APCu.
   void discard() { process_.reset(); }
 
  private:
   uring::Loop& loop_;
   Children& children_;
-  std::unique_ptr<Subordinate> process_;
+  std::unique_ptr<ManagedProcess> process_;
 };
 
 }  // namespace velocity

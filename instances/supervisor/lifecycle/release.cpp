@@ -143,7 +143,7 @@ void Release::start_instance(Seat& seat) {
   // At the first start, or in place of a dead instance, there is nothing better to go on with.
   const bool is_on_probation =
       (is_reload_ || is_trial_) && !in_service() && !settings().health_path.empty();
-  auto forked = Subordinate::fork(
+  auto forked = ManagedProcess::fork(
       loop_, children_,
       [&](Fd channel) {
         run_instance(plan_.instance, scoreboard_, seat.index,

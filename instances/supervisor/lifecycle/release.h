@@ -72,7 +72,7 @@ class Release final : private ZygoteKeeper::Owner {
     Seat(Release& release, unsigned seat_index);
 
     unsigned index;
-    std::unique_ptr<Subordinate> process;
+    std::unique_ptr<ManagedProcess> process;
     bool ready = false;
     bool accepts = false;
     bool is_cut = false;

@@ -22,7 +22,7 @@ class SingleUseZygotes {
   struct Zygote {
     control::Spawn order;
     PacketFds worker_fds;
-    std::unique_ptr<Subordinate> process;
+    std::unique_ptr<ManagedProcess> process;
     std::optional<uring::LoopChannel> channel;  // On which it takes this for an instance.
     std::optional<pid_t> worker;                // Once the order is answered; 0 for none.
     bool is_used_up = false;

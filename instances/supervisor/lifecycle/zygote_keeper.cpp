@@ -273,7 +273,7 @@ void ZygoteKeeper::begin_round() {
   start_within(Duration::zero());
 }
 
-Result<> ZygoteKeeper::introduce(Subordinate& instance) {
+Result<> ZygoteKeeper::introduce(ManagedProcess& instance) {
   if (!current_ || (!current_->running() && !is_single_use_)) return {};
   auto ends = make_packet_pair();
   if (!ends) return fail(ends.error());

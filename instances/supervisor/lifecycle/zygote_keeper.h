@@ -13,7 +13,7 @@
 #include "instances/supervisor/lifecycle/plan.h"
 #include "instances/supervisor/lifecycle/single_use_zygotes.h"
 #include "instances/supervisor/process/backoff.h"
-#include "instances/supervisor/process/subordinate.h"
+#include "instances/supervisor/process/managed_process.h"
 
 namespace velocity {
 
@@ -34,7 +34,7 @@ class ZygoteKeeper {
   // Before the loop runs again.
   void inherit_lessons(const ZygoteKeeper& predecessor);
   // Joins an instance to the current zygote, if there is one.
-  Result<> introduce(Subordinate& instance);
+  Result<> introduce(ManagedProcess& instance);
   // For an instance whose workers are in trouble.
   void renew(const control::Renew& request);
   void learn(const control::Notes& notes);
@@ -80,9 +80,9 @@ class ZygoteKeeper {
   bool learns_;
   Owner& owner_;
   PhpMaster master_;
-  std::unique_ptr<Subordinate> current_;
-  std::unique_ptr<Subordinate> starting_;
-  std::list<std::unique_ptr<Subordinate>> earlier_;
+  std::unique_ptr<ManagedProcess> current_;
+  std::unique_ptr<ManagedProcess> starting_;
+  std::list<std::unique_ptr<ManagedProcess>> earlier_;
   std::list<SingleUseZygotes> single_use_;  // One for each instance and generation.
   std::uint32_t generation_ = 0;            // The number of the start that gave `current_`.
   std::uint32_t starts_ = 0;

@@ -102,10 +102,10 @@ struct Owner {
   uid_t uid;
   gid_t gid;
   std::string_view origin;
-  bool stands_in_for_root = false;
+  bool replaces_root = false;
 };
 
-Owner stand_in_for_root() {
+Owner substitute_for_root() {
   constexpr std::string_view kOrigin = "because root owns the document root; --user names another";
   for (const char* name : {"www-data", "nobody"}) {
     const passwd* entry = ::getpwnam(name);
@@ -122,7 +122,7 @@ Result<Owner> find_owner(const Settings& settings, const Identity* serving) {
     return fail_errno("cannot find the owner of {}", root_path);
   }
   Owner owner{root.st_uid, root.st_gid, "owner of the document root"};
-  if (owner.uid == 0 && !settings.allow_root_workers) owner = stand_in_for_root();
+  if (owner.uid == 0 && !settings.allow_root_workers) owner = substitute_for_root();
   if (serving == nullptr || serving->uid == 0) return owner;
   if (serving->uid != owner.uid) return Owner{serving->uid, serving->gid, "as before the reload"};
   owner.gid = serving->gid;
@@ -141,7 +141,7 @@ Result<> enter_root(const std::filesystem::path& root) {
 }
 
 // Nobody chose this user, so a site that would answer every request with 403 must not start.
-Result<> check_stand_in(const Settings& settings, const Identity& worker) {
+Result<> check_substitute(const Settings& settings, const Identity& worker) {
   std::error_code ignored;
   const std::string root = std::filesystem::canonical(settings::main_root(settings), ignored);
   const Result<> entered = try_as(worker, [&] { return enter_root(root); });
@@ -170,8 +170,8 @@ Result<WorkerIdentity> choose_worker_identity(const Settings& settings, const Id
   WorkerIdentity chosen{identity_of(uid, gid),
                         wanted->uid ? user_place(settings) : std::string{owner->origin}};
   if (wanted->gid) chosen.origin += ", " + group_place(settings);
-  if (wanted->uid || !owner->stands_in_for_root) return chosen;
-  return check_stand_in(settings, chosen.identity).map([&] { return chosen; });
+  if (wanted->uid || !owner->replaces_root) return chosen;
+  return check_substitute(settings, chosen.identity).map([&] { return chosen; });
 }
 
 bool can_read(const Identity& worker, const std::string& file) {

@@ -18,9 +18,9 @@ constexpr Defaults kDefaults{.ttl = 7s, .stale_while_revalidate = 3s};
 
 // The seconds for which it is fresh, and then stale; {0, 0} if it is not stored.
 std::pair<long, long> spans(std::vector<Field> fields, const Defaults& defaults = kDefaults) {
-  const auto terms = terms_of({.fields = fields}, true, defaults, Time{}, kUnixNow);
-  if (!terms) return {};
-  return {(terms->stale_at - Time{}) / 1s, (terms->useless_at - terms->stale_at) / 1s};
+  const auto freshness = freshness_of({.fields = fields}, true, defaults, Time{}, kUnixNow);
+  if (!freshness) return {};
+  return {(freshness->stale_at - Time{}) / 1s, (freshness->useless_at - freshness->stale_at) / 1s};
 }
 
 TEST(CacheTerms, FollowCacheControl) {
@@ -190,11 +190,11 @@ class World {
                               .target = pick_from(kTargets),
                               .host = pick_from(kHosts),
                               .fields = visitor.fields};
-    const Standing standing = standing_of(request, kSkipped, kIgnored);
-    ASSERT_EQ(standing == Standing::kBypass, !visitor.login.empty());
-    if (standing == Standing::kBypass) return;
+    const Cacheability cacheability = cacheability_of(request, kSkipped, kIgnored);
+    ASSERT_EQ(cacheability == Cacheability::kBypass, !visitor.login.empty());
+    if (cacheability == Cacheability::kBypass) return;
 
-    const Visit asked{request, pick(2) == 0, standing == Standing::kAnonymous};
+    const Visit asked{request, pick(2) == 0, cacheability == Cacheability::kAnonymous};
     const std::string own_page = render(visitor, request, asked.secure);
     if (const auto* found = static_cast<Text*>(store_.find(asked, now_).content)) {
       ++hits;
@@ -212,12 +212,13 @@ class World {
 
   void complete(Pending& fill) {
     const std::vector<Field> fields = fields_of(fill.request.target);
-    const auto terms = terms_of({.fields = fields}, fill.is_anonymous, kDefaults, now_, kUnixNow);
-    if (!terms) return fill.ticket->refuse(now_);
+    const auto freshness =
+        freshness_of({.fields = fields}, fill.is_anonymous, kDefaults, now_, kUnixNow);
+    if (!freshness) return fill.ticket->refuse(now_);
     auto content = std::make_unique<Text>();
     content->text = fill.text;
     content->useless_at = now_ + (fields.empty() ? 10s : 23s);
-    fill.ticket->keep(*terms, std::move(content), pick(2000));
+    fill.ticket->keep(*freshness, std::move(content), pick(2000));
   }
 
   std::mt19937 random_;

@@ -1,4 +1,4 @@
-#include "instances/supervisor/process/subordinate.h"
+#include "instances/supervisor/process/managed_process.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -54,24 +54,24 @@ const std::string& zygote_executable() {
 
 }  // namespace
 
-Result<std::unique_ptr<Subordinate>> Subordinate::fork(uring::Loop& loop, Children& children,
-                                                       const std::function<void(Fd)>& main,
-                                                       Events events) {
+Result<std::unique_ptr<ManagedProcess>> ManagedProcess::fork(uring::Loop& loop, Children& children,
+                                                             const std::function<void(Fd)>& main,
+                                                             Events events) {
   raise_soft_limits();
   auto ends = make_packet_pair();
   if (!ends) return fail(ends.error());
   const pid_t pid = ::fork();
   if (pid < 0) return fail_errno("cannot fork");
   if (pid == 0) main(std::move(ends->second));
-  return std::make_unique<Subordinate>(loop, children, pid, std::move(ends->first),
-                                       std::move(events));
+  return std::make_unique<ManagedProcess>(loop, children, pid, std::move(ends->first),
+                                          std::move(events));
 }
 
-Result<std::unique_ptr<Subordinate>> Subordinate::start_zygote(uring::Loop& loop,
-                                                               Children& children,
-                                                               const ZygoteConfig& config,
-                                                               Events events,
-                                                               const Fd& master_channel) {
+Result<std::unique_ptr<ManagedProcess>> ManagedProcess::start_zygote(uring::Loop& loop,
+                                                                     Children& children,
+                                                                     const ZygoteConfig& config,
+                                                                     Events events,
+                                                                     const Fd& master_channel) {
   zygote_executable();
   const auto file = make_config_file(config);
   if (!file) return fail(file.error());
@@ -80,7 +80,7 @@ Result<std::unique_ptr<Subordinate>> Subordinate::start_zygote(uring::Loop& loop
       std::move(events));
 }
 
-Subordinate::Subordinate(uring::Loop& loop, Children& children, Fd channel, Events events)
+ManagedProcess::ManagedProcess(uring::Loop& loop, Children& children, Fd channel, Events events)
     : events_{std::move(events)},
       children_{children},
       memory_files_{children.memory_files()},
@@ -95,35 +95,35 @@ Subordinate::Subordinate(uring::Loop& loop, Children& children, Fd channel, Even
       });
 }
 
-Subordinate::Subordinate(uring::Loop& loop, Children& children, pid_t pid, Fd channel,
-                         Events events)
-    : Subordinate{loop, children, std::move(channel), std::move(events)} {
+ManagedProcess::ManagedProcess(uring::Loop& loop, Children& children, pid_t pid, Fd channel,
+                               Events events)
+    : ManagedProcess{loop, children, std::move(channel), std::move(events)} {
   adopt(pid);
 }
 
-void Subordinate::adopt(pid_t pid) {
+void ManagedProcess::adopt(pid_t pid) {
   child_.emplace(children_, pid, [this](int status) { on_exit(status); });
   if (memory_files_ != nullptr) send(control::MemoryFile{});
 }
 
-void Subordinate::send(const control::Message& message, PacketFds fds) {
+void ManagedProcess::send(const control::Message& message, PacketFds fds) {
   if (channel_) channel_->send(message, std::move(fds));
 }
 
-void Subordinate::kill() {
+void ManagedProcess::kill() {
   if (child_) return child_->signal(SIGKILL);
   give_up_.schedule();
 }
 
 // A process that has not been adopted exits when its channel ends.
-void Subordinate::give_up() {
+void ManagedProcess::give_up() {
   if (child_) return kill();
   if (!channel_) return;
   channel_.reset();
   events_.on_end(failure_.empty() ? "the PHP master did not fork it" : failure_);
 }
 
-void Subordinate::hear(const control::Message& message, PacketFds& fds) {
+void ManagedProcess::hear(const control::Message& message, PacketFds& fds) {
   if (const auto* failed = std::get_if<control::Failed>(&message)) {
     failure_ = failed->reason.view();
   } else if (const auto* forked = std::get_if<control::Forked>(&message)) {
@@ -137,7 +137,7 @@ void Subordinate::hear(const control::Message& message, PacketFds& fds) {
   }
 }
 
-void Subordinate::on_exit(int wait_status) {
+void ManagedProcess::on_exit(int wait_status) {
   if (channel_) channel_->read();
   events_.on_end(failure_.empty() ? "it " + describe_exit(wait_status) : failure_);
 }

@@ -1,4 +1,4 @@
-#include "instances/server/compression/form_directory.h"
+#include "instances/server/compression/variant_directory.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -15,26 +15,26 @@ namespace velocity {
 namespace {
 
 // Pruning leaves all other names alone.
-constexpr std::string_view kFormPrefix = "velocity-";
+constexpr std::string_view kVariantPrefix = "velocity-";
 
 }  // namespace
 
-std::string FormDirectory::name_for(const PlainBytes& plain, Coding coding) {
+std::string VariantDirectory::name_for(const PlainBytes& plain, Coding coding) {
   uLong checksum = 0;
   plain.read([&](std::string_view piece) {
     checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
     return true;
   });
-  return fmt::format("{}{:x}-{:08x}{}", kFormPrefix, plain.size, checksum, file_suffix(coding));
+  return fmt::format("{}{:x}-{:08x}{}", kVariantPrefix, plain.size, checksum, file_suffix(coding));
 }
 
-std::optional<std::string> FormDirectory::load(const std::string& name, const PlainBytes& plain,
-                                               Coding coding) const {
+std::optional<std::string> VariantDirectory::load(const std::string& name, const PlainBytes& plain,
+                                                  Coding coding) const {
   const std::string path = path_ + '/' + name;
   const Fd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)};
   struct stat status {};
   if (!file || ::fstat(file.borrow(), &status) != 0 || !S_ISREG(status.st_mode) ||
-      std::cmp_greater_equal(status.st_size, std::min(plain.size, kFormBytesMax))) {
+      std::cmp_greater_equal(status.st_size, std::min(plain.size, kVariantBytesMax))) {
     return std::nullopt;
   }
   std::string coded(status.st_size, '\0');
@@ -47,7 +47,7 @@ std::optional<std::string> FormDirectory::load(const std::string& name, const Pl
 }
 
 // No fsync: a file that a crash has damaged fails its check, and is made again.
-Result<> FormDirectory::save(const std::string& name, std::string_view coded) {
+Result<> VariantDirectory::save(const std::string& name, std::string_view coded) {
   const std::string path = path_ + '/' + name;
   std::string draft = path + ".XXXXXX";
   const Fd file{::mkostemp(draft.data(), O_CLOEXEC)};
@@ -64,7 +64,7 @@ Result<> FormDirectory::save(const std::string& name, std::string_view coded) {
   return {};
 }
 
-void FormDirectory::prune() const {
+void VariantDirectory::prune() const {
   struct Stored {
     std::time_t used_at;
     std::uint64_t bytes;
@@ -75,7 +75,7 @@ void FormDirectory::prune() const {
   for (std::filesystem::directory_iterator entry{path_, error}, end; entry != end;
        entry.increment(error)) {
     struct stat status {};
-    if (entry->path().filename().native().starts_with(kFormPrefix) &&
+    if (entry->path().filename().native().starts_with(kVariantPrefix) &&
         ::lstat(entry->path().c_str(), &status) == 0) {
       files.push_back(
           {status.st_mtime, std::max<std::uint64_t>(status.st_size, kFileBytesMin), entry->path()});

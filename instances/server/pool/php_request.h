@@ -14,9 +14,9 @@ class Pool;
 class WorkerLink;
 
 // It owns itself: each way of ending the exchange destroys it.
-class Job final : public PooledRequest, private Responder {
+class PhpRequest final : public PooledRequest, private Responder {
  public:
-  static Job& create(Pool& pool, Exchange& exchange, const Script& script);
+  static PhpRequest& create(Pool& pool, Exchange& exchange, const Script& script);
 
   [[nodiscard]] Exchange& exchange() const { return *exchange_; }
   [[nodiscard]] bool is_detached() const { return detached_ != nullptr; }
@@ -29,15 +29,15 @@ class Job final : public PooledRequest, private Responder {
 
   // Goes on with a copy of the request, and leaves the exchange to the caller. False if it cannot.
   [[nodiscard]] bool detach();
-  // True when another has answered in the script's place, which ends the job.
-  [[nodiscard]] bool yield_to_stand_in(const ResponseHead& head);
+  // True when another has answered in the script's place, which ends the request.
+  [[nodiscard]] bool follow_internal_redirect(const ResponseHead& head);
   void finish();
   void cut();
   void refuse(int status, std::string_view cause);
 
  private:
-  Job(Pool& pool, Exchange& exchange, const Script& script);
-  ~Job() = default;
+  PhpRequest(Pool& pool, Exchange& exchange, const Script& script);
+  ~PhpRequest() = default;
 
   void on_abort() override;
 
@@ -51,7 +51,7 @@ class Job final : public PooledRequest, private Responder {
   std::string rewritten_query_;
   TimeLimit time_limit_;
   bool by_cgi_;
-  StandIn* stand_in_;
+  InternalRedirect* internal_redirect_;
   OnHead on_head_;
   std::uint16_t site_;
 };

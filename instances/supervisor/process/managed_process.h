@@ -11,7 +11,7 @@
 
 namespace velocity {
 
-class Subordinate {
+class ManagedProcess {
  public:
   // Neither may destroy it. `why` is the reason that the process gave, or else how it ended.
   struct Events {
@@ -20,18 +20,18 @@ class Subordinate {
   };
 
   // `main` runs in the child, with its end of the channel, and must not return.
-  static Result<std::unique_ptr<Subordinate>> fork(uring::Loop& loop, Children& children,
-                                                   const std::function<void(Fd)>& main,
-                                                   Events events);
+  static Result<std::unique_ptr<ManagedProcess>> fork(uring::Loop& loop, Children& children,
+                                                      const std::function<void(Fd)>& main,
+                                                      Events events);
   // With `master_channel`, the zygote leaves a master behind, which speaks on that.
-  static Result<std::unique_ptr<Subordinate>> start_zygote(uring::Loop& loop, Children& children,
-                                                           const ZygoteConfig& config,
-                                                           Events events,
-                                                           const Fd& master_channel = Fd{});
+  static Result<std::unique_ptr<ManagedProcess>> start_zygote(uring::Loop& loop, Children& children,
+                                                              const ZygoteConfig& config,
+                                                              Events events,
+                                                              const Fd& master_channel = Fd{});
 
   // For a process that another forks, and that gives its pid with control::Forked.
-  Subordinate(uring::Loop& loop, Children& children, Fd channel, Events events);
-  Subordinate(uring::Loop& loop, Children& children, pid_t pid, Fd channel, Events events);
+  ManagedProcess(uring::Loop& loop, Children& children, Fd channel, Events events);
+  ManagedProcess(uring::Loop& loop, Children& children, pid_t pid, Fd channel, Events events);
 
   // Zero until it is known.
   [[nodiscard]] pid_t pid() const { return child_ ? child_->pid() : 0; }

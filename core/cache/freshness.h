@@ -17,7 +17,7 @@ struct Defaults {
   bool ignore_no_cache = false;
 };
 
-struct Terms {
+struct Freshness {
   Time born_at;  // When its age was 0.
   Time stale_at;
   Time useless_at;
@@ -27,8 +27,8 @@ struct Terms {
 
 // For the head of an answer to GET that arrives at `now`, which is `unix_now` on the wall clock.
 // The `configured` fields join the head on its way out. They can only restrict its sharing.
-std::optional<Terms> terms_of(const ResponseHead& head, bool is_anonymous, const Defaults& defaults,
-                              Time now, std::time_t unix_now,
-                              std::span<const Field> configured = {});
+std::optional<Freshness> freshness_of(const ResponseHead& head, bool is_anonymous,
+                                      const Defaults& defaults, Time now, std::time_t unix_now,
+                                      std::span<const Field> configured = {});
 
 }  // namespace velocity::cache

@@ -1,5 +1,5 @@
-// The compressed forms of static files, kept from one opening of a file to the next for as long as
-// it stays the same. The least recently opened leave first. For the instance's one thread.
+// The compressed variants of static files, kept from one opening of a file to the next for as long
+// as it stays the same. The least recently opened leave first. For the instance's one thread.
 #pragma once
 
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 #include <list>
 #include <map>
 
-#include "instances/server/compression/compressed_forms.h"
+#include "instances/server/compression/compressed_variants.h"
 
 namespace velocity {
 
@@ -30,23 +30,23 @@ struct FileStamp {
   WallTime changed_at;  // No program can set this one back.
 };
 
-class FileForms {
+class FileVariants {
  public:
   static constexpr std::size_t kBytesMax = 64 * kMiB;
   static constexpr std::uint64_t kFileBytesMax = 256 * kMiB;
-  // A request for a larger file gets the plain bytes until the form is ready.
+  // A request for a larger file gets the plain bytes until the variant is ready.
   static constexpr std::uint64_t kAwaitedBytesMax = 4 * kMiB;
 
-  explicit FileForms(FormMaker& maker) : maker_{maker} {}
+  explicit FileVariants(VariantMaker& maker) : maker_{maker} {}
 
   // For a file that was opened within the last half second. Null when it is not to be compressed.
-  std::shared_ptr<CompressedForms> of(const PlainBytes& file, const FileStamp& stamp);
+  std::shared_ptr<CompressedVariants> of(const PlainBytes& file, const FileStamp& stamp);
 
  private:
   struct Entry {
     FileStamp stamp;
     std::shared_ptr<const FileContent> small_content;  // Compared in place of the stamp.
-    std::shared_ptr<CompressedForms> forms;
+    std::shared_ptr<CompressedVariants> variants;
 
     [[nodiscard]] bool holds(const FileContent& content, const FileStamp& current) const;
     [[nodiscard]] std::size_t bytes() const;
@@ -56,7 +56,7 @@ class FileForms {
   void grow(std::size_t bytes);
   void drop(Position entry);
 
-  FormMaker& maker_;
+  VariantMaker& maker_;
   std::list<Entry> entries_;  // The next to leave is first.
   std::map<std::pair<dev_t, ino_t>, Position> by_identity_;
   std::size_t bytes_ = 0;

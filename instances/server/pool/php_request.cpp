@@ -1,4 +1,4 @@
-#include "instances/server/pool/job.h"
+#include "instances/server/pool/php_request.h"
 
 #include <cassert>
 
@@ -15,11 +15,11 @@ bool is_safe_to_repeat(std::string_view method) {
 
 }  // namespace
 
-Job& Job::create(Pool& pool, Exchange& exchange, const Script& script) {
-  return *new Job{pool, exchange, script};
+PhpRequest& PhpRequest::create(Pool& pool, Exchange& exchange, const Script& script) {
+  return *new PhpRequest{pool, exchange, script};
 }
 
-Job::Job(Pool& pool, Exchange& exchange, const Script& script)
+PhpRequest::PhpRequest(Pool& pool, Exchange& exchange, const Script& script)
     : PooledRequest{is_safe_to_repeat(exchange.request().method)},
       pool_{pool},
       exchange_{&exchange},
@@ -29,14 +29,14 @@ Job::Job(Pool& pool, Exchange& exchange, const Script& script)
       rewritten_query_{script.query ? fmt::format("?{}", *script.query) : ""},
       time_limit_{pool.time_limit_of(script)},
       by_cgi_{script.by_cgi},
-      stand_in_{script.stand_in},
+      internal_redirect_{script.internal_redirect},
       on_head_{script.on_head},
       site_{script.site} {
   exchange_->set_responder(*this);
   exchange_->endpoints();  // Once a client has reset its connection, the kernel no longer names it.
 }
 
-bool Job::encode(std::uint32_t sequence, std::string& packet) const {
+bool PhpRequest::encode(std::uint32_t sequence, std::string& packet) const {
   const RequestHead& head = exchange_->request();
   const RequestBody body = exchange_->body();
   const Endpoints& endpoints = exchange_->endpoints();
@@ -63,36 +63,37 @@ bool Job::encode(std::uint32_t sequence, std::string& packet) const {
                                head.fields, packet);
 }
 
-bool Job::detach() {
+bool PhpRequest::detach() {
   detached_ = DetachedExchange::copy(*exchange_, pool_.detached_file_bytes());
   if (!detached_) return false;
   exchange_ = detached_.get();
-  stand_in_ = nullptr;
+  internal_redirect_ = nullptr;
   return true;
 }
 
-bool Job::yield_to_stand_in(const ResponseHead& head) {
-  if (stand_in_ == nullptr || !stand_in_->answer_for(*exchange_, head)) return false;
+bool PhpRequest::follow_internal_redirect(const ResponseHead& head) {
+  if (internal_redirect_ == nullptr || !internal_redirect_->answer_for(*exchange_, head))
+    return false;
   delete this;
   return true;
 }
 
-void Job::finish() {
+void PhpRequest::finish() {
   exchange_->finish();
   delete this;
 }
 
-void Job::cut() {
+void PhpRequest::cut() {
   exchange_->cut();
   delete this;
 }
 
-void Job::refuse(int status, std::string_view cause) {
+void PhpRequest::refuse(int status, std::string_view cause) {
   answer_status(*exchange_, status, cause);
   delete this;
 }
 
-void Job::on_abort() {
+void PhpRequest::on_abort() {
   if (worker_ != nullptr && worker_->serves(*this)) {
     worker_->abort();
   } else if (detach()) {

@@ -1,4 +1,4 @@
-#include "core/cache/terms.h"
+#include "core/cache/freshness.h"
 
 #include "core/cache/directives.h"
 #include "core/http/date.h"
@@ -80,8 +80,9 @@ Duration stale_window(const Directives& directives, const Defaults& defaults) {
 
 }  // namespace
 
-std::optional<Terms> terms_of(const ResponseHead& head, bool is_anonymous, const Defaults& defaults,
-                              Time now, std::time_t unix_now, std::span<const Field> configured) {
+std::optional<Freshness> freshness_of(const ResponseHead& head, bool is_anonymous,
+                                      const Defaults& defaults, Time now, std::time_t unix_now,
+                                      std::span<const Field> configured) {
   if (head.status != 200 || !head.accel_redirect.empty()) return std::nullopt;
   const Directives directives = read_directives(head.fields);
   if (directives.no_store || directives.is_private) return std::nullopt;
@@ -101,11 +102,11 @@ std::optional<Terms> terms_of(const ResponseHead& head, bool is_anonymous, const
   const Duration lifetime = stated ? *stated : defaults.ttl;
   if (lifetime <= others.age) return std::nullopt;
   const Time born_at = now - others.age;
-  return Terms{.born_at = born_at,
-               .stale_at = born_at + lifetime,
-               .useless_at = born_at + lifetime + stale_window(directives, defaults),
-               .is_for_anonymous = !stated,
-               .vary = std::move(others.vary)};
+  return Freshness{.born_at = born_at,
+                   .stale_at = born_at + lifetime,
+                   .useless_at = born_at + lifetime + stale_window(directives, defaults),
+                   .is_for_anonymous = !stated,
+                   .vary = std::move(others.vary)};
 }
 
 }  // namespace velocity::cache

@@ -13,15 +13,16 @@
 
 namespace velocity {
 
-class FormDirectory {
+class VariantDirectory {
  public:
   static constexpr std::uint64_t kBytesMax = 512 * kMiB;
   // What the smallest file counts for, which bounds their number too.
   static constexpr std::uint64_t kFileBytesMin = 32 * kKiB;
 
-  explicit FormDirectory(std::string path) : path_{std::move(path)} {}
+  explicit VariantDirectory(std::string path) : path_{std::move(path)} {}
 
-  // From the content alone, so that a deploy keeps the forms of the files that it did not change.
+  // From the content alone, so that a deploy keeps the variants of the files that it did not
+  // change.
   static std::string name_for(const PlainBytes& plain, Coding coding);
 
   [[nodiscard]] std::optional<std::string> load(const std::string& name, const PlainBytes& plain,

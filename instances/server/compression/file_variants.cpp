@@ -1,4 +1,4 @@
-#include "instances/server/compression/file_forms.h"
+#include "instances/server/compression/file_variants.h"
 
 namespace velocity {
 namespace {
@@ -34,20 +34,22 @@ bool FileStamp::is_as_new_as(const FileStamp& other) const {
   return modified_at >= other.modified_at || (has_its_time && changed_at >= other.modified_at);
 }
 
-bool FileForms::Entry::holds(const FileContent& content, const FileStamp& current) const {
+bool FileVariants::Entry::holds(const FileContent& content, const FileStamp& current) const {
   return small_content ? !content.file && content.bytes == small_content->bytes : stamp == current;
 }
 
-std::size_t FileForms::Entry::bytes() const {
-  return kEntryOverheadBytes + (small_content ? small_content->bytes.size() : 0) + forms->bytes();
+std::size_t FileVariants::Entry::bytes() const {
+  return kEntryOverheadBytes + (small_content ? small_content->bytes.size() : 0) +
+         variants->bytes();
 }
 
-std::shared_ptr<CompressedForms> FileForms::of(const PlainBytes& file, const FileStamp& stamp) {
+std::shared_ptr<CompressedVariants> FileVariants::of(const PlainBytes& file,
+                                                     const FileStamp& stamp) {
   if (const auto known = by_identity_.find(stamp.identity); known != by_identity_.end()) {
     const Position entry = known->second;
     if (entry->holds(*file.content, stamp)) {
       entries_.splice(entries_.end(), entries_, entry);
-      return entry->forms;
+      return entry->variants;
     }
     drop(entry);
   }
@@ -56,23 +58,24 @@ std::shared_ptr<CompressedForms> FileForms::of(const PlainBytes& file, const Fil
   const bool is_small = !file.content->file;
   const bool can_be_kept = is_small || stamp.is_settled();
   if (!can_be_kept && file.size > kAwaitedBytesMax) return nullptr;
-  auto forms = std::make_shared<CompressedForms>(maker_, FormMaker::Storage::kDirectoryToo);
-  if (!can_be_kept) return forms;
+  auto variants =
+      std::make_shared<CompressedVariants>(maker_, VariantMaker::Storage::kDirectoryToo);
+  if (!can_be_kept) return variants;
 
-  forms->on_growth([this](std::size_t bytes) { grow(bytes); });
-  entries_.push_back({stamp, is_small ? file.content : nullptr, forms});
+  variants->on_growth([this](std::size_t bytes) { grow(bytes); });
+  entries_.push_back({stamp, is_small ? file.content : nullptr, variants});
   by_identity_.emplace(stamp.identity, std::prev(entries_.end()));
   grow(entries_.back().bytes());
-  return forms;
+  return variants;
 }
 
-void FileForms::grow(std::size_t bytes) {
+void FileVariants::grow(std::size_t bytes) {
   bytes_ += bytes;
   while (bytes_ > kBytesMax) drop(entries_.begin());
 }
 
-void FileForms::drop(Position entry) {
-  entry->forms->on_growth(nullptr);
+void FileVariants::drop(Position entry) {
+  entry->variants->on_growth(nullptr);
   bytes_ -= entry->bytes();
   by_identity_.erase(entry->stamp.identity);
   entries_.erase(entry);

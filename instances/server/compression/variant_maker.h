@@ -7,12 +7,12 @@
 #include <memory>
 
 #include "core/base/log.h"
-#include "instances/server/compression/form_directory.h"
+#include "instances/server/compression/variant_directory.h"
 #include "uring/helper_threads.h"
 
 namespace velocity {
 
-class FormMaker {
+class VariantMaker {
  public:
   static constexpr std::uint64_t kAtOnceBytesMax = 32 * kKiB;
   static constexpr std::size_t kErrandsMax = 64;  // Each may hold a descriptor.
@@ -22,7 +22,7 @@ class FormMaker {
   using OnMade = std::function<void(std::shared_ptr<const FileContent>)>;
 
   // `directory` may be empty.
-  FormMaker(uring::Loop& loop, const std::string& directory);
+  VariantMaker(uring::Loop& loop, const std::string& directory);
 
   // For few bytes, `on_made` runs within the call. False, and it never runs, when too much waits.
   bool make(PlainBytes plain, Coding coding, Storage storage, OnMade on_made);
@@ -33,7 +33,7 @@ class FormMaker {
   void run(std::shared_ptr<Errand> errand, OnMade on_made);
 
   uring::Loop& loop_;
-  std::optional<FormDirectory> directory_;
+  std::optional<VariantDirectory> directory_;
   uring::HelperThreads helpers_;  // Its own, so that no read waits behind it.
   std::list<std::shared_ptr<uring::HelperThreads::Callback>> errands_;
   log::Throttle failure_lines_;

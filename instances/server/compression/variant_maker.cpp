@@ -1,4 +1,4 @@
-#include "instances/server/compression/form_maker.h"
+#include "instances/server/compression/variant_maker.h"
 
 namespace velocity {
 namespace {
@@ -9,50 +9,50 @@ std::shared_ptr<const FileContent> share(std::optional<std::string> bytes) {
 
 }  // namespace
 
-struct FormMaker::Errand {
+struct VariantMaker::Errand {
   PlainBytes plain;
   Coding coding;
-  FormDirectory* directory;
-  std::shared_ptr<const FileContent> form;  // Given, when all that is left is to save it.
+  VariantDirectory* directory;
+  std::shared_ptr<const FileContent> variant;  // Given, when all that is left is to save it.
   Result<> saved;
 
   void work() {
     if (directory == nullptr) return compress();
-    const std::string name = FormDirectory::name_for(plain, coding);
+    const std::string name = VariantDirectory::name_for(plain, coding);
     if (auto stored = directory->load(name, plain, coding)) {
-      form = share(std::move(stored));
+      variant = share(std::move(stored));
       return;
     }
-    if (!form) compress();
-    if (form) saved = directory->save(name, form->bytes);
+    if (!variant) compress();
+    if (variant) saved = directory->save(name, variant->bytes);
   }
 
-  void compress() { form = share(plain.compress(coding)); }
+  void compress() { variant = share(plain.compress(coding)); }
 };
 
-FormMaker::FormMaker(uring::Loop& loop, const std::string& directory)
+VariantMaker::VariantMaker(uring::Loop& loop, const std::string& directory)
     : loop_{loop}, helpers_{loop} {
   if (!directory.empty()) directory_.emplace(directory);
 }
 
-bool FormMaker::make(PlainBytes plain, Coding coding, Storage storage, OnMade on_made) {
+bool VariantMaker::make(PlainBytes plain, Coding coding, Storage storage, OnMade on_made) {
   const bool has_room = errands_.size() < kErrandsMax;
   const bool is_small = plain.size <= kAtOnceBytesMax;
   if (!is_small && !has_room) return false;
 
-  FormDirectory* directory =
+  VariantDirectory* directory =
       storage == Storage::kDirectoryToo && directory_ ? &*directory_ : nullptr;
   auto errand = std::make_shared<Errand>(Errand{std::move(plain), coding, directory});
   if (is_small) {
     errand->compress();
-    std::exchange(on_made, nullptr)(errand->form);
-    if (directory == nullptr || !errand->form || !has_room) return true;
+    std::exchange(on_made, nullptr)(errand->variant);
+    if (directory == nullptr || !errand->variant || !has_room) return true;
   }
   run(std::move(errand), std::move(on_made));
   return true;
 }
 
-void FormMaker::run(std::shared_ptr<Errand> errand, OnMade on_made) {
+void VariantMaker::run(std::shared_ptr<Errand> errand, OnMade on_made) {
   const auto place = errands_.emplace(errands_.end());
   *place = std::make_shared<uring::HelperThreads::Callback>(
       [this, place, errand, on_made = std::move(on_made)] {
@@ -60,7 +60,7 @@ void FormMaker::run(std::shared_ptr<Errand> errand, OnMade on_made) {
         if (!errand->saved && failure_lines_.allows(loop_.now())) {
           log::warning("{} (Q.webserver.precompress.dir)", errand->saved.error().message);
         }
-        if (on_made) on_made(errand->form);
+        if (on_made) on_made(errand->variant);
       });
   helpers_.run([errand = std::move(errand)] { errand->work(); }, *place);
 }
