@@ -63,6 +63,7 @@ Result<control::ZygoteReady> start(ZygoteOrder& order) {
   if (!taken) return fail(taken.error());
   const ZygoteConfig& config = order.config = std::move(*taken);
   log::use_json(config.logs_json);
+  log::name_application(config.application);
   if (config.warmup && !config.fork_per_request) Snapshot::prepare_process();
   if (is_channel(kMasterChannelFd)) {
     ::fcntl(kMasterChannelFd, F_SETFD, FD_CLOEXEC);

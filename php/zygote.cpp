@@ -7,6 +7,7 @@
 
 #include "core/base/log.h"
 #include "core/protocol/memory_file.h"
+#include "core/protocol/timeout_signal.h"
 #include "core/system/process.h"
 #include "php/signals.h"
 #include "php/warmup/warm_state.h"
@@ -97,7 +98,7 @@ bool Zygote::hear_instance(InstanceId instance, Channel& channel) {
     if (const auto* order = std::get_if<control::Spawn>(&message)) {
       channel.send(spawn(instance, *order, std::move(fds)));
     } else if (const auto* victim = std::get_if<control::Kill>(&message)) {
-      kill_worker(instance, victim->pid);
+      kill_worker(instance, *victim);
     }
   });
 }
@@ -128,9 +129,12 @@ void Zygote::close_own_descriptors() const {
   for (const auto& [instance, channel] : instances_) ::close(channel.fd());
 }
 
-void Zygote::kill_worker(InstanceId instance, pid_t pid) const {
-  const auto worker = workers_.find(pid);
-  if (worker != workers_.end() && worker->second == instance) kill_with_group(pid);
+void Zygote::kill_worker(InstanceId instance, const control::Kill& order) const {
+  const auto worker = workers_.find(order.pid);
+  if (worker == workers_.end() || worker->second != instance) return;
+  const bool kills_itself =
+      order.timed_out_sequence != 0 && send_timeout_signal(order.pid, order.timed_out_sequence);
+  if (!kills_itself) kill_with_group(order.pid);
 }
 
 void Zygote::kill_workers(InstanceId instance) const {

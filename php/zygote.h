@@ -31,7 +31,7 @@ class Zygote {
   bool hear_instance(InstanceId instance, Channel& channel);
   control::Spawned spawn(InstanceId instance, control::Spawn order, PacketFds fds);
   void close_own_descriptors() const;
-  void kill_worker(InstanceId instance, pid_t pid) const;
+  void kill_worker(InstanceId instance, const control::Kill& order) const;
   void kill_workers(InstanceId instance) const;
   void reap();
 

@@ -13,10 +13,10 @@ namespace velocity::log {
 namespace {
 
 constexpr const char* kPlainPattern = "%Y-%m-%dT%H:%M:%S.%eZ [%l] %v";
-constexpr const char* kJsonPattern =
-    R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":"%v"})";
+constexpr const char* kJsonPattern = R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})";
 
 bool writes_json = false;
+std::string application_of_process;
 
 spdlog::logger& logger() {
   static spdlog::logger instance = [] {
@@ -47,6 +47,22 @@ std::string escape_controls(std::string_view message) {
   return line;
 }
 
+std::string plain_line(std::string_view application, std::string_view message) {
+  if (application.empty()) return escape_controls(message);
+  return escape_controls(fmt::format("[{}] {}", application, message));
+}
+
+std::string json_member(std::string_view name, std::string_view value) {
+  std::string member = fmt::format(R"("{}":")", name);
+  escape_for_json(value, [&member](std::string_view piece) { member += piece; });
+  return member + '"';
+}
+
+std::string json_members(std::string_view application, std::string_view message) {
+  if (application.empty()) return json_member("message", message);
+  return json_member("application", application) + ',' + json_member("message", message);
+}
+
 }  // namespace
 
 void use_json(bool on) {
@@ -56,11 +72,15 @@ void use_json(bool on) {
 
 bool uses_json() { return writes_json; }
 
+void name_application(std::string name) { application_of_process = std::move(name); }
+
+std::string_view named_application() { return application_of_process; }
+
 void write(Level level, std::string_view message) {
-  if (!writes_json) return logger().log(to_spdlog(level), escape_controls(message));
-  std::string text;
-  escape_for_json(message, [&text](std::string_view piece) { text += piece; });
-  logger().log(to_spdlog(level), text);
+  std::string_view application = ApplicationScope::innermost();
+  if (application.empty()) application = application_of_process;
+  logger().log(to_spdlog(level),
+               writes_json ? json_members(application, message) : plain_line(application, message));
 }
 
 }  // namespace velocity::log

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -15,6 +16,26 @@ enum class Level { kInfo, kWarning, kError };
 // For this process, and those that it forks: each line is a JSON object.
 void use_json(bool on);
 [[nodiscard]] bool uses_json();
+
+// For this process, and those that it forks: each line names that application. Empty for none.
+void name_application(std::string name);
+[[nodiscard]] std::string_view named_application();
+
+// Names an application in each line that this thread writes while it lives, in place of any outer
+// scope's. An empty name means none. The name must outlive it.
+class ApplicationScope {
+ public:
+  explicit ApplicationScope(std::string_view name) : outer_{std::exchange(innermost_, name)} {}
+  ApplicationScope(const ApplicationScope&) = delete;
+  ApplicationScope& operator=(const ApplicationScope&) = delete;
+  ~ApplicationScope() { innermost_ = outer_; }
+
+  [[nodiscard]] static std::string_view innermost() { return innermost_; }
+
+ private:
+  static inline constinit thread_local std::string_view innermost_;
+  std::string_view outer_;
+};
 
 // Control characters are escaped, so that a visitor's text cannot forge a line.
 void write(Level level, std::string_view message);

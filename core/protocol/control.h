@@ -128,6 +128,9 @@ struct Spawned {
 // The worker's whole process group is killed.
 struct Kill {
   pid_t pid;
+  // Not 0 if that request has timed out: a zygote then has the worker log where its script is and
+  // kill itself. See timeout_signal.h.
+  std::uint32_t timed_out_sequence = 0;
 };
 
 // A worker's parent to the instance, after reaping it.

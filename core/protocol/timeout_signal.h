@@ -1,5 +1,5 @@
-// How an instance tells a worker that its request has timed out. The worker logs where the script
-// is and kills itself; one that does not is killed a moment later.
+// How a zygote tells a worker, at its instance's word, that its request has timed out. The worker
+// logs where the script is and kills itself; one that does not is killed a moment later.
 #pragma once
 
 #include <sys/types.h>

@@ -10,9 +10,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarmupConfig, script, preload, document_root,
                                    learned_classes, learned_patterns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteSite, root, named_root, preset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteHost, names, site)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteConfig, supervisor, identity, debug, logs_json, ini_path,
-                                   ini_values, ini_admin_values, environment, host_variables, sites,
-                                   hosts, memory_ceiling_mb, fork_per_request, keep_globals,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteConfig, supervisor, application, identity, shares_machine,
+                                   debug, logs_json, ini_path, ini_values, ini_admin_values,
+                                   environment, host_variables, sites, hosts, foreign_hosts,
+                                   memory_ceiling_mb, fork_per_request, keep_globals,
                                    stat_ttl_seconds, slow_log_seconds, cgi_binary, warmup)
 
 // MessagePack rather than JSON text, because paths and variables need not be UTF-8.

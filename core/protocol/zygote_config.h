@@ -55,7 +55,9 @@ struct ZygoteHost {
 
 struct ZygoteConfig {
   pid_t supervisor = 0;
+  std::string application;  // Its name in the log. Empty when it is the only one.
   Identity identity;
+  bool shares_machine = false;  // Other applications run as other users.
   bool debug = false;
   bool logs_json = false;
   std::string ini_path;  // Empty for PHP's own search.
@@ -65,6 +67,7 @@ struct ZygoteConfig {
   std::vector<std::map<std::string, std::string>> host_variables;  // For the sites from 1 on.
   std::vector<ZygoteSite> sites;                                   // From the server's own on.
   std::vector<ZygoteHost> hosts;
+  std::vector<std::string> foreign_hosts;  // The names and aliases of other applications' hosts.
 
   std::int64_t memory_ceiling_mb = -1;  // Negative to derive it from memory_limit, 0 for none.
   bool fork_per_request = false;

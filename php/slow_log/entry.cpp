@@ -11,7 +11,7 @@ constexpr std::size_t kShownTargetBytesMax = 500;
 }  // namespace
 
 SlowEntry::SlowEntry(std::string_view event, const ScriptRequest& request) {
-  line_.add_time_and_level();
+  line_.add_prefix();
   line_.add("{}: ", event);
   line_.add_text(request.method.substr(0, kShownMethodBytesMax));
   line_.add(" ");

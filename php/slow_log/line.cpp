@@ -30,7 +30,7 @@ void LogLine::add_text(std::string_view text) {
 }
 
 // By arithmetic, since gmtime() takes a lock.
-void LogLine::add_time_and_level() {
+void LogLine::add_prefix() {
   namespace chrono = std::chrono;
   const auto now = chrono::floor<chrono::milliseconds>(chrono::system_clock::now());
   const auto midnight = chrono::floor<chrono::days>(now);
@@ -40,7 +40,13 @@ void LogLine::add_time_and_level() {
   add("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
       unsigned{date.day()}, time.hours().count(), time.minutes().count(), time.seconds().count(),
       time.subseconds().count());
-  add("{}", log::uses_json() ? R"(","level":"warning","message":")" : " [warning] ");
+  add("{}", log::uses_json() ? R"(","level":"warning",)" : " [warning] ");
+  if (const std::string_view application = log::named_application(); !application.empty()) {
+    add("{}", log::uses_json() ? R"("application":")" : "[");
+    add_text(application);
+    add("{}", log::uses_json() ? R"(",)" : "] ");
+  }
+  if (log::uses_json()) add("{}", R"("message":")");
 }
 
 void LogLine::write() {

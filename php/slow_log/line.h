@@ -22,7 +22,8 @@ class LogLine {
   }
   // For what a visitor or a script chose. Control characters are escaped.
   void add_text(std::string_view text);
-  void add_time_and_level();
+  // The time, the level and the application.
+  void add_prefix();
 
   [[nodiscard]] std::string_view text() const { return {bytes_.data(), size_}; }
   [[nodiscard]] std::size_t room() const { return bytes_.size() - kJsonEnd.size() - size_; }
