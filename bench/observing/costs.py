@@ -13,8 +13,8 @@ from typing import Any
 from bench.checks import Outcome
 from bench.comparison.cases import small_files
 from bench.comparison.load import BenchmarkError, Load, run_wrk
-from tests.diagnostics.probing import HOG, KEPT_KB
 from tests.harness import Site, Velocity, processes, wait_until
+from tests.harness.probing import HOG, KEPT_KB
 
 _TOKEN = "a-token-for-the-benchmark"
 _THROUGHPUT_RATIO_MIN = 0.98

@@ -1,4 +1,4 @@
-"""Deploys the Laravel applications of tests/applications."""
+"""Deploys the Laravel applications of tests/e2e/frameworks."""
 
 import base64
 import secrets
@@ -19,8 +19,8 @@ from tests.harness.velocity import REPOSITORY
 VERSION = major_version("php-laravel-framework")
 STOCK_VERSIONS = (10, 13)
 
-_SOURCE = REPOSITORY / "tests/applications/laravel"
-_STOCK = REPOSITORY / "tests/applications/stock"
+_SOURCE = REPOSITORY / "tests/e2e/frameworks/laravel"
+_STOCK = REPOSITORY / "tests/e2e/frameworks/stock"
 _WRITABLE_DIRECTORIES = [
     "bootstrap/cache",
     "storage/app/public",

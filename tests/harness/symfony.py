@@ -1,4 +1,4 @@
-"""Deploys the Symfony applications of tests/applications."""
+"""Deploys the Symfony applications of tests/e2e/frameworks."""
 
 import secrets
 import shutil
@@ -14,7 +14,7 @@ from tests.harness.velocity import REPOSITORY
 VERSION = major_version("php-symfony-framework-bundle")
 STOCK_VERSIONS = (6, 7)
 
-_APPLICATIONS = REPOSITORY / "tests/applications"
+_APPLICATIONS = REPOSITORY / "tests/e2e/frameworks"
 _RUNTIME_TEMPLATE = "Symfony/Component/Runtime/Internal/autoload_runtime.template"
 _STOCK_LIBRARIES = [
     "Symfony/Bundle/FrameworkBundle",

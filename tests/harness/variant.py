@@ -8,8 +8,19 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-_ANY_PROTOCOL = ("tests/differential", "tests/applications")
-_SERVING = ("tests/e2e", "tests/php", *_ANY_PROTOCOL)
+_ANY_PROTOCOL = ("differential", "frameworks")
+_SERVING = (
+    "commands",
+    "deploys",
+    "http",
+    "limits",
+    "php",
+    "pool",
+    "routing",
+    "static_files",
+    "users",
+    *_ANY_PROTOCOL,
+)
 
 
 @dataclass(frozen=True)
@@ -17,8 +28,8 @@ class Variant:
     name: str
     # Every server starts from these; a test's own settings win.
     settings: Mapping[str, object] = field(default_factory=dict)
-    # The tests that it applies to.
-    folders: tuple[str, ...] = _SERVING
+    # The folders of tests/e2e that it applies to.
+    topics: tuple[str, ...] = _SERVING
     # Whether servers run warmup.php, unless a test names a warm-up of its own.
     warms_up: bool = False
     # What clients speak: a value of protocol.Protocol.
@@ -29,17 +40,17 @@ class Variant:
 
 VARIANTS = [
     Variant("default"),
-    Variant("epoll", {"eventLoop": "epoll"}, (*_SERVING, "tests/tls", "tests/http2")),
+    Variant("epoll", {"eventLoop": "epoll"}, (*_SERVING, "tls", "http2")),
     Variant("rewind", warms_up=True),
-    Variant("fork", {"forkPerRequest": True}, ("tests/differential",), warms_up=True),
+    Variant("fork", {"forkPerRequest": True}, ("differential",), warms_up=True),
     Variant(
         "extensions",
-        folders=("tests/differential",),
+        topics=("differential",),
         warms_up=True,
         has_all_extensions=True,
     ),
-    Variant("https", folders=_ANY_PROTOCOL, protocol="https"),
-    Variant("http2", folders=_ANY_PROTOCOL, protocol="http2"),
+    Variant("https", topics=_ANY_PROTOCOL, protocol="https"),
+    Variant("http2", topics=_ANY_PROTOCOL, protocol="http2"),
 ]
 
 
@@ -54,4 +65,4 @@ def current() -> Variant:
 
 if __name__ == "__main__":
     for other in VARIANTS[1:]:
-        print(other.name, *other.folders)
+        print(other.name, *(f"tests/e2e/{topic}" for topic in other.topics))
