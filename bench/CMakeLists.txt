@@ -9,4 +9,4 @@ add_dependencies(velocity-microbench velocity-php)
 
 add_executable(velocity-paced-load paced/main.cpp)
 set_target_properties(velocity-paced-load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-velocity_use(velocity-paced-load PRIVATE core/system)
+velocity_use(velocity-paced-load PRIVATE core/codec core/system)

@@ -16,7 +16,8 @@ velocity_folder(instances/shared/scoreboard USES core/settings)
 velocity_folder(instances/shared/logs USES core/system)
 velocity_folder(instances/shared/config
   USES core/protocol instances/shared/logs instances/shared/scoreboard LIBRARIES ${json})
-velocity_folder(instances/shared/report USES instances/shared/scoreboard PUBLIC_LIBRARIES ${json})
+velocity_folder(instances/shared/report
+  USES core/jobs instances/shared/scoreboard PUBLIC_LIBRARIES ${json})
 
 # What root runs. None of it uses the server or core/codec, which read clients' bytes.
 velocity_folder(instances/supervisor/process USES core/settings uring)

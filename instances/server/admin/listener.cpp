@@ -9,7 +9,7 @@ namespace {
 constexpr std::uint64_t kListenerBodyBytesMax = 16 * kKiB;
 
 Settings with_own_limit(Settings settings) {
-  settings.max_connections = Listener::kAdminConnectionsMax;
+  settings.max_connections = kAdminConnectionsMax;
   return settings;
 }
 

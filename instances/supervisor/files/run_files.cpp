@@ -13,7 +13,7 @@ namespace velocity {
 namespace {
 
 constexpr std::array kSuffixes{"", ".lock", ".json", ".sock", ".log"};
-constexpr unsigned kLinksMax = 40;  // As the kernel has it.
+constexpr unsigned kPidPathLinksMax = 40;  // As the kernel has it.
 
 struct stat status_of(const Fd& file) {
   struct stat status {};
@@ -42,7 +42,7 @@ Result<Fd> walk_to_directory(Fd directory, std::string_view path, unsigned& link
     if (::geteuid() == 0 && !only_root_can_change(directory, next)) {
       return fail("{} is a link that another user can change; name the real directory", step);
     }
-    if (++links > kLinksMax) return fail("too many links");
+    if (++links > kPidPathLinksMax) return fail("too many links");
     std::array<char, PATH_MAX + 1> target{};
     if (::readlinkat(next.borrow(), "", target.data(), PATH_MAX) < 0) return fail_errno("{}", step);
     auto reached = walk_to_directory(std::move(directory), target.data(), links);
