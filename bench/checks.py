@@ -9,8 +9,8 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from bench.comparison.load import BenchmarkError
-from bench.comparison.table import markdown_table
+from bench.load import BenchmarkError
+from bench.table import markdown_table
 from tests.harness import BUILD_DIR
 
 
@@ -31,14 +31,16 @@ def medians(trials: Mapping[str, Callable[[], float]], rounds: int) -> list[floa
     return [statistics.median(each) for each in figures.values()]
 
 
-def run_checks(program: str, checks: Mapping[str, Callable[[], Outcome]]) -> int:
+def run_checks(
+    program: str, checks: Mapping[str, Callable[[], Outcome]], words: list[str]
+) -> int:
     parser = argparse.ArgumentParser(
         prog=program,
         description="Exits with 1 when a check fails or misses its target.",
     )
     known = ", ".join(checks)
     parser.add_argument("checks", nargs="*", help=f"any of {known} (default: all)")
-    names = parser.parse_args().checks or list(checks)
+    names = parser.parse_args(words).checks or list(checks)
     if unknown := [name for name in names if name not in checks]:
         parser.error(f"{unknown[0]!r} is not one of {known}")
     for needed in (str(BUILD_DIR / "velocity"), "wrk"):

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 
-from bench.comparison.load import BenchmarkError
+from bench.load import BenchmarkError
 from tests.harness import Site, Wire, request_bytes, wait_until
 
 _PATIENCE_SECONDS = 60

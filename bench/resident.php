@@ -1,7 +1,7 @@
 <?php
 
 // php resident.php PROJECT PROCESSES: boots Laravel once and answers GET requests on loopback, with
-// nothing reset between them. It is a yardstick for bench/compare, and unfit to serve anyone.
+// nothing reset between them. It is a yardstick for bench/run compare, and unfit to serve anyone.
 
 use Illuminate\Contracts\Http\Kernel;
 use Illuminate\Http\Request;

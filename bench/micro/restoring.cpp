@@ -1,5 +1,5 @@
 // What a clean state costs: a rewind, and the fork, request and exit that it replaces. Both are
-// wall time on the same warm-up. bench/restore deploys the pages, and names each in a variable.
+// wall time on the same warm-up. bench/run restore deploys the pages, and names each in a variable.
 #include <benchmark/benchmark.h>
 
 #include <cstdlib>

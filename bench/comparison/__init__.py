@@ -1,1 +1,0 @@
-"""Measures Velocity beside nginx plus php-fpm. bench/compare runs it."""

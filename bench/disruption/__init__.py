@@ -1,1 +1,0 @@
-"""Reloads, resizes and kills under load; bench/chaos and bench/soak run it."""

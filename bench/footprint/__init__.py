@@ -1,1 +1,0 @@
-"""Measures a worker's memory beside a php-fpm child's. bench/memory runs it."""

@@ -1,1 +1,0 @@
-"""Measures latency at a fixed rate of requests. bench/latency runs it."""

@@ -1,0 +1,14 @@
+"""The command line of bench/run restore."""
+
+from functools import partial
+
+from bench.checks import run_checks
+from bench.restore.measure import LARAVEL, ONE_LINE, check_restoring
+
+CHECKS = {
+    page.name: partial(check_restoring, page, rounds=5) for page in (ONE_LINE, LARAVEL)
+}
+
+
+def main(words: list[str]) -> int:
+    return run_checks("bench/run restore", CHECKS, words)

@@ -1,1 +1,0 @@
-"""Measures pools of thousands of workers. bench/scale runs it."""
