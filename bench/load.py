@@ -30,6 +30,7 @@ class Load:
     connections: int
     seconds: int
     threads: int = 1
+    host: str = HOST_HEADER["Host"]
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def run_wrk(
         f"--duration={load.seconds}s",
         f"--timeout={_TIMEOUT_SECONDS}s",
         f"--script={_REPORT_SCRIPT}",
-        *(f"--header={name}: {value}" for name, value in HOST_HEADER.items()),
+        f"--header=Host: {load.host}",
         server.url(load.path),
         *([str(expected_body)] if expected_body else []),
     ]
@@ -100,11 +101,11 @@ def run_program(
     cpu_used = cpu_seconds() - cpu_before
     if done.returncode != 0 or done.stderr:
         raise BenchmarkError(f"{command[0]} failed: {done.stderr.strip()}")
-    _wait_until_idle(server)
+    wait_until_idle(server)
     return done.stdout, cpu_used
 
 
-def _wait_until_idle(server: Server) -> None:
+def wait_until_idle(server: Server) -> None:
     """A round leaves requests queued, which must not run during the other's round."""
 
     def is_idle() -> bool:

@@ -13,9 +13,15 @@ from tests.harness import BUILD_DIR, NginxFpm, Server, Site, Velocity
 from tests.harness.velocity import DEFAULT
 
 
+def paced_command(
+    server: Server, target: str, requests_a_second: int, seconds: int
+) -> list[str]:
+    words = BUILD_DIR / "velocity-paced-load", server.port, target
+    return [str(word) for word in (*words, requests_a_second, seconds)]
+
+
 def p99_ms(server: Server, path: str, requests_a_second: int, seconds: int) -> float:
-    words = BUILD_DIR / "velocity-paced-load", server.port, path
-    command = [str(word) for word in (*words, requests_a_second, seconds)]
+    command = paced_command(server, path, requests_a_second, seconds)
     said, _ = run_program(server, command)
     return float(json.loads(said)["p99_ms"])
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from string import Template
 
-from tests.harness import php
+from tests.harness import php, processes
 from tests.harness.client import HOST
 from tests.harness.protocol import Protocol
 from tests.harness.server import Server
@@ -111,14 +111,29 @@ class NginxFpm(Server):
         self._user = pwd.getpwuid(root.stat().st_uid).pw_name
         self._group = grp.getgrgid(root.stat().st_gid).gr_name
 
-    def _start(self) -> None:
+    @property
+    def fpm_socket(self) -> Path:
+        return self.directory / "fpm.sock"
+
+    def start_fpm(self) -> None:
+        """Does not wait for it to listen."""
         fpm_config = self.directory / "fpm.conf"
         fpm_config.write_text(self._fpm_config())
-        self._spawn(
+        self._fpm = self._spawn(
             [f"/usr/sbin/php-fpm{php.series()}", "--nodaemonize", "--force-stderr"]
             + ["--allow-to-run-as-root", f"--fpm-config={fpm_config}"]
             + ["-c", str(self._php_ini)]
         )
+
+    def stop_fpm(self) -> None:
+        """nginx runs on."""
+        self._fpm.terminate()
+        self._fpm.wait(PATIENCE_SECONDS)
+        wait_until(lambda: not processes.in_session(self._fpm.pid), "php-fpm to end")
+        self._started.remove(self._fpm)
+
+    def _start(self) -> None:
+        self.start_fpm()
         with reserved_port() as self.port, reserved_port() as second_port:
             self.https_port = second_port if self.protocol.is_encrypted else None
             nginx_config = self.directory / "nginx.conf"
@@ -141,7 +156,7 @@ class NginxFpm(Server):
             "[global]",
             f"error_log = {self.log_path}",
             "[www]",
-            f"listen = {self.directory}/fpm.sock",
+            f"listen = {self.fpm_socket}",
             "listen.mode = 0666",
             "listen.backlog = 4096",
             "pm = static",
