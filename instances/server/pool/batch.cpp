@@ -18,7 +18,7 @@ void Batch::fill(std::string& packet, std::uint32_t sequence, WorkerLink& worker
   for (const unsigned share = policy.batch_share(worker);
        size_ < share && packet.size() + kBatchedRequestBytesMax <= kRequestPacketBytesMax;) {
     auto* php_request = static_cast<PhpRequest*>(policy.next_request(pool.loop().now()));
-    if (php_request == nullptr || request->exchange().body().size > kBatchedRequestBytesMax ||
+    if (php_request == nullptr || php_request->exchange().body().size > kBatchedRequestBytesMax ||
         !php_request->encode(++sequence, encoded) || encoded.size() > kBatchedRequestBytesMax) {
       break;
     }
