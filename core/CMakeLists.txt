@@ -38,5 +38,7 @@ velocity_folder(core/settings USES core/routing core/system LIBRARIES nlohmann_j
 velocity_folder(core/jobs USES core/settings)
 
 velocity_folder(core/protocol USES core/http core/system LIBRARIES nlohmann_json::nlohmann_json)
+include(${PROJECT_SOURCE_DIR}/cmake/protocol_version.cmake)
+velocity_add_protocol_version(velocity_core_protocol)
 velocity_folder(core/generations USES core/protocol)
 velocity_folder(core/pool USES core/protocol)

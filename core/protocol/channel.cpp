@@ -79,7 +79,7 @@ Result<std::optional<Channel::Received>> Channel::receive() {
     if (greeted_) return Received{*message, std::move(fds)};
 
     const auto* hello = std::get_if<control::Hello>(&*message);
-    if (hello == nullptr || hello->version != kProtocolVersion) {
+    if (hello == nullptr || hello->version != protocol_version()) {
       return fail("velocity and velocity-php come from different releases; restart the server");
     }
     greeted_ = true;

@@ -13,13 +13,9 @@
 #include <variant>
 
 #include "core/protocol/notes.h"
+#include "core/protocol/version.h"
 
-namespace velocity {
-
-// Covers this file, zygote_config.h, worker_messages.h and ring.h.
-inline constexpr std::uint32_t kProtocolVersion = 5;
-
-namespace control {
+namespace velocity::control {
 
 // Text inside a plain struct; what does not fit is cut off.
 template <std::size_t kBytes>
@@ -37,7 +33,7 @@ class Text {
 
 // Opens every channel, both ways. Channel sends and checks it.
 struct Hello {
-  std::uint32_t version = kProtocolVersion;
+  std::uint32_t version = protocol_version();
 };
 
 // Zygote or instance to supervisor: the start failed, and the sender exits.
@@ -212,5 +208,4 @@ using Message = std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned,
                              Notes, LoadingLessons, Outdated, TlsKeys, Ask, Answer, Resize, Recycle,
                              MemoryFile, AccessLogFile, Fork, Forked, ApcuLocked>;
 
-}  // namespace control
-}  // namespace velocity
+}  // namespace velocity::control

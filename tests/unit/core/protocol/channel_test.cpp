@@ -87,12 +87,12 @@ TEST_F(ChannelTest, LastWordsOutliveAPeerThatLeftOursUnread) {
 }
 
 TEST_F(ChannelTest, RefusesAnotherVersion) {
-  send_raw(hello(kProtocolVersion + 1));
+  send_raw(hello(protocol_version() + 1));
   EXPECT_NE(receive_error().find("different releases"), std::string::npos);
 }
 
 TEST_F(ChannelTest, RefusesMalformedMessages) {
-  send_raw(hello(kProtocolVersion));
+  send_raw(hello(protocol_version()));
   const std::string kill(1, static_cast<char>(control::Message{control::Kill{}}.index()));
   for (const std::string& packet :
        {std::string{"\xff"}, kill, kill + "far too long", kill + std::string(5000, 'x')}) {
