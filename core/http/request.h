@@ -17,7 +17,7 @@ struct Field {
   bool operator==(const Field&) const = default;
 };
 
-enum class HttpVersion { k10, k11, k2 };
+enum class HttpVersion : std::uint8_t { k10, k11, k2 };
 
 constexpr std::string_view protocol_name(HttpVersion version) {
   if (version == HttpVersion::k2) return "HTTP/2.0";

@@ -117,7 +117,8 @@ class PlayedAnswer final : private Responder, private Lender {
 
 class ConnectionPlay final : private Handler {
  public:
-  ConnectionPlay() {
+  explicit ConnectionPlay(std::unique_ptr<FakeNetwork> network)
+      : network_{network.get()}, loop_{std::move(network)} {
     server_.accept_on(FakeNetwork::make_descriptor(), false, false);
     settle_down();
   }
@@ -307,8 +308,8 @@ class ConnectionPlay final : private Handler {
 
   Settings settings_ = played_settings();
   std::deque<PlayedAnswer> answers_;
-  FakeNetwork* network_ = new FakeNetwork;  // The loop's.
-  uring::Loop loop_{std::unique_ptr<uring::Backend>{network_}};
+  FakeNetwork* network_;  // The loop's.
+  uring::Loop loop_;
   HttpServer server_{loop_, settings_, kPlayedBodyBytesMax, *this, scoreboard()};
   std::string unsent_;
   bool speaks_http2_ = false;
@@ -320,7 +321,7 @@ class ConnectionPlay final : private Handler {
 }  // namespace
 
 void fuzz_connection(std::string_view input) {
-  ConnectionPlay play;
+  ConnectionPlay play{std::make_unique<FakeNetwork>()};
   for (unsigned step = 0; step < kPlayedStepsMax && !input.empty(); ++step) {
     play.step(take_input_line(input));
   }

@@ -32,15 +32,6 @@ bool is_conditional(const RequestHead& request) {
   return std::ranges::any_of(request.fields, is_condition);
 }
 
-void Fill::run(ResponseCache& cache, Role role, Exchange& asker, const Visit& visit,
-               const Script& script, std::string group) {
-  auto* fill = new Fill{cache, role, asker, visit, std::move(group)};
-  Script watched = script;
-  fill->internal_redirect_ = script.internal_redirect;
-  if (script.internal_redirect != nullptr) watched.internal_redirect = fill;
-  cache.scripts().run(*fill, watched);
-}
-
 Fill::Fill(ResponseCache& cache, Role role, Exchange& asker, const Visit& visit, std::string group)
     : cache_{cache},
       role_{role},
@@ -61,9 +52,19 @@ Fill::Fill(ResponseCache& cache, Role role, Exchange& asker, const Visit& visit,
   if (!group_.empty()) cache.open_group(group_, *this);
 }
 
-Fill::~Fill() {
+void Fill::run(const Script& script) {
+  Script watched = script;
+  internal_redirect_ = script.internal_redirect;
+  if (internal_redirect_ != nullptr) watched.internal_redirect = this;
+  cache_.scripts().run(*this, watched);
+}
+
+void Fill::end() {
+  copy_.reset();
   ticket_.reset();
+  unwanted_link_.unlink();
   cache_.close_group(group_, *this);
+  cache_.discard(*this);
 }
 
 const RequestHead& Fill::request() const {
@@ -126,12 +127,12 @@ void Fill::write(std::shared_ptr<const FileContent> content, std::uint64_t offse
 void Fill::finish() {
   if (copy_) record().script_failed ? note_failure() : keep_copy();
   if (client_ != nullptr) client_->finish();
-  delete this;
+  end();
 }
 
 void Fill::cut() {
   if (client_ != nullptr) client_->cut();
-  delete this;
+  end();
 }
 
 void Fill::on_abort() {
@@ -142,7 +143,7 @@ void Fill::on_abort() {
 
 void Fill::abandon() {
   if (job_ != nullptr) job_->on_abort();
-  delete this;
+  end();
 }
 
 // The copy

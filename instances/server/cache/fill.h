@@ -7,14 +7,17 @@
 
 #include "core/cache/store.h"
 #include "instances/server/cache/page.h"
+#include "uring/owning_list.h"
 
 namespace velocity::cache {
 
 // Whether the client has a copy of its own, or wants only a part.
 bool is_conditional(const RequestHead& request);
 
-// It owns itself: each way of ending the exchange destroys it.
-class Fill final : private Exchange, private Responder, private InternalRedirect {
+class Fill final : public uring::Owned<Fill>,
+                   private Exchange,
+                   private Responder,
+                   private InternalRedirect {
  public:
   enum class Role {
     kLead,     // Others may wait for it, so it outlasts its client.
@@ -24,9 +27,9 @@ class Fill final : private Exchange, private Responder, private InternalRedirect
   };
 
   // The first two roles lead `group`.
-  static void run(ResponseCache& cache, Role role, Exchange& asker, const Visit& visit,
-                  const Script& script, std::string group = {});
+  Fill(ResponseCache& cache, Role role, Exchange& asker, const Visit& visit, std::string group);
 
+  void run(const Script& script);
   // Ends its script. Not to be called from within one of the job's own calls.
   void abandon();
 
@@ -37,9 +40,6 @@ class Fill final : private Exchange, private Responder, private InternalRedirect
     std::optional<std::uint64_t> declared_length;
     std::string body;
   };
-
-  Fill(ResponseCache& cache, Role role, Exchange& asker, const Visit& visit, std::string group);
-  ~Fill();
 
   [[nodiscard]] const RequestHead& request() const override;
   [[nodiscard]] RequestBody body() const override { return {}; }
@@ -66,6 +66,7 @@ class Fill final : private Exchange, private Responder, private InternalRedirect
   void note_failure();
   void refuse();
   void stop_copying();
+  void end();
 
   ResponseCache& cache_;
   Role role_;

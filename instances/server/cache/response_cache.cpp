@@ -97,7 +97,7 @@ void ResponseCache::serve_miss(Exchange& exchange, const Script& script, const V
                                Store::State state, unsigned waits_left) {
   const auto fill = [&](Fill::Role role, std::string group = {}) {
     scoreboard_.counters().cache_misses.add();
-    Fill::run(*this, role, exchange, visit, script, std::move(group));
+    fills_.emplace(*this, role, exchange, visit, std::move(group)).run(script);
   };
   if (!may_fill(visit.request)) return fill(Fill::Role::kRelay);
   if (state == Store::State::kRefused) {
@@ -108,14 +108,14 @@ void ResponseCache::serve_miss(Exchange& exchange, const Script& script, const V
   if (found == groups_.end()) return fill(Fill::Role::kLead, std::move(name));
   Group& group = found->second;
   if (waits_left == 0 || !group.link.linked()) return fill(Fill::Role::kAlone);
-  auto* waiter = new Waiter{*this, exchange, script, visit.is_anonymous, waits_left - 1};
-  group.waiters.push_back(waiter->link);
+  Waiter& waiter = waiters_.emplace(*this, exchange, script, visit.is_anonymous, waits_left - 1);
+  group.waiters.push_back(waiter.link);
 }
 
 void ResponseCache::refresh(Exchange& asker, const Script& script, const Visit& visit) {
   std::string name = store_.group_of(visit);
   if (groups_.contains(name) || read_directives(visit.request.fields).no_store) return;
-  Fill::run(*this, Fill::Role::kRefresh, asker, visit, script, std::move(name));
+  fills_.emplace(*this, Fill::Role::kRefresh, asker, visit, std::move(name)).run(script);
 }
 
 // Waiting
@@ -142,6 +142,11 @@ bool ResponseCache::has_waiters(const std::string& group, const Fill& leader) co
          !found->second.waiters.empty();
 }
 
+void ResponseCache::discard(Waiter& waiter) {
+  waiter.link.unlink();
+  waiters_.discard(waiter);
+}
+
 void ResponseCache::release(Group& group) {
   group.link.unlink();
   while (Waiter* waiter = group.waiters.front()) released_.push_back(waiter->link);
@@ -164,9 +169,8 @@ void ResponseCache::abandon_soon(ListLink<Fill>& fill) {
 // Outside the pool's calls, which must not be entered again.
 void ResponseCache::advance() {
   while (Fill* fill = unwanted_.front()) fill->abandon();
-  while (Waiter* front = released_.front()) {
-    const std::unique_ptr<Waiter> waiter{front};
-    waiter->link.unlink();
+  while (Waiter* waiter = released_.front()) {
+    discard(*waiter);
     serve(waiter->exchange, waiter->script, waiter->is_anonymous, waiter->waits_left);
   }
   keep_house();

@@ -31,7 +31,7 @@ class ResponseCache {
   // Empties it if that has been asked for, and publishes its figures. Requests do this too.
   void keep_house();
   // Requests that wait for another's run of their script.
-  [[nodiscard]] unsigned waiters() const { return waiters_; }
+  [[nodiscard]] unsigned waiters() const { return static_cast<unsigned>(waiters_.size()); }
 
   // For its fills and pages.
   [[nodiscard]] Compression& compression() const { return compression_; }
@@ -45,13 +45,13 @@ class ResponseCache {
   [[nodiscard]] bool has_waiters(const std::string& group, const Fill& leader) const;
   void charge(const Page& page, std::size_t bytes);
   void abandon_soon(ListLink<Fill>& fill);
+  void discard(Fill& fill) { fills_.discard(fill); }
 
  private:
   // A second wait is for those whom the first answer's Vary has turned away.
   static constexpr unsigned kWaitsMax = 2;
 
-  // It owns itself, until it is released or its client leaves.
-  struct Waiter final : Responder {
+  struct Waiter final : uring::Owned<Waiter>, Responder {
     Waiter(ResponseCache& owner, Exchange& client, const Script& wanted, bool anonymous,
            unsigned waits)
         : cache{owner},
@@ -60,10 +60,8 @@ class ResponseCache {
           is_anonymous{anonymous},
           waits_left{waits} {
       exchange.set_responder(*this);
-      ++cache.waiters_;
     }
-    ~Waiter() { --cache.waiters_; }
-    void on_abort() override { delete this; }
+    void on_abort() override { cache.discard(*this); }
 
     ResponseCache& cache;
     Exchange& exchange;
@@ -86,6 +84,7 @@ class ResponseCache {
   void serve_miss(Exchange& exchange, const Script& script, const Visit& visit, Store::State state,
                   unsigned waits_left);
   void refresh(Exchange& asker, const Script& script, const Visit& visit);
+  void discard(Waiter& waiter);
   void release(Group& group);
   void end_long_waits();
   void advance();
@@ -105,7 +104,8 @@ class ResponseCache {
   IntrusiveList<Group> open_groups_;  // Those that may still be joined, the oldest first.
   IntrusiveList<Waiter> released_;
   IntrusiveList<Fill> unwanted_;
-  unsigned waiters_ = 0;
+  uring::OwningList<Fill> fills_{loop_};
+  uring::OwningList<Waiter> waiters_{loop_};
   uring::Task advance_;
   uring::Timer wait_limit_;
   std::string route_;  // Kept between requests only for its capacity.

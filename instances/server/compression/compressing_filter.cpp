@@ -2,7 +2,6 @@
 
 #include <cassert>
 #include <forward_list>
-#include <memory_resource>
 
 #include "core/compression/coded_head.h"
 #include "core/compression/entity_tags.h"
@@ -19,11 +18,6 @@ namespace {
 CodedHead& rewritten_head() {
   static CodedHead head;
   return head;
-}
-
-std::pmr::memory_resource& spares() {
-  static std::pmr::unsynchronized_pool_resource pool;
-  return pool;
 }
 
 struct UnmarkedRequest {
@@ -54,11 +48,7 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
         unmarked_{unmark_request(client.request())},
         end_of_turn_{loop, [this] { choose(0); }} {}
 
-  // Every script's request has a filter, so their memory is used again and again.
-  static void* operator new(std::size_t bytes) { return spares().allocate(bytes); }
-  static void operator delete(void* memory) {
-    spares().deallocate(memory, sizeof(CompressingFilter));
-  }
+  ~CompressingFilter() override { stop_coding(); }
 
   [[nodiscard]] const RequestHead& request() const override {
     return unmarked_ ? unmarked_->head : client().request();
@@ -106,8 +96,10 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
  private:
   enum class Ending { kNotYet, kFinish, kCut };
 
-  ~CompressingFilter() override {
-    if (stream_) stream_->abandon();
+  // The worker needs its loans back now, and the client may keep this filter for longer.
+  void stop_coding() {
+    held_head_.reset();
+    if (const auto stream = std::exchange(stream_, nullptr)) stream->abandon();
   }
 
   // A Vary field in a 304 replaces the one that a cache has stored.
@@ -160,12 +152,14 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
   void on_last_coded() override { client().end_body(); }
 
   void on_stream_end() override {
+    stop_coding();
     ending_ == Ending::kFinish ? ExchangeFilter::finish() : ExchangeFilter::cut();
   }
 
   void on_abort() override {
-    if (ending_ == Ending::kNotYet) return ExchangeFilter::on_abort();
-    delete this;  // The responder went when it ended the exchange.
+    // Else the responder went when it ended the exchange.
+    if (ending_ == Ending::kNotYet) ExchangeFilter::on_abort();
+    stop_coding();
   }
 
   StreamEncoders& encoders_;
@@ -180,7 +174,7 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
 }  // namespace
 
 Exchange& make_compressing_filter(Exchange& client, uring::Loop& loop, StreamEncoders& encoders) {
-  return *new CompressingFilter{client, loop, encoders};
+  return client.attach<CompressingFilter>(client, loop, encoders);
 }
 
 }  // namespace velocity

@@ -2,6 +2,7 @@
 // request and a response sink. Everything here belongs to the instance's one thread.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -85,6 +86,12 @@ class Responder {
   ~Responder() = default;
 };
 
+// What has no use beyond one exchange, such as a filter in front of it, and so belongs to that.
+class Attachment {
+ public:
+  virtual ~Attachment() = default;
+};
+
 // Valid until finish(), cut() or Responder::on_abort(), which none of its own methods calls.
 // The sink frames the body, and drops it for HEAD and for a status that has none. It drops bytes
 // beyond a declared length, and cuts a response that ends short of it.
@@ -118,8 +125,25 @@ class Exchange {
   // Ends a response, started or not, so that the client cannot take it for complete.
   virtual void cut() = 0;
 
+  // Makes whatever takes over the answer, of which there is one at most. It may be destroyed as
+  // soon as the exchange is no longer valid, or only once the response has left.
+  template <class Kind, class... Arguments>
+  Kind& attach(Arguments&&... arguments) {
+    assert(!attachment_);
+    auto made = std::make_unique<Kind>(std::forward<Arguments>(arguments)...);
+    Kind& attached = *made;
+    attachment_ = std::move(made);
+    return attached;
+  }
+
  protected:
   ~Exchange() = default;
+
+  // For one that goes on to carry another request.
+  void drop_attachment() { attachment_.reset(); }
+
+ private:
+  std::unique_ptr<Attachment> attachment_;
 };
 
 class Handler {

@@ -1,12 +1,12 @@
 // An exchange that stands between a responder and the client's exchange, and passes everything on.
-// It owns itself: make one with new, and each way of ending the exchange destroys it.
+// The client's exchange owns it: make one with Exchange::attach().
 #pragma once
 
 #include "instances/server/exchange/exchange.h"
 
 namespace velocity {
 
-class ExchangeFilter : public Exchange, protected Responder {
+class ExchangeFilter : public Exchange, public Attachment, protected Responder {
  public:
   ExchangeFilter(const ExchangeFilter&) = delete;
   ExchangeFilter& operator=(const ExchangeFilter&) = delete;
@@ -30,22 +30,14 @@ class ExchangeFilter : public Exchange, protected Responder {
     client_.write(std::move(content), offset, length);
   }
   void end_body() override { client_.end_body(); }
-  void finish() override {
-    client_.finish();
-    delete this;
-  }
-  void cut() override {
-    client_.cut();
-    delete this;
-  }
+  void finish() override { client_.finish(); }
+  void cut() override { client_.cut(); }
 
  protected:
   explicit ExchangeFilter(Exchange& client) : client_{client} {}
-  virtual ~ExchangeFilter() = default;
 
   void on_abort() override {
     if (responder_ != nullptr) responder_->on_abort();
-    delete this;
   }
 
   [[nodiscard]] Exchange& client() const { return client_; }

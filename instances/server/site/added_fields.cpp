@@ -71,7 +71,7 @@ void AddedFields::add(std::string_view name, std::string_view value) {
 Exchange& AddedFields::wrap(Exchange& client) && {
   if (fields_.empty() && file_lifetime_.empty()) return client;
   client.record().may_be_compressed = std::ranges::none_of(fields_, forbids_compression);
-  return *new Filter{client, std::move(*this)};
+  return client.attach<Filter>(client, std::move(*this));
 }
 
 }  // namespace velocity

@@ -16,7 +16,7 @@ class AddedFields {
   // A Cache-Control that only a file's own answer gets, and no refusal of it.
   void set_file_lifetime(std::string_view value) { file_lifetime_ = value; }
 
-  // What to answer on: a filter that owns itself, or `client` when there is nothing to add.
+  // What to answer on: a filter that `client` owns, or `client` itself if there is nothing to add.
   Exchange& wrap(Exchange& client) &&;
 
  private:

@@ -27,8 +27,7 @@ CodedFile variant_of(CompressedVariants& variants, const PlainBytes& plain, Codi
 }
 
 // A cache in front of the server would keep the first answer, so that one is worth a short wait.
-// It owns itself.
-class AwaitedVariant final : private Responder {
+class AwaitedVariant final : public Attachment, private Responder {
  public:
   AwaitedVariant(Exchange& exchange, const StaticFile& file, const ResponseHead& head,
                  Coding coding)
@@ -42,13 +41,10 @@ class AwaitedVariant final : private Responder {
   }
 
  private:
-  ~AwaitedVariant() = default;
-
   void send() {
     send_either(exchange_, head_.get(), plain_, coding_, variant_of(*variants_, plain_, coding_));
-    delete this;
   }
-  void on_abort() override { delete this; }
+  void on_abort() override { waiter_.reset(); }
 
   Exchange& exchange_;
   OwnedHead head_;
@@ -73,7 +69,7 @@ void send_in_best_coding(Exchange& exchange, const StaticFile& file, const Respo
   const Coding coding = accepted.best();
   const CodedFile variant = variant_of(*file.variants, plain, coding);
   if (file.variants->is_being_made(coding) && file.size <= FileVariants::kAwaitedBytesMax) {
-    new AwaitedVariant{exchange, file, head, coding};
+    exchange.attach<AwaitedVariant>(exchange, file, head, coding);
   } else {
     send_either(exchange, head, plain, coding, variant);
   }

@@ -4,10 +4,6 @@
 
 namespace velocity {
 
-void AbandonedUpload::adopt(HttpServer& server, Exchange& exchange, Upload& upload) {
-  if (server.claim_body_place()) (new AbandonedUpload{server, exchange, upload})->await_write();
-}
-
 AbandonedUpload::AbandonedUpload(HttpServer& server, Exchange& exchange, Upload& upload)
     : server_{server},
       request_{text_.copy(exchange.request())},
@@ -16,6 +12,7 @@ AbandonedUpload::AbandonedUpload(HttpServer& server, Exchange& exchange, Upload&
       upload_{std::move(upload)},
       timeout_{server.loop(), [this] { on_body_written(upload_.time_out(server_, *this)); }} {
   upload_.report_to(server, *this, *this);
+  await_write();
 }
 
 void AbandonedUpload::await_write() {
@@ -32,8 +29,9 @@ void AbandonedUpload::on_body_written(std::optional<Refusal> refusal) {
 void AbandonedUpload::end() {
   if (responder_ != nullptr) responder_->on_abort();
   server_.close_record(*this, 0);
-  server_.free_body_place();
-  delete this;
+  timeout_.cancel();
+  upload_.discard();
+  server_.discard(*this);
 }
 
 }  // namespace velocity

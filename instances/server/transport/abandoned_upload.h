@@ -1,21 +1,21 @@
 // A request that arrived whole, and whose client left while its body was on the way to a disk. It
-// runs once that is stored, like any other whose client has left. It owns itself.
+// runs once that is stored, like any other whose client has left.
 #pragma once
 
 #include "instances/server/exchange/copies.h"
 #include "instances/server/transport/upload.h"
-#include "uring/loop.h"
+#include "uring/owning_list.h"
 
 namespace velocity {
 
-class AbandonedUpload final : private Exchange, private Upload::Receiver {
+class AbandonedUpload final : public uring::Owned<AbandonedUpload>,
+                              private Exchange,
+                              private Upload::Receiver {
  public:
-  // Takes the body and the record away from `exchange`, unless too many uploads are open.
-  static void adopt(HttpServer& server, Exchange& exchange, Upload& upload);
-
- private:
+  // Takes the body and the record away from `exchange`.
   AbandonedUpload(HttpServer& server, Exchange& exchange, Upload& upload);
 
+ private:
   [[nodiscard]] const RequestHead& request() const override { return request_; }
   [[nodiscard]] RequestBody body() const override { return upload_.view(); }
   const Endpoints& socket_endpoints() override { return endpoints_; }

@@ -2,7 +2,6 @@
 
 #include "core/codec/http1_writer.h"
 #include "instances/server/exchange/answers.h"
-#include "instances/server/transport/abandoned_upload.h"
 #include "instances/server/transport/http2_connection.h"
 #include "instances/server/transport/http_server.h"
 
@@ -226,6 +225,7 @@ void Http1Connection::end_exchange() {
 void Http1Connection::on_output_drained() {
   if (state_ != State::kFlushing) return;
   server().close_record(*this, 0);
+  drop_attachment();
   if (response_.keep_alive) return await_request();
   if (response_.needs_reset) return on_broken();
   const bool more_may_come = rejected_ || request().keep_alive || !backlog_.empty();
@@ -242,7 +242,8 @@ void Http1Connection::await_request() {
   if (server().draining()) hurry();
 
   if (!backlog_.empty()) {
-    backlog_parsed_ += parse(std::string_view{backlog_}.substr(backlog_parsed_));
+    backlog_parsed_ +=
+        static_cast<std::uint32_t>(parse(std::string_view{backlog_}.substr(backlog_parsed_)));
     if (backlog_parsed_ < backlog_.size() && !is_reading()) return;
     std::string{}.swap(backlog_);
     backlog_parsed_ = 0;
@@ -274,7 +275,7 @@ void Http1Connection::close_records() {
 }
 
 void Http1Connection::close() {
-  if (state_ == State::kStoring) AbandonedUpload::adopt(server(), *this, upload_);
+  if (state_ == State::kStoring) server().take_over_upload(*this, upload_);
   // It may still read the record.
   if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   close_records();

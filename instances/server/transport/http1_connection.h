@@ -83,11 +83,11 @@ class Http1Connection final : public Connection, private Exchange, private Uploa
   Http1Parser parser_;
   Upload upload_;
   std::string backlog_;  // Input that came while a request was being answered.
-  std::size_t backlog_parsed_ = 0;
   RequestRecord record_;
   Responder* responder_ = nullptr;
   Response response_;
   Time half_closed_at_ = kNever;
+  std::uint32_t backlog_parsed_ = 0;
   unsigned requests_ = 0;
   State state_ = State::kWaiting;
   HttpVersion version_ = HttpVersion::k11;

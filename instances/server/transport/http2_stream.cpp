@@ -5,7 +5,6 @@
 
 #include "core/base/log.h"
 #include "instances/server/exchange/answers.h"
-#include "instances/server/transport/abandoned_upload.h"
 #include "instances/server/transport/http2_connection.h"
 #include "instances/server/transport/http_server.h"
 #include "instances/server/transport/stalled_reader.h"
@@ -309,7 +308,7 @@ void Http2Stream::close_record() {
 }
 
 void Http2Stream::abort() {
-  if (input_ == Input::kStoring) AbandonedUpload::adopt(server_, *this, upload_);
+  if (input_ == Input::kStoring) server_.take_over_upload(*this, upload_);
   // It may still read the record.
   if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   close_record();

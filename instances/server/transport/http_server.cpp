@@ -141,6 +141,15 @@ void HttpServer::free_body_place() {
   if (draining_) tidy_.schedule();
 }
 
+void HttpServer::take_over_upload(Exchange& exchange, Upload& upload) {
+  if (claim_body_place()) abandoned_uploads_.emplace(*this, exchange, upload);
+}
+
+void HttpServer::discard(AbandonedUpload& upload) {
+  abandoned_uploads_.discard(upload);
+  free_body_place();
+}
+
 bool HttpServer::is_logging() const { return access_log_ != nullptr && access_log_->is_on(); }
 
 void HttpServer::believe_proxy(Exchange& exchange) const {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 
+#include "instances/server/transport/abandoned_upload.h"
 #include "instances/server/transport/connection.h"
 #include "instances/shared/scoreboard/scoreboard.h"
 
@@ -58,6 +59,9 @@ class HttpServer {
   // those whose clients have left.
   [[nodiscard]] bool claim_body_place();
   void free_body_place();
+  // From a connection that closes while a whole body is being stored, if there is a place for it.
+  void take_over_upload(Exchange& exchange, Upload& upload);
+  void discard(AbandonedUpload& upload);
   // Passes on a whole request, with what a trusted proxy says about it.
   void handle(Exchange& exchange) const;
   // Its whole response is queued, and only the client can still delay it.
@@ -101,6 +105,7 @@ class HttpServer {
   std::list<std::unique_ptr<Connection>> connections_;
   std::list<std::unique_ptr<Connection>>
       closed_;  // Destroyed by tidy(), outside their own callbacks.
+  uring::OwningList<AbandonedUpload> abandoned_uploads_{loop_};
   unsigned admitted_ = 0;
   unsigned refused_ = 0;
   unsigned body_places_ = 0;
