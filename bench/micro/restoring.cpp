@@ -66,7 +66,7 @@ Result<> measure_rewinds(benchmark::State& state, const Stage& stage) {
   auto worker = stage.zygote->spawn();
   if (!worker) return fail(worker.error());
   return measure(state, kFirstRewinds, [&]() -> Result<Duration> {
-    const auto answer = fetch(*worker, stage);
+    const auto answer = fetch(**worker, stage);
     if (!answer) return fail(answer.error());
     if (!answer->rewind) return fail("the worker retired: {}", answer->retirement.value_or(""));
     state.counters["pages"] = static_cast<double>(answer->rewind->pages);
@@ -78,7 +78,7 @@ Result<> measure_forks(benchmark::State& state, const Stage& stage) {
   return measure(state, kFirstForks, [&]() -> Result<Duration> {
     auto worker = stage.zygote->spawn();
     if (!worker) return fail(worker.error());
-    return fetch(*worker, stage).and_then([&](const auto&) { return stage.zygote->await_exit(); });
+    return fetch(**worker, stage).and_then([&](const auto&) { return stage.zygote->await_exit(); });
   });
 }
 

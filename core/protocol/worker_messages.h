@@ -39,7 +39,7 @@ struct ScriptRequest {
   std::string_view path_info;
   std::string_view rewritten_query;  // With its '?'. If not empty, it replaces the target's.
   std::string_view inline_body;
-  std::string_view request_id;     // Empty in the trials of `velocity check`.
+  std::string_view request_id;
   std::string_view packed_fields;  // Set by decoding, for take_field().
 };
 

@@ -177,7 +177,7 @@ class PoolPlay {
     Settings settings;
     settings.workers = 2;
     settings.max_requests = 16;
-    settings.request_timeout = {};  // A timeout would signal the pids, which are made up.
+    settings.request_timeout = {};  // Or an input's outcome would depend on the real clock.
     return settings;
   }
 

@@ -73,7 +73,7 @@ PhpFindings check_php(ZygoteConfig config) {
 
   auto worker = (*zygote)->spawn();
   if (!worker) return {{{Verdict::kFailure, kTopic, worker.error().message}}};
-  if (const auto answer = run_script(*worker)) {
+  if (const auto answer = run_script(**worker)) {
     std::string_view lines = answer->body;
     php.findings.push_back({Verdict::kOk, kTopic, std::string{take_until(lines, '\n')}});
     const std::string_view state = take_until(lines, '\n');

@@ -1,46 +1,51 @@
-// One worker, asked one question at a time by a caller who waits for the answer.
+// One worker, asked one question at a time by a caller who waits for the answer. It has the same
+// link as a worker of a pool.
 #pragma once
 
-#include "core/base/result.h"
-#include "core/protocol/worker_messages.h"
-#include "core/system/fd.h"
-#include "instances/cli/trial/answer.h"
+#include "instances/cli/trial/collector.h"
+#include "instances/server/pool/worker_link.h"
 
 namespace velocity::trial {
 
-inline constexpr std::size_t kBodyBytesMax = 4 * kMiB;
-
-// False if there is still nothing to read at `deadline`.
-bool await_readable(int fd, Time deadline);
-
 // Its process and that one's programs are killed when it is destroyed.
-class Worker {
+class Worker final : private WorkerLink::Owner, private PhpRequest::Owner {
  public:
-  Worker(Fd channel, SharedMapping ring, Fd lifeline, bool rewinds)
-      : channel_{std::move(channel)},
-        ring_{std::move(ring)},
-        lifeline_{std::move(lifeline)},
-        rewinds_{rewinds} {}
+  // What it does after a script.
+  enum class Reset { kNone, kRewind, kExit };
 
-  Result<> await_hello(Time deadline);
+  Worker(uring::Loop& loop, WorkerEnds::Near ends, Fd lifeline, Reset reset);
+
+  Result<> await_ready(pid_t pid, Time deadline);
 
   // Returns after the rewind, if one follows. A failure or a retirement is the worker's end.
   Result<Answer> ask(const Question& question, Duration patience);
 
  private:
-  Result<> send(const Question& question);
-  Result<std::string_view> receive(Time deadline);
-  // Adds the next report to `answer`, and returns its flags.
-  Result<std::uint32_t> hear(Answer& answer, Time deadline);
-  Result<> copy_output(const Report& report, Answer& answer);
-  Result<> await_rewind(Answer& answer, Time deadline);
+  void on_ready() override { on_finished(); }
+  void on_finished() override;
+  void on_leaving() override {}
+  void on_lost() override;
+  void on_replaced(ReplacementReason reason, std::string_view detail,
+                   std::string_view request_id) override;
+  void on_gone() override {}
+  void take_back(PhpRequest& /*request*/, WorkerLink::Handover /*handover*/) override {}
+  void on_notes(std::string_view list) override;
+  void on_rewound(const RewindCost& cost) override;
+  void tell_parent(const control::Kill& /*kill*/) override { lifeline_ = {}; }
+  void on_client_left(PhpRequest& /*request*/) override {}
+  void on_ended(PhpRequest& /*request*/) override {}
 
-  Fd channel_;
-  RingReader ring_;
+  Result<> await_answer(Duration patience);
+  Result<> run_until(const std::function<bool()>& is_done, Time deadline, Error if_late);
+
+  uring::Loop& loop_;
   Fd lifeline_;
-  bool rewinds_;
-  std::uint32_t sequence_ = 0;
-  std::string packet_;
+  Reset reset_;
+  std::optional<Collector> collector_;
+  std::optional<PhpRequest> request_;
+  WorkerLink link_;
+  bool is_idle_ = false;
+  std::optional<Error> end_;  // Why it answers no more.
 };
 
 }  // namespace velocity::trial

@@ -1,5 +1,7 @@
 #include "instances/cli/trial/trial_zygote.h"
 
+#include <poll.h>
+
 #include <csignal>
 
 #include "core/system/pipe.h"
@@ -17,13 +19,27 @@ Children& children() {
   return all;
 }
 
+// False if there is still nothing to read at `deadline`.
+bool await_readable(int fd, Time deadline) {
+  for (Duration left; (left = deadline - Clock::now()) > Duration::zero();) {
+    const timespec limit{left / std::chrono::seconds{1}, (left % std::chrono::seconds{1}).count()};
+    pollfd readable{fd, POLLIN, 0};
+    if (::ppoll(&readable, 1, &limit, nullptr) > 0) return true;
+  }
+  return false;
+}
+
+Worker::Reset reset_of(const ZygoteConfig& config) {
+  if (config.fork_per_request) return Worker::Reset::kExit;
+  return config.warmup ? Worker::Reset::kRewind : Worker::Reset::kNone;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Zygote>> Zygote::start(const ZygoteConfig& config) {
   auto backend = uring::make_epoll_backend();
   if (!backend) return fail(backend.error());
-  auto zygote =
-      std::make_unique<Zygote>(std::move(*backend), config.warmup && !config.fork_per_request);
+  auto zygote = std::make_unique<Zygote>(std::move(*backend), reset_of(config));
   if (auto launched = zygote->launch(config); !launched) {
     return fail("cannot start PHP: {}", launched.error().message);
   }
@@ -88,26 +104,23 @@ Result<Message> Zygote::await_message(Time deadline) {
   return fail("the zygote did not answer within {} s", in_seconds(kOrderPatience));
 }
 
-Result<Worker> Zygote::spawn() {
-  auto channel = make_packet_pair();
-  if (!channel) return fail(channel.error());
-  auto memory = make_sealed_memory("velocity-ring", kRingMappingBytes);
-  if (!memory) return fail(memory.error());
-  auto ring = SharedMapping::map(memory->borrow(), kRingMappingBytes);
-  if (!ring) return fail(ring.error());
+Result<std::unique_ptr<Worker>> Zygote::spawn() {
+  auto ends = WorkerEnds::make();
+  if (!ends) return fail(ends.error());
   auto lifeline = make_pipe();
   if (!lifeline) return fail(lifeline.error());
-  Worker worker{std::move(channel->first), std::move(*ring), std::move(lifeline->writer), rewinds_};
+  auto worker =
+      std::make_unique<Worker>(loop_, std::move(ends->near), std::move(lifeline->writer), reset_);
 
   ordered_at_ = Clock::now();
   const Time deadline = ordered_at_ + kOrderPatience;
-  orders_->send(control::Spawn{},
-                {std::move(channel->second), std::move(*memory), std::move(lifeline->reader)});
+  orders_->send(control::Spawn{}, {std::move(ends->far_channel), std::move(ends->far_ring),
+                                   std::move(lifeline->reader)});
   const auto spawned = await_message<control::Spawned>(deadline);
   if (!spawned) return fail(spawned.error());
   if (spawned->pid == 0) return fail("cannot fork a worker: {}", std::strerror(spawned->error));
   latest_worker_ = spawned->pid;
-  return worker.await_hello(deadline).map([&] { return std::move(worker); });
+  return worker->await_ready(spawned->pid, deadline).map([&] { return std::move(worker); });
 }
 
 Result<Duration> Zygote::await_exit() {

@@ -16,8 +16,8 @@ class Zygote {
   // Returns once PHP has started and any warm-up has run.
   static Result<std::unique_ptr<Zygote>> start(const ZygoteConfig& config);
 
-  Zygote(std::unique_ptr<uring::Backend> backend, bool rewinds)
-      : loop_{std::move(backend)}, rewinds_{rewinds} {}
+  Zygote(std::unique_ptr<uring::Backend> backend, Worker::Reset reset)
+      : loop_{std::move(backend)}, reset_{reset} {}
   Zygote(const Zygote&) = delete;
   Zygote& operator=(const Zygote&) = delete;
   // Waits until it and its workers have gone.
@@ -25,7 +25,8 @@ class Zygote {
 
   [[nodiscard]] const control::WarmState& warm_state() const { return ready_->warm; }
 
-  Result<Worker> spawn();
+  // The worker must not outlive its zygote.
+  Result<std::unique_ptr<Worker>> spawn();
   // Waits until the latest worker has been reaped, and returns the time since it was ordered.
   Result<Duration> await_exit();
 
@@ -36,7 +37,7 @@ class Zygote {
   Result<Message> await_message(Time deadline);
 
   uring::Loop loop_;
-  bool rewinds_;
+  Worker::Reset reset_;
   std::unique_ptr<ManagedProcess> process_;
   std::optional<control::ZygoteReady> ready_;
   std::optional<std::string> end_;  // Why it has ended.

@@ -22,13 +22,14 @@ class Mode {
  private:
   Result<> have_worker() {
     if (worker_) return {};
-    return zygote_.spawn().map([this](Worker&& worker) { worker_.emplace(std::move(worker)); });
+    return zygote_.spawn().map(
+        [this](std::unique_ptr<Worker> worker) { worker_ = std::move(worker); });
   }
 
   std::string_view name_;
   Zygote& zygote_;
   Duration patience_;
-  std::optional<Worker> worker_;
+  std::unique_ptr<Worker> worker_;
 };
 
 // The addresses are among those that RFC 5737 keeps for examples.

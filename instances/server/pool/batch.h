@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <span>
 #include <string>
 
 #include "instances/server/pool/php_request.h"
@@ -17,14 +16,15 @@ class Batch {
   // How long a batch may wait behind a script that turns out slow, once that has begun.
   static constexpr Duration kRecallDelay = std::chrono::milliseconds{5};
 
-  // Appends as many queued requests as the policy allows, numbered after `sequence`.
-  void fill(std::string& packet, std::uint32_t sequence, WorkerLink& worker, Pool& pool);
+  // Appends it to `packet`. False, and no change, if it is too large or there is no room.
+  [[nodiscard]] bool add(PhpRequest& request, std::uint32_t sequence, std::string& packet);
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
 
   PhpRequest& pop_front();
-  PhpRequest& pop_back() { return *requests_[--size_]; }
+  // The last, which is then no longer the worker's.
+  PhpRequest& take_back();
 
  private:
   std::array<PhpRequest*, PoolPolicy::kBatchMax> requests_{};

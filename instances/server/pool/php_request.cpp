@@ -1,10 +1,8 @@
 #include "instances/server/pool/php_request.h"
 
-#include <cassert>
-
 #include "core/protocol/worker_messages.h"
 #include "instances/server/exchange/answers.h"
-#include "instances/server/pool/pool.h"
+#include "instances/server/pool/worker_link.h"
 
 namespace velocity {
 namespace {
@@ -15,19 +13,16 @@ bool is_safe_to_repeat(std::string_view method) {
 
 }  // namespace
 
-PhpRequest& PhpRequest::create(Pool& pool, Exchange& exchange, const Script& script) {
-  return *new PhpRequest{pool, exchange, script};
-}
-
-PhpRequest::PhpRequest(Pool& pool, Exchange& exchange, const Script& script)
+PhpRequest::PhpRequest(Owner& owner, Exchange& exchange, const Script& script,
+                       const TimeLimit& time_limit)
     : PooledRequest{is_safe_to_repeat(exchange.request().method)},
-      pool_{pool},
+      owner_{owner},
       exchange_{&exchange},
       document_root_{script.document_root},
       script_name_{script.name},
       path_info_{script.path_info},
       rewritten_query_{script.query ? fmt::format("?{}", *script.query) : ""},
-      time_limit_{pool.time_limit_of(script)},
+      time_limit_{time_limit},
       by_cgi_{script.by_cgi},
       internal_redirect_{script.internal_redirect},
       on_head_{script.on_head},
@@ -63,8 +58,8 @@ bool PhpRequest::encode(std::uint32_t sequence, std::string& packet) const {
                                head.fields, packet);
 }
 
-bool PhpRequest::detach() {
-  detached_ = DetachedExchange::copy(*exchange_, pool_.detached_file_bytes());
+bool PhpRequest::detach(std::uint64_t& detached_file_bytes) {
+  detached_ = DetachedExchange::copy(*exchange_, detached_file_bytes);
   if (!detached_) return false;
   exchange_ = detached_.get();
   internal_redirect_ = nullptr;
@@ -74,36 +69,29 @@ bool PhpRequest::detach() {
 bool PhpRequest::follow_internal_redirect(const ResponseHead& head) {
   if (internal_redirect_ == nullptr || !internal_redirect_->answer_for(*exchange_, head))
     return false;
-  delete this;
+  owner_.on_ended(*this);
   return true;
 }
 
 void PhpRequest::finish() {
   exchange_->finish();
-  delete this;
+  owner_.on_ended(*this);
 }
 
 void PhpRequest::cut() {
   exchange_->cut();
-  delete this;
+  owner_.on_ended(*this);
 }
 
 void PhpRequest::refuse(int status, std::string_view cause) {
   answer_status(*exchange_, status, cause);
-  delete this;
+  owner_.on_ended(*this);
 }
 
 void PhpRequest::on_abort() {
-  if (worker_ != nullptr && worker_->serves(*this)) {
-    worker_->abort();
-  } else if (detach()) {
-    return pool_.policy().on_client_left(*this, pool_.loop().now());
-  } else {
-    assert(worker_ == nullptr);  // No request of a batch has its body in a file.
-    pool_.policy().withdraw(*this);
-    pool_.note_shed(*this);
-  }
-  delete this;
+  if (worker_ == nullptr || !worker_->serves(*this)) return owner_.on_client_left(*this);
+  worker_->abort();
+  owner_.on_ended(*this);
 }
 
 }  // namespace velocity

@@ -7,16 +7,26 @@
 #include "core/pool/pool_policy.h"
 #include "core/pool/time_limit.h"
 #include "instances/server/pool/detached_exchange.h"
+#include "uring/owning_list.h"
 
 namespace velocity {
 
-class Pool;
 class WorkerLink;
 
-// It owns itself: each way of ending the exchange destroys it.
-class PhpRequest final : public PooledRequest, private Responder {
+class PhpRequest final : public PooledRequest, public uring::Owned<PhpRequest>, private Responder {
  public:
-  static PhpRequest& create(Pool& pool, Exchange& exchange, const Script& script);
+  class Owner {
+   public:
+    // Its script has not begun, so it is to be detached or else ended.
+    virtual void on_client_left(PhpRequest& request) = 0;
+    // Nothing uses it after the current call.
+    virtual void on_ended(PhpRequest& request) = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  PhpRequest(Owner& owner, Exchange& exchange, const Script& script, const TimeLimit& time_limit);
 
   [[nodiscard]] Exchange& exchange() const { return *exchange_; }
   [[nodiscard]] bool is_detached() const { return detached_ != nullptr; }
@@ -25,10 +35,12 @@ class PhpRequest final : public PooledRequest, private Responder {
   // False when the request does not fit a packet.
   [[nodiscard]] bool encode(std::uint32_t sequence, std::string& packet) const;
 
+  // Null while it waits in a queue.
+  [[nodiscard]] WorkerLink* worker() const { return worker_; }
   void set_worker(WorkerLink* worker) { worker_ = worker; }
 
   // Goes on with a copy of the request, and leaves the exchange to the caller. False if it cannot.
-  [[nodiscard]] bool detach();
+  [[nodiscard]] bool detach(std::uint64_t& detached_file_bytes);
   // True when another has answered in the script's place, which ends the request.
   [[nodiscard]] bool follow_internal_redirect(const ResponseHead& head);
   void finish();
@@ -36,12 +48,9 @@ class PhpRequest final : public PooledRequest, private Responder {
   void refuse(int status, std::string_view cause);
 
  private:
-  PhpRequest(Pool& pool, Exchange& exchange, const Script& script);
-  ~PhpRequest() = default;
-
   void on_abort() override;
 
-  Pool& pool_;
+  Owner& owner_;
   Exchange* exchange_;
   std::unique_ptr<DetachedExchange> detached_;
   WorkerLink* worker_ = nullptr;

@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 
+#include <cassert>
+
 #include "core/base/log.h"
 #include "core/system/pipe.h"
+#include "instances/server/exchange/answers.h"
 
 namespace velocity {
 namespace {
@@ -50,7 +53,6 @@ Pool::Pool(uring::Loop& loop, const Settings& settings, const cpu_set_t& cpus,
 
 void Pool::advance() {
   wake_.set(policy_.advance(loop_.now()));
-  discarded_.clear();
 
   Gauges& gauges = scoreboard_.gauges();
   gauges.busy_workers.set(policy_.busy());
@@ -64,8 +66,10 @@ void Pool::advance() {
   gauges.pool_size.set(policy_.limits().size);
   gauges.pending_requests.set(policy_.pending());
   if (on_filled_ && policy_.is_filled()) std::exchange(on_filled_, nullptr)({});
-  if (on_stopped_ && workers_.empty() && policy_.pending() == 0)
+  if (on_stopped_ && workers_.empty() && policy_.pending() == 0) {
+    if (!refusal_) refusal_ = "PHP has stopped";
     std::exchange(on_stopped_, nullptr)();
+  }
 }
 
 void Pool::resize(unsigned size) {
@@ -73,11 +77,9 @@ void Pool::resize(unsigned size) {
 }
 
 void Pool::recycle(pid_t pid) {
-  for (WorkerLink& worker : workers_) {
-    if (pid != 0 && worker.pid() != pid) continue;
-    policy().recycle(worker);
-    worker.slot_.is_recycled.set(worker.slot_.in_service.get());
-  }
+  workers_.for_each([pid](PhpWorker& worker) {
+    if (pid == 0 || worker.pid() == pid) worker.recycle();
+  });
 }
 
 void Pool::stop(std::function<void()> on_stopped) {
@@ -86,10 +88,36 @@ void Pool::stop(std::function<void()> on_stopped) {
   policy().stop();
 }
 
+void Pool::cut(std::string_view cause) {
+  on_filled_ = nullptr;
+  refusal_ = cause;
+  policy().stop();
+  workers_.for_each([cause](PhpWorker& worker) { worker.cut(cause); });
+  refuse_waiting(cause);  // Last, since the workers have handed some back.
+}
+
 // Requests
 
 void Pool::run(Exchange& exchange, const Script& script) {
-  policy().enqueue(PhpRequest::create(*this, exchange, script), loop_.now());
+  if (refusal_) return answer_status(exchange, 503, *refusal_);
+  PhpRequest::Owner& owner = *this;
+  policy().enqueue(requests_.emplace(owner, exchange, script, time_limit_of(script)), loop_.now());
+}
+
+void Pool::refuse_waiting(std::string_view cause) {
+  requests_.for_each([&](PhpRequest& request) {
+    if (request.worker() != nullptr) return;
+    policy().withdraw(request);
+    request.refuse(503, cause);
+  });
+}
+
+void Pool::on_client_left(PhpRequest& request) {
+  if (request.detach(detached_file_bytes_)) return policy().on_client_left(request, loop_.now());
+  assert(request.worker() == nullptr);  // No request of a batch has its body in a file.
+  policy().withdraw(request);
+  note_shed(request);
+  requests_.discard(request);
 }
 
 TimeLimit Pool::time_limit_of(const Script& script) const {
@@ -101,7 +129,7 @@ TimeLimit Pool::time_limit_of(const Script& script) const {
 }
 
 void Pool::assign(PooledWorker& worker, PooledRequest& request) {
-  static_cast<WorkerLink&>(worker).serve(static_cast<PhpRequest&>(request));
+  static_cast<PhpWorker&>(worker).serve(static_cast<PhpRequest&>(request));
 }
 
 void Pool::refuse(PooledRequest& request, PoolPolicy::Refusal why) {
@@ -138,7 +166,7 @@ void Pool::note_shed(const PhpRequest& php_request) {
 bool Pool::detach(PooledRequest& request) {
   auto& php_request = static_cast<PhpRequest&>(request);
   Exchange& client = php_request.exchange();
-  if (!php_request.detach()) return false;
+  if (!php_request.detach(detached_file_bytes_)) return false;
   client.cut();
   return true;
 }
@@ -164,7 +192,7 @@ void Pool::on_zygote_end() {
   policy().set_can_spawn(can_spawn());
   // From a copy, because each one that is given up leaves the map.
   for (const auto& [order, worker] : std::unordered_map{ordered_}) {
-    if (worker->zygote_->ended()) worker->on_not_spawned();
+    if (worker->zygote().ended()) worker->on_not_spawned();
   }
 }
 
@@ -188,35 +216,29 @@ void Pool::hear(const control::Message& message) {
   }
 }
 
-uring::LoopChannel& Pool::parent_of(const WorkerLink& worker) {
-  return worker.zygote_->ended() ? supervisor_ : *worker.zygote_;
+uring::LoopChannel& Pool::parent_of(const PhpWorker& worker) {
+  return worker.zygote().ended() ? supervisor_ : worker.zygote();
 }
 
 // Workers
 
 PooledWorker* Pool::spawn() {
-  const Result<WorkerLink*> worker = order_worker();
+  const Result<PhpWorker*> worker = order_worker();
   if (!worker) report_start_failure(worker.error());
   return worker.value_or(nullptr);
 }
 
-Result<WorkerLink*> Pool::order_worker() {
-  auto channel = make_packet_pair();
-  if (!channel) return fail(channel.error());
-  auto memory = make_sealed_memory("velocity-ring", kRingMappingBytes);
-  if (!memory) return fail(memory.error());
-  auto ring = SharedMapping::map(memory->borrow(), kRingMappingBytes);
-  if (!ring) return fail(ring.error());
+Result<PhpWorker*> Pool::order_worker() {
+  auto ends = WorkerEnds::make();
+  if (!ends) return fail(ends.error());
   auto lifeline = open_lifeline();
   if (!lifeline) return fail(lifeline.error());
 
-  const auto worker =
-      workers_.emplace(workers_.end(), *this, zygote_, std::move(channel->first), std::move(*ring));
-  worker->position_ = worker;
-  ordered_.emplace(++orders_, &*worker);
+  PhpWorker& worker = workers_.emplace(*this, zygote_, std::move(ends->near));
+  ordered_.emplace(++orders_, &worker);
   zygote_->send(control::Spawn{orders_, cpus_},
-                {std::move(channel->second), std::move(*memory), std::move(*lifeline)});
-  return &*worker;
+                {std::move(ends->far_channel), std::move(ends->far_ring), std::move(*lifeline)});
+  return &worker;
 }
 
 // Each worker needs an open file of its own, because whom the kernel signals is kept there.
@@ -235,7 +257,7 @@ Result<Fd> Pool::open_lifeline() {
 void Pool::on_spawned(const control::Spawned& spawned) {
   const auto order = ordered_.extract(spawned.worker);
   if (!order) return;
-  WorkerLink& worker = *order.mapped();
+  PhpWorker& worker = *order.mapped();
   if (spawned.pid <= 0) {
     report_start_failure({fmt::format("the zygote cannot fork: {}", std::strerror(spawned.error))});
     return worker.on_not_spawned();
@@ -253,20 +275,10 @@ void Pool::report_start_failure(const Error& error) {
 }
 
 void Pool::dismiss(PooledWorker& worker, PoolPolicy::Dismissal why) {
-  auto& link = static_cast<WorkerLink&>(worker);
-  if (link.end_is_explained_) return link.dismiss();
-  if (why == PoolPolicy::Dismissal::kServedEnough && !forks_per_request()) {
-    note_replacement(link, ReplacementReason::kMaxRequests,
-                     fmt::format("Q.webserver.maxRequests is {}", policy_.limits().requests_max));
-  } else if (why == PoolPolicy::Dismissal::kRecycled) {
-    note_replacement(link, ReplacementReason::kRecycled, "an operator recycled it");
-  } else if (why == PoolPolicy::Dismissal::kOutdated && link.pid() != 0) {
-    note_replacement(link, ReplacementReason::kOutdated, "a new generation took over");
-  }
-  link.dismiss();
+  static_cast<PhpWorker&>(worker).dismiss(why);
 }
 
-void Pool::note_replacement(const WorkerLink& worker, ReplacementReason reason,
+void Pool::note_replacement(const PhpWorker& worker, ReplacementReason reason,
                             std::string_view detail, std::string_view request_id) {
   using enum ReplacementReason;
   const std::string text = std::string{detail} + request_tag(request_id);
@@ -279,26 +291,22 @@ void Pool::note_replacement(const WorkerLink& worker, ReplacementReason reason,
 }
 
 // A sample is all that the supervisor needs, and a worker must not be able to flood it.
-void Pool::pass_notes(const WorkerLink& worker, std::string_view list) {
+void Pool::pass_notes(const PhpWorker& worker, std::string_view list) {
   constexpr Duration kInterval = std::chrono::milliseconds{10};
   constexpr Duration kBurst = 200 * kInterval;
-  if (worker.zygote_ != zygote_ || notes_due_at_ > loop_.now() + kBurst) return;
+  if (&worker.zygote() != zygote_.get() || notes_due_at_ > loop_.now() + kBurst) return;
   notes_due_at_ = std::max(notes_due_at_, loop_.now()) + kInterval;
   supervisor_.send(control::Notes{generation_, control::Text<kNotesBytesMax>{list}});
 }
 
-void Pool::discard(WorkerLink& worker) {
-  if (worker.position_ == workers_.end()) return;
-  worker.log_unexplained_end();
-  if (on_filled_ && !worker.end_is_explained_ && worker.wait_status_) {
-    report_start_failure({"it died at once"});
-  }
+void Pool::discard(PhpWorker& worker) {
+  if (on_filled_ && worker.died()) report_start_failure({"it died at once"});
   std::erase_if(ordered_, [&](const auto& order) { return order.second == &worker; });
   if (const auto entry = running_.find(worker.pid());
       entry != running_.end() && entry->second == &worker) {
     running_.erase(entry);
   }
-  discarded_.splice(discarded_.end(), workers_, std::exchange(worker.position_, workers_.end()));
+  workers_.discard(worker);
   advance_.schedule();
 }
 

@@ -2,16 +2,15 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <memory>
+#include <optional>
 #include <unordered_map>
-#include <vector>
 
-#include "instances/server/pool/worker_link.h"
+#include "instances/server/pool/php_worker.h"
 
 namespace velocity {
 
-class Pool final : public ScriptRunner, private PoolPolicy::Actions {
+class Pool final : public ScriptRunner, private PoolPolicy::Actions, private PhpRequest::Owner {
  public:
   using OnFilled = std::function<void(const Result<>&)>;
 
@@ -30,7 +29,14 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   // Replaces that worker, or all for 0. Each serves on until a successor is ready.
   void recycle(pid_t pid);
   // Lets waiting and running scripts end, and calls `on_stopped` when the last worker has gone.
+  // From then on it answers 503, and a Task may destroy it.
   void stop(std::function<void()> on_stopped);
+  // Stops at once, before or after stop(): kills all workers, and answers 503 with `cause` wherever
+  // a response has not begun. A worker has gone only when no client is still sent bytes of its
+  // ring.
+  void cut(std::string_view cause);
+  // Answers 503 to all that wait for a worker.
+  void refuse_waiting(std::string_view cause);
 
   [[nodiscard]] bool can_serve() const {
     return policy_.idle() + policy_.busy() > 0 || can_spawn();
@@ -39,30 +45,22 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   // Requests whose clients wait for a worker.
   [[nodiscard]] unsigned awaited() const { return policy_.awaited(); }
 
-  // For its requests and workers.
-  struct HeadScratch {
-    std::string text;
-    std::vector<Field> fields;
-  };
+  // For its workers.
   [[nodiscard]] uring::Loop& loop() const { return loop_; }
   [[nodiscard]] Scoreboard::Writer& scoreboard() const { return scoreboard_; }
   [[nodiscard]] bool forks_per_request() const { return settings_.fork_per_request; }
-  [[nodiscard]] TimeLimit time_limit_of(const Script& script) const;
-  std::uint64_t& detached_file_bytes() { return detached_file_bytes_; }
-  HeadScratch& head_scratch() { return head_scratch_; }
-  std::string& request_scratch() { return request_scratch_; }
+  [[nodiscard]] const PoolLimits& limits() const { return policy_.limits(); }
   // For reporting an event, whose consequences follow at the end of the turn.
   PoolPolicy& policy() {
     advance_.schedule();
     return policy_;
   }
-  uring::LoopChannel& parent_of(const WorkerLink& worker);
+  uring::LoopChannel& parent_of(const PhpWorker& worker);
   // Counts it, and logs it unless a new generation has explained it.
-  void note_replacement(const WorkerLink& worker, ReplacementReason reason, std::string_view detail,
+  void note_replacement(const PhpWorker& worker, ReplacementReason reason, std::string_view detail,
                         std::string_view request_id = {});
-  void note_shed(const PhpRequest& php_request);
-  void pass_notes(const WorkerLink& worker, std::string_view list);
-  void discard(WorkerLink& worker);
+  void pass_notes(const PhpWorker& worker, std::string_view list);
+  void discard(PhpWorker& worker);
 
  private:
   PooledWorker* spawn() override;
@@ -72,9 +70,14 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   void renew_generation(PoolPolicy::Renewal why) override;
   [[nodiscard]] bool detach(PooledRequest& request) override;
   [[nodiscard]] Time half_closed_at(const PooledRequest& request) const override;
+  void on_client_left(PhpRequest& request) override;
+  void on_ended(PhpRequest& request) override { requests_.discard(request); }
+
+  [[nodiscard]] TimeLimit time_limit_of(const Script& script) const;
+  void note_shed(const PhpRequest& php_request);
 
   [[nodiscard]] bool can_spawn() const { return zygote_ && !zygote_->ended(); }
-  Result<WorkerLink*> order_worker();
+  Result<PhpWorker*> order_worker();
   Result<Fd> open_lifeline();
   void on_spawned(const control::Spawned& spawned);
   void on_zygote_end();
@@ -90,18 +93,17 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions {
   PoolPolicy policy_;
   std::shared_ptr<uring::LoopChannel> zygote_;  // An earlier one lives as long as its workers.
   std::uint32_t generation_ = 0;
-  std::list<WorkerLink> workers_;
-  std::list<WorkerLink> discarded_;  // Destroyed by advance(), outside their own callbacks.
-  std::unordered_map<std::uint64_t, WorkerLink*> ordered_;  // Until Spawned arrives.
-  std::unordered_map<pid_t, WorkerLink*> running_;
+  uring::OwningList<PhpWorker> workers_{loop_};
+  std::unordered_map<std::uint64_t, PhpWorker*> ordered_;  // Until Spawned arrives.
+  std::unordered_map<pid_t, PhpWorker*> running_;
   std::uint64_t orders_ = 0;
   std::uint64_t detached_file_bytes_ = 0;
+  uring::OwningList<PhpRequest> requests_{loop_};
+  std::optional<std::string> refusal_;  // Why it takes no more requests.
   Time notes_due_at_;  // When the notes passed so far would have left at the allowed rate.
   Fd lifeline_;        // The only write end of a pipe that every worker watches.
   uring::Task advance_;
   uring::Timer wake_;
-  HeadScratch head_scratch_;
-  std::string request_scratch_;
   OnFilled on_filled_;
   std::function<void()> on_stopped_;
 };
