@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/poison.h"
 #include "uring/backend.h"
 
 namespace velocity::uring {
@@ -126,6 +127,7 @@ class EpollBackend final : public Backend {
   void read(OperationState& operation) {
     if (operation.kind == Kind::kReadable) return operation.callback(0, {});
     if (operation.kind == Kind::kAccept) return accept(operation);
+    const BufferInUse in_use{buffer_};
     const int got = result_of(::recv(operation.fd, buffer_.data(), buffer_.size(), MSG_DONTWAIT));
     if (got > 0) return operation.callback(got, {buffer_.data(), static_cast<std::size_t>(got)});
     if (got != -EAGAIN) end(operation, got);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/log.h"
+#include "core/base/poison.h"
 #include "uring/backend.h"
 
 namespace velocity::uring {
@@ -32,7 +33,9 @@ class IoUringBackend final : public Backend {
  public:
   ~IoUringBackend() override {
     if (ring_.sq.ring_ptr != nullptr) io_uring_queue_exit(&ring_);
-    if (buffer_area_ != MAP_FAILED) ::munmap(buffer_area_, kBufferAreaBytes);
+    if (buffer_area_ == MAP_FAILED) return;
+    unpoison({static_cast<char*>(buffer_area_), kBufferAreaBytes});
+    ::munmap(buffer_area_, kBufferAreaBytes);
   }
 
   Result<> open() {
@@ -143,6 +146,7 @@ class IoUringBackend final : public Backend {
 
   // By hand, because liburing 2.3's io_uring_buf_ring has another layout in C++ than in C.
   void provide_buffer(unsigned id) {
+    poison({buffer(id), kBufferBytes});
     auto* entries = static_cast<io_uring_buf*>(buffer_area_);
     io_uring_buf& entry = entries[buffer_tail_++ % kBufferCount];
     entry.addr = reinterpret_cast<std::uintptr_t>(buffer(id));
@@ -201,6 +205,7 @@ class IoUringBackend final : public Backend {
     std::string_view bytes;
     if (has_buffer && completion.result > 0) {
       bytes = {buffer(id), static_cast<std::size_t>(completion.result)};
+      unpoison(bytes);
     }
 
     if (slot.operation == nullptr) {

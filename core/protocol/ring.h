@@ -54,6 +54,7 @@ struct OwnTimeLimit {
 class RingReader {
  public:
   explicit RingReader(SharedMapping mapping) : mapping_{std::move(mapping)} {}
+  ~RingReader();
 
   // Nothing if the stretch lies outside the ring, or more is claimed than the ring holds.
   // The worker can still change the bytes: copy what must be checked.
@@ -90,7 +91,12 @@ class RingReader {
     return *reinterpret_cast<RingHeader*>(mapping_.data());
   }
 
+  [[nodiscard]] std::string_view ever_borrowed() const {
+    return {mapping_.data() + kRingDataOffset, highest_end_};
+  }
+
   SharedMapping mapping_;
+  std::size_t highest_end_ = 0;  // Of any stretch. It bounds what is poisoned.
   std::size_t borrowed_bytes_ = 0;
   std::uint32_t returned_bytes_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <sys/sendfile.h>
 
 #include "core/base/log.h"
+#include "core/base/poison.h"
 #include "core/system/socket_address.h"
 #include "instances/server/transport/stalled_reader.h"
 #include "instances/server/transport/tls_layer.h"
@@ -81,6 +82,7 @@ void SocketStream::on_received(int result, std::string_view bytes) {
 void SocketStream::decrypt(std::string_view ciphertext) {
   using Kind = tls::Session::Read::Kind;
   static tls::Session::RecordBuffer buffer;
+  const BufferInUse in_use{buffer};
   while (!ciphertext.empty() && !closing_) {
     const bool was_in_handshake = in_handshake();
     const auto [kind, plaintext] = tls_->read(ciphertext, buffer);
