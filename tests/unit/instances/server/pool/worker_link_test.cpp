@@ -163,10 +163,11 @@ TEST_F(WorkerLinkTest, AFaultAfterTheHeadCutsTheResponse) {
 }
 
 TEST_F(WorkerLinkTest, ATimeoutGoesThroughTheParentAndAKillFollows) {
+  const Time began_at = loop_.now();
   serve({std::chrono::milliseconds{1}, true, "the test"});
-  expect({"GET /page ran for more than 0.001 s (the test)", "time out 1", "lost"});
+  expect({"GET /page ran for more than 0.001 s (the test)", "time out 1", "lost", "kill"});
   EXPECT_EQ(client_.status, 504);
-  expect({"kill"});
+  EXPECT_GE(loop_.now() - began_at, WorkerLink::kExitGrace);
 }
 
 TEST_F(WorkerLinkTest, AWorkerThatRetiresIsNotKilled) {
