@@ -32,6 +32,7 @@ add_subdirectory(tls)
 add_subdirectory(bpf)
 add_subdirectory(instances)
 add_subdirectory(php)
+velocity_bind_to_php_series(velocity-php)
 include(cmake/install.cmake)
 
 if(VELOCITY_FUZZ)

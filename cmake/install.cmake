@@ -1,14 +1,26 @@
 include(GNUInstallDirs)
 
-# velocity looks for velocity-php beside its own file, and only velocity belongs in PATH. The link
-# is relative, so the installed tree may be moved.
+# The components are:
+#   server       velocity, its units and its documents
+#   php          velocity-phpX.Y, which can be added alone from the build of another series
+#   php-default  the link velocity-php, which gives this series the sites that name no php.version
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME server)
+
+# velocity looks for the others beside its own file, and only velocity belongs in PATH. The links
+# are relative, so the installed tree may be moved.
 set(program_dir ${CMAKE_INSTALL_LIBEXECDIR}/velocity)
-install(TARGETS velocity velocity-php DESTINATION ${program_dir})
+install(TARGETS velocity DESTINATION ${program_dir})
 file(RELATIVE_PATH link_target
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/velocity/velocity)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/link)
 file(CREATE_LINK ${link_target} ${PROJECT_BINARY_DIR}/link/velocity SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/link/velocity TYPE BIN)
+
+install(PROGRAMS $<TARGET_FILE:velocity-php> RENAME velocity-php${php_series}
+  DESTINATION ${program_dir} COMPONENT php)
+file(CREATE_LINK velocity-php${php_series} ${PROJECT_BINARY_DIR}/link/velocity-php SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/link/velocity-php
+  DESTINATION ${program_dir} COMPONENT php-default)
 
 install(FILES ${PROJECT_BINARY_DIR}/velocity.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_BINARY_DIR}/velocity.bash

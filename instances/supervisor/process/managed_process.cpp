@@ -10,6 +10,7 @@
 #include "core/system/files.h"
 #include "core/system/process.h"
 #include "core/system/resource_limits.h"
+#include "php_binary.h"
 
 namespace velocity {
 namespace {
@@ -24,8 +25,10 @@ constexpr Duration kUnlimitedWarmupPatience = std::chrono::hours{1};
 const std::string& zygote_executable() {
   static const std::string path = [] {
     std::error_code ignored;
-    return std::filesystem::read_symlink("/proc/self/exe", ignored)
-        .replace_filename("velocity-php");
+    auto program = std::filesystem::read_symlink("/proc/self/exe", ignored);
+    program.replace_filename("velocity-php");
+    if (!std::filesystem::exists(program, ignored)) program += kPhpSeries;
+    return program;
   }();
   return path;
 }

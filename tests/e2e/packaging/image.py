@@ -13,7 +13,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.e2e.packaging.machine import make_package, output
+from tests.e2e.packaging.machine import make_packages, output
 from tests.harness import REPOSITORY
 
 CONTAINERFILE = REPOSITORY / "packaging/container/Containerfile"
@@ -147,7 +147,7 @@ def build_image(directory: Path, compile_inside: bool) -> Image:
         if name == "build" and not compile_inside:
             stages[name] = Image(directory / name)
             stages[name].path("/package").mkdir(parents=True)
-            make_package(stages[name].path("/package"))
+            make_packages(stages[name].path("/package"))
             continue
         stages[name] = _fresh_stage(directory / name)
         for step in steps:

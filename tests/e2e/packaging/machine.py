@@ -15,9 +15,11 @@ def output(*command: str | Path) -> str:
     return subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True).strip()
 
 
-def make_package(directory: Path) -> Path:
+def make_packages(directory: Path) -> dict[str, Path]:
+    """Each package's file, by its name."""
     script = REPOSITORY / "scripts/package"
-    return Path(output(script, f"--from={BUILD_DIR}", f"--to={directory}"))
+    lines = output(script, f"--from={BUILD_DIR}", f"--to={directory}").splitlines()
+    return {path.name.partition("_")[0]: path for path in map(Path, lines)}
 
 
 def need_namespaces() -> None:

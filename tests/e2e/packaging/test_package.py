@@ -1,4 +1,4 @@
-"""The Debian package, installed by dpkg in a root of the test's own."""
+"""The Debian packages, installed by dpkg in a root of the test's own."""
 
 import json
 import os
@@ -13,7 +13,7 @@ import pytest
 
 from tests.e2e.packaging.machine import (
     INSTALLS,
-    make_package,
+    make_packages,
     need_namespaces,
     need_plain_build,
     output,
@@ -25,19 +25,27 @@ pytestmark = INSTALLS
 _HERE = Path(__file__).parent
 _ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
 
+_PROGRAMS = "/usr/libexec/velocity"
+_INSTALL = "dpkg --no-triggers --force-unsafe-io --auto-deconfigure --install"
+
 Shell = Callable[[str], str]
 
 
 @pytest.fixture(scope="module")
-def package() -> Iterator[Path]:
+def packages() -> Iterator[dict[str, Path]]:
     # The virtual machine sees the build directory, but has a /tmp of its own.
     with tempfile.TemporaryDirectory(dir=BUILD_DIR) as directory:
-        yield make_package(Path(directory))
+        yield make_packages(Path(directory))
 
 
 @pytest.fixture
-def installed(package: Path, tmp_path: Path) -> Iterator[Shell]:
-    """Runs commands where the package is installed. Their processes end with it."""
+def package(packages: dict[str, Path]) -> Path:
+    return packages["velocity"]
+
+
+@pytest.fixture
+def machine(package: Path, tmp_path: Path) -> Iterator[Shell]:
+    """Runs commands where the packages lie in /mnt. Their processes end with it."""
     need_namespaces()
     namespaces = ("unshare", "--mount", "--pid", "--kill-child")
     hold = ("bash", "-c", "echo entered; cat; :")  # It also reaps orphans.
@@ -59,18 +67,23 @@ def installed(package: Path, tmp_path: Path) -> Iterator[Shell]:
             return subprocess.check_output(command, env=_ENVIRONMENT, text=True).strip()
 
         assert shell(f"ls -A {REPOSITORY}") == ""
-        shell("dpkg --no-triggers --force-unsafe-io --install /mnt/*.deb")
         yield shell
 
 
-def linked_packages() -> list[set[str]]:
+@pytest.fixture
+def installed(machine: Shell) -> Shell:
+    machine(f"{_INSTALL} /mnt/velocity_*.deb /mnt/velocity-php{php.series()}_*.deb")
+    return machine
+
+
+def linked_packages(program: Path) -> list[set[str]]:
     """For each package with a library that is linked, the names that it answers to."""
     files = set()
-    for program in (BUILD_DIR / "velocity", BUILD_DIR / "velocity-php"):
-        paths = dict(re.findall(r"(\S+) => (\S+)", output("ldd", program)))
-        for name in re.findall(r"NEEDED +(\S+)", output("objdump", "-p", program)):
+    needed = re.findall(r"NEEDED +(\S+)", output("objdump", "-p", program))
+    for name, path in re.findall(r"(\S+) => (\S+)", output("ldd", program)):
+        if name in needed:
             # dpkg knows some by /lib and some by /usr/lib, and complains of the other.
-            real = os.path.realpath(paths[name])
+            real = os.path.realpath(path)
             files |= {real, real.removeprefix("/usr")}
     search = ["dpkg-query", "--search", *files]
     found = subprocess.run(search, capture_output=True, text=True).stdout
@@ -83,19 +96,29 @@ def package_names(field: str) -> set[str]:
     return set(re.findall(r"(?:^|, )([^\s,]+)", field))
 
 
-def test_it_depends_on_the_run_list_and_the_libraries_and_no_more(package):
-    listed = (REPOSITORY / "scripts/packages/run").read_text()
-    names = re.findall(r"^\w.*", listed.replace("php8.2", php.cli()), re.M)
-    needs = [{name} for name in names if name != "php8.5-opcache"] + linked_packages()
-
+def assert_depends(package: Path, program: str, names: list[str]) -> None:
+    """On these and on the program's libraries, and no more."""
+    needs = [{name} for name in names] + linked_packages(BUILD_DIR / program)
     depends = package_names(output("dpkg-deb", "--field", package, "Depends"))
 
     assert [names for names in needs if not names & depends] == []
     assert depends - set().union(*needs) == set()
 
 
-def test_it_serves_without_the_checkout(installed):
-    installed("echo '<?php echo posix_geteuid();' >/var/www/html/index.php")
+def test_each_depends_on_its_part_of_the_run_list_and_its_libraries(packages):
+    listed = (REPOSITORY / "scripts/packages/run").read_text()
+    names = re.findall(r"^\w.*", listed.replace("php8.2", php.cli()), re.M)
+    of_php = [n for n in names if n.startswith("php") and n != "php8.5-opcache"]
+    others = [name for name in names if not name.startswith("php")]
+    series = f"velocity-php{php.series()}"
+
+    assert_depends(packages["velocity"], "velocity", [*others, "adduser", series])
+    assert_depends(packages[series], series, of_php)
+
+
+def run_php(installed: Shell, expression: str) -> str:
+    """Its value, from a server that is started for the purpose."""
+    installed(f"echo '<?php echo {expression};' >/var/www/html/index.php")
     log = installed(
         "velocity start --config=/etc/velocity/velocity.json --pid=/run/velocity.pid"
         " --host=127.0.0.1 --port=0 --workers=1 --user=www-data 2>&1"
@@ -104,8 +127,88 @@ def test_it_serves_without_the_checkout(installed):
     assert address, log
 
     with Client(int(address[1])) as client:
-        assert client.get("/").text == installed("id -u www-data")
+        value = client.get("/").text
     assert installed("velocity stop --pid=/run/velocity.pid") == "Stopped."
+    return value
+
+
+def test_it_serves_without_the_checkout(installed):
+    assert run_php(installed, "posix_geteuid()") == installed("id -u www-data")
+
+
+def test_it_makes_an_account_for_the_instances_and_a_directory_for_hosts(installed):
+    _, _, uid, _, _, home, shell = installed("getent passwd velocity").split(":")
+
+    assert 0 < int(uid) < 1000
+    assert installed("id -Gn velocity") == "velocity"
+    assert (home, shell) == ("/nonexistent", "/usr/sbin/nologin")
+    assert installed("ls -A /etc/velocity/hosts.d") == ""
+
+
+def make_newer_series(machine: Shell) -> str:
+    """A package of a series 8.9, whose PHP cannot run. Debian 12 has only one."""
+    machine(
+        f"""
+        cd /tmp
+        dpkg-deb --raw-extract /mnt/velocity-php{php.series()}_*.deb newer
+        cd newer
+        rm -r etc usr/share DEBIAN/md5sums .{_PROGRAMS}/*
+        install /bin/false .{_PROGRAMS}/velocity-php8.9
+        mkdir usr/lib
+        cc -shared -Wl,-soname,libphp.so -o usr/lib/libphp8.9.so -xc /dev/null
+        sed -i 's/velocity-php{php.series()}/velocity-php8.9/' DEBIAN/*
+        sed -i 's/"{php.series()}"; do/"8.9"; do/' DEBIAN/postinst
+        dpkg-deb -Znone --build . ../newer.deb"""
+    )
+    return "/tmp/newer.deb"
+
+
+def test_a_second_series_changes_nothing_for_the_sites(installed):
+    installed(f"{_INSTALL} {make_newer_series(installed)}; ldconfig")
+    assert installed("readlink /usr/lib/libphp.so") == "libphp8.9.so"
+    assert "velocity-php8.9" in installed("update-alternatives --list velocity-php")
+
+    assert run_php(installed, "PHP_VERSION").startswith(php.series())
+
+
+def test_the_first_series_stays_the_default_until_it_is_removed(machine):
+    default = f"readlink -e {_PROGRAMS}/velocity-php"
+    machine(f"{_INSTALL} {make_newer_series(machine)} /mnt/velocity_*.deb")
+    machine(f"{_INSTALL} /mnt/*.deb /tmp/newer.deb")
+    assert machine(default) == f"{_PROGRAMS}/velocity-php8.9"
+
+    machine("dpkg --no-triggers --remove velocity-php8.9")
+    assert machine(default) == f"{_PROGRAMS}/velocity-php{php.series()}"
+
+
+def test_of_series_installed_together_the_builds_own_is_the_default(machine):
+    machine(f"{_INSTALL} {make_newer_series(machine)} /mnt/*.deb")
+
+    assert run_php(machine, "PHP_VERSION").startswith(php.series())
+
+
+@pytest.mark.parametrize("version", ["0.0.9", "0.1.0"])
+def test_they_replace_the_single_package_of_the_first_release(machine, version):
+    cleaned = f"/etc/php/{php.series()}/apache2filter"
+    machine(
+        f"""
+        mkdir /tmp/single
+        cd /tmp/single
+        mkdir -p DEBIAN .{Path(cleaned).parent}
+        install -D /bin/false .{_PROGRAMS}/velocity-php
+        ln -s embed .{cleaned}
+        dpkg-deb -f /mnt/velocity_*.deb Package Architecture Maintainer Description |
+          sed '1a Version: {version}' >DEBIAN/control
+        dpkg-deb -Znone --build . ../single.deb
+        {_INSTALL} ../single.deb"""
+    )
+
+    machine(f"{_INSTALL} /mnt/*.deb")
+
+    assert machine("dpkg --audit velocity") == ""
+    assert machine(f"readlink {cleaned}") == "embed"
+    assert machine(f"readlink {_PROGRAMS}/velocity-php").startswith("/etc/alternatives")
+    assert run_php(machine, "PHP_VERSION").startswith(php.series())
 
 
 def start_as_the_unit_does(installed: Shell, unit: str, directory: str) -> int:
@@ -170,14 +273,16 @@ def test_logrotate_gives_the_server_a_new_access_log(installed):
     assert "/before" in installed("cat /var/log/velocity/access.log.1")
 
 
-def test_it_has_a_changelog_and_a_copyright_file(package, tmp_path):
-    output("dpkg-deb", "--extract", package, tmp_path)
-    documents = tmp_path / "usr/share/doc/velocity"
-    changelog = f"--file={documents}/changelog.gz"
-    version = output("dpkg-parsechangelog", changelog, "--show-field=Version")
-    assert version == output("dpkg-deb", "--field", package, "Version")
-    assert "on an upgrade" in output("zcat", documents / "NEWS.gz")
-    assert "==== nlohmann-json3-dev" in (documents / "copyright").read_text()
+def test_each_has_a_changelog_and_a_copyright_file(packages, tmp_path):
+    for name, package in packages.items():
+        output("dpkg-deb", "--extract", package, tmp_path)
+        documents = tmp_path / "usr/share/doc" / name
+        changelog = f"--file={documents}/changelog.gz"
+        version = output("dpkg-parsechangelog", changelog, "--show-field=Version")
+        assert version == output("dpkg-deb", "--field", package, "Version")
+        assert "==== nlohmann-json3-dev" in (documents / "copyright").read_text()
+    news = tmp_path / "usr/share/doc/velocity/NEWS.gz"
+    assert "on an upgrade" in output("zcat", news)
 
 
 def test_sessionclean_goes_by_the_embedded_php_ini(installed):
@@ -195,10 +300,10 @@ def test_sessionclean_goes_by_the_embedded_php_ini(installed):
 def test_changed_settings_outlive_an_upgrade_and_go_with_a_purge(installed):
     installed("echo '{}' >/etc/velocity/velocity.json; systemctl -q enable velocity@a")
 
-    installed("dpkg --no-triggers --force-unsafe-io --install /mnt/*.deb")
+    installed(f"{_INSTALL} /mnt/*.deb")
     assert installed("cat /etc/velocity/velocity.json") == "{}"
 
-    installed("dpkg --no-triggers --purge velocity")
+    installed("dpkg --no-triggers --purge $(ls /mnt | sed -n 's/_.*deb$//p')")
     places = "/etc /usr/bin /usr/libexec /usr/lib/systemd"
     assert installed(f"find {places} -name 'velocity*'") == ""
 
