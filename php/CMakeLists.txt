@@ -1,4 +1,8 @@
 find_library(PHP_LIBRARY NAMES php${php_series} php REQUIRED)
+add_library(libphp INTERFACE)
+target_include_directories(libphp SYSTEM INTERFACE
+  ${php_include-dir} ${php_include-dir}/main ${php_include-dir}/TSRM ${php_include-dir}/Zend)
+target_link_libraries(libphp INTERFACE ${PHP_LIBRARY})
 
 # The ready warm-ups, as entries of a C++ map.
 file(GLOB ready_scripts CONFIGURE_DEPENDS warmup/ready/*.php)
@@ -10,18 +14,57 @@ foreach(script ${ready_scripts})
 endforeach()
 file(CONFIGURE OUTPUT ready_scripts.inc CONTENT "@entries@" @ONLY)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(velocity_php STATIC ${sources})
-velocity_unit_per_directory(velocity_php)
-target_include_directories(velocity_php PUBLIC ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
-target_include_directories(velocity_php SYSTEM PRIVATE
-  ${php_include-dir} ${php_include-dir}/main ${php_include-dir}/TSRM ${php_include-dir}/Zend)
-target_compile_definitions(velocity_php PRIVATE VELOCITY_PHP_BINARY="${php_php-binary}")
-velocity_use(velocity_php PUBLIC core/protocol core/routing)
-target_link_libraries(velocity_php PRIVATE ${PHP_LIBRARY})
+# What a process has of the kernel: signals, attributes, memory and files. It knows nothing of PHP.
+velocity_folder(php/process USES core/system)
+# PHP's own API, and what differs between its series.
+velocity_folder(php/zend USES core/protocol PUBLIC_LIBRARIES libphp)
+# The snapshot of a process, and the way back to it.
+velocity_folder(php/rewind USES php/zend)
+# Backtraces of a running script, and the thread that asks for them.
+velocity_folder(php/slow_log USES php/zend)
+
+# The running request, its response, and what a worker carries to the next.
+velocity_folder(php/request USES php/process php/slow_log)
+# Which ini values hold, for the process and for each request.
+velocity_folder(php/ini USES core/routing php/request)
+# $_SERVER and the environment.
+velocity_folder(php/variables USES php/ini)
+# What goes in front of PHP's own functions and handlers.
+velocity_folder(php/overrides USES php/request)
+# Requests that php-cgi runs.
+velocity_folder(php/cgi USES php/variables)
+
+# The built-in warm-up scripts.
+velocity_folder(php/warmup/ready USES core/base)
+# Runs PHP code outside an ordinary request.
+velocity_folder(php/warmup/execution USES php/rewind php/warmup/ready)
+# Follows a warm-up's calls and its access to files.
+velocity_folder(php/warmup/tracing USES php/rewind)
+# Notices that a warm state is outdated.
+velocity_folder(php/warmup/invalidation USES php/request php/warmup/tracing)
+# Suspends the warm-up's request, and resumes it for each visitor.
+velocity_folder(php/warmup/state USES php/variables php/warmup/execution)
+# Finds how much of a boot is pure.
+velocity_folder(php/warmup/trial USES php/variables php/warmup/execution php/warmup/tracing)
+# Notes the classes that requests load, and loads them ahead.
+velocity_folder(php/warmup/learning USES php/warmup/state php/warmup/tracing)
+# Runs the pure part of a boot once, and the rest in each request.
+velocity_folder(php/warmup/boot USES php/warmup/invalidation php/warmup/state php/warmup/trial)
+# The whole warm-up, from its scripts to the snapshot.
+velocity_folder(php/warmup/startup USES php/warmup/boot php/warmup/learning)
+
+# Starts PHP, with the hooks and the extension through which it reaches the server.
+velocity_folder(php/sapi USES php/cgi php/overrides php/warmup/learning)
+target_compile_definitions(velocity_php_sapi PRIVATE VELOCITY_PHP_BINARY="${php_php-binary}")
+# Takes requests and runs them.
+velocity_folder(php/worker USES php/sapi php/warmup/startup)
+# Forks workers and later zygotes.
+velocity_folder(php/zygote USES php/worker)
 
 add_executable(velocity-php main.cpp)
-# Whole, because nothing here refers to the functions that stand in for those of libphp.
-target_link_libraries(velocity-php PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,velocity_php>)
-set_target_properties(velocity-php PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+velocity_use(velocity-php PRIVATE php/zygote)
+set_target_properties(velocity-php PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  # These define functions that stand in for those of libphp and libc, to which nothing here refers.
+  LINK_LIBRARY_OVERRIDE
+  "WHOLE_ARCHIVE,velocity_php_request,velocity_php_rewind,velocity_php_warmup_state")

@@ -10,14 +10,14 @@
 #include "core/protocol/channel.h"
 #include "core/protocol/zygote_config.h"
 #include "core/system/files.h"
-#include "php/apcu_check.h"
-#include "php/master.h"
+#include "php/ini/session_files.h"
+#include "php/process/signals.h"
 #include "php/rewind/snapshot.h"
 #include "php/sapi/engine.h"
-#include "php/sapi/session_files.h"
-#include "php/signals.h"
-#include "php/warmup/warmup.h"
-#include "php/zygote.h"
+#include "php/warmup/startup/warmup.h"
+#include "php/zygote/apcu_check.h"
+#include "php/zygote/master.h"
+#include "php/zygote/zygote.h"
 
 namespace velocity {
 namespace {
@@ -58,26 +58,26 @@ Result<control::WarmState> warm_up_and_give_up_root(const ZygoteConfig& config,
 }
 
 // PHP starts before root is given up, as in php-fpm's master: php.ini may be for root's eyes only.
-Result<control::ZygoteReady> start(ZygoteOrder& order) {
+Result<control::ZygoteReady> start(ZygoteSetup& setup) {
   auto taken = take_config();
   if (!taken) return fail(taken.error());
-  const ZygoteConfig& config = order.config = std::move(*taken);
+  const ZygoteConfig& config = setup.config = std::move(*taken);
   log::use_json(config.logs_json);
   log::name_application(config.application);
   if (config.warmup && !config.fork_per_request) Snapshot::prepare_process();
   if (is_channel(kMasterChannelFd)) {
     ::fcntl(kMasterChannelFd, F_SETFD, FD_CLOEXEC);
-    fork_master_during_start(Fd{kMasterChannelFd}, order);
+    fork_master_during_start(Fd{kMasterChannelFd}, setup);
   }
   auto ready = start_engine(config);
   if (!ready) return ready;
   ready->sessions = find_session_files();
-  if (order.checks_apcu && is_apcu_locked(config.identity)) {
-    order.supervisor.send(control::ApcuLocked{});
+  if (setup.checks_apcu && is_apcu_locked(config.identity)) {
+    setup.supervisor.send(control::ApcuLocked{});
     return fail("APCu is locked");
   }
   if (!config.warmup) return give_up_root(config).map([&] { return *ready; });
-  const auto warm = warm_up_and_give_up_root(config, order.supervisor);
+  const auto warm = warm_up_and_give_up_root(config, setup.supervisor);
   if (!warm) return fail(warm.error());
   ready->warm = *warm;
   return ready;
@@ -85,10 +85,10 @@ Result<control::ZygoteReady> start(ZygoteOrder& order) {
 
 int run() {
   ::fcntl(kZygoteChannelFd, F_SETFD, FD_CLOEXEC);
-  ZygoteOrder order{Channel{Fd{kZygoteChannelFd}}};
-  Channel& supervisor = order.supervisor;
+  ZygoteSetup setup{Channel{Fd{kZygoteChannelFd}}};
+  Channel& supervisor = setup.supervisor;
   auto signals = take_over_signals();
-  const auto ready = signals ? start(order) : fail(signals.error());
+  const auto ready = signals ? start(setup) : fail(signals.error());
   if (!ready) {
     supervisor.send(control::Failed{decltype(control::Failed::reason){ready.error().message}});
     return EXIT_FAILURE;

@@ -15,7 +15,7 @@
 #include "core/system/pipe.h"
 #include "core/system/process.h"
 #include "php/cgi/head.h"
-#include "php/request_log.h"
+#include "php/request/request_log.h"
 
 namespace velocity {
 namespace {

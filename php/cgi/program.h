@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/protocol/worker_messages.h"
-#include "php/response.h"
+#include "php/request/response.h"
 
 namespace velocity {
 

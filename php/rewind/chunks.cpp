@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "php/rewind/snapshot.h"
-#include "php/sapi/api.h"
+#include "php/zend/api.h"
 
 namespace velocity::chunks {
 namespace {

@@ -1,20 +1,21 @@
 #include "php/sapi/engine.h"
 
 #include "core/base/log.h"
-#include "php/sapi/api.h"
-#include "php/sapi/cgi_launch.h"
+#include "php/cgi/launch.h"
+#include "php/ini/overrides.h"
+#include "php/ini/sections.h"
+#include "php/overrides/large_output.h"
+#include "php/overrides/own_time_limit.h"
+#include "php/overrides/process_control.h"
+#include "php/overrides/stat_cache.h"
+#include "php/request/interrupts.h"
+#include "php/request/timeout_handler.h"
 #include "php/sapi/extension.h"
 #include "php/sapi/hooks.h"
-#include "php/sapi/ini_overrides.h"
-#include "php/sapi/ini_sections.h"
-#include "php/sapi/large_output.h"
-#include "php/sapi/own_time_limit.h"
-#include "php/sapi/process_control.h"
-#include "php/sapi/series.h"
-#include "php/sapi/stat_cache.h"
-#include "php/sapi/variables.h"
-#include "php/slow_log/interrupts.h"
-#include "php/slow_log/last_words.h"
+#include "php/variables/variables.h"
+#include "php/zend/api.h"
+#include "php/zend/ini_entries.h"
+#include "php/zend/series.h"
 
 namespace velocity {
 namespace {
@@ -111,7 +112,7 @@ Result<> prepare_modes(const ZygoteConfig& config) {
 
 Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
   if (auto same = check_php_series(); !same) return fail(same.error());
-  listen_for_timeouts();
+  install_timeout_handler();
   if (auto started = start_modules(config); !started) return fail(started.error());
   if (auto settled = settle_ini_overrides(config); !settled) return fail(settled.error());
   warn_without_opcache();

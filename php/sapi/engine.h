@@ -4,7 +4,7 @@
 #include "core/base/result.h"
 #include "core/protocol/control.h"
 #include "core/protocol/zygote_config.h"
-#include "php/sapi/worker_state.h"
+#include "php/request/worker_state.h"
 
 namespace velocity {
 

@@ -3,11 +3,11 @@
 #include <array>
 #include <bit>
 
+#include "php/request/interrupts.h"
+#include "php/request/request.h"
 #include "php/sapi/head.h"
-#include "php/sapi/request.h"
-#include "php/sapi/variables.h"
-#include "php/slow_log/interrupts.h"
-#include "php/warmup/note_taking.h"
+#include "php/variables/variables.h"
+#include "php/warmup/learning/note_taking.h"
 
 namespace velocity {
 namespace {
@@ -107,7 +107,7 @@ zend_result start_extension(int /*type*/, int /*module_number*/) {
   zend_class_entry pool;
   INIT_CLASS_ENTRY(pool, "Q_WebServer_Pool", kPoolMethods.data());
   zend_register_internal_class(&pool)->ce_flags |= ZEND_ACC_FINAL;
-  take_interrupts();
+  install_interrupt_handler();
   return SUCCESS;
 }
 

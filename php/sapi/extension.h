@@ -1,7 +1,7 @@
 // The PHP extension "velocity": the functions and the class that a script finds under this server.
 #pragma once
 
-#include "php/sapi/api.h"
+#include "php/zend/api.h"
 
 namespace velocity {
 

@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "core/http/syntax.h"
-#include "php/request_log.h"
+#include "php/request/request_log.h"
 
 namespace velocity {
 namespace {

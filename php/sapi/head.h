@@ -2,7 +2,7 @@
 // Both functions do nothing once the final head is written.
 #pragma once
 
-#include "php/sapi/request.h"
+#include "php/request/request.h"
 
 namespace velocity {
 

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 
-#include "php/request_log.h"
+#include "php/ini/local_ini.h"
+#include "php/request/request.h"
+#include "php/request/request_log.h"
 #include "php/sapi/head.h"
-#include "php/sapi/local_ini.h"
-#include "php/sapi/request.h"
 #include "php/sapi/retirement.h"
-#include "php/sapi/series.h"
-#include "php/sapi/variables.h"
-#include "php/warmup/warm_boot.h"
+#include "php/variables/variables.h"
+#include "php/zend/series.h"
 
 namespace velocity {
 namespace {
@@ -19,7 +18,7 @@ namespace {
 int activate() {
   // A boot that is under way began with these values, and may have changed them since.
   const Request* request = current_request();
-  if (request != nullptr && !warm_boot::is_suspended()) apply_local_ini(*request);
+  if (request != nullptr && !request->continues_boot) apply_local_ini(*request);
   return SUCCESS;
 }
 

@@ -1,7 +1,7 @@
 // The SAPI proper: the hooks by which PHP reads a request and writes its response.
 #pragma once
 
-#include "php/sapi/api.h"
+#include "php/zend/api.h"
 
 namespace velocity {
 

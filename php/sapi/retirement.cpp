@@ -8,8 +8,8 @@ void report_script_end(Request& request) {
   if (!request.response.has_script_ended() && request.response.ring().mend()) {
     reason = fmt::format("{} overwrote the worker's ring", request.message.script_name);
   }
-  if (reason.empty() && request.traits) {
-    if (const std::string changes = request.traits->describe_changes(); !changes.empty()) {
+  if (reason.empty() && request.attributes) {
+    if (const std::string changes = request.attributes->describe_changes(); !changes.empty()) {
       reason = fmt::format("{} changed the worker's {}", request.message.script_name, changes);
     }
   }

@@ -2,7 +2,7 @@
 // end, so that the instance never hands a request to a worker that is leaving.
 #pragma once
 
-#include "php/sapi/request.h"
+#include "php/request/request.h"
 
 namespace velocity {
 

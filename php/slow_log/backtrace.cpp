@@ -1,7 +1,7 @@
 #include "php/slow_log/backtrace.h"
 
-#include "php/sapi/api.h"
-#include "php/slow_log/careful_reader.h"
+#include "php/slow_log/safe_reader.h"
+#include "php/zend/api.h"
 // After PHP's main header.
 #include <zend_generators.h>
 
@@ -109,7 +109,7 @@ class StackWalk {
   }
 
   LogLine& line_;
-  CarefulReader memory_;
+  SafeReader memory_;
   Innermost innermost_ = Innermost::kNothing;
   unsigned shown_ = 0;
   bool is_full_ = false;

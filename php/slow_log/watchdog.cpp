@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "php/sapi/api.h"
 #include "php/slow_log/entry.h"
+#include "php/zend/api.h"
 
 namespace velocity {
 namespace {

@@ -1,5 +1,5 @@
 // Starts the zygotes of one release. The first is executed, and leaves a master behind that forks
-// the others, so that they all share one APCu. See php/master.h.
+// the others, so that they all share one APCu. See php/zygote/master.h.
 #pragma once
 
 #include "instances/supervisor/process/managed_process.h"

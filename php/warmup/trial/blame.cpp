@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/text.h"
-#include "php/warmup/frames.h"
+#include "php/zend/frames.h"
 
 namespace velocity {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "php/warmup/boot_rules.h"
+#include "php/warmup/trial/boot_rules.h"
 #include "php/warmup/trial/operation.h"
 
 namespace velocity {

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "core/base/text.h"
-#include "php/sapi/cgi_variables.h"
-#include "php/warmup/frames.h"
+#include "php/variables/cgi_variables.h"
+#include "php/zend/frames.h"
 
 namespace velocity {
 namespace {

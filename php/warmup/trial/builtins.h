@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "php/sapi/api.h"
 #include "php/warmup/trial/operation.h"
+#include "php/zend/api.h"
 
 namespace velocity {
 

@@ -9,9 +9,9 @@
 
 #include "core/system/privileges.h"
 #include "core/system/process.h"
-#include "php/sapi/series.h"
-#include "php/warmup/php_extensions.h"
-#include "php/warmup/trial/opcache_bypass.h"
+#include "php/warmup/tracing/opcache_bypass.h"
+#include "php/zend/extension_api.h"
+#include "php/zend/series.h"
 
 namespace velocity {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "core/base/result.h"
-#include "php/sapi/api.h"
+#include "php/zend/api.h"
 
 namespace velocity {
 

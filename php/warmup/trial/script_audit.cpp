@@ -4,10 +4,10 @@
 
 #include <set>
 
-#include "php/warmup/call_hook.h"
-#include "php/warmup/frames.h"
+#include "php/warmup/tracing/call_hook.h"
 #include "php/warmup/trial/blame.h"
 #include "php/warmup/trial/builtins.h"
+#include "php/zend/frames.h"
 
 namespace velocity {
 namespace {

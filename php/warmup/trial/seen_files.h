@@ -5,7 +5,7 @@
 #include <array>
 #include <cstddef>
 
-#include "php/warmup/file_stamp.h"
+#include "php/warmup/tracing/file_stamp.h"
 
 namespace velocity {
 

@@ -8,8 +8,8 @@
 #include <set>
 #include <vector>
 
-#include "php/sapi/cgi_variables.h"
-#include "php/warmup/frames.h"
+#include "php/variables/cgi_variables.h"
+#include "php/zend/frames.h"
 
 extern "C" {
 #include <ext/date/php_date.h>

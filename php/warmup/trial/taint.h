@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "php/sapi/api.h"
 #include "php/warmup/trial/operation.h"
+#include "php/zend/api.h"
 
 namespace velocity::taint {
 

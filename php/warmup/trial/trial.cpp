@@ -10,13 +10,13 @@
 #include <filesystem>
 #include <map>
 
-#include "php/warmup/attempt.h"
-#include "php/warmup/file_access.h"
-#include "php/warmup/frames.h"
+#include "php/warmup/execution/attempt.h"
+#include "php/warmup/tracing/file_access.h"
 #include "php/warmup/trial/blame.h"
 #include "php/warmup/trial/builtins.h"
 #include "php/warmup/trial/engine_hooks.h"
 #include "php/warmup/trial/taint.h"
+#include "php/zend/frames.h"
 
 namespace velocity {
 namespace {

@@ -7,8 +7,8 @@
 #include <memory>
 
 #include "core/base/result.h"
-#include "php/warmup/boot_rules.h"
-#include "php/warmup/checkpoint.h"
+#include "php/warmup/tracing/checkpoint.h"
+#include "php/warmup/trial/boot_rules.h"
 #include "php/warmup/trial/seen_files.h"
 
 namespace velocity {

@@ -1,0 +1,37 @@
+#include "php/overrides/large_output.h"
+
+#include "core/base/units.h"
+#include "php/zend/api.h"
+
+namespace velocity {
+namespace {
+
+constexpr std::size_t kLargeOutputBytes = 32 * kKiB;
+
+// Of the only buffer, when that changes nothing and empties itself at this size. Otherwise 0.
+std::size_t plain_buffer_bytes() {
+  const php_output_handler* buffer = OG(active);
+  const bool is_plain = buffer != nullptr && buffer->level == 0 && OG(running) == nullptr &&
+                        (buffer->flags & PHP_OUTPUT_HANDLER_USER) == 0 &&
+                        (OG(flags) & PHP_OUTPUT_IMPLICITFLUSH) == 0 &&
+                        view_of(buffer->name) == "default output handler";
+  return is_plain ? buffer->size : 0;
+}
+
+// The first part fills the buffer, so PHP sends the head and what was waiting, as it would have.
+std::size_t echo(const char* bytes, std::size_t count) {
+  const std::size_t first = count >= kLargeOutputBytes ? plain_buffer_bytes() : 0;
+  if (first == 0 || first >= count) return php_output_write(bytes, count);
+  php_output_write(bytes, first);
+  if ((OG(flags) & PHP_OUTPUT_DISABLED) == 0)
+    php_output_write_unbuffered(bytes + first, count - first);
+  return count;
+}
+
+}  // namespace
+
+void bypass_buffer_for_large_output() {
+  if (zend_write == php_output_write) zend_write = echo;
+}
+
+}  // namespace velocity
