@@ -6,15 +6,16 @@ namespace velocity {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, uid, gid, groups, user, group, home)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarmupConfig, script, preload, document_root, trusted_classes,
-                                   data_files, has_several_roots, as_user, timeout_seconds, notes,
-                                   learned_classes, learned_patterns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteSite, root, named_root, preset)
+                                   data_files, as_user, timeout_seconds, notes, learned_classes,
+                                   learned_patterns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteSite, preset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteHost, names, site)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteConfig, supervisor, application, identity, shares_machine,
-                                   debug, logs_json, ini_path, ini_values, ini_admin_values,
-                                   environment, host_variables, sites, hosts, foreign_hosts,
-                                   memory_ceiling_mb, fork_per_request, keep_globals,
-                                   stat_ttl_seconds, slow_log_seconds, cgi_binary, warmup)
+                                   debug, logs_json, root, named_root, ini_path, ini_values,
+                                   ini_admin_values, environment, host_variables, sites, hosts,
+                                   foreign_hosts, serves_unknown_hosts, memory_ceiling_mb,
+                                   fork_per_request, keep_globals, stat_ttl_seconds,
+                                   slow_log_seconds, cgi_binary, warmup)
 
 // MessagePack rather than JSON text, because paths and variables need not be UTF-8.
 std::string encode_zygote_config(const ZygoteConfig& config) {

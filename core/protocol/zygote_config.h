@@ -30,7 +30,6 @@ struct WarmupConfig {
   std::string document_root;
   std::vector<std::string> trusted_classes;
   std::vector<std::string> data_files;  // Requests keep rewriting these, so they are outside state.
-  bool has_several_roots = false;
   bool as_user = true;
   double timeout_seconds = 0;
   Notes notes = Notes::kNone;
@@ -43,8 +42,6 @@ struct WarmupConfig {
 };
 
 struct ZygoteSite {
-  std::string root;        // A real path.
-  std::string named_root;  // As in the settings, so it may be a link. Empty if it serves nothing.
   std::string preset;
 };
 
@@ -60,14 +57,17 @@ struct ZygoteConfig {
   bool shares_machine = false;  // Other applications run as other users.
   bool debug = false;
   bool logs_json = false;
-  std::string ini_path;  // Empty for PHP's own search.
+  std::string root;        // A real path.
+  std::string named_root;  // As in the settings, so it may be a link. Empty if it serves nothing.
+  std::string ini_path;    // Empty for PHP's own search.
   std::map<std::string, std::string> ini_values;
   std::map<std::string, std::string> ini_admin_values;
   std::map<std::string, std::string> environment;
   std::vector<std::map<std::string, std::string>> host_variables;  // For the sites from 1 on.
-  std::vector<ZygoteSite> sites;                                   // From the server's own on.
+  std::vector<ZygoteSite> sites;                                   // From the application's own on.
   std::vector<ZygoteHost> hosts;
   std::vector<std::string> foreign_hosts;  // The names and aliases of other applications' hosts.
+  bool serves_unknown_hosts = true;        // False for the application of a host.
 
   std::int64_t memory_ceiling_mb = -1;  // Negative to derive it from memory_limit, 0 for none.
   bool fork_per_request = false;

@@ -3,7 +3,6 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <utility>
 
 #include "php/ini/server_name.h"
 
@@ -22,7 +21,6 @@ struct UserIni {
 
   HashTable values{};
   double expiry_seconds = 0;
-  std::size_t root_bytes = 0;  // One host's root may lie inside another's.
 };
 
 // Like PHP's own caches this is rooted in static memory, so it always agrees with the heap.
@@ -47,7 +45,7 @@ void apply_path_sections(std::string_view directory) {
 void apply_user_ini(std::string_view directory, std::size_t root_bytes) {
   UserIni& ini = cached_user_ini(directory);
   const double now = sapi_get_request_time();
-  if (std::exchange(ini.root_bytes, root_bytes) != root_bytes || now >= ini.expiry_seconds) {
+  if (now >= ini.expiry_seconds) {
     zend_hash_clean(&ini.values);
     for (std::size_t slash = root_bytes; slash < directory.size();
          slash = directory.find('/', slash + 1)) {
@@ -63,7 +61,7 @@ void apply_user_ini(std::string_view directory, std::size_t root_bytes) {
 }  // namespace
 
 void apply_local_ini(const Request& request) {
-  if (php_ini_has_per_host_config() != 0) apply_host_section(server_name(request.message));
+  if (has_own_host_sections()) apply_host_section(server_name(request.message));
   apply_directory_ini(script_directory(request), request.message.document_root.size());
 }
 

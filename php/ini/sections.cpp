@@ -37,13 +37,12 @@ bool is_at_or_below(std::string_view path, std::string_view directory) {
          (path.size() == directory.size() || path[directory.size()] == '/');
 }
 
-// Empty if the section needs no repeat for this site.
-std::string real_section_path(std::string_view path, const ZygoteSite& site) {
-  if (site.named_root.empty() || site.named_root == site.root) return "";
-  if (is_at_or_below(path, site.named_root)) {
-    return site.root + std::string{path.substr(site.named_root.size())};
-  }
-  return is_at_or_below(site.named_root, path) && !is_at_or_below(site.root, path) ? site.root : "";
+// Empty if the section needs no repeat.
+std::string real_section_path(std::string_view path, const ZygoteConfig& config) {
+  const std::string& named = config.named_root;
+  if (named.empty() || named == config.root) return "";
+  if (is_at_or_below(path, named)) return config.root + std::string{path.substr(named.size())};
+  return is_at_or_below(named, path) && !is_at_or_below(config.root, path) ? config.root : "";
 }
 
 HashTable* find_or_add_section(const std::string& path) {
@@ -74,7 +73,7 @@ bool would_pass_for_host_section(std::string_view host) {
   return cfg_get_entry(lower.data(), lower.size()) != nullptr;
 }
 
-std::string repeat_path_sections_for_real_roots(const ZygoteConfig& config) {
+std::string repeat_path_sections_for_real_root(const ZygoteConfig& config) {
   std::map<std::string, HashTable*> sections;  // A directory comes before those below it.
   for_each_section([&](std::string_view name, HashTable* values) {
     if (name.starts_with('/')) sections.emplace(name, values);
@@ -82,18 +81,16 @@ std::string repeat_path_sections_for_real_roots(const ZygoteConfig& config) {
 
   std::string text;
   for (const auto& [path, values] : sections) {
-    for (const ZygoteSite& site : config.sites) {
-      const std::string real_path = real_section_path(path, site);
-      if (real_path.empty()) continue;
-      HashTable* repeat = find_or_add_section(real_path);
-      text += fmt::format("[PATH={}]\n", quote_ini_text(real_path));
-      for_each_named(values, IS_STRING, [&](std::string_view name, zval* value) {
-        zval copy;
-        ZVAL_NEW_STR(&copy, zend_string_init(Z_STRVAL_P(value), Z_STRLEN_P(value), true));
-        zend_hash_str_update(repeat, name.data(), name.size(), &copy);
-        text += fmt::format("{}={}\n", name, quote_ini_text(view_of(Z_STR_P(value))));
-      });
-    }
+    const std::string real_path = real_section_path(path, config);
+    if (real_path.empty()) continue;
+    HashTable* repeat = find_or_add_section(real_path);
+    text += fmt::format("[PATH={}]\n", quote_ini_text(real_path));
+    for_each_named(values, IS_STRING, [&](std::string_view name, zval* value) {
+      zval copy;
+      ZVAL_NEW_STR(&copy, zend_string_init(Z_STRVAL_P(value), Z_STRLEN_P(value), true));
+      zend_hash_str_update(repeat, name.data(), name.size(), &copy);
+      text += fmt::format("{}={}\n", name, quote_ini_text(view_of(Z_STR_P(value))));
+    });
   }
   return text;
 }

@@ -16,8 +16,8 @@ std::vector<std::string> host_section_names();
 // that name for one too, and then crashes.
 bool would_pass_for_host_section(std::string_view host);
 
-// Scripts run under their root's real path, which a [PATH=] that goes through a link would miss.
+// Scripts run under the root's real path, which a [PATH=] that goes through a link would miss.
 // This repeats each such section for the real path, and returns the repeats as ini text.
-std::string repeat_path_sections_for_real_roots(const ZygoteConfig& config);
+std::string repeat_path_sections_for_real_root(const ZygoteConfig& config);
 
 }  // namespace velocity

@@ -12,7 +12,7 @@ struct ServerNames {
   std::vector<ZygoteHost> hosts;
   HostMap<const ZygoteHost*> by_name;
   std::vector<std::vector<std::string>> sections;  // For each site, the default one first.
-  std::string for_unknown_hosts;                   // A section, or empty.
+  std::string first_section;  // Of any site. It is the default for unknown hosts.
 } server_names;
 
 // The host's own name or, where there is no such thing, the one that the client used.
@@ -25,6 +25,23 @@ const ZygoteHost* find_host(std::string_view name) {
   return found == nullptr ? nullptr : *found;
 }
 
+// Applications may share a php.ini. A section belongs to the one that a request for its name
+// reaches.
+std::vector<std::string> own_section_names(const ZygoteConfig& config) {
+  std::vector<std::string> names = host_section_names();
+  if (names.empty()) return names;
+  HostMap<bool> is_own;
+  for (const ZygoteHost& host : config.hosts) {
+    for (const std::string& name : host.names) is_own.add(name, true);
+  }
+  for (const std::string& name : config.foreign_hosts) is_own.add(name, false);
+  std::erase_if(names, [&](const std::string& name) {
+    const bool* found = is_own.find(name);
+    return !(found == nullptr ? config.serves_unknown_hosts : *found);
+  });
+  return names;
+}
+
 }  // namespace
 
 void prepare_server_names(const ZygoteConfig& config) {
@@ -35,7 +52,7 @@ void prepare_server_names(const ZygoteConfig& config) {
 
   server_names.sections.resize(config.sites.size());
   if (config.sites.empty()) return;
-  std::vector<std::string> names = host_section_names();
+  std::vector<std::string> names = own_section_names(config);
   // That of a host's own name, such as *.example.com, stands for the whole host.
   std::stable_partition(names.begin(), names.end(), [](const std::string& name) {
     const ZygoteHost* host = find_host(name);
@@ -43,13 +60,12 @@ void prepare_server_names(const ZygoteConfig& config) {
   });
   for (const std::string& name : names) {
     const ZygoteHost* host = find_host(name);
-    const std::uint16_t site = host == nullptr ? 0 : host->site;
-    server_names.sections[site].push_back(name);
-    if (server_names.for_unknown_hosts.empty() && config.sites[site].root == config.sites[0].root) {
-      server_names.for_unknown_hosts = name;
-    }
+    server_names.sections[host == nullptr ? 0 : host->site].push_back(name);
   }
+  if (!names.empty()) server_names.first_section = names.front();
 }
+
+bool has_own_host_sections() { return !server_names.first_section.empty(); }
 
 std::string_view server_name(const ScriptRequest& message) {
   std::string_view asked = host_of(message.host);
@@ -63,7 +79,7 @@ std::string_view server_name(const ScriptRequest& message) {
   if (contains_ignoring_case(sections, name)) return name;
   if (!sections.empty()) return sections.front();
   const bool is_unknown = host == nullptr && message.site == 0;
-  if (is_unknown && !server_names.for_unknown_hosts.empty()) return server_names.for_unknown_hosts;
+  if (is_unknown && has_own_host_sections()) return server_names.first_section;
   return would_pass_for_host_section(name) ? message.server_address : name;
 }
 

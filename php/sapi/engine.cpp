@@ -102,7 +102,7 @@ Result<> prepare_modes(const ZygoteConfig& config) {
   }
   if (modes.stat_ttl > Duration::zero()) install_stat_cache();
   if (auto kept = prepare_kept_globals(config); !kept) return kept;
-  const std::string repeated_sections = repeat_path_sections_for_real_roots(config);
+  const std::string repeated_sections = repeat_path_sections_for_real_root(config);
   if (auto cgi = prepare_cgi_launch(config, repeated_sections); !cgi) return cgi;
   prepare_heap_watch(config);
   return {};

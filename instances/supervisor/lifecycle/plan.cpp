@@ -27,32 +27,17 @@ std::string resolve_script(const std::string& script) {
   return error ? script : real;
 }
 
-WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site,
-                         std::span<const SiteConfig> host_sites) {
-  const bool has_several_roots = std::ranges::any_of(
-      host_sites, [&](const SiteConfig& other) { return other.root != site.root; });
-  const std::string script =
-      settings.warmup == "auto" ? detect_warmup(site.root, has_several_roots) : settings.warmup;
+WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site) {
+  const std::string script = settings.warmup == "auto" ? detect_warmup(site.root) : settings.warmup;
   const bool is_ready = is_ready_warmup(script);
   return {.script = resolve_script(script),
           .preload = resolve_script(settings.preload),
           .document_root = site.root,
           .trusted_classes = settings.warmup_trust,
-          .has_several_roots = has_several_roots,
           .as_user = settings.warmup_as_user,
           .timeout_seconds = in_seconds(settings.warmup_timeout),
           .notes = settings.warmup_learn.value_or(is_ready) ? WarmupConfig::Notes::kSampled
                                                             : WarmupConfig::Notes::kNone};
-}
-
-// Two applications often have classes of one name, such as App\Kernel, and PHP holds only one.
-Result<> check_ready_warmup(const WarmupConfig& warmup) {
-  const bool loads_classes = is_ready_warmup(warmup.script) && warmup.script != "wordpress";
-  if (!loads_classes || !warmup.has_several_roots) return {};
-  return fail(
-      "the warm-up {} would give the classes of {} to every root in Q.webserver.hosts; write one "
-      "that loads only what all share, or give that application a server of its own",
-      warmup.script, warmup.document_root);
 }
 
 std::string counted(unsigned count, std::string_view noun) {
@@ -82,6 +67,8 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       .identity = chosen->identity,
       .debug = settings.debug,
       .logs_json = settings.log_format == LogFormat::kJson,
+      .root = site->root,
+      .named_root = settings.root,
       .ini_path = settings.php_ini,
       .ini_values = settings.php_values,
       .ini_admin_values = settings.php_admin_values,
@@ -94,11 +81,10 @@ Result<Plan> make_plan(Settings settings, const Plan* serving) {
       .stat_ttl_seconds = in_seconds(settings.stat_ttl),
       .slow_log_seconds = in_seconds(settings.slow_log),
       .cgi_binary = settings.cgi_patterns.empty() ? "" : settings.cgi_binary,
-      .warmup = plan_warmup(settings, *site, *host_sites)};
-  if (auto checked = check_ready_warmup(zygote.warmup); !checked) return fail(checked.error());
-  zygote.sites.push_back({site->root, settings.root, settings.preset});
+      .warmup = plan_warmup(settings, *site)};
+  zygote.sites.push_back({settings.preset});
   for (const SiteConfig& each : *host_sites) {
-    zygote.sites.push_back({each.root, each.settings.root, each.settings.preset});
+    zygote.sites.push_back({each.settings.preset});
     zygote.host_variables.push_back(each.settings.env);
   }
   HostTable hosts{settings.hosts};

@@ -13,9 +13,9 @@ bool has(const std::filesystem::path& directory, const char* name) {
 }  // namespace
 
 // The nearest project decides, so that a site in a folder of another is not taken for that one.
-std::string detect_warmup(const std::string& root, bool has_several_roots) {
-  // A ready warm-up's classes would be every root's, and WordPress reads the request at once.
-  if (root.empty() || !has(root, "index.php") || has_several_roots || has(root, "wp-config.php") ||
+std::string detect_warmup(const std::string& root) {
+  // WordPress reads the request at once.
+  if (root.empty() || !has(root, "index.php") || has(root, "wp-config.php") ||
       has(root, "wp-settings.php")) {
     return "";
   }

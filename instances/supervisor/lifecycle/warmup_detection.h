@@ -6,6 +6,6 @@
 namespace velocity {
 
 // The name of a ready warm-up, or nothing where none would gain anything.
-std::string detect_warmup(const std::string& root, bool has_several_roots);
+std::string detect_warmup(const std::string& root);
 
 }  // namespace velocity

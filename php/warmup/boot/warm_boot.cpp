@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "php/ini/local_ini.h"
+#include "php/ini/server_name.h"
 #include "php/warmup/boot/front_controller.h"
 #include "php/warmup/execution/attempt.h"
 #include "php/warmup/execution/script_steps.h"
@@ -88,7 +89,7 @@ std::string_view find_obstacle(const ZygoteConfig& config) {
   if (extensions_observe_calls()) {
     return "an extension, such as a debugger or profiler, follows each call";
   }
-  if (php_ini_has_per_host_config() != 0) return "php.ini has [HOST] sections";
+  if (has_own_host_sections()) return "php.ini has [HOST] sections";
   if (!config.keep_globals.empty())
     return "a boot might read the globals of Q.webserver.keepGlobals";
   return "";

@@ -108,18 +108,6 @@ Result<Warmup> Warmup::run(const ZygoteConfig& config, Channel& supervisor) {
                            .and_then([&] { return suspend_warm_state(&returned); });
   zend_error_cb = report_php_error;
   if (!ran) return fail(ran.error());
-  if (config.warmup.has_several_roots && has_warm_callable()) {
-    return fail(
-        "the warm-up {} returns a callable, which would answer for every root in "
-        "Q.webserver.hosts; return nothing, or give that application a server of its own",
-        config.warmup.name());
-  }
-  if (config.warmup.has_several_roots && !warm_directory().empty()) {
-    return fail(
-        "the warm-up {} ends in the directory {}, where the scripts of every root in "
-        "Q.webserver.hosts would begin; change back before it ends",
-        config.warmup.name(), warm_directory());
-  }
   block_zygote_signals();  // PHP unblocks any that a script handles.
   if (::chdir("/") != 0) return fail_errno("cannot enter /");
   return Warmup{std::move(*resources), Clock::now() - began_at, join_report(report)};

@@ -224,8 +224,6 @@ bool is_warming_up() { return warm.first_signals != nullptr; }
 
 bool has_warm_state() { return warm.exists; }
 
-bool has_warm_callable() { return !Z_ISUNDEF(warm.callable); }
-
 std::string_view warm_directory() { return warm.directory; }
 
 bool resume_warm_state(Request& request) {
@@ -233,7 +231,7 @@ bool resume_warm_state(Request& request) {
 }
 
 bool is_for_warm_callable(const Request& request) {
-  return has_warm_callable() && request.message.script_name == kFrontController;
+  return !Z_ISUNDEF(warm.callable) && request.message.script_name == kFrontController;
 }
 
 void run_warm_callable() {

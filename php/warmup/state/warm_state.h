@@ -16,7 +16,7 @@ Result<> suspend_warm_state(zval* returned);
 
 bool is_warming_up();
 bool has_warm_state();
-bool has_warm_callable();
+
 // Where requests begin. Empty unless a warm-up changed the working directory.
 std::string_view warm_directory();
 

@@ -157,23 +157,12 @@ def test_a_linked_root_changes_only_with_a_reload(site, serve):
     assert "shop.test: root:" in server.reload()
 
 
-def test_a_callable_is_refused_with_several_roots(site, serve):
+def test_a_callable_answers_for_hosts_without_a_root(site, serve):
     site.php("index.php", "")
     warmup = site.php("../warmup.php", "return function () { echo getenv('TIER'); };")
     hosts = {"shop.test": {"env": {"TIER": "shop"}}}
     server = serve(settings={"hosts": hosts, "warmup": warmup})
     assert get(server, "shop.test").text == "shop"
-    reason = server.reload({"hosts": {"shop.test": {"root": add_root(site, "shop")}}})
-    assert "returns a callable, which would answer for every root" in reason
-
-
-@pytest.mark.parametrize("name", ["composer", "laravel", "symfony"])
-def test_one_applications_classes_are_refused_with_several_roots(site, serve, name):
-    site.write("../composer.json", "{}")
-    site.php("../vendor/autoload.php", "")
-    server = serve(settings={"hosts": {"shop.test": {"root": add_root(site, "shop")}}})
-    reason = server.reload({"warmup": name})
-    assert f"the warm-up {name} would give the classes of {site.root}" in reason
 
 
 def test_the_wordpress_warmup_suits_several_roots(site, serve):
@@ -181,13 +170,6 @@ def test_the_wordpress_warmup_suits_several_roots(site, serve):
     hosts = {"shop.test": {"root": add_root(site, "shop")}}
     server = serve(settings={"hosts": hosts, "warmup": "wordpress"})
     assert get(server, "shop.test").json()["included"] == "shop"
-
-
-def test_a_working_directory_is_refused_with_several_roots(site, serve):
-    warmup = site.php("../warmup.php", f"chdir('{add_root(site, 'first')}');")
-    server = serve(settings={"warmup": warmup})
-    reason = server.reload({"hosts": {"shop.test": {"root": add_root(site, "shop")}}})
-    assert f"ends in the directory {site.directory / 'first'}" in reason
 
 
 def test_the_last_of_the_most_hosts_is_served(site, serve):
