@@ -71,7 +71,7 @@ void keep_ini_for_cgi(const ZygoteConfig& config) {
   if (!config.cgi_binary.empty()) std::ignore = ini_as_first_read();
 }
 
-Result<> prepare_cgi_launch(const ZygoteConfig& config, std::string_view more_sections) {
+Result<> prepare_cgi_launch(const ZygoteConfig& config, const IniChanges& changes) {
   if (config.cgi_binary.empty()) return {};
   auto program = find_program(config.cgi_binary);
   if (!program) {
@@ -83,13 +83,17 @@ Result<> prepare_cgi_launch(const ZygoteConfig& config, std::string_view more_se
 
   const Result<IniText>& ini = ini_as_first_read();
   if (!ini) return fail(ini.error());
-  const auto overrides = format_ini_overrides(config);
+  ZygoteConfig changed = config;
+  for (const auto& [name, value] : changes.values) {
+    const bool is_admin = changed.ini_admin_values.contains(name);
+    (is_admin ? changed.ini_admin_values : changed.ini_values)[name] = value;
+  }
+  const auto overrides = format_ini_overrides(changed);
   if (!overrides) return fail(overrides.error());
   cgi_setup = {std::move(*program),
                format_ini_defaults() + ini->general + *overrides + format_ban_lists(config) +
-                   "cgi.rfc2616_headers=0\ncgi.nph=0\n" + ini->sections +
-                   std::string{more_sections},
-               format_admin_values(config)};
+                   "cgi.rfc2616_headers=0\ncgi.nph=0\n" + ini->sections + changes.sections,
+               format_admin_values(changed)};
   return {};
 }
 

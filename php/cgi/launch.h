@@ -3,6 +3,7 @@
 
 #include "core/protocol/zygote_config.h"
 #include "php/cgi/program.h"
+#include "php/ini/private_files.h"
 #include "php/request/request.h"
 
 namespace velocity {
@@ -12,8 +13,8 @@ namespace velocity {
 void keep_ini_for_cgi(const ZygoteConfig& config);
 
 // Once PHP has started and the environment is final. Fails if the program is missing.
-// `more_sections` is ini text for those that are in no file.
-Result<> prepare_cgi_launch(const ZygoteConfig& config, std::string_view more_sections);
+// `changes` are those that were made here since PHP read its ini files.
+Result<> prepare_cgi_launch(const ZygoteConfig& config, const IniChanges& changes);
 
 // Outside PHP's request startup and shutdown.
 CgiLaunch describe_cgi_launch(const Request& request);

@@ -55,6 +55,15 @@ HashTable* find_or_add_section(const std::string& path) {
   return Z_ARRVAL(made);
 }
 
+// Returns it as a line of ini text.
+std::string set_in_section(HashTable* section, std::string_view name, std::string_view text) {
+  std::string line = fmt::format("{}={}\n", name, quote_ini_text(text));
+  zval value;
+  ZVAL_NEW_STR(&value, zend_string_init(text.data(), text.size(), true));
+  zend_hash_str_update(section, name.data(), name.size(), &value);
+  return line;
+}
+
 }  // namespace
 
 std::vector<std::string> host_section_names() {
@@ -73,6 +82,20 @@ bool would_pass_for_host_section(std::string_view host) {
   return cfg_get_entry(lower.data(), lower.size()) != nullptr;
 }
 
+std::string copy_within_sections(std::string_view from, std::string_view to) {
+  std::string text;
+  for_each_section([&](std::string_view name, HashTable* values) {
+    const zval* value = zend_hash_str_find(values, from.data(), from.size());
+    if (value == nullptr || Z_TYPE_P(value) != IS_STRING ||
+        zend_hash_str_exists(values, to.data(), to.size())) {
+      return;
+    }
+    text += fmt::format("[{}={}]\n", name.starts_with('/') ? "PATH" : "HOST", quote_ini_text(name));
+    text += set_in_section(values, to, view_of(Z_STR_P(value)));
+  });
+  return text;
+}
+
 std::string repeat_path_sections_for_real_root(const ZygoteConfig& config) {
   std::map<std::string, HashTable*> sections;  // A directory comes before those below it.
   for_each_section([&](std::string_view name, HashTable* values) {
@@ -86,10 +109,7 @@ std::string repeat_path_sections_for_real_root(const ZygoteConfig& config) {
     HashTable* repeat = find_or_add_section(real_path);
     text += fmt::format("[PATH={}]\n", quote_ini_text(real_path));
     for_each_named(values, IS_STRING, [&](std::string_view name, zval* value) {
-      zval copy;
-      ZVAL_NEW_STR(&copy, zend_string_init(Z_STRVAL_P(value), Z_STRLEN_P(value), true));
-      zend_hash_str_update(repeat, name.data(), name.size(), &copy);
-      text += fmt::format("{}={}\n", name, quote_ini_text(view_of(Z_STR_P(value))));
+      text += set_in_section(repeat, name, view_of(Z_STR_P(value)));
     });
   }
   return text;

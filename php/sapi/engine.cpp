@@ -3,6 +3,7 @@
 #include "core/base/log.h"
 #include "php/cgi/launch.h"
 #include "php/ini/overrides.h"
+#include "php/ini/private_files.h"
 #include "php/ini/sections.h"
 #include "php/overrides/large_output.h"
 #include "php/overrides/own_time_limit.h"
@@ -102,8 +103,10 @@ Result<> prepare_modes(const ZygoteConfig& config) {
   }
   if (modes.stat_ttl > Duration::zero()) install_stat_cache();
   if (auto kept = prepare_kept_globals(config); !kept) return kept;
-  const std::string repeated_sections = repeat_path_sections_for_real_root(config);
-  if (auto cgi = prepare_cgi_launch(config, repeated_sections); !cgi) return cgi;
+  auto changes = keep_files_private(config);
+  if (!changes) return fail(changes.error());
+  changes->sections += repeat_path_sections_for_real_root(config);
+  if (auto cgi = prepare_cgi_launch(config, *changes); !cgi) return cgi;
   prepare_heap_watch(config);
   return {};
 }
