@@ -9,7 +9,7 @@
 
 namespace velocity {
 
-// Scripts have no use for it, and any other process that has come by the pid ignores it.
+// Scripts have no use for it.
 inline constexpr int kTimeoutSignal = SIGURG;
 
 [[nodiscard]] inline bool send_timeout_signal(pid_t worker, std::uint32_t sequence) {

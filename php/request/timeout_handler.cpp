@@ -28,7 +28,7 @@ void repeat_signal_soon() {
 
 void on_timeout_signal(int /*number*/, siginfo_t* info, void* /*context*/) {
   die_if_timed_out();
-  if (info->si_code != SI_QUEUE) return;  // Not from the zygote.
+  if (info->si_code != SI_QUEUE || info->si_pid != ::getppid()) return;  // Not from the zygote.
   Request* request = current_request();
   const auto sequence = static_cast<std::uint32_t>(info->si_value.sival_int);
   if (request == nullptr || request->message.sequence != sequence) die_with_group();
