@@ -1,3 +1,4 @@
+find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
@@ -15,15 +16,16 @@ configure_file(supervisor/jobs/php_binary.h.in php_binary.h @ONLY)
 velocity_folder(instances/shared/scoreboard USES core/settings)
 velocity_folder(instances/shared/logs USES core/system)
 velocity_folder(instances/shared/config
-  USES core/protocol instances/shared/logs instances/shared/scoreboard LIBRARIES ${json})
+  USES core/protocol instances/shared/scoreboard LIBRARIES cereal::cereal)
 velocity_folder(instances/shared/report
   USES core/jobs instances/shared/scoreboard PUBLIC_LIBRARIES ${json})
 
 # What root runs. None of it uses the server or core/codec, which read clients' bytes.
 velocity_folder(instances/supervisor/process USES core/settings uring)
 velocity_folder(instances/supervisor/files USES core/settings instances/shared/logs)
+velocity_folder(instances/supervisor/users USES core/settings)
 velocity_folder(instances/supervisor/keys
-  USES instances/supervisor/files instances/supervisor/process tls)
+  USES instances/supervisor/files instances/supervisor/process instances/supervisor/users tls)
 velocity_folder(instances/supervisor/control
   USES instances/shared/report instances/supervisor/files uring)
 velocity_folder(instances/supervisor/jobs
@@ -31,10 +33,17 @@ velocity_folder(instances/supervisor/jobs
 velocity_folder(instances/supervisor/sizing USES core/pool instances/shared/config)
 velocity_folder(instances/supervisor/watch
   USES bpf instances/shared/scoreboard instances/supervisor/process)
+velocity_folder(instances/supervisor/zygote
+  USES core/generations instances/supervisor/files instances/supervisor/process
+  LIBRARIES ZLIB::ZLIB)
+velocity_folder(instances/supervisor/application
+  USES instances/supervisor/jobs instances/supervisor/sizing instances/supervisor/users
+    instances/supervisor/zygote)
+velocity_folder(instances/supervisor/edge
+  USES instances/supervisor/application instances/supervisor/keys)
 velocity_folder(instances/supervisor/lifecycle
-  USES core/generations instances/supervisor/control instances/supervisor/jobs
-    instances/supervisor/keys instances/supervisor/sizing instances/supervisor/watch
-  LIBRARIES PkgConfig::SYSTEMD ZLIB::ZLIB)
+  USES instances/supervisor/control instances/supervisor/edge instances/supervisor/watch
+  LIBRARIES PkgConfig::SYSTEMD)
 
 # What an instance runs, without privileges.
 velocity_folder(instances/server/exchange USES core/codec instances/shared/scoreboard uring)
@@ -45,15 +54,16 @@ velocity_folder(instances/server/transport
   USES instances/server/logs tls PUBLIC_LIBRARIES PkgConfig::NGHTTP2)
 velocity_folder(instances/server/compression USES instances/server/exchange LIBRARIES ZLIB::ZLIB)
 velocity_folder(instances/server/cache USES core/cache instances/server/compression)
-velocity_folder(instances/server/pool USES core/pool instances/server/exchange)
+velocity_folder(instances/server/pool
+  USES core/pool instances/server/exchange instances/shared/config)
 velocity_folder(instances/server/site USES instances/server/cache instances/shared/config)
 velocity_folder(instances/server/report USES instances/shared/config instances/shared/report)
 velocity_folder(instances/server/panel USES core/base LIBRARIES OpenSSL::Crypto)
 velocity_folder(instances/server/admin
   USES instances/server/panel instances/server/report instances/server/transport
   LIBRARIES OpenSSL::Crypto)
-velocity_folder(instances/server/instance
-  USES instances/server/admin instances/server/pool instances/server/site)
+velocity_folder(instances/server/application USES instances/server/pool instances/server/site)
+velocity_folder(instances/server/instance USES instances/server/admin instances/server/application)
 
 # The user's command.
 velocity_folder(instances/cli/arguments USES core/settings LIBRARIES CLI11::CLI11)

@@ -108,6 +108,7 @@ int main(int argc, char** /*argv*/) {
                VELOCITY_VERSION);
     return velocity::kUsageStatus;
   }
+  ::prctl(PR_SET_NAME, "velocity-php");  // A start from a descriptor names it after that.
   // Without exit handlers: PHP is never shut down, since its shared memory may still be in use.
   ::_exit(velocity::run());
 }

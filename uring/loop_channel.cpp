@@ -2,9 +2,9 @@
 
 namespace velocity::uring {
 
-LoopChannel::LoopChannel(Loop& loop, Fd socket, OnMessage on_message, OnEnd on_end)
+LoopChannel::LoopChannel(Loop& loop, Channel channel, OnMessage on_message, OnEnd on_end)
     : loop_{loop},
-      channel_{std::move(socket)},
+      channel_{std::move(channel)},
       on_message_{std::move(on_message)},
       on_end_{std::move(on_end)},
       readable_{loop, [this](int, std::string_view) { read(); }},

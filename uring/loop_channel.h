@@ -14,7 +14,9 @@ class LoopChannel {
   using OnMessage = std::function<void(const control::Message&, PacketFds&)>;
   using OnEnd = std::function<void(const Error&)>;
 
-  LoopChannel(Loop& loop, Fd socket, OnMessage on_message, OnEnd on_end);
+  LoopChannel(Loop& loop, Fd socket, OnMessage on_message, OnEnd on_end)
+      : LoopChannel{loop, Channel{std::move(socket)}, std::move(on_message), std::move(on_end)} {}
+  LoopChannel(Loop& loop, Channel channel, OnMessage on_message, OnEnd on_end);
   ~LoopChannel();
 
   void send(const control::Message& message, PacketFds fds = {});

@@ -172,15 +172,18 @@ void Store::empty(Resource& resource) {
 
 bool Store::make_room(std::size_t bytes) {
   if (reserved_ + bytes > bytes_max_) return false;
-  while (this->bytes() + bytes > bytes_max_) {
-    const bool takes_page =
-        pages_.count > 0 && refusals_.bytes <= bytes_max_ / kRefusalShareDivisor;
-    Entry& oldest = *(takes_page ? pages_ : refusals_).by_use.front();
-    Resource& resource = *oldest.resource;
-    remove(oldest);
-    drop_if_unused(resource);
-    evictions_ += takes_page ? 1 : 0;
-  }
+  while (this->bytes() + bytes > bytes_max_) evict_one();
+  return true;
+}
+
+bool Store::evict_one() {
+  if (pages_.count + refusals_.count == 0) return false;
+  const bool takes_page = pages_.count > 0 && refusals_.bytes <= bytes_max_ / kRefusalShareDivisor;
+  Entry& oldest = *(takes_page ? pages_ : refusals_).by_use.front();
+  Resource& resource = *oldest.resource;
+  remove(oldest);
+  drop_if_unused(resource);
+  evictions_ += takes_page ? 1 : 0;
   return true;
 }
 

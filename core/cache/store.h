@@ -72,6 +72,8 @@ class Store {
   // For a stored page that has grown. Nothing is evicted until trim().
   void charge(const Content& content, std::size_t bytes);
   void trim() { make_room(0); }
+  // For another store, with which it shares its memory. False if it has nothing to give up.
+  bool evict_one();
 
   void invalidate(bool secure, std::string_view host, std::string_view target);
   void clear();

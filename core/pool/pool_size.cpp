@@ -14,6 +14,7 @@ constexpr std::uint64_t kSetAsideBytesMax = 1024 * kMiB;
 constexpr std::uint64_t kWorkersPerCore = 8;
 constexpr std::uint64_t kAutomaticWorkersMax = 64;
 constexpr unsigned kAutomaticWorkersEachMin = 4;
+constexpr unsigned kSharingWorkersMin = 2;  // A script may wait for a request to its own site.
 
 }  // namespace
 
@@ -38,6 +39,30 @@ AutomaticSize automatic_size(const PoolMemory& memory, unsigned cores, unsigned 
   return {each,
           fmt::format("what fits in {} MB of {} MB, at {} MB a worker", memory.pool_bytes() / kMiB,
                       memory.total_bytes / kMiB, memory.worker_bytes() / kMiB)};
+}
+
+std::vector<unsigned> share_memory(std::uint64_t total_bytes, std::span<const PoolDemand> demands,
+                                   unsigned cores, unsigned instances) {
+  std::uint64_t left = PoolMemory{total_bytes}.pool_bytes();
+  for (const auto& [workers, zygote_bytes] : demands) {
+    const std::uint64_t worker_bytes = PoolMemory{total_bytes, zygote_bytes}.worker_bytes();
+    left -= std::min(left, zygote_bytes + std::uint64_t{workers} * instances * worker_bytes);
+  }
+
+  const auto sharing =
+      static_cast<std::uint64_t>(std::ranges::count(demands, 0U, &PoolDemand::workers));
+  std::vector<unsigned> sizes;
+  for (const auto& [workers, zygote_bytes] : demands) {
+    if (workers != 0) {
+      sizes.push_back(workers);
+      continue;
+    }
+    const PoolMemory memory{total_bytes, zygote_bytes};
+    const std::uint64_t fitting = left / sharing / memory.worker_bytes() / instances;
+    sizes.push_back(static_cast<unsigned>(std::clamp<std::uint64_t>(
+        fitting, kSharingWorkersMin, automatic_size(memory, cores, instances).workers)));
+  }
+  return sizes;
 }
 
 std::vector<std::vector<unsigned>> split_cpus(const std::vector<unsigned>& cpus,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,17 @@ struct AutomaticSize {
 };
 
 AutomaticSize automatic_size(const PoolMemory& memory, unsigned cores, unsigned instances);
+
+// One application that is awake.
+struct PoolDemand {
+  unsigned workers = 0;  // For each instance; 0 for an automatic size.
+  std::uint64_t zygote_bytes = 0;
+};
+
+// The size of each pool where several applications run. The zygotes and the pools of a given size
+// take their part of the memory, and the other pools share the rest equally.
+std::vector<unsigned> share_memory(std::uint64_t total_bytes, std::span<const PoolDemand> demands,
+                                   unsigned cores, unsigned instances);
 
 // A group of neighbours for each instance, as even as can be. With more instances than CPUs, each
 // gets one CPU, in turn.

@@ -97,14 +97,18 @@ struct Unlearn {
 
 // Instance to supervisor: what a worker of that generation has noted.
 struct Notes {
+  std::uint32_t release;
   std::uint32_t generation;
   Text<kNotesBytesMax> list;
 };
 
 // Supervisor to zygote and to instance, each with one end of a new channel between the two.
-// For an instance, that zygote replaces any earlier one.
+// For an instance, that zygote replaces any earlier one of the release.
 struct Attach {
+  std::uint32_t release = 0;
   std::uint32_t generation = 0;
+  std::uint32_t workers = 0;
+  std::uint64_t post_bytes_max = 0;
 };
 
 // Instance to zygote, with the worker's channel, its ring and the read end of its lifeline.
@@ -127,6 +131,7 @@ struct Kill {
   // Not 0 if that request has timed out: a zygote then has the worker log where its script is and
   // kill itself. See timeout_signal.h.
   std::uint32_t timed_out_sequence = 0;
+  std::uint32_t release = 0;
 };
 
 // A worker's parent to the instance, after reaping it.
@@ -135,13 +140,14 @@ struct Exited {
   int wait_status;
 };
 
-// Instance to supervisor: its first workers are ready, and it has passed any health check.
+// Instance to supervisor: its loop runs.
 struct InstanceReady {
   Text<256> why_epoll;  // Empty unless it wanted io_uring and could not have it.
 };
 
 // Instance to supervisor: start a new generation, unless that one has been replaced already.
 struct Renew {
+  std::uint32_t release;
   std::uint32_t generation;
   std::uint32_t zygote_is_stuck;
   Text<512> reason;
@@ -190,6 +196,7 @@ struct Answer {
 
 // Supervisor to instance.
 struct Resize {
+  std::uint32_t release;
   std::uint32_t workers;
 };
 
@@ -202,10 +209,120 @@ struct Recycle {
 // their open smaps_rollup; so does each worker as it starts.
 struct MemoryFile {};
 
+// Supervisor to a new instance, with one descriptor of shared memory.
+struct Inherit {};
+
+// Supervisor to a new instance, after those, with a file that holds an InstanceStart.
+struct Configure {};
+
+// Supervisor to instance: what the limit on open files leaves for clients.
+struct Capacity {
+  std::uint32_t connections;
+  std::uint32_t sockets;  // Those of requests that wait for a worker included.
+};
+
+// Supervisor to instance, which answers with the same once it has acted on all that came before.
+struct Sync {
+  std::uint64_t number;
+};
+
+// An instance learns of a release only when it needs one. Below, `application` is an index into its
+// configuration, and `release` is a number that the supervisor never gives twice.
+
+// Instance to supervisor: a request waits for that application's release.
+struct Open {
+  std::uint32_t application;
+};
+
+// Supervisor to instance, with a file that holds a ReleaseConfig. It serves only after a Switch.
+struct Install {
+  enum class Start : std::uint32_t {
+    kOnDemand,
+    kAtOnce,
+    kOnTrial,         // The instance says when its first workers are ready,
+    kOnCheckedTrial,  // and have passed the health check.
+  };
+  std::uint32_t application;
+  std::uint32_t release;
+  Start start;
+};
+
+// Instance to supervisor.
+struct TrialEnded {
+  std::uint32_t release;
+  Text<2048> failure;  // Empty if it passed.
+};
+
+// Supervisor to instance: that release serves from now on, and the one before drains. With 0, the
+// instance is to ask again.
+struct Switch {
+  std::uint32_t application;
+  std::uint32_t release;
+};
+
+// Instance to supervisor, where they run as different users.
+struct OpenDirectories {
+  std::uint32_t release;
+};
+
+// Supervisor to instance, for each directory of the release in turn, with its descriptor if the
+// application's user can reach it.
+struct Directory {
+  std::uint32_t release;
+  std::uint32_t index;
+};
+
+// Instance to supervisor: it has a pool for the release, and wants an Attach.
+struct Wake {
+  std::uint32_t release;
+};
+
+// Instance to supervisor: that pool has ended.
+struct Sleep {
+  std::uint32_t release;
+};
+
+// Supervisor to instance: the release's PHP does not start. With 0, the application has no release.
+struct Unavailable {
+  std::uint32_t application;
+  std::uint32_t release;
+};
+
+// Instance to supervisor: what is left of a release that has been replaced.
+struct Draining {
+  std::uint32_t release;
+  std::uint32_t busy_workers;
+  std::uint32_t pending_requests;
+};
+
+// Supervisor to instance: end the release's requests now. One that has yet to serve never will.
+struct Cut {
+  std::uint32_t release;
+  Text<256> cause;
+};
+
+// Instance to supervisor: it has let go of the release.
+struct Uninstalled {
+  std::uint32_t release;
+};
+
 // Hello stays first, so that any two versions can tell that they differ.
-using Message = std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited,
-                             InstanceReady, Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn,
-                             Notes, LoadingLessons, Outdated, TlsKeys, Ask, Answer, Resize, Recycle,
-                             MemoryFile, AccessLogFile, Fork, Forked, ApcuLocked>;
+using Message =
+    std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited, InstanceReady,
+                 Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn, Notes, LoadingLessons,
+                 Outdated, TlsKeys, Ask, Answer, Resize, Recycle, MemoryFile, AccessLogFile, Fork,
+                 Forked, ApcuLocked, Inherit, Configure, Capacity, Sync, Open, Install, TrialEnded,
+                 Switch, OpenDirectories, Directory, Wake, Sleep, Unavailable, Draining, Cut,
+                 Uninstalled>;
+
+// 0 for a message that names none.
+inline std::uint32_t release_of(const Message& message) {
+  return std::visit(
+      [](const auto& body) -> std::uint32_t {
+        if constexpr (requires { body.release; }) return body.release;
+        return 0;
+      },
+      message);
+}
 
 }  // namespace velocity::control

@@ -27,7 +27,7 @@ struct ScriptRequest {
   bool by_cgi = false;
   std::uint16_t remote_port = 0;
   std::uint16_t server_port = 0;
-  std::uint16_t site = 0;  // 0 is the server's own, and the hosts' follow.
+  std::uint16_t site = 0;  // Among those of the application.
   std::string_view method;
   std::string_view target;    // REQUEST_URI; the query follows its first '?'.
   std::string_view protocol;  // "HTTP/1.1"

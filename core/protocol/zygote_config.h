@@ -58,7 +58,7 @@ struct ZygoteConfig {
   bool debug = false;
   bool logs_json = false;
   std::string root;        // A real path.
-  std::string named_root;  // As in the settings, so it may be a link. Empty if it serves nothing.
+  std::string named_root;  // As in the settings, so it may be a link.
   std::string ini_path;    // Empty for PHP's own search.
   std::map<std::string, std::string> ini_values;
   std::map<std::string, std::string> ini_admin_values;

@@ -52,7 +52,7 @@ Decision Decider::decide(const Visit& visit) {
   if (apply_rules(visit, decision)) route_path(visit, decision);
   decision.applied = applied_;
   decision.by_cgi = std::holds_alternative<route::Script>(decision.route) &&
-                    std::ranges::any_of(cgi_patterns_, [&](const Pattern& pattern) {
+                    std::ranges::any_of(site_.cgi_patterns, [&](const Pattern& pattern) {
                       return pattern.is_found_in(visit.path) ||
                              (!rewritten_path_.empty() && pattern.is_found_in(rewritten_path_));
                     });
@@ -76,7 +76,8 @@ tl::expected<bool, route::Status> Decider::holds(const Rule& rule, std::string_v
 }
 
 bool Decider::apply_rules(const Visit& visit, Decision& decision) {
-  for (const Rule& rule : site_.rules) {
+  for (const auto& shared : site_.rules) {
+    const Rule& rule = *shared;
     const auto held = holds(rule, visit.path, visit);
     if (!held) {
       decision.rule = &rule;
@@ -153,7 +154,8 @@ void Decider::refuse_by_name(std::string_view name, const Visit& visit, Decision
   const bool is_chosen =
       !rewritten_path_.empty() && Router{site_, files_, decision.rule->target}.is_spelt_out(name);
   const bool is_script = std::holds_alternative<route::Script>(decision.route);
-  for (const Rule& rule : site_.rules) {
+  for (const auto& shared : site_.rules) {
+    const Rule& rule = *shared;
     const bool binds = !is_chosen || (rule.path && (rule.secure || depends_on_client(rule)));
     const int refusal = refusal_by(rule, is_script);
     const bool refuses = refusal != 0 && binds;

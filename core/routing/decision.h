@@ -39,9 +39,8 @@ class Decider {
  public:
   static constexpr std::size_t kLocationBytesMax = 32 * kKiB;  // Beyond it 414.
 
-  // All three must outlive it.
-  Decider(const SiteSettings& site, std::span<const Pattern> cgi_patterns, FileLookup& files)
-      : site_{site}, cgi_patterns_{cgi_patterns}, files_{files} {}
+  // Both must outlive it.
+  Decider(const SiteSettings& site, FileLookup& files) : site_{site}, files_{files} {}
 
   // Its views last as long as the visit's, and until the next call.
   Decision decide(const Visit& visit);
@@ -57,7 +56,7 @@ class Decider {
   void refuse_by_name(std::string_view name, const Visit& visit, Decision& decision);
 
   const SiteSettings& site_;
-  std::span<const Pattern> cgi_patterns_;
+
   FileLookup& files_;
   // Kept between requests for their capacity.
   std::vector<const Rule*> applied_;

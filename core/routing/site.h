@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,16 +48,23 @@ struct FrontController {
   std::string script;  // Below the root, with a leading slash.
 };
 
+// A thousand sites may have the rules of one preset.
+using RuleList = std::vector<std::shared_ptr<const Rule>>;
+
 struct SiteSettings {
-  std::string root;  // May still be a link.
   std::string preset;
-  std::vector<Rule> rules;
+  RuleList rules;
   std::vector<FrontController> front_controllers;  // Tried before /index.php.
   std::string fallback;                            // Below the root, with a leading slash.
   std::vector<std::string> scripts;                // Likewise. Empty for all.
   std::vector<Pattern> static_paths;               // Empty for all.
+  std::vector<Pattern> cgi_patterns;
+  std::vector<ConfiguredField> headers;
+  std::string hsts;  // The field's value.
+  Duration static_max_age{};
   std::vector<std::string> cache_skip_cookies{"Q_sid", "PHPSESSID"};
-  std::map<std::string, std::string> env;
+  // Of a host without a root, which shares its application's processes. Only its requests see them.
+  std::map<std::string, std::string> variables;
 };
 
 }  // namespace velocity

@@ -10,15 +10,6 @@
 
 namespace velocity::settings {
 
-struct Assignment {
-  const Setting* setting = nullptr;
-  Value value;
-  Origin origin;
-  std::string base;  // The directory that a relative path counts from.
-};
-
-using Assignments = std::vector<Assignment>;
-
 struct Flag {
   const Setting* setting = nullptr;
   std::string text;

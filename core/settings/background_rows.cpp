@@ -209,17 +209,17 @@ struct Entries {
 
 std::vector<Setting> background_rows() {
   return {
-      row(&Settings::jobs,
+      row(&ApplicationSettings::jobs,
           Entries<JobSettings>{read_job, "script, args, nice, grace, count and restartOn"},
           {.key = "Q.jobs", .help = "Scripts that are kept running, such as queue workers."}),
-      row(&Settings::tasks,
+      row(&ApplicationSettings::tasks,
           Entries<TaskSettings>{
               read_task,
               "script, args, nice, grace, timeout, every, times, weekdays and monthdays"},
           {.key = "Q.scheduler", .help = "Scripts that run on a schedule."}),
-      row(&Settings::no_jobs, Switch{},
+      row(&ServerSettings::no_jobs, Switch{},
           {.flag = "--no-jobs", .help = "Run neither, as when another server does."}),
-      row(&Settings::php_cli, ProgramName{},
+      row(&PhpSettings::php_cli, ProgramName{},
           {.key = "W.php.cli",
            .flag = "--php-cli",
            .help = "The command-line PHP that runs both.",

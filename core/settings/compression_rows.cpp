@@ -6,9 +6,9 @@ namespace velocity::settings {
 
 std::vector<Setting> compression_rows() {
   return {
-      row(&Settings::compress, Switch{},
+      row(&CompressionSettings::compress, Switch{},
           {.key = "W.compress", .help = "Send text from 1 KB as brotli or gzip, where accepted."}),
-      row(&Settings::precompress_dir, Path{},
+      row(&CompressionSettings::precompress_dir, Path{},
           {.key = "W.precompress.dir",
            .help = "Keeps compressed static files for other instances and later starts."}),
   };

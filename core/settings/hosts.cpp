@@ -1,12 +1,11 @@
 #include "core/settings/hosts.h"
 
-#include <array>
+#include <algorithm>
 #include <set>
 
 #include "core/base/text.h"
+#include "core/settings/entry.h"
 #include "core/settings/nearest.h"
-#include "core/settings/presets.h"
-#include "core/settings/rules.h"
 
 namespace velocity::settings {
 namespace {
@@ -31,122 +30,119 @@ struct HostName {
   }
 };
 
-Result<> read_host_key(const Value& item, const std::string& base, VirtualHost& host) {
-  const auto is = [&item](std::string_view key) { return equals_ignoring_case(item.name, key); };
-  const auto read_site_key = [&](const auto& kind, auto field) {
-    SiteSettings& site = host.site ? *host.site : host.site.emplace();
-    return kind.read(item, base).map([&](auto value) { site.*field = std::move(value); });
-  };
-  if (is("aliases")) {
-    return ListOf<HostName>{{}, ','}.read(item, base).map([&host](const auto& aliases) {
-      host.names.insert(host.names.end(), aliases.begin(), aliases.end());
-    });
-  }
-  if (is("cert") || is("key")) {
-    std::string& file = is("cert") ? host.cert_file : host.key_file;
-    return Path{}.read(item, base).map([&file](const std::string& path) { file = path; });
-  }
-  if (is("root")) return read_site_key(Path{Path::Must::kBeDirectory}, &SiteSettings::root);
-  if (is("preset")) {
-    // "none" stays as it is: unlike no preset at all, it inherits none and wants no suggestion.
-    return read_site_key(PresetName{}, &SiteSettings::preset).map([&host] {
-      if (host.site->preset.empty()) host.site->preset = kNoPreset;
-    });
-  }
-  if (is("rules")) return read_site_key(Rules{}, &SiteSettings::rules);
-  if (is("env")) return read_site_key(Pairs{}, &SiteSettings::env);
-  static const auto kNames =
-      std::to_array<std::string>({"aliases", "cert", "key", "root", "preset", "rules", "env"});
-  return fail("unknown; a host takes {}, and the nearest is {}", Hosts::kKeys,
-              nearest_name(item.name, kNames));
+// NOLINTNEXTLINE(misc-no-recursion): kJsonDepthMax bounds it.
+void excuse_missing_files(Value& value) {
+  value.may_name_missing_file = true;
+  for (Value& item : value.items) excuse_missing_files(item);
 }
 
-Result<VirtualHost> read_host(const Value& value, const std::string& base) {
-  const auto name = HostName::read(text_value(value.name), base);
-  if (!name) return fail(name.error());
-  // PHP's json_encode() writes an empty map as [].
-  const bool is_empty_list = value.shape == Value::Shape::kList && value.items.empty();
-  if (value.shape != Value::Shape::kMap && !is_empty_list) {
-    return fail("{}: {} is not a map with {}", *name, describe(value), Hosts::kKeys);
-  }
-  VirtualHost host{.names = {*name}};
-  std::set<std::string> given;
-  for (const Value& item : value.items) {
-    if (item.shape == Value::Shape::kNull) continue;
-    std::string key = item.name;
-    std::ranges::transform(key, key.begin(), to_lower);
-    if (!given.insert(key).second) return fail("{}: {}: set twice; keep one", *name, key);
-    if (auto read = read_host_key(item, base, host); !read) {
-      return fail("{}: {}: {}", *name, item.name, read.error().message);
+const Setting* find_host_key(std::string_view key) {
+  const auto found = std::ranges::find_if(all_settings(), [key](const Setting* setting) {
+    return !setting->key.empty() && equals_ignoring_case(setting->host_key(), key);
+  });
+  return found == all_settings().end() ? nullptr : *found;
+}
+
+const std::vector<std::string>& host_keys() {
+  static const auto kKeys = [] {
+    std::vector<std::string> keys{"aliases", "cert", "key"};
+    for (const Setting* setting : all_settings()) {
+      if (setting->scope != Scope::kServer) keys.emplace_back(setting->host_key());
     }
-  }
-  if (host.cert_file.empty() && !host.key_file.empty()) {
-    return fail("{}: it has a key but no cert", *name);
-  }
-  return host;
+    return keys;
+  }();
+  return kKeys;
 }
 
-// Another root is another application, to which the server's preset and scripts do not apply.
-SiteSettings inherit(SiteSettings own, const SiteSettings& server, std::string_view host_name) {
-  SiteSettings site = server;
-  if (!own.root.empty()) site = {.root = own.root, .cache_skip_cookies = server.cache_skip_cookies};
-  if (!own.preset.empty()) site.preset = own.preset;
-  site.rules = server.rules;
-  for (Rule& rule : own.rules) {
-    rule.origin += fmt::format(" of the host {}", host_name);
-    site.rules.push_back(std::move(rule));
+// Descends through a host's maps until their names, joined by dots, make a key.
+struct HostReader {
+  const std::string& base;
+  HostEntry entry;
+  std::set<std::string> given;
+
+  // NOLINTNEXTLINE(misc-no-recursion): kJsonDepthMax bounds it.
+  Result<> visit_items(const Value& map, const std::string& prefix) {
+    for (const Value& item : map.items) {
+      if (item.shape == Value::Shape::kNull) continue;
+      const std::string key = prefix + item.name;
+      const auto inner = std::ranges::find_if(host_keys(), [&](const std::string& known) {
+        return starts_with_ignoring_case(known, key + '.');
+      });
+      if (inner == host_keys().end()) {
+        if (auto read = visit(item, key); !read) return fail("{}: {}", key, read.error().message);
+      } else if (!is_map(item)) {
+        return fail("{}: {} is not a map of settings, such as {}", key, describe(item), *inner);
+      } else if (auto visited = visit_items(item, key + '.'); !visited) {
+        return visited;
+      }
+    }
+    return {};
   }
-  site.env = std::move(own.env);  // The server's is in PHP's environment.
-  return site;
-}
+
+  Result<> visit(const Value& value, std::string key) {
+    std::ranges::transform(key, key.begin(), to_lower);
+    if (!given.insert(key).second) return fail("set twice; keep one");
+
+    Host& host = entry.host;
+    if (key == "aliases") {
+      return ListOf<HostName>{{}, ','}.read(value, base).map([&host](const auto& aliases) {
+        host.names.insert(host.names.end(), aliases.begin(), aliases.end());
+      });
+    }
+    if (key == "cert" || key == "key") {
+      std::string& file = key == "cert" ? host.cert_file : host.key_file;
+      return Path{}.read(value, base).map([&file](const std::string& path) { file = path; });
+    }
+
+    const Setting* setting = find_host_key(key);
+    if (setting == nullptr)
+      return fail("unknown, and the nearest is {}", nearest_name(key, host_keys()));
+    if (setting->scope == Scope::kServer) {
+      return fail("it holds for the whole server, so set it as {}", setting->name());
+    }
+    const Origin origin{Origin::Source::kFile, std::string{setting->host_key()}};
+    excuse_missing_files(
+        entry.assignments.emplace_back(Assignment{setting, value, origin, base}).value);
+    return {};
+  }
+};
 
 }  // namespace
 
+Result<HostEntry> read_host(const Value& value, const std::string& base) {
+  const auto name = HostName::read(text_value(value.name), base);
+  if (!name) return fail(name.error());
+  if (!is_map(value)) return fail("{} is not a map of settings, such as root", describe(value));
+
+  HostReader reader{base, {{.names = {*name}}}};
+  if (auto visited = reader.visit_items(value, ""); !visited) return fail(visited.error());
+  const Host& host = reader.entry.host;
+  if (host.cert_file.empty() && !host.key_file.empty()) return fail("it has a key but no cert");
+  return std::move(reader.entry);
+}
+
+void locate_host(HostEntry& entry, const std::string& place) {
+  for (Assignment& each : entry.assignments) each.origin.place.insert(0, place + ": ");
+}
+
 Result<Hosts::Type> Hosts::read(const Value& value, const std::string& base) {
-  if (value.shape == Value::Shape::kList && value.items.empty()) return {};
-  if (value.shape != Value::Shape::kMap || value.items.size() > kHostsMax) {
-    return refuse(value, allowed());
-  }
+  if (!is_map(value) || value.items.size() > kHostsMax) return refuse(value, allowed());
+
   Type hosts;
-  std::set<std::string> taken;
   for (const Value& item : value.items) {
-    auto host = read_host(item, base);
-    if (!host) return fail(host.error());
-    for (const std::string& name : host->names) {
-      if (!taken.insert(name).second) return fail("{} is named twice; keep one", name);
-    }
-    hosts.push_back(std::move(*host));
+    const auto name = HostName::read(text_value(item.name), base);
+    if (!name) return fail(name.error());
+    auto entry = read_host(item, base);
+    if (!entry) return fail("{}: {}", *name, entry.error().message);
+    locate_host(hosts.emplace_back(std::move(*entry)), *name);
   }
   return hosts;
 }
 
 std::string Hosts::show(const Type& hosts) {
   std::vector<std::string> names;
-  for (const VirtualHost& host : hosts) names.push_back(host.names.front());
+  for (const HostEntry& entry : hosts) names.push_back(entry.host.names.front());
   return ListOf<Text>::show(names);
-}
-
-bool has_host_with_root(const Settings& settings) {
-  return std::ranges::any_of(settings.hosts, [](const VirtualHost& host) {
-    return host.site && !host.site->root.empty();
-  });
-}
-
-Result<> complete_hosts(Settings& settings) {
-  for (VirtualHost& host : settings.hosts) {
-    if (host.site) host.site = inherit(std::move(*host.site), settings, host.names.front());
-    if ((host.site ? host.site->root : settings.root).empty()) {
-      return fail("{}: {} has no root, and the server has none to lend it; name one, or --root=DIR",
-                  settings.origin_of("Q.webserver.hosts").place, host.names.front());
-    }
-  }
-  return {};
-}
-
-const std::string& main_root(const Settings& settings) {
-  if (!settings.root.empty() || settings.hosts.empty()) return settings.root;
-  const auto& first = settings.hosts.front().site;
-  return first ? first->root : settings.root;
 }
 
 }  // namespace velocity::settings

@@ -1,27 +1,28 @@
-// The kind of value that Q.webserver.hosts takes; kinds.h says what a kind is.
+// Hosts as they are written, in Q.webserver.hosts or in files of their own.
 #pragma once
 
 #include "core/settings/kinds.h"
+#include "core/settings/table.h"
 
 namespace velocity::settings {
 
+inline constexpr std::size_t kHostsMax = 10'000;
+
+// `value` is named after the host. Places and errors start at the key, such as "php.ini: ...".
+Result<HostEntry> read_host(const Value& value, const std::string& base);
+// Puts `place` before that of each of the host's settings.
+void locate_host(HostEntry& entry, const std::string& place);
+
+// A kind of value, as in kinds.h.
 struct Hosts {
-  using Type = std::vector<VirtualHost>;
-  static constexpr std::size_t kHostsMax = 10'000;
-  static constexpr std::string_view kKeys = "aliases, cert, key, root, preset, rules and env";
+  using Type = std::vector<HostEntry>;
   std::string_view placeholder;
 
   static std::string allowed() {
-    return fmt::format("a map of up to {} host names to their {}", kHostsMax, kKeys);
+    return fmt::format("a map of up to {} host names to their settings", kHostsMax);
   }
   static Result<Type> read(const Value& value, const std::string& base);
   static std::string show(const Type& hosts);
 };
-
-bool has_host_with_root(const Settings& settings);
-// Gives each host what it inherits from the server. It must come before any preset is applied.
-Result<> complete_hosts(Settings& settings);
-// The server's own root or, if it has none, the first host's.
-const std::string& main_root(const Settings& settings);
 
 }  // namespace velocity::settings

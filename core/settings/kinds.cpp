@@ -161,7 +161,7 @@ std::string Path::allowed() const {
 Result<std::string> Path::read(const Value& value, const std::string& base) const {
   if (!is_text(value) || word_of(value).empty()) return refuse(value, allowed());
   std::string path = make_absolute(value.text, base);
-  if (must == Must::kNothing) return path;
+  if (must == Must::kNothing || value.may_name_missing_file) return path;
 
   const std::string refusal = refuse(value, allowed()).value().message;
   struct stat status {};
@@ -212,6 +212,7 @@ Result<Pattern> Expression::read(const Value& value, const std::string& /*base*/
 }
 
 Result<std::string> UrlPath::read(const Value& value, const std::string& /*base*/) {
+  if (is_one_of(value, {"none", "false"})) return "";
   const std::string_view path = word_of(value);
   const bool is_printable = std::ranges::all_of(path, [](char c) { return c > ' ' && c < 127; });
   if (!is_text(value) || !path.starts_with('/') || !is_printable) return refuse(value, allowed());
@@ -222,9 +223,19 @@ Result<std::string> WarmupScript::read(const Value& value, const std::string& ba
   for (const char* name : {"auto", "laravel", "symfony", "composer", "wordpress"}) {
     if (is_one_of(value, {name})) return name;
   }
-  auto path = Path{Path::Must::kExist}.read(value, base);
-  if (path || value.text.find_first_of("./") != std::string::npos) return path;
-  return refuse(value, allowed());
+  if (is_one_of(value, {"none", "false"})) return "";
+  if (value.text.find_first_of("./") != std::string::npos)
+    return Path{Path::Must::kExist}.read(value, base);
+
+  // A bare word is more likely a misspelt name than a file that is missing.
+  auto path = Path{Path::Must::kExist}.read({value.shape, value.text}, base);
+  return path ? path : refuse(value, allowed());
+}
+
+Result<std::string> PhpSeries::read(const Value& value, const std::string& /*base*/) {
+  static const Pattern kForm = *Pattern::compile(R"(^\d{1,2}\.\d{1,2}\z)");
+  if (!kForm.is_found_in(word_of(value))) return refuse(value, allowed());
+  return std::string{word_of(value)};
 }
 
 Result<unsigned> FileMode::read(const Value& value, const std::string& /*base*/) {

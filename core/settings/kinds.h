@@ -163,7 +163,7 @@ struct UrlPath {
   using Type = std::string;
   std::string_view placeholder = "PATH";
 
-  static std::string allowed() { return "a path that starts with /, with any query"; }
+  static std::string allowed() { return "a path that starts with /, with any query, or none"; }
   static Result<std::string> read(const Value& value, const std::string& base);
   static std::string show(const std::string& path) { return path; }
 };
@@ -174,10 +174,19 @@ struct WarmupScript {
   std::string_view placeholder = "SCRIPT";
 
   static std::string allowed() {
-    return "auto, laravel, symfony, composer, wordpress or an existing file";
+    return "auto, laravel, symfony, composer, wordpress, none or an existing file";
   }
   static Result<std::string> read(const Value& value, const std::string& base);
   static std::string show(const std::string& script) { return script; }
+};
+
+struct PhpSeries {
+  using Type = std::string;
+  std::string_view placeholder = "SERIES";
+
+  static std::string allowed() { return "a series of PHP such as 8.4"; }
+  static Result<std::string> read(const Value& value, const std::string& base);
+  static std::string show(const std::string& series) { return series; }
 };
 
 struct FileMode {

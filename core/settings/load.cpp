@@ -3,27 +3,18 @@
 #include <algorithm>
 
 #include "core/settings/hosts.h"
+#include "core/settings/hosts_dir.h"
+#include "core/settings/inheritance.h"
 #include "core/settings/kinds.h"
 #include "core/settings/presets.h"
+#include "core/settings/text_file.h"
 #include "core/settings/unknown_names.h"
 #include "core/settings/velocity_ini.h"
-#include "core/system/files.h"
 
 namespace velocity::settings {
 namespace {
 
-Result<std::string> read_text_file(const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  Result<std::string> text = read_file(path);
-  if (!text) return text;
-  if (text->find('\0') != std::string::npos) {
-    return fail("{} holds NUL bytes, as UTF-16 does; save it as UTF-8", path);
-  }
-  if (text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
-  return text;
-}
-
-Result<Assignments> read_envvars(const Settings& sources) {
+Result<Assignments> read_envvars(const ServerSettings& sources) {
   if (sources.conf_dir.empty() && sources.config_file.empty()) return {};
   const std::string path =
       (sources.conf_dir.empty() ? directory_of(sources.config_file) : sources.conf_dir) +
@@ -48,7 +39,7 @@ Result<Assignments> read_velocity_ini(std::string_view text, const std::string& 
   return from_velocity_ini(std::move(entries), path, warnings, unknown);
 }
 
-Result<Assignments> read_config(const Settings& sources, std::vector<std::string>& warnings,
+Result<Assignments> read_config(const ServerSettings& sources, std::vector<std::string>& warnings,
                                 UnknownKeys unknown) {
   if (sources.config_file.empty()) return {};
   const Result<std::string> text = read_text_file(sources.config_file);
@@ -66,21 +57,34 @@ Assignments concatenate(std::initializer_list<const Assignments*> layers) {
 }
 
 // Of two assignments to one setting, the later wins.
-Result<Settings> settle(const Assignments& assignments) {
-  Settings settings;
+Result<Scopes> settle(const Assignments& assignments) {
+  Scopes scopes;
   for (auto next = assignments.begin(); next != assignments.end();) {
-    const auto& [setting, value, origin, base] = *next++;
-    if (const Result<> assigned = setting->assign(value, base, settings); !assigned) {
-      // The environment is not always the user's doing: Kubernetes sets VELOCITY_PORT=tcp://...
-      // for a service of that name. So a wrong variable counts only where it would have won.
-      const bool overridden =
-          std::ranges::count(next, assignments.end(), setting, &Assignment::setting) > 0;
-      if (origin.source == Origin::Source::kEnvironment && overridden) continue;
-      return fail("{}: {}", origin.place, assigned.error().message);
-    }
-    settings.origins[setting->name()] = origin;
+    const Assignment& each = *next++;
+    const Result<> assigned = assign(each, scopes);
+    if (assigned) continue;
+
+    // The environment is not always the user's doing: Kubernetes sets VELOCITY_PORT=tcp://...
+    // for a service of that name. So a wrong variable counts only where it would have won.
+    const bool overridden =
+        std::ranges::count(next, assignments.end(), each.setting, &Assignment::setting) > 0;
+    if (each.origin.source != Origin::Source::kEnvironment || !overridden)
+      return fail(assigned.error());
   }
-  return settings;
+  return scopes;
+}
+
+Result<ServerSettings> settle_server(const Assignments& assignments) {
+  return settle(assignments).map([](Scopes scopes) { return std::move(scopes.server); });
+}
+
+Result<> gather_hosts(Scopes& scopes, std::vector<std::string>& warnings) {
+  const std::string place = scopes.server.origin_of("Q.webserver.hosts").place;
+  for (HostEntry& entry : scopes.hosts) locate_host(entry, place);
+  if (scopes.server.hosts_dir.empty()) return {};
+  return read_hosts_dir(scopes.server.hosts_dir, warnings).map([&](std::vector<HostEntry> more) {
+    std::ranges::move(more, std::back_inserter(scopes.hosts));
+  });
 }
 
 Result<std::string> default_root(const std::string& directory) {
@@ -102,40 +106,42 @@ Result<Settings> load(const Invocation& invocation, std::vector<std::string>& wa
   // The settings that no file can hold come first: they say which files to read.
   Assignments keyless = concatenate({&environment, &flags});
   std::erase_if(keyless, [](const Assignment& each) { return !each.setting->key.empty(); });
-  const Result<Settings> sources = settle(keyless);
+  const Result<ServerSettings> sources = settle_server(keyless);
   if (!sources) return fail(sources.error());
   const Result<Assignments> envvars = read_envvars(*sources);
   if (!envvars) return fail(envvars.error());
   const Result<Assignments> config = read_config(*sources, warnings, UnknownKeys::kRefuse);
   if (!config) return fail(config.error());
 
-  Result<Settings> settings = settle(concatenate({&*envvars, &environment, &*config, &flags}));
-  if (!settings) return settings;
-  if (settings->root.empty()) {
+  Result<Scopes> scopes = settle(concatenate({&*envvars, &environment, &*config, &flags}));
+  if (!scopes) return fail(scopes.error());
+  if (auto gathered = gather_hosts(*scopes, warnings); !gathered) return fail(gathered.error());
+
+  if (scopes->application.root.empty()) {
     Result<std::string> root = default_root(invocation.directory);
-    if (!root && !has_host_with_root(*settings)) return fail(root.error());
-    settings->root = root.value_or("");
+    if (!root && std::ranges::none_of(scopes->hosts, has_root)) return fail(root.error());
+    scopes->application.root = root.value_or("");
   }
-  if (auto completed = complete_hosts(*settings); !completed) return fail(completed.error());
-  if (auto applied = apply_presets(*settings); !applied) return fail(applied.error());
-  std::ranges::move(suggest_presets(*settings), std::back_inserter(warnings));
+
+  Result<Settings> settings = make_applications(std::move(*scopes));
+  if (settings) std::ranges::move(suggest_presets(*settings), std::back_inserter(warnings));
   return settings;
 }
 
 Result<std::string> find_pid_file(const Invocation& invocation) {
   const auto settle_only = [](Assignments assignments, std::string_view flag) {
     std::erase_if(assignments, [&](const Assignment& each) { return each.setting->flag != flag; });
-    return settle(assignments);
+    return settle_server(assignments);
   };
   const Assignments flags = from_flags(invocation.flags, invocation.directory);
   const Assignments environment = from_environment(invocation.environment, invocation.directory);
 
-  Result<Settings> found = settle_only(flags, "--pid");
+  Result<ServerSettings> found = settle_only(flags, "--pid");
   if (found && found->pid_file.empty()) {
     std::vector<std::string> ignored;
     const Result<Assignments> config =
         settle_only(concatenate({&environment, &flags}), "--config")
-            .and_then([&](const Settings& sources) {
+            .and_then([&](const ServerSettings& sources) {
               return read_config(sources, ignored, UnknownKeys::kIgnore);
             });
     if (!config) return fail(config.error());

@@ -45,17 +45,17 @@ struct LogFormatName {
 
 std::vector<Setting> log_rows() {
   return {
-      row(&Settings::trusted_proxies, kAddressRanges,
+      row(&ConnectionSettings::trusted_proxies, kAddressRanges,
           {.key = "W.proxy.trusted", .help = "Whose X-Forwarded-For and X-Forwarded-Proto count."}),
-      row(&Settings::access_log, LogDestination{},
+      row(&LogSettings::access_log, LogDestination{},
           {.key = "W.log.access",
            .flag = "--access-log",
            .help = "Log each request: to --access-log=FILE, else in log.dir, else to standard "
                    "output.",
            .default_phrase = "only with log.dir"}),
-      row(&Settings::log_dir, Path{},
+      row(&LogSettings::log_dir, Path{},
           {.key = "W.log.dir", .help = "The directory that holds access.log."}),
-      row(&Settings::log_format, LogFormatName{},
+      row(&LogSettings::log_format, LogFormatName{},
           {.key = "W.log.format",
            .help = "The access log's format; json covers the error log too."}),
   };

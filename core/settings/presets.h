@@ -5,8 +5,6 @@
 
 namespace velocity::settings {
 
-constexpr std::string_view kNoPreset = "none";
-
 // A kind of value, as in kinds.h. Yields the name in lower case, and "" for "none".
 struct PresetName {
   using Type = std::string;
@@ -17,14 +15,14 @@ struct PresetName {
   static std::string show(const std::string& name) { return name; }
 };
 
-// Lays the server's preset, and each host's, under the settings that the user gave. The user's
-// rules stay in front of the preset's, and cookies and maps add up. A host takes from its preset
-// only what SiteSettings holds, and the directories that links may lead into.
-Result<> apply_presets(Settings& settings);
+// Lays the site's preset, if it has one, under the settings that the user gave. The user's rules
+// stay in front of the preset's, and cookies and variables add up.
+void apply_preset(Scopes& scopes);
 
-// A line for each site whose files show an application that has a preset, but which names none.
+// A line for each application whose files show an application that has a preset, but which names
+// none.
 std::vector<std::string> suggest_presets(const Settings& settings);
 // In place of that warning, for the start-up's lines, where a ready warm-up names the framework.
-std::string offer_preset(const Settings& settings);
+std::string offer_preset(const ApplicationSettings& application);
 
 }  // namespace velocity::settings

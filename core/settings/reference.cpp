@@ -58,6 +58,8 @@ The variables of settings that have a key are also read, last, from the file `en
 never executed.
 )";
 
+constexpr std::array kScopeNames{"server", "application", "site"};
+
 std::string code(std::string_view text) { return text.empty() ? "" : fmt::format("`{}`", text); }
 
 std::string flags_and_variables(const Setting& setting) {
@@ -77,9 +79,12 @@ std::string reference_page() {
   std::string page{kIntroduction};
   for (const Section& section : sections()) {
     page += fmt::format("\n## {}\n\n", section.title);
-    page += "| Key | Flag and variables | Default | Meaning | Takes |\n|---|---|---|---|---|\n";
+    page +=
+        "| Key | Scope | Flag and variables | Default | Meaning | Takes "
+        "|\n|---|---|---|---|---|---|\n";
     for (const Setting& setting : section.settings) {
-      page += fmt::format("| {} | {} | {} | {} | {} |\n", code(setting.key),
+      page += fmt::format("| {} | {} | {} | {} | {} | {} |\n", code(setting.key),
+                          kScopeNames.at(static_cast<std::size_t>(setting.scope)),
                           flags_and_variables(setting), setting.default_text(), setting.help,
                           setting.allowed);
     }

@@ -25,18 +25,42 @@ std::string show(const Field& field) {
   }
 }
 
-// `Owner` is Settings or one of its bases.
+// The struct that a field lies in gives its scope.
+template <class Owner>
+inline constexpr Scope kScopeOf =
+    std::is_same_v<Owner, SiteSettings>             ? Scope::kSite
+    : std::is_base_of_v<Owner, ApplicationSettings> ? Scope::kApplication
+                                                    : Scope::kServer;
+
+template <class Field, class Owner>
+auto& field_in(auto& scopes, Field Owner::*field) {
+  if constexpr (std::is_same_v<Owner, Scopes>) {
+    return scopes.*field;
+  } else if constexpr (kScopeOf<Owner> == Scope::kSite) {
+    return scopes.site.*field;
+  } else if constexpr (kScopeOf<Owner> == Scope::kApplication) {
+    return scopes.application.*field;
+  } else {
+    return scopes.server.*field;
+  }
+}
+
 template <class Field, class Owner, class Kind>
 Setting row(Field Owner::*field, Kind kind, const Description& description) {
   const auto assign = [field, kind](const Value& value, const std::string& base,
-                                    Settings& settings) -> Result<> {
+                                    Scopes& scopes) -> Result<> {
     auto checked = kind.read(value, base);
     if (!checked) return fail(checked.error());
-    store(settings.*field, std::move(*checked));
+    store(field_in(scopes, field), std::move(*checked));
     return {};
   };
-  return {description, kind.placeholder, kind.allowed(), assign,
-          [field](const Settings& settings) { return show<Kind>(settings.*field); }};
+  return {description,
+          kind.placeholder,
+          kind.allowed(),
+          kScopeOf<Owner>,
+          assign,
+          [field](const Scopes& from, Scopes& to) { field_in(to, field) = field_in(from, field); },
+          [field](const Scopes& scopes) { return show<Kind>(field_in(scopes, field)); }};
 }
 
 inline constexpr Path kDirectory{Path::Must::kBeDirectory};

@@ -126,7 +126,7 @@ Result<Rules::Type> Rules::read(const Value& value, const std::string& base) {
     auto rule = read_rule(entry, base);
     if (!rule) return fail("{}: {}", origin, rule.error().message);
     rule->origin = origin;
-    rules.push_back(std::move(*rule));
+    rules.push_back(std::make_shared<const Rule>(std::move(*rule)));
   }
   return rules;
 }

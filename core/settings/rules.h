@@ -7,7 +7,7 @@ namespace velocity::settings {
 
 // Each rule's origin is "rule N".
 struct Rules {
-  using Type = std::vector<Rule>;
+  using Type = RuleList;
   static constexpr std::size_t kRulesMax = 10'000;
   std::string_view placeholder;
 

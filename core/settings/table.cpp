@@ -20,9 +20,9 @@ constexpr Pairs kIniValues{.true_text = "1", .false_text = "0"};
 
 std::vector<Setting> sources() {
   return {
-      row(&Settings::config_file, kFile,
+      row(&ServerSettings::config_file, kFile,
           {.flag = "--config", .help = "A JSON file of settings, or Exponential's velocity.ini."}),
-      row(&Settings::conf_dir, kDirectory,
+      row(&ServerSettings::conf_dir, kDirectory,
           {.flag = "--conf-dir",
            .help = "Where the envvars file lies.",
            .default_phrase = "beside the --config file"}),
@@ -31,32 +31,32 @@ std::vector<Setting> sources() {
 
 std::vector<Setting> serving() {
   return {
-      row(&Settings::root, kDirectory,
+      row(&DirectorySettings::root, kDirectory,
           {.key = "W.root",
            .flag = "--root",
            .help = "The document root. It may be a link.",
            .default_phrase = "./public, else ./web"}),
-      row(&Settings::preset, PresetName{},
+      row(&SiteSettings::preset, PresetName{},
           {.key = "W.preset", .flag = "--preset", .help = "Safe rules for that application."}),
-      row(&Settings::host, IpAddress{},
+      row(&ListenSettings::host, IpAddress{},
           {.key = "W.host", .flag = "--host", .help = "The address to listen on."}),
-      row(&Settings::port, Number{.most = 65535},
+      row(&ListenSettings::port, Number{.most = 65535},
           {.key = "W.port", .flag = "--port", .help = "The port; 0 picks a free one."}),
-      row(&Settings::socket, Path{},
+      row(&ListenSettings::socket, Path{},
           {.key = "W.socket",
            .flag = "--socket",
            .help = "A Unix socket to listen on, in place of the address and port."}),
-      row(&Settings::socket_mode, FileMode{},
+      row(&ListenSettings::socket_mode, FileMode{},
           {.key = "W.socketMode", .flag = "--socket-mode", .help = "That socket's permissions."}),
-      row(&Settings::reuse_port, Switch{},
+      row(&ListenSettings::reuse_port, Switch{},
           {.key = "W.reusePort",
            .flag = "--reuse-port",
            .help = "Share the port with other servers too."}),
-      row(&Settings::follow_symlinks, Symlinks{},
+      row(&DirectorySettings::follow_symlinks, Symlinks{},
           {.key = "W.followSymlinks",
            .help = "Where any link may lead, besides the root. false refuses root's own links too.",
            .default_phrase = "only links that root alone controls lead out"}),
-      row(&Settings::accel_mappings, PrefixMap{},
+      row(&DirectorySettings::accel_mappings, PrefixMap{},
           {.key = "W.accel.mappings",
            .help = "Where the files lie that scripts name in X-Accel-Redirect."}),
   };
@@ -64,81 +64,85 @@ std::vector<Setting> serving() {
 
 std::vector<Setting> https() {
   return {
-      row(&Settings::https_port, Number{.most = 65535},
+      row(&ListenSettings::https_port, Number{.most = 65535},
           {.key = "Q.web.https.port",
            .flag = "--https-port",
            .help = "The HTTPS port; 0 picks a free one."}),
-      row(&Settings::cert_file, Path{},
+      row(&TlsSettings::cert_file, Path{},
           {.key = "Q.web.https.cert",
            .flag = "--cert",
            .help = "The certificate and its chain, in PEM.",
            .default_phrase = "a self-signed one"}),
-      row(&Settings::key_file, Path{},
+      row(&TlsSettings::key_file, Path{},
           {.key = "Q.web.https.key",
            .flag = "--key",
            .help = "Its private key, in PEM.",
            .default_phrase = "in the certificate's file"}),
-      row(&Settings::hosts, Hosts{},
-          {.key = "W.hosts", .help = "Host names that have a certificate or a site of their own."}),
-      row(&Settings::ktls, KernelTlsUse{},
+      row(&Scopes::hosts, Hosts{},
+          {.key = "W.hosts",
+           .help = "Host names that have a certificate, a site or an application of their own."}),
+      row(&ServerSettings::hosts_dir, kDirectory,
+          {.key = "W.hostsDir",
+           .help = "A directory of more hosts, each in a file such as shop.example.json."}),
+      row(&TlsSettings::ktls, KernelTlsUse{},
           {.key = "Q.web.https.ktls",
            .help = "Whether the kernel encrypts; on refuses to start without it."}),
-      row(&Settings::http2, Switch{},
+      row(&ConnectionSettings::http2, Switch{},
           {.key = "Q.web.http2.enabled", .help = "HTTP/2, over TLS and by prior knowledge."}),
   };
 }
 
 std::vector<Setting> processes() {
   return {
-      row(&Settings::instances, NumberOrCores{{.least = 1, .most = kInstancesMax}},
+      row(&InstanceSettings::instances, NumberOrCores{{.least = 1, .most = kInstancesMax}},
           {.key = "W.instances",
            .flag = "--instances",
            .help = "Event loops; auto is one for each usable core."}),
-      row(&Settings::pin, Cpus{},
+      row(&InstanceSettings::pin, Cpus{},
           {.key = "W.pin",
            .flag = "--pin",
            .help = "Give each instance and its workers their own CPUs; --pin=0-3,8 names them."}),
-      row(&Settings::event_loop, LoopName{},
+      row(&InstanceSettings::event_loop, LoopName{},
           {.key = "W.eventLoop",
            .flag = "--event-loop",
            .help = "auto takes io_uring where it is allowed, and else epoll.",
            .other_variables = {"QBIX_EVENT_LOOP"}}),
-      row(&Settings::user, kAccount,
+      row(&UserSettings::user, kAccount,
           {.key = "W.user",
            .flag = "--user",
-           .help = "Whom instances and workers run as.",
+           .help = "Whom PHP runs as.",
            .default_phrase = "the root's owner; www-data or nobody if that is root",
            .other_variables = {"VC_RUN_USER", "QBIX_RUN_USER"}}),
-      row(&Settings::group, kAccount,
+      row(&UserSettings::group, kAccount,
           {.key = "W.group",
            .flag = "--group",
-           .help = "The group of instances and workers.",
+           .help = "The group that PHP runs as.",
            .default_phrase = "a named user's own, else the root's",
            .other_variables = {"VC_RUN_GROUP", "QBIX_RUN_GROUP"}}),
-      row(&Settings::allow_root_workers, Switch{},
+      row(&ServerSettings::allow_root_workers, Switch{},
           {.key = "W.allowRootWorkers",
            .flag = "--allow-root-workers",
            .help = "Accept root as that user or group, also as the root's owner."}),
-      row(&Settings::writable, ListOf<Path>{},
+      row(&DirectorySettings::writable, ListOf<Path>{},
           {.key = "W.writable", .help = "Directories that are handed to that user at the start."}),
-      row(&Settings::app_cache_dir, Path{},
+      row(&DirectorySettings::app_cache_dir, Path{},
           {.key = "Q.web.appCache.dir", .help = "One more directory for the list in writable."}),
   };
 }
 
 std::vector<Setting> operation() {
   return {
-      row(&Settings::pid_file, Path{},
+      row(&ServerSettings::pid_file, Path{},
           {.key = "W.pidFile",
            .flag = "--pid",
            .help = "The pid file, which names the server to start, stop, reload and status."}),
-      row(&Settings::health_path, UrlPath{},
+      row(&ApplicationSettings::health_path, UrlPath{},
           {.key = "W.health.path",
            .help = "What new code must answer with 2xx before a reload switches to it."}),
-      row(&Settings::stop_delay, Seconds{},
+      row(&StopSettings::stop_delay, Seconds{},
           {.key = "W.stopDelay",
            .help = "How long to go on serving after SIGTERM, with /Q/health at 503."}),
-      row(&Settings::stop_timeout, Seconds{},
+      row(&StopSettings::stop_timeout, Seconds{},
           {.key = "W.stopTimeout",
            .help = "How long running requests may take after that and, if set, after a reload."}),
   };
@@ -147,18 +151,18 @@ std::vector<Setting> operation() {
 // The tokens have no flag, which ps would show.
 std::vector<Setting> diagnostics() {
   return {
-      row(&Settings::token, Secret{},
+      row(&TokenSettings::token, Secret{},
           {.key = "Q.dashboard.token",
            .help = "Opens the panel and the other routes below /Q/.",
            .default_phrase = "a random one, which velocity token prints",
            .own_variable = kTokenVariable}),
-      row(&Settings::metrics_token, Secret{},
+      row(&TokenSettings::metrics_token, Secret{},
           {.key = "Q.dashboard.metricsToken", .help = "Opens /Q/metrics alone."}),
-      row(&Settings::admin_listen, AddressAndPort{},
+      row(&ListenSettings::admin_listen, AddressAndPort{},
           {.key = "W.admin.listen", .help = "Takes all of /Q/ off the public ports, to here."}),
-      row(&Settings::slow_log, Seconds{},
+      row(&PhpSettings::slow_log, Seconds{},
           {.key = "W.slowLog", .help = "Log the PHP backtrace of a request that runs this long."}),
-      row(&Settings::probe, ProbeName{},
+      row(&ServerSettings::probe, ProbeName{},
           {.key = "W.probe",
            .help = "How memory and sockets are watched; auto takes eBPF where it is allowed."}),
   };
@@ -166,34 +170,39 @@ std::vector<Setting> diagnostics() {
 
 std::vector<Setting> pool() {
   return {
-      row(&Settings::workers, Number{.least = 1, .most = kWorkersMax},
+      row(&PoolSettings::workers, Number{.least = 1, .most = kWorkersMax},
           {.key = "W.workers",
            .flag = "--workers",
            .help = "PHP workers for each instance.",
            .default_phrase = "by memory and cores"}),
-      row(&Settings::spare_workers, Number{.most = kWorkersMax},
+      row(&PoolSettings::spare_workers, Number{.most = kWorkersMax},
           {.key = "W.spareWorkers",
-           .help = "Above 0, only this many start, and the rest are forked on demand."}),
-      row(&Settings::idle_worker_timeout, Seconds{},
+           .help = "Above 0, only this many start, and the rest are forked on demand.",
+           .default_phrase = "0, or 1 with several applications"}),
+      row(&ApplicationSettings::idle_timeout, Seconds{},
+          {.key = "W.idleTimeout",
+           .help = "How long an application may go without a PHP request before it sleeps.",
+           .default_phrase = "600; never for the only one, or one with a warm-up"}),
+      row(&PoolSettings::idle_worker_timeout, Seconds{},
           {.key = "W.idleWorkerTimeout", .help = "How long a worker beyond the spares may idle."}),
-      row(&Settings::max_requests, Number{},
+      row(&PoolSettings::max_requests, Number{},
           {.key = "W.maxRequests", .help = "Requests after which a worker is replaced."}),
-      row(&Settings::request_timeout, Seconds{},
+      row(&PoolSettings::request_timeout, Seconds{},
           {.key = "W.requestTimeout",
            .help = "How long a script may run on the wall clock; beyond it 504. Unless this is "
                    "set, a script that raises its own limit, or still sends, runs on."}),
-      row(&Settings::worker_memory_ceiling_mb, Number{},
+      row(&PhpSettings::worker_memory_ceiling_mb, Number{},
           {.key = "W.workerMemoryCeiling",
            .help = "A worker whose heap a request leaves above this many MB is replaced.",
            .default_phrase = "256, or 3/4 of memory_limit if lower"}),
-      row(&Settings::max_pending, Number{},
+      row(&PoolSettings::max_pending, Number{},
           {.key = "W.maxPending",
            .help = "Requests that may wait for a worker in each instance; beyond it 503.",
            .default_phrase = "4 times maxConnections"}),
-      row(&Settings::queue_timeout, Seconds{},
+      row(&PoolSettings::queue_timeout, Seconds{},
           {.key = "W.queueTimeout",
            .help = "How long a request may wait for a worker; beyond it 503."}),
-      row(&Settings::zygote, Switch{},
+      row(&PoolSettings::zygote, Switch{},
           {.key = "W.zygote",
            .help = "If false, each worker has an OPcache and a warm-up of its own."}),
   };
@@ -201,63 +210,63 @@ std::vector<Setting> pool() {
 
 std::vector<Setting> modes() {
   return {
-      row(&Settings::warmup, WarmupScript{},
+      row(&WarmupSettings::warmup, WarmupScript{},
           {.key = "W.warmup",
            .flag = "--warmup",
            .help = "Runs once, and leaves the state in which every request begins: a script, or "
-                   "auto, laravel, symfony, composer or wordpress."}),
-      row(&Settings::warmup_trust, ListOf<Text>{{.phrase = "a class's name"}, ','},
+                   "auto, laravel, symfony, composer, wordpress or none."}),
+      row(&WarmupSettings::warmup_trust, ListOf<Text>{{.phrase = "a class's name"}, ','},
           {.key = "W.warmupTrust",
            .help = "Providers and bundles that are safe to run once, whatever they read."}),
-      row(&Settings::preload, kFile,
+      row(&WarmupSettings::preload, kFile,
           {.key = "W.preload", .help = "A script that runs just before the warm-up."}),
-      row(&Settings::warmup_as_user, Switch{},
+      row(&WarmupSettings::warmup_as_user, Switch{},
           {.key = "W.warmupAsUser", .help = "If false, the warm-up and preload run as root."}),
-      row(&Settings::warmup_timeout, Seconds{},
+      row(&WarmupSettings::warmup_timeout, Seconds{},
           {.key = "W.warmupTimeout", .help = "How long the warm-up and preload may take."}),
-      row(&Settings::warmup_learn, Switch{},
+      row(&WarmupSettings::warmup_learn, Switch{},
           {.key = "W.warmupLearn",
            .help = "Also warm the classes and regular expressions that requests load.",
            .default_phrase = "true for a ready warm-up"}),
-      row(&Settings::fork_per_request, Switch{},
+      row(&PoolSettings::fork_per_request, Switch{},
           {.key = "W.forkPerRequest", .help = "Give each request a new process."}),
-      row(&Settings::keep_globals, ListOf<Text>{{.phrase = "a variable's name"}, ','},
+      row(&PhpSettings::keep_globals, ListOf<Text>{{.phrase = "a variable's name"}, ','},
           {.key = "W.keepGlobals",
            .flag = "--keep-globals",
            .help = "Globals that are copied to the same worker's next request."}),
-      row(&Settings::stat_ttl, Seconds{.most = 10},
+      row(&PhpSettings::stat_ttl, Seconds{.most = 10},
           {.key = "Q.compat.statTtl", .help = "How long a worker keeps facts about files."}),
-      row(&Settings::cgi_patterns, ListOf<Expression>{},
+      row(&SiteSettings::cgi_patterns, ListOf<Expression>{},
           {.key = "W.cgi.patterns", .help = "Paths whose scripts run in a php-cgi process."}),
-      row(&Settings::cgi_binary, Text{.phrase = "a program's name or path"},
+      row(&PhpSettings::cgi_binary, Text{.phrase = "a program's name or path"},
           {.key = "W.cgi.binary", .help = "The php-cgi that runs cgi.patterns."}),
   };
 }
 
 std::vector<Setting> limits() {
   return {
-      row(&Settings::max_connections, Number{},
+      row(&ConnectionSettings::max_connections, Number{},
           {.key = "W.maxConnections",
            .help = "Connections for each instance. Beyond it an idle one makes room, or the "
                    "newcomer gets 503."}),
-      row(&Settings::keep_alive_max, Number{},
+      row(&ConnectionSettings::keep_alive_max, Number{},
           {.key = "W.keepAlive.max", .help = "Requests on one connection."}),
-      row(&Settings::keep_alive_timeout, Seconds{},
+      row(&ConnectionSettings::keep_alive_timeout, Seconds{},
           {.key = "W.keepAlive.timeout", .help = "How long an idle connection stays open."}),
-      row(&Settings::read_timeout, Seconds{},
+      row(&ConnectionSettings::read_timeout, Seconds{},
           {.key = "W.timeout.read", .help = "How long a client may stall while sending."}),
-      row(&Settings::write_timeout, Seconds{},
+      row(&ConnectionSettings::write_timeout, Seconds{},
           {.key = "W.timeout.write", .help = "How long a client may stall while receiving."}),
-      row(&Settings::max_body_mb, Number{},
+      row(&ConnectionSettings::max_body_mb, Number{},
           {.key = "W.maxBodySize",
            .help = "The largest request body in MB; beyond it 413. Below it PHP's limits apply.",
            .default_phrase = "1024, or post_max_size if higher"}),
-      row(&Settings::spool_dir, kDirectory,
+      row(&SpoolSettings::spool_dir, kDirectory,
           {.key = "W.spool.dir",
            .help = "Where large bodies and the responses to slow readers wait."}),
-      row(&Settings::spool_memory_mb, Number{},
+      row(&SpoolSettings::spool_memory_mb, Number{},
           {.key = "W.spool.memory", .help = "MB that an instance spools in memory before files."}),
-      row(&Settings::spool_max_mb, Number{},
+      row(&SpoolSettings::spool_max_mb, Number{},
           {.key = "W.spool.max",
            .help = "MB that an instance spools. Beyond it uploads get 503 and workers pause."}),
   };
@@ -265,21 +274,25 @@ std::vector<Setting> limits() {
 
 std::vector<Setting> php() {
   return {
-      row(&Settings::php_ini, kFile,
+      row(&PhpSettings::php_version, PhpSeries{},
+          {.key = "W.php.version",
+           .help = "Which of the installed builds of velocity-php runs it.",
+           .default_phrase = "the one that came with the server"}),
+      row(&PhpSettings::php_ini, kFile,
           {.key = "W.php.ini",
            .flag = "--php-ini",
            .help = "The php.ini to use.",
            .default_phrase = "PHP's own search, PHPRC included"}),
-      row(&Settings::php_values, kIniValues,
+      row(&PhpSettings::php_values, kIniValues,
           {.key = "W.php.values",
            .flag = "--define",
            .short_flag = "-d",
            .help = "Ini values, over those of php.ini. Repeat the flag for more."}),
-      row(&Settings::php_admin_values, kIniValues,
+      row(&PhpSettings::php_admin_values, kIniValues,
           {.key = "W.php.adminValues", .help = "Ini values that scripts cannot change."}),
-      row(&Settings::env, Pairs{},
+      row(&PhpSettings::env, Pairs{},
           {.key = "W.env", .help = "Variables for $_SERVER and getenv()."}),
-      row(&Settings::debug, Switch{},
+      row(&PhpSettings::debug, Switch{},
           {.key = "W.debug",
            .flag = "--debug",
            .help = "Show uncaught errors, with their trace, in the response."}),
@@ -320,12 +333,28 @@ const std::vector<const Setting*>& all_settings() {
   return kAll;
 }
 
+Result<> assign(const Assignment& assignment, Scopes& scopes) {
+  const auto& [setting, value, origin, base] = assignment;
+  if (const Result<> assigned = setting->assign(value, base, scopes); !assigned) {
+    return fail("{}: {}", origin.place, assigned.error().message);
+  }
+  scopes.origins_in(setting->scope).origins[setting->name()] = origin;
+  return {};
+}
+
 std::string full_key(std::string_view key) {
   if (!equals_ignoring_case(key.substr(0, key.find('.')), "W")) return std::string{key};
   return fmt::format("Q.webserver{}", key.substr(1));
 }
 
 std::string Setting::name() const { return key.empty() ? std::string{flag} : full_key(key); }
+
+std::string_view Setting::host_key() const {
+  for (const std::string_view prefix : {"W.", "Q.web.", "Q."}) {
+    if (key.starts_with(prefix)) return key.substr(prefix.size());
+  }
+  return key;
+}
 
 std::string Setting::variable() const {
   if (flag.empty()) return std::string{own_variable};
@@ -335,7 +364,7 @@ std::string Setting::variable() const {
 }
 
 std::string Setting::default_text() const {
-  const std::string text = default_phrase.empty() ? show(Settings{}) : std::string{default_phrase};
+  const std::string text = default_phrase.empty() ? show(Scopes{}) : std::string{default_phrase};
   return text.empty() ? "none" : text;
 }
 

@@ -48,7 +48,7 @@ std::string without_key_prefix(std::string_view key) {
 bool was_meant_for(const Setting& setting, const std::string& key, const Value& value,
                    const std::string& base) {
   const auto is_accepted = [&] {
-    Settings scratch;
+    Scopes scratch;
     return setting.assign(value, base, scratch).has_value();
   };
   const std::string name = setting.name();

@@ -14,6 +14,8 @@ struct Value {
   std::string text;          // "true" or "false" for a boolean.
   std::vector<Value> items;  // In the order written, repeated names included.
   std::string name;          // Of an item in a map.
+  // A file that one host lacks must not stop the others, so its application looks for it later.
+  bool may_name_missing_file = false;
 };
 
 Value text_value(std::string text);

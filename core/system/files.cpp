@@ -1,6 +1,8 @@
 #include "core/system/files.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
 
 #include <array>
 
@@ -35,6 +37,22 @@ Result<> write_all(int fd, std::string_view bytes) {
     bytes.remove_prefix(written);
   }
   return {};
+}
+
+Result<Fd> make_memory_file(std::string_view bytes) {
+  Fd file{::memfd_create("velocity-config", MFD_CLOEXEC)};
+  if (!file) return fail_errno("cannot create a file in memory");
+  if (auto written = write_all(file.borrow(), bytes); !written) return fail(written.error());
+  ::lseek(file.borrow(), 0, SEEK_SET);
+  return file;
+}
+
+Result<std::string> path_of(int fd) {
+  const std::string link = fmt::format("/proc/self/fd/{}", fd);
+  std::array<char, PATH_MAX> path;
+  const ssize_t length = ::readlink(link.c_str(), path.data(), path.size());
+  if (length < 0) return fail_errno("cannot read {}", link);
+  return std::string(path.data(), length);
 }
 
 }  // namespace velocity

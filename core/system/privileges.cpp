@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <linux/capability.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -37,6 +38,26 @@ Result<> become(const Identity& identity) {
     return fail("root could be regained after becoming {}:{}", identity.user, identity.group);
   }
   return {};
+}
+
+FileAccessAs::FileAccessAs(const Identity& identity) {
+  if (::geteuid() != 0) return;
+  own_groups_.resize(::getgroups(0, nullptr));
+  own_groups_.resize(::getgroups(static_cast<int>(own_groups_.size()), own_groups_.data()));
+  is_in_force_ = ::setgroups(identity.groups.size(), identity.groups.data()) == 0;
+
+  // These two report no failure, only the earlier id.
+  ::setfsgid(identity.gid);
+  ::setfsuid(identity.uid);
+  is_in_force_ &= static_cast<gid_t>(::setfsgid(identity.gid)) == identity.gid &&
+                  static_cast<uid_t>(::setfsuid(identity.uid)) == identity.uid;
+}
+
+FileAccessAs::~FileAccessAs() {
+  if (::geteuid() != 0) return;
+  ::setfsuid(0);
+  ::setfsgid(::getegid());
+  ::setgroups(own_groups_.size(), own_groups_.data());
 }
 
 Result<> renounce_capabilities() {

@@ -144,7 +144,7 @@ class Velocity(Server):
     def reload(self, settings: Mapping[str, object] | None = None) -> str | None:
         """Changes these settings and reloads. Returns the reason if that fails.
 
-        Otherwise the old instances have been told to drain, and may still be there.
+        Otherwise the old release has been told to drain, and may still be there.
         """
         self._settings.update(settings or {})
         self._write_config()
@@ -162,10 +162,16 @@ class Velocity(Server):
 
     def replace(self, settings: Mapping[str, object] | None = None) -> None:
         """A reload that must succeed. Returns when the old generation has gone."""
-        old = {*self.instances, self.master, self.zygote, *self.workers}
+        old = {self.master, self.zygote, *self.workers}
+        count = len(self.instances)
         reason = self.reload(settings)
         assert reason is None, reason
-        wait_until(lambda: not old & set(self.pids), "the old generation to end")
+        wanted = self._settings.get("instances")
+        count = wanted if isinstance(wanted, int) else count
+        wait_until(
+            lambda: not old & set(self.pids) and len(self.instances) == count,
+            "the old generation to end",
+        )
 
     def _write_config(self) -> Path:
         config = self.directory / "velocity.json"

@@ -37,7 +37,8 @@ constexpr int kEchoIntervalMs = 50;
 // The supervisor reports what is wrong with the settings.
 Duration longest_start(const settings::Invocation& invocation) {
   std::vector<std::string> ignored;
-  const Settings settings = settings::load(invocation, ignored).value_or(Settings{});
+  const auto loaded = settings::load(invocation, ignored);
+  const WarmupSettings settings = loaded ? loaded->applications.front() : ApplicationSettings{};
   const WarmupConfig warmup{.script = settings.warmup,
                             .preload = settings.preload,
                             .timeout_seconds = in_seconds(settings.warmup_timeout)};

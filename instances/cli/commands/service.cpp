@@ -52,7 +52,7 @@ Result<int> run_start(const Invocation& invocation, const CommandOptions& /*opti
   if (!files && files.error().code == ENOENT) {
     std::vector<std::string> ignored;
     files = settings::load(invocation, ignored)
-                .and_then(make_pid_directory)
+                .and_then([](const Settings& loaded) { return make_pid_directory(loaded.server); })
                 .and_then([&] { return settings::find_pid_file(invocation); })
                 .and_then(RunFiles::beside);
   }
@@ -67,19 +67,27 @@ Result<int> run_stop(const Invocation& invocation, const CommandOptions& /*optio
   return print_and_exit(fmt::format("Nothing to stop: {}\n", describe_absence(stopped.error())));
 }
 
-Result<int> run_reload(const Invocation& invocation, const CommandOptions& /*options*/) {
+Result<int> run_reload(const Invocation& invocation, const CommandOptions& options) {
   const auto pid_file = settings::find_pid_file(invocation);
   if (!pid_file) return fail(pid_file.error());
   if (const auto record = recorded_invocation(*pid_file)) warn_of_new_flags(invocation, *record);
 
-  const auto warnings = ask_server(*pid_file, "reload");
+  std::string request = "reload";
+  if (const auto names = options.find("--app"); names != options.end()) {
+    if (names->second.size() > 1)
+      return fail("--app is given {} times; deploy one application at a time",
+                  names->second.size());
+    request = "deploy " + names->second.front();
+    std::ranges::transform(request, request.begin(), to_lower);
+  }
+  const auto warnings = ask_server(*pid_file, request);
   if (!warnings) {
     const Error& error = warnings.error();
     return fail("{}", means_not_running(error) ? describe_absence(error) : error.message);
   }
   for (std::string_view rest = *warnings; !rest.empty();)
     log::warning("{}", take_until(rest, '\n'));
-  return print_and_exit("Reloaded.\n");
+  return print_and_exit(options.contains("--app") ? "Deployed.\n" : "Reloaded.\n");
 }
 
 Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*options*/) {

@@ -55,8 +55,8 @@ Result<JobSettings> read_job_options(CommandOptions options) {
   return job;
 }
 
-Result<Settings> read_php_flags(const settings::Invocation& invocation) {
-  Settings php;
+Result<PhpSettings> read_php_flags(const settings::Invocation& invocation) {
+  settings::Scopes php;
   for (const auto& [setting, value, origin, base] :
        settings::from_flags(invocation.flags, invocation.directory)) {
     const std::string_view flag = setting->flag;
@@ -67,7 +67,7 @@ Result<Settings> read_php_flags(const settings::Invocation& invocation) {
       return fail("{}: {}", origin.place, assigned.error().message);
     }
   }
-  return php;
+  return php.application;
 }
 
 Fd take_signals_for_job() {

@@ -1,13 +1,12 @@
 #include "instances/cli/commands/url_route.h"
 
-#include <grp.h>
-#include <sys/fsuid.h>
-
 #include "core/base/text.h"
 #include "core/codec/request_checks.h"
 #include "core/http/path.h"
 #include "core/routing/decision.h"
 #include "instances/server/site/file_cache.h"
+#include "instances/shared/config/host_table.h"
+#include "instances/supervisor/application/release_paths.h"
 
 namespace velocity {
 namespace {
@@ -33,15 +32,13 @@ bool is_well_formed(const trial::Question& question) {
          is_valid_host(question.host);
 }
 
-// Root could read files that an instance cannot.
-Decision decide_as_worker(const Identity& identity, Decider& decider, const Visit& visit) {
-  ::setgroups(identity.groups.size(), identity.groups.data());
-  ::setfsgid(identity.gid);
-  ::setfsuid(identity.uid);
-  const Decision decision = decider.decide(visit);
-  ::setfsuid(::geteuid());
-  ::setfsgid(::getegid());
-  return decision;
+// As the supervisor would send them.
+Directories open_directories(const ReleasePaths& paths, bool isolates) {
+  Directories directories{paths, isolates};
+  for (std::size_t i = 0; isolates && i < paths.directories.size(); ++i) {
+    directories.take(i, open_directory(paths.directories[i], paths.reader), Clock::now());
+  }
+  return directories;
 }
 
 std::string describe_route(const Decision& decision, const std::string& root,
@@ -77,31 +74,42 @@ std::vector<std::string> describe_rules(const Decision& decision) {
 
 }  // namespace
 
-UrlRoute route_url(const InstanceConfig& config, std::string_view url) {
+UrlRoute route_url(const Plan& plan, std::string_view url) {
   trial::Question question = split_url(url);
   const std::string target = question.target;
   std::string path;
   if (!is_well_formed(question) || !normalise_path(target, path)) return {target, "status 400"};
-  if (config.site.has_own_routes && path.starts_with("/Q/")) {
+  const EdgeConfig& config = plan.edge.config;
+  if (config.settings.admin_listen.empty() && path.starts_with("/Q/"))
     return {target, "the server's own route"};
-  }
+  const std::optional<SiteAddress> address = HostTable{config}.find(question.host);
+  if (!address)
+    return {target, "status 404", {}, {R"(by the rule for unknown hosts: {"status": 404})"}};
+  const Result<ApplicationPlan>& application = plan.applications[address->application].plan;
+  if (!application) return {target, "status 503, as " + application.error().message};
 
-  const SiteConfig& site = config.site_for(question.host);
+  const ReleasePaths& paths = application->release.paths;
+  const Directories directories = open_directories(paths, config.isolates);
+  const MediaTypes media_types;
   const Time now = Clock::now();
-  FileCache files{site, now};
-  Decider decider{site.settings, site.cgi_patterns, files};
+  FileCache::Budget budget;
+  FileCache files{paths.root, {directories, paths.follow_symlinks, media_types, now}, budget};
+  Decider decider{application->settings->sites[address->site], files};
+  const FileAccessAs access{config.identity};  // Root could read files that an instance cannot.
   const Decision decision =
-      decide_as_worker(config.identity, decider,
-                       {path, target, question.host, question.remote_address, question.secure});
-  UrlRoute found{.target = target,
-                 .description = describe_route(decision, site.root, config.settings.cgi_binary),
-                 .rules = describe_rules(decision)};
+      decider.decide({path, target, question.host, question.remote_address, question.secure});
+
+  UrlRoute found{
+      .target = target,
+      .description = describe_route(decision, paths.root, application->zygote.cgi_binary),
+      .rules = describe_rules(decision),
+      .application = &*application};
   if (const auto* script = std::get_if<route::Script>(&decision.route)) {
-    question.document_root = site.root;
+    question.document_root = paths.root;
     question.script_name = script->name;
     question.path_info = script->path_info;
     if (decision.query) question.rewritten_query = fmt::format("?{}", *decision.query);
-    question.site = site.index;
+    question.site = address->site;
     question.by_cgi = decision.by_cgi;
     found.question = std::move(question);
   }

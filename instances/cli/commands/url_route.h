@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "instances/cli/trial/answer.h"
-#include "instances/shared/config/instance_config.h"
+#include "instances/supervisor/lifecycle/plan.h"
 
 namespace velocity {
 
@@ -13,9 +13,10 @@ struct UrlRoute {
   std::string description;                  // Such as "file /srv/a.css" or "status 404".
   std::optional<trial::Question> question;  // If a script answers.
   std::vector<std::string> rules;           // A line for each that applies, the deciding one last.
+  const ApplicationPlan* application = nullptr;  // That of the question.
 };
 
 // `url` is a path with any query, or a full URL, which also gives the Host and the scheme.
-UrlRoute route_url(const InstanceConfig& config, std::string_view url);
+UrlRoute route_url(const Plan& plan, std::string_view url);
 
 }  // namespace velocity

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/pool/pool_size.h"
 #include "instances/cli/arguments/output.h"
 #include "instances/cli/doctor/kernel_checks.h"
 #include "instances/cli/doctor/permission_checks.h"
@@ -17,11 +18,47 @@ void add(Findings& findings, const Findings& more) {
 
 // What has a check of its own is left out, so that its failure does not hide the other checks.
 Result<Plan> plan_leniently(Settings settings) {
-  settings.ktls = KernelTls::kOff;
-  const unsigned workers = std::exchange(settings.workers, 0);
-  Result<Plan> plan = make_plan(std::move(settings), nullptr);
-  if (plan) plan->instance.settings.workers = workers;
-  return plan;
+  settings.server.ktls = KernelTls::kOff;
+  for (ApplicationSettings& application : settings.applications) application.workers = 0;
+  return make_plan(std::move(settings));
+}
+
+// One of several that fails does not stop the server.
+Findings named(Findings findings, const std::string& application) {
+  for (Finding& finding : findings) {
+    finding.text.insert(0, application + ": ");
+    if (finding.verdict == Verdict::kFailure) finding.verdict = Verdict::kWarning;
+  }
+  return findings;
+}
+
+Findings examine_applications(Plan& plan, const Settings& settings) {
+  Findings findings;
+  std::vector<const ApplicationPlan*> plans;
+  for (std::size_t index = 0; PlannedApplication & planned : plan.applications) {
+    const unsigned workers = settings.applications[index++].workers;
+    const std::string& name = planned.settings->name;
+    if (!planned.plan) {
+      add(findings, named({{Verdict::kFailure, "Settings", planned.plan.error().message,
+                            "correct that; it answers 503 until then"}},
+                          name));
+      continue;
+    }
+
+    ApplicationPlan& application = *planned.plan;
+    PhpFindings php = check_php(*application.php, application.zygote);
+    const auto [memory_bytes, cores, instances] = plan.context.resources;
+    application.release.pool.settings.workers =
+        workers != 0 ? workers
+                     : automatic_size({memory_bytes, php.zygote_bytes}, cores, instances).workers;
+    plans.push_back(&application);
+    add(php.findings, check_permissions(application));
+    add(findings, plan.context.is_only ? php.findings : named(php.findings, name));
+  }
+
+  Findings all = check_limits(needs_of(plans, plan.context), plan.settings, plan.edge.socket_owner);
+  add(all, findings);
+  return all;
 }
 
 Findings examine(const settings::Invocation& invocation) {
@@ -31,22 +68,20 @@ Findings examine(const settings::Invocation& invocation) {
   for (const std::string& warning : warnings) {
     findings.push_back({Verdict::kWarning, "Settings", warning});
   }
-  const Result<Plan> plan = loaded.and_then(plan_leniently);
+  Result<Plan> plan = loaded.and_then(plan_leniently);
   if (!plan) {
     findings.push_back({Verdict::kFailure, "Settings", plan.error().message,
                         "correct that; limits, PHP and permissions can be checked only then"});
   }
 
   // The kernel can be tried whatever is wrong with the settings.
-  const Settings settings = loaded.value_or(Settings{});
-  const Identity worker = plan ? plan->instance.identity : Identity{::geteuid(), ::getegid()};
+  const ServerSettings settings = loaded ? loaded->server : ServerSettings{};
+  const Identity worker = plan ? plan->edge.config.identity : Identity{::geteuid(), ::getegid()};
   add(findings,
       {check_io_uring(settings, worker), check_kernel_tls(settings), check_bpf(settings)});
   if (!plan) return findings;
 
-  const PhpFindings php = check_php(plan->zygote);
-  add(findings, check_limits(plan->instance.settings, worker, php.zygote_bytes));
-  add(findings, php.findings);
+  add(findings, examine_applications(*plan, *loaded));
   add(findings, check_permissions(*plan));
   return findings;
 }

@@ -21,7 +21,7 @@ std::string io_uring_fix(int code) {
 
 }  // namespace
 
-Finding check_io_uring(const Settings& settings, const Identity& worker) {
+Finding check_io_uring(const ServerSettings& settings, const Identity& worker) {
   constexpr std::string_view kTopic = "io_uring";
   if (settings.event_loop == EventLoop::kEpoll) {
     return {Verdict::kOk, kTopic, "not wanted: the event loop is set to epoll"};
@@ -36,7 +36,7 @@ Finding check_io_uring(const Settings& settings, const Identity& worker) {
   return {Verdict::kWarning, kTopic, why + "; the server uses epoll", io_uring_fix(code)};
 }
 
-Finding check_kernel_tls(const Settings& settings) {
+Finding check_kernel_tls(const ServerSettings& settings) {
   constexpr std::string_view kTopic = "kTLS";
   if (settings.ktls == KernelTls::kOff) return {Verdict::kOk, kTopic, "not wanted: it is set off"};
   const Result<> tried = tls::probe_kernel();
@@ -49,7 +49,7 @@ Finding check_kernel_tls(const Settings& settings) {
   return {Verdict::kWarning, kTopic, why + "; HTTPS would be encrypted in userspace", fix};
 }
 
-Finding check_bpf(const Settings& settings) {
+Finding check_bpf(const ServerSettings& settings) {
   constexpr std::string_view kTopic = "BPF";
   if (settings.probe != ProbeUse::kAuto) {
     return {Verdict::kOk, kTopic, "not wanted: Q.webserver.probe is not auto"};
@@ -63,15 +63,16 @@ Finding check_bpf(const Settings& settings) {
                         : "run Linux 6.1 or later with BTF, or set Q.webserver.probe to proc"};
 }
 
-Findings check_limits(Settings settings, const Identity& worker, std::uint64_t zygote_bytes) {
+Findings check_limits(const PoolNeeds& needs, const TransportSettings& settings,
+                      const Identity& worker) {
   constexpr std::string_view kTopic = "Limits";
   const Machine machine = read_machine(worker.uid);
-  // Without the limits, this only settles an automatic size.
-  const Machine unlimited{machine.memory_bytes, machine.cpus, machine.quota_cores};
-  const Result<Fit> fit =
-      size_pool(settings, unlimited, zygote_bytes, false).and_then([&](const std::string&) {
-        return fit_pool(settings, machine);
-      });
+  Result<Fit> fit = fit_instance(needs, settings, machine).and_then([&](Fit own) {
+    return fit_processes(needs, machine).map([&](const std::vector<std::string>& warnings) {
+      own.warnings.insert(own.warnings.end(), warnings.begin(), warnings.end());
+      return own;
+    });
+  });
   if (!fit) return {{Verdict::kFailure, kTopic, fit.error().message}};
 
   Findings findings;
@@ -81,7 +82,7 @@ Findings check_limits(Settings settings, const Identity& worker, std::uint64_t z
   if (!findings.empty()) return findings;
   return {{Verdict::kOk, kTopic,
            fmt::format("descriptors, mappings and processes suffice for a pool of {}",
-                       settings.instances * settings.workers)}};
+                       needs.instances * needs.workers)}};
 }
 
 }  // namespace velocity::doctor

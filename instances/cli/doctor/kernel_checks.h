@@ -4,13 +4,15 @@
 #include "core/settings/settings.h"
 #include "core/system/privileges.h"
 #include "instances/cli/doctor/finding.h"
+#include "instances/supervisor/sizing/fit.h"
 
 namespace velocity::doctor {
 
-Finding check_io_uring(const Settings& settings, const Identity& worker);
-Finding check_kernel_tls(const Settings& settings);
-Finding check_bpf(const Settings& settings);
-// `settings` has its number of instances settled.
-Findings check_limits(Settings settings, const Identity& worker, std::uint64_t zygote_bytes);
+Finding check_io_uring(const ServerSettings& settings, const Identity& worker);
+Finding check_kernel_tls(const ServerSettings& settings);
+Finding check_bpf(const ServerSettings& settings);
+
+Findings check_limits(const PoolNeeds& needs, const TransportSettings& settings,
+                      const Identity& worker);
 
 }  // namespace velocity::doctor

@@ -8,6 +8,7 @@
 #include "instances/server/site/links.h"
 #include "instances/server/transport/spool.h"
 #include "instances/supervisor/files/pid_file.h"
+#include "instances/supervisor/files/writable.h"
 #include "instances/supervisor/process/as_worker.h"
 
 namespace velocity::doctor {
@@ -27,9 +28,9 @@ Result<> worker_may(const Identity& worker, int mode, std::string_view verb, con
   });
 }
 
-Finding check_user(const Plan& plan) {
+Finding check_user(const ApplicationPlan& plan) {
   constexpr std::string_view kTopic = "User";
-  const Identity& worker = plan.instance.identity;
+  const Identity& worker = plan.identity();
   const std::string text =
       fmt::format("PHP runs as {}:{} ({})", worker.user, worker.group, plan.identity_origin);
   if (worker.uid != 0) return {Verdict::kOk, kTopic, text};
@@ -54,7 +55,7 @@ Finding check_root(const fs::path& root, const Identity& worker) {
   return {Verdict::kOk, kTopic, fmt::format("{} can read {}", worker.user, root.native())};
 }
 
-Finding check_spool(const Settings& settings, const Identity& worker) {
+Finding check_spool(const SpoolSettings& settings, const Identity& worker) {
   constexpr std::string_view kTopic = "Spool";
   const Result<> made = try_as(
       worker, [&] { return Spool::create_file_in(settings.spool_dir).map([](const Fd&) {}); });
@@ -111,14 +112,14 @@ Finding check_pid_file(const fs::path& path) {
           "create its directory for the user who starts the server, or name another --pid"};
 }
 
-Finding check_key(const Certificate& certificate, const Identity& worker) {
+Finding check_key(const Certificate& certificate, const std::vector<Identity>& php_users) {
   constexpr std::string_view kTopic = "Keys";
   if (certificate.is_self_signed()) {
     return {Verdict::kWarning, kTopic, "browsers do not trust a self-signed certificate",
             "name a real one with --cert and --key"};
   }
   const std::string& key = certificate.credential().key.file;
-  if (worker_may(worker, R_OK, "read", key)) {
+  if (std::ranges::any_of(php_users, [&](const Identity& user) { return can_read(user, key); })) {
     return {
         Verdict::kWarning, kTopic, fmt::format("PHP can read the private key in {}", key),
         fmt::format("chown root {0}; chmod 600 {0}; and start as root with another --user", key)};
@@ -129,34 +130,33 @@ Finding check_key(const Certificate& certificate, const Identity& worker) {
   return {Verdict::kOk, kTopic, fmt::format("{} is valid, and PHP cannot read it", key)};
 }
 
+void add_writable(Findings& findings, const std::vector<WritableDirectory>& directories,
+                  const Identity& worker) {
+  for (const auto& [key, path] : directories) {
+    findings.push_back(check_writable((fs::path{path} / "").parent_path(),
+                                      worker));  // Without any trailing slash.
+  }
+}
+
 }  // namespace
 
-Findings check_permissions(const Plan& plan) {
-  const Settings& settings = plan.instance.settings;
-  const Identity& worker = plan.instance.identity;
-  const std::string& root = plan.instance.site.root;
-  Findings findings{check_user(plan), check_root(root.empty() ? "/" : root, worker),
-                    check_spool(settings, worker)};
-  for (const SiteConfig& site : plan.instance.host_sites) {
-    if (site.root != root)
-      findings.push_back(check_root(site.root.empty() ? "/" : site.root, worker));
-  }
-  for (std::string& line : describe_refused_links(plan.instance.site, plan.instance.host_sites)) {
+Findings check_permissions(const ApplicationPlan& plan) {
+  const std::string& root = plan.release.paths.root;
+  Findings findings{check_user(plan), check_root(root.empty() ? "/" : root, plan.identity())};
+  for (std::string& line : describe_refused_links(plan.release.paths))
     findings.push_back({Verdict::kWarning, "Links", std::move(line)});
-  }
-  if (!settings.pid_file.empty()) findings.push_back(check_pid_file(settings.pid_file));
+  add_writable(findings, writable_directories(*plan.settings), plan.identity());
+  return findings;
+}
 
-  std::vector<std::string> directories = settings.writable;
-  directories.insert(directories.end(),
-                     {settings.cache_dir, settings.app_cache_dir, settings.precompress_dir});
-  for (const std::string& path : directories) {
-    // Without any trailing slash.
-    if (!path.empty())
-      findings.push_back(check_writable((fs::path{path} / "").parent_path(), worker));
-  }
-  if (!plan.https) return findings;
-  for (const Certificate& certificate : plan.https->certificates) {
-    findings.push_back(check_key(certificate, worker));
+Findings check_permissions(const Plan& plan) {
+  const Identity& instance = plan.edge.config.identity;
+  Findings findings{check_spool(plan.settings, instance)};
+  if (!plan.settings.pid_file.empty()) findings.push_back(check_pid_file(plan.settings.pid_file));
+  add_writable(findings, writable_directories(plan.settings), instance);
+  if (!plan.edge.https) return findings;
+  for (const Certificate& certificate : plan.edge.https->certificates) {
+    findings.push_back(check_key(certificate, plan.php_users));
   }
   return findings;
 }

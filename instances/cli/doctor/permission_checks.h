@@ -6,6 +6,8 @@
 
 namespace velocity::doctor {
 
+Findings check_permissions(const ApplicationPlan& plan);
+// What is not one application's.
 Findings check_permissions(const Plan& plan);
 
 }  // namespace velocity::doctor

@@ -63,10 +63,10 @@ Finding judge_opcache(std::string_view state, std::string_view size) {
 
 }  // namespace
 
-PhpFindings check_php(ZygoteConfig config) {
+PhpFindings check_php(const Program& program, ZygoteConfig config) {
   constexpr std::string_view kTopic = "PHP";
   clear_the_way(config);
-  const auto zygote = trial::Zygote::start(config);
+  const auto zygote = trial::Zygote::start(program, config);
   if (!zygote) return {{{Verdict::kFailure, kTopic, zygote.error().message}}};
   PhpFindings php;
   for (const pid_t child : children_of(::getpid())) php.zygote_bytes += resident_bytes(child);

@@ -3,6 +3,7 @@
 
 #include "core/protocol/zygote_config.h"
 #include "instances/cli/doctor/finding.h"
+#include "instances/supervisor/process/program.h"
 
 namespace velocity::doctor {
 
@@ -11,6 +12,6 @@ struct PhpFindings {
   std::uint64_t zygote_bytes = 0;
 };
 
-PhpFindings check_php(ZygoteConfig config);
+PhpFindings check_php(const Program& program, ZygoteConfig config);
 
 }  // namespace velocity::doctor

@@ -5,27 +5,40 @@
 
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/system/files.h"
 #include "core/system/pipe.h"
 #include "core/system/process.h"
 #include "instances/cli/client/control_client.h"
 #include "instances/cli/trial/trial_zygote.h"
-#include "instances/supervisor/lifecycle/release.h"
+#include "instances/supervisor/application/application.h"
+#include "instances/supervisor/edge/trial.h"
 
 namespace velocity::trial {
 namespace {
 
 constexpr Duration kReleasePollInterval = std::chrono::milliseconds{5};
 
-// Empty unless it is in service.
-std::vector<std::string> urls_of_server(const std::string& pid_file) {
+// What the server that is to be replaced says of itself.
+struct OldServer {
+  std::vector<std::string> urls;  // Empty unless it is in service.
+  std::set<std::string> failing;  // Applications, which have nothing to lose.
+};
+
+OldServer ask_old_server(const std::string& pid_file) {
   const auto status =
       nlohmann::json::parse(ask_server(pid_file, "status json").value_or(""), nullptr, false);
   if (!status.is_object()) return {};
   const std::string state = status.value("state", "");
   if (state != "serving" && state != "reloading") return {};
-  return {status.value("address", ""), status.value("httpsAddress", "")};
+
+  OldServer old{{status.value("address", ""), status.value("httpsAddress", "")}};
+  for (const auto& application : status.value("applications", nlohmann::json::array())) {
+    if (application.value("state", "") == "failing")
+      old.failing.insert(application.value("name", ""));
+  }
+  return old;
 }
 
 // An address that the old server holds becomes free when it stops.
@@ -43,16 +56,30 @@ Result<> try_address(ListenAddress address, std::span<const std::string> held) {
 }
 
 Result<> try_addresses(const Plan& plan, std::span<const std::string> held) {
-  const Settings& settings = plan.instance.settings;
+  const ListenSettings& settings = plan.settings;
   Result<> tried = try_address(plain_address(settings), held);
-  if (tried && plan.https) tried = try_address(secure_address(settings), held);
+  if (tried && plan.edge.https) tried = try_address(secure_address(settings), held);
   if (!tried || settings.admin_listen.empty()) return tried;
   ListenAddress admin = admin_address(settings);
   admin.reuse_port = true;  // The status does not say whether the old server has it.
   return try_address(admin, held);
 }
 
-Result<> run_release(Plan plan) {
+// With a single worker.
+Result<> try_application(ApplicationPlan plan, Edge& edge, ReleaseServices& services) {
+  plan.zygote.supervisor = ::getpid();
+  Application application{services, plan.settings};
+  const auto release = application.make_candidate(std::move(plan));
+  if (!release) return fail(release.error());
+  (*release)->limit_to_one_worker();
+
+  const ReleaseTrial trial{services.loop, edge, *release, /*checks_health=*/true,
+                           services.on_change};
+  while (!trial.verdict() && edge.state() != Edge::State::kFailed) services.loop.run();
+  return trial.verdict().value_or(fail(edge.failure()));
+}
+
+Result<> run_release(Plan plan, const OldServer& old) {
   auto backend = uring::make_epoll_backend();
   if (!backend) return fail(backend.error());
   uring::Loop loop{std::move(*backend)};
@@ -64,16 +91,30 @@ Result<> run_release(Plan plan) {
                        }};
   reaping.set_in(kReleasePollInterval);
 
-  plan.zygote.supervisor = ::getpid();
-  const auto release = Release::start_trial(loop, children, std::move(plan), on_change);
-  if (!release) return fail(release.error());
-  while ((*release)->state() == Release::State::kStarting) loop.run();
-  if ((*release)->state() == Release::State::kReady) return {};
-  return fail((*release)->failure());
+  ReleaseServices services{
+      .loop = loop, .children = children, .on_change = on_change, .host_names = plan.host_names};
+  plan.edge.config.settings.instances = 1;
+  const auto edge =
+      Edge::start(loop, children, std::move(plan.edge), std::nullopt, nullptr, on_change);
+  if (!edge) return fail(edge.error());
+
+  for (PlannedApplication& planned : plan.applications) {
+    const std::string& name = planned.settings->name;
+    // As in a reload, one that sleeps is woken only for a health check.
+    const bool is_left_asleep = !plan.context.is_only && planned.plan && planned.plan->sleeps() &&
+                                planned.settings->health_path.empty();
+    if (is_left_asleep || (!plan.context.is_only && old.failing.contains(name))) continue;
+    const Result<> tried = std::move(planned.plan).and_then([&](ApplicationPlan each) {
+      return try_application(std::move(each), **edge, services);
+    });
+    if (!tried) return plan.context.is_only ? tried : fail("{}: {}", name, tried.error().message);
+  }
+  while ((*edge)->state() == Edge::State::kStarting) loop.run();
+  return (*edge)->state() == Edge::State::kFailed ? fail((*edge)->failure()) : Result<>{};
 }
 
 // In a process of its own, which can kill all its descendants without hitting the caller's.
-Result<> try_release(const Plan& plan) {
+Result<> try_release(const Plan& plan, const OldServer& old) {
   auto verdict = make_pipe();
   if (!verdict) return fail(verdict.error());
   std::signal(SIGCHLD, SIG_DFL);
@@ -83,7 +124,7 @@ Result<> try_release(const Plan& plan) {
   if (pid == 0) {
     std::signal(SIGPIPE, SIG_IGN);
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-    const Result<> ran = die_with_parent(parent).and_then([&] { return run_release(plan); });
+    const Result<> ran = die_with_parent(parent).and_then([&] { return run_release(plan, old); });
     Children::end_all();
     if (!ran) std::ignore = write_all(verdict->writer.borrow(), ran.error().message);
     ::_exit(ran ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -99,9 +140,14 @@ Result<> try_release(const Plan& plan) {
 }  // namespace
 
 Result<> try_replacement(const Plan& plan, const std::string& pid_file) {
-  const std::vector<std::string> held = urls_of_server(pid_file);
-  if (held.empty()) return Zygote::start(plan.zygote).map([](auto /*zygote*/) {});
-  Result<> tried = try_addresses(plan, held).and_then([&] { return try_release(plan); });
+  const OldServer old = ask_old_server(pid_file);
+  if (old.urls.empty()) {
+    if (!plan.context.is_only) return {};
+    const ApplicationPlan& only = *plan.applications.front().plan;
+    return Zygote::start(*only.php, only.zygote).map([](auto /*zygote*/) {});
+  }
+
+  Result<> tried = try_addresses(plan, old.urls).and_then([&] { return try_release(plan, old); });
   if (!tried) std::ignore = ask_server(pid_file, "restore-writable");
   return tried;
 }

@@ -36,23 +36,23 @@ Worker::Reset reset_of(const ZygoteConfig& config) {
 
 }  // namespace
 
-Result<std::unique_ptr<Zygote>> Zygote::start(const ZygoteConfig& config) {
+Result<std::unique_ptr<Zygote>> Zygote::start(const Program& php, const ZygoteConfig& config) {
   auto backend = uring::make_epoll_backend();
   if (!backend) return fail(backend.error());
   auto zygote = std::make_unique<Zygote>(std::move(*backend), reset_of(config));
-  if (auto launched = zygote->launch(config); !launched) {
+  if (auto launched = zygote->launch(php, config); !launched) {
     return fail("cannot start PHP: {}", launched.error().message);
   }
   return zygote;
 }
 
-Result<> Zygote::launch(const ZygoteConfig& config) {
+Result<> Zygote::launch(const Program& php, const ZygoteConfig& config) {
   std::signal(SIGCHLD, SIG_DFL);
   const auto on_message = [this](const control::Message& message, PacketFds&) {
     if (const auto* ready = std::get_if<control::ZygoteReady>(&message)) ready_ = *ready;
   };
   auto started = ManagedProcess::start_zygote(
-      loop_, children(), config,
+      loop_, children(), php, config,
       {.on_message = on_message, .on_end = [this](const std::string& why) { end_ = why; }});
   if (!started) return fail(started.error());
   process_ = std::move(*started);

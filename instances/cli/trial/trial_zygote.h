@@ -14,7 +14,7 @@ namespace velocity::trial {
 class Zygote {
  public:
   // Returns once PHP has started and any warm-up has run.
-  static Result<std::unique_ptr<Zygote>> start(const ZygoteConfig& config);
+  static Result<std::unique_ptr<Zygote>> start(const Program& php, const ZygoteConfig& config);
 
   Zygote(std::unique_ptr<uring::Backend> backend, Worker::Reset reset)
       : loop_{std::move(backend)}, reset_{reset} {}
@@ -31,7 +31,7 @@ class Zygote {
   Result<Duration> await_exit();
 
  private:
-  Result<> launch(const ZygoteConfig& config);
+  Result<> launch(const Program& php, const ZygoteConfig& config);
   void run_until(const std::function<bool()>& condition, Duration patience);
   template <class Message>
   Result<Message> await_message(Time deadline);

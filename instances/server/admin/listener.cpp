@@ -8,20 +8,16 @@ namespace {
 
 constexpr std::uint64_t kListenerBodyBytesMax = 16 * kKiB;
 
-Settings with_own_limit(Settings settings) {
-  settings.max_connections = kAdminConnectionsMax;
-  return settings;
-}
-
 }  // namespace
 
-Listener::Listener(uring::Loop& loop, const Settings& settings, OwnRoutes& routes,
+Listener::Listener(uring::Loop& loop, const TransportSettings& settings, OwnRoutes& routes,
                    Scoreboard figures)
-    : settings_{with_own_limit(settings)},
-      routes_{routes},
+    : routes_{routes},
       figures_{std::move(figures)},
       writer_{figures_.open_section(0)},
-      server_{loop, settings_, kListenerBodyBytesMax, *this, writer_, "Q.webserver.admin.listen"} {}
+      server_{loop, settings, kListenerBodyBytesMax, *this, writer_, "Q.webserver.admin.listen"} {
+  server_.set_capacity(kAdminConnectionsMax, 0);
+}
 
 void Listener::handle(Exchange& exchange) {
   const std::string_view target = exchange.request().target;

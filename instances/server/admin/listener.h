@@ -10,14 +10,14 @@ namespace velocity::admin {
 class Listener final : private Handler {
  public:
   // `figures` is for it alone.
-  Listener(uring::Loop& loop, const Settings& settings, OwnRoutes& routes, Scoreboard figures);
+  Listener(uring::Loop& loop, const TransportSettings& settings, OwnRoutes& routes,
+           Scoreboard figures);
 
   HttpServer& server() { return server_; }
 
  private:
   void handle(Exchange& exchange) override;
 
-  Settings settings_;
   OwnRoutes& routes_;
   Scoreboard figures_;
   Scoreboard::Writer writer_;

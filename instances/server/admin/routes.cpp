@@ -160,11 +160,11 @@ void Routes::answer_metrics(Exchange& exchange) {
 }
 
 void Routes::answer_overview(Exchange& exchange) {
-  answer_json(exchange, 200, format_overview(scoreboard_, config_));
+  answer_json(exchange, 200, format_overview(scoreboard_));
 }
 
 void Routes::answer_workers(Exchange& exchange) {
-  answer_json(exchange, 200, format_workers(scoreboard_, config_));
+  answer_json(exchange, 200, format_workers(scoreboard_));
 }
 
 // The page holds no figure. Without a login it shows its form.

@@ -6,7 +6,7 @@
 #include "instances/server/admin/asks.h"
 #include "instances/server/admin/guesses.h"
 #include "instances/server/admin/logins.h"
-#include "instances/shared/config/instance_config.h"
+#include "instances/shared/config/edge_config.h"
 #include "instances/shared/scoreboard/scoreboard.h"
 
 namespace velocity::admin {
@@ -14,7 +14,7 @@ namespace velocity::admin {
 class Routes final : public OwnRoutes {
  public:
   // The settings must hold a token.
-  Routes(uring::Loop& loop, const InstanceConfig& config, const Scoreboard& scoreboard,
+  Routes(uring::Loop& loop, const EdgeConfig& config, const Scoreboard& scoreboard,
          uring::LoopChannel& supervisor, std::function<bool()> is_healthy)
       : loop_{loop},
         config_{config},
@@ -59,7 +59,7 @@ class Routes final : public OwnRoutes {
   void recycle(Exchange& exchange);
 
   uring::Loop& loop_;
-  const InstanceConfig& config_;
+  const EdgeConfig& config_;
   const Scoreboard& scoreboard_;
   std::function<bool()> is_healthy_;
   Asks asks_;

@@ -56,7 +56,7 @@ void Fill::run(const Script& script) {
   Script watched = script;
   internal_redirect_ = script.internal_redirect;
   if (internal_redirect_ != nullptr) watched.internal_redirect = this;
-  cache_.scripts().run(*this, watched);
+  script.runner->run(*this, watched);
 }
 
 void Fill::end() {

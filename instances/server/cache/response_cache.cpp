@@ -7,7 +7,9 @@ namespace velocity::cache {
 namespace {
 
 void write_route(const Script& script, std::string& route) {
-  route.assign(std::to_string(script.site)).append(script.name).push_back('\0');
+  route.assign(std::to_string(std::uint64_t{script.release} << 16 | script.site))
+      .append(script.name)
+      .push_back('\0');
   route.append(script.path_info).push_back('\0');
   if (script.query) route.append("?").append(*script.query);
 }
@@ -20,53 +22,69 @@ bool may_fill(const RequestHead& request) {
 
 }  // namespace
 
-ResponseCache::ResponseCache(uring::Loop& loop, const Settings& settings, ScriptRunner& scripts,
-                             Compression& compression, Scoreboard::Writer& scoreboard,
-                             const Figure& clears)
-    : loop_{loop},
-      scripts_{scripts},
-      compression_{compression},
-      scoreboard_{scoreboard},
-      clears_{clears},
-      clears_seen_{clears.get()},
+ResponseCache::ResponseCache(CacheServices& services, const CacheSettings& settings,
+                             bool shares_memory)
+    : loop_{services.loop},
+      services_{services},
+      shares_memory_{shares_memory},
+      clears_seen_{services.clears.get()},
       marker_{settings.cache_dir},
       defaults_{settings.cache_default_ttl, settings.cache_stale_while_revalidate,
                 settings.cache_ignore_no_cache},
       ignored_cookies_{settings.cache_ignore_cookies},
       store_{settings.cache_memory_mb * kMiB},
-      advance_{loop, [this] { advance(); }},
-      wait_limit_{loop, [this] { end_long_waits(); }} {}
+      advance_{loop_, [this] { advance(); }},
+      wait_limit_{loop_, [this] { end_long_waits(); }} {
+  if (shares_memory) services.sharing.push_back(this);
+}
 
 void ResponseCache::run(Exchange& exchange, const Script& script, Names skipped_cookies) {
-  if (!is_open_) return scripts_.run(exchange, script);
   const Cacheability cacheability =
       cacheability_of(exchange.request(), skipped_cookies, ignored_cookies_);
   if (cacheability == Cacheability::kUnsafe) {
     Script watched = script;
     watched.on_head = Invalidation{exchange, store_};
-    return scripts_.run(exchange, watched);
+    return script.runner->run(exchange, watched);
   }
   if (cacheability == Cacheability::kBypass) {
     scoreboard_.counters().cache_bypasses.add();
-    return scripts_.run(exchange, script);
+    return script.runner->run(exchange, script);
   }
   serve(exchange, script, cacheability == Cacheability::kAnonymous, kWaitsMax);
 }
 
 void ResponseCache::keep_house() {
-  const std::uint64_t clears = clears_.get();
+  const std::uint64_t clears = services_.clears.get();
   const bool is_touched = marker_.has_changed(now());
-  if (std::exchange(clears_seen_, clears) != clears || is_touched) {
-    store_.clear();
-    for (auto& [name, group] : groups_) release(group);
-    groups_.clear();
-  }
+  if (std::exchange(clears_seen_, clears) != clears || is_touched) clear();
   store_.trim();
-  Gauges& gauges = scoreboard_.gauges();
-  gauges.cache_pages.set(store_.pages());
-  gauges.cache_bytes.set(store_.bytes());
-  scoreboard_.counters().cache_evictions.add(store_.evictions() - evictions_counted_);
-  evictions_counted_ = store_.evictions();
+  publish();
+
+  while (services_.shared_bytes > services_.shared_bytes_max) {
+    ResponseCache& largest =
+        **std::ranges::max_element(services_.sharing, {}, &ResponseCache::bytes_counted_);
+    const bool has_evicted = largest.store_.evict_one();
+    largest.publish();
+    if (!has_evicted) return;  // It holds only pages that are still being made.
+  }
+}
+
+void ResponseCache::clear() {
+  store_.clear();
+  for (auto& [name, group] : groups_) release(group);
+  groups_.clear();
+  publish();
+}
+
+// The figures are sums over all caches, and unsigned differences wrap to the right result.
+void ResponseCache::publish() {
+  const std::size_t more_bytes = store_.bytes() - std::exchange(bytes_counted_, store_.bytes());
+  if (shares_memory_) services_.shared_bytes += more_bytes;
+  scoreboard_.gauges().cache_bytes.add(more_bytes);
+  scoreboard_.gauges().cache_pages.add(store_.pages() -
+                                       std::exchange(pages_counted_, store_.pages()));
+  scoreboard_.counters().cache_evictions.add(store_.evictions() -
+                                             std::exchange(evictions_counted_, store_.evictions()));
 }
 
 // Room is made later, since the page may be in the middle of an answer.
@@ -110,6 +128,7 @@ void ResponseCache::serve_miss(Exchange& exchange, const Script& script, const V
   if (waits_left == 0 || !group.link.linked()) return fill(Fill::Role::kAlone);
   Waiter& waiter = waiters_.emplace(*this, exchange, script, visit.is_anonymous, waits_left - 1);
   group.waiters.push_back(waiter.link);
+  ++services_.waiters;
 }
 
 void ResponseCache::refresh(Exchange& asker, const Script& script, const Visit& visit) {
@@ -145,6 +164,7 @@ bool ResponseCache::has_waiters(const std::string& group, const Fill& leader) co
 void ResponseCache::discard(Waiter& waiter) {
   waiter.link.unlink();
   waiters_.discard(waiter);
+  --services_.waiters;
 }
 
 void ResponseCache::release(Group& group) {

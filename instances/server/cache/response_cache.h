@@ -1,4 +1,4 @@
-// An instance's response cache, which all its sites share. It answers from memory where it can, and
+// One application's response cache in an instance. It answers from memory where it can, and
 // else runs the script, once for all who ask for the same page. It belongs to the one thread.
 #pragma once
 
@@ -13,30 +13,42 @@
 
 namespace velocity::cache {
 
+class ResponseCache;
+
+// What the caches of one instance share.
+struct CacheServices {
+  uring::Loop& loop;
+  Compression& compression;
+  Scoreboard::Writer& scoreboard;
+  const Figure& clears;  // The supervisor raises it to empty them all.
+
+  // For those without a limit of their own, together. The largest gives way.
+  std::size_t shared_bytes_max = 0;
+  std::size_t shared_bytes = 0;
+  std::vector<ResponseCache*> sharing;
+
+  unsigned waiters = 0;  // Requests that wait for another's run of their script.
+};
+
 class ResponseCache {
  public:
   // How long others wait for a fill.
   static constexpr Duration kWaitMax = std::chrono::seconds{5};
 
-  // The supervisor raises `clears` to empty the cache. All of these must outlive it.
-  ResponseCache(uring::Loop& loop, const Settings& settings, ScriptRunner& scripts,
-                Compression& compression, Scoreboard::Writer& scoreboard, const Figure& clears);
-
-  // Until then every request goes around it, as the health check must.
-  void open() { is_open_ = true; }
+  // Both must outlive it, and it must live until the process exits.
+  ResponseCache(CacheServices& services, const CacheSettings& settings, bool shares_memory);
 
   // In place of ScriptRunner::run().
   void run(Exchange& exchange, const Script& script, Names skipped_cookies);
 
   // Empties it if that has been asked for, and publishes its figures. Requests do this too.
   void keep_house();
-  // Requests that wait for another's run of their script.
-  [[nodiscard]] unsigned waiters() const { return static_cast<unsigned>(waiters_.size()); }
+  void clear();
 
   // For its fills and pages.
-  [[nodiscard]] Compression& compression() const { return compression_; }
+  [[nodiscard]] Compression& compression() const { return services_.compression; }
   [[nodiscard]] Store& store() { return store_; }
-  [[nodiscard]] ScriptRunner& scripts() const { return scripts_; }
+
   [[nodiscard]] const Defaults& defaults() const { return defaults_; }
   [[nodiscard]] Time now() const { return loop_.now(); }
   void open_group(const std::string& group, Fill& leader);
@@ -57,6 +69,7 @@ class ResponseCache {
         : cache{owner},
           exchange{client},
           script{text.copy(wanted)},
+          runner{wanted.runner->shared_from_this()},
           is_anonymous{anonymous},
           waits_left{waits} {
       exchange.set_responder(*this);
@@ -67,6 +80,7 @@ class ResponseCache {
     Exchange& exchange;
     TextCopies text;
     Script script;
+    std::shared_ptr<ScriptRunner> runner;
     bool is_anonymous;
     unsigned waits_left;
     ListLink<Waiter> link{this};
@@ -86,20 +100,22 @@ class ResponseCache {
   void refresh(Exchange& asker, const Script& script, const Visit& visit);
   void discard(Waiter& waiter);
   void release(Group& group);
+  void publish();
   void end_long_waits();
   void advance();
 
   uring::Loop& loop_;
-  ScriptRunner& scripts_;
-  Compression& compression_;
-  Scoreboard::Writer& scoreboard_;
-  const Figure& clears_;
+  CacheServices& services_;
+  Scoreboard::Writer& scoreboard_ = services_.scoreboard;
+  bool shares_memory_;
   std::uint64_t clears_seen_;
   Marker marker_;
   Defaults defaults_;
   Names ignored_cookies_;
   Store store_;
   std::uint64_t evictions_counted_ = 0;
+  std::size_t pages_counted_ = 0;
+  std::size_t bytes_counted_ = 0;
   std::unordered_map<std::string, Group> groups_;
   IntrusiveList<Group> open_groups_;  // Those that may still be joined, the oldest first.
   IntrusiveList<Waiter> released_;
@@ -109,7 +125,6 @@ class ResponseCache {
   uring::Task advance_;
   uring::Timer wait_limit_;
   std::string route_;  // Kept between requests only for its capacity.
-  bool is_open_ = false;
 };
 
 }  // namespace velocity::cache

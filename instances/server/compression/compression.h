@@ -2,7 +2,7 @@
 // must live until the process exits.
 #pragma once
 
-#include "core/settings/settings.h"
+#include "core/settings/server.h"
 #include "instances/server/compression/compressing_filter.h"
 #include "instances/server/compression/file_variants.h"
 #include "instances/server/compression/variant_maker.h"
@@ -11,7 +11,7 @@ namespace velocity {
 
 class Compression {
  public:
-  Compression(uring::Loop& loop, const Settings& settings) : loop_{loop} {
+  Compression(uring::Loop& loop, const CompressionSettings& settings) : loop_{loop} {
     if (settings.compress) parts_.emplace(loop, settings);
   }
 
@@ -28,7 +28,7 @@ class Compression {
 
  private:
   struct Parts {
-    Parts(uring::Loop& loop, const Settings& settings)
+    Parts(uring::Loop& loop, const CompressionSettings& settings)
         : encoders{uring::HelperThreads{loop}}, maker{loop, settings.precompress_dir} {}
 
     StreamEncoders encoders;

@@ -177,8 +177,10 @@ class InternalRedirect {
 // Sees a script's final head, whether or not a client is left to receive it.
 using OnHead = std::function<void(const ResponseHead&)>;
 
-// What to run for a request. The root and the internal redirect live as long as the instance, and
-// the other views only during ScriptRunner::run().
+class ScriptRunner;
+
+// What to run for a request. The root and the internal redirect live as long as the runner, and the
+// other views only during ScriptRunner::run().
 struct Script {
   std::string_view document_root;
   std::string_view name;  // Below the root, with a leading slash.
@@ -188,11 +190,14 @@ struct Script {
   std::optional<std::string_view> query;  // From a rewrite, in place of the target's.
   std::optional<Duration> timeout;        // From a rule, in place of requestTimeout.
   bool timeout_is_from_preset = false;    // Then it is a default, and not the user's word.
-  std::uint16_t site = 0;                 // 0 is the server's own, and the hosts' follow.
+  std::uint16_t site = 0;                 // Among those of its application.
+  std::uint32_t release = 0;
+  ScriptRunner* runner = nullptr;  // For whoever stands between the site and it.
   OnHead on_head;
 };
 
-class ScriptRunner {
+// Whoever keeps a script for later holds its runner meanwhile.
+class ScriptRunner : public std::enable_shared_from_this<ScriptRunner> {
  public:
   virtual void run(Exchange& exchange, const Script& script) = 0;
 

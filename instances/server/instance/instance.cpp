@@ -1,20 +1,21 @@
+#include "instances/server/instance/instance.h"
+
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include <csignal>
 
 #include "core/base/log.h"
 #include "core/protocol/memory_file.h"
+#include "core/system/files.h"
 #include "core/system/process.h"
 #include "instances/server/admin/listener.h"
 #include "instances/server/admin/routes.h"
-#include "instances/server/cache/response_cache.h"
-#include "instances/server/compression/compression.h"
-#include "instances/server/instance/health_check.h"
-#include "instances/server/instance/sites.h"
+#include "instances/server/application/applications.h"
 #include "instances/server/logs/access_log.h"
-#include "instances/server/pool/pool.h"
 #include "instances/server/transport/http_server.h"
-#include "instances/shared/config/instance_main.h"
+#include "instances/shared/config/encoding.h"
 #include "tls/context.h"
 #include "tls/secrets.h"
 
@@ -24,6 +25,7 @@ namespace {
 constexpr Duration kHousekeepingInterval = std::chrono::seconds{5};
 constexpr Duration kTrimInterval = std::chrono::milliseconds{500};
 constexpr unsigned kOrphanSecondsMax = 2;
+constexpr std::uint64_t kBodyBytesUsual = 1024 * kMiB;
 
 struct ChosenBackend {
   std::unique_ptr<uring::Backend> backend;
@@ -31,15 +33,15 @@ struct ChosenBackend {
 };
 
 // After the change of user, because a kernel may keep io_uring to root or to one group.
-Result<ChosenBackend> choose_backend(const Settings& settings) {
+Result<ChosenBackend> choose_backend(const EdgeConfig& config) {
+  const InstanceSettings& settings = config.settings;
   std::string why_epoll;
   if (settings.event_loop != EventLoop::kEpoll) {
     auto ring = uring::make_io_uring_backend();
     if (ring) return ChosenBackend{std::move(*ring)};
     why_epoll = ring.error().message;
     if (settings.event_loop == EventLoop::kIoUring) {
-      return fail("{}; set {} to auto or epoll", why_epoll,
-                  settings.origin_of("Q.webserver.eventLoop").place);
+      return fail("{}; set {} to auto or epoll", why_epoll, config.event_loop_place);
     }
   }
   auto epoll = uring::make_epoll_backend();
@@ -72,35 +74,36 @@ std::function<void()> after_calls(unsigned count, std::function<void()> then) {
 
 class Instance final {
  public:
-  Instance(uring::Loop& loop, const InstanceConfig& config, const Placement& placement,
-           Probation probation, const control::InstanceReady& ready, Scoreboard& scoreboard,
-           unsigned index, LogBuffer* access_lines, Fd channel)
+  Instance(uring::Loop& loop, const EdgeConfig& config, const Placement& placement,
+           Scoreboard& scoreboard, unsigned index, LogBuffer* access_lines, Channel channel)
       : loop_{loop},
         config_{config},
-        probation_{probation},
-        ready_{ready},
         scoreboard_{scoreboard.open_section(index)},
         supervisor_{loop, std::move(channel),
                     [this](const control::Message& message, PacketFds& fds) { hear(message, fds); },
                     [&loop](const Error&) { loop.stop(); }},
-        pool_{loop,        config.settings, placement.workers,
-              supervisor_, scoreboard_,     [this](const Result<>& filled) { on_filled(filled); }},
         routes_{loop, config, scoreboard, supervisor_,
-                [this] { return !stop_is_ahead_ && pool_.can_serve(); }},
-        sites_{config, pool_, routes_, compression_, loop.now()},
-        server_{loop, config.settings, config.body_bytes_max, sites_, scoreboard_},
+                [this] { return !stop_is_ahead_ && applications_.can_serve(); }},
+        applications_{loop,
+                      config,
+                      supervisor_,
+                      scoreboard_,
+                      scoreboard.observations().cache_clears,
+                      routes_,
+                      placement.workers},
+        server_{loop, config.settings, body_bytes_max(), applications_, scoreboard_},
         housekeeping_{loop, [this] { keep_house(); }},
-        trimming_{loop, [this] { trim_pool(); }} {
+        trimming_{loop, [this] { trim_pools(); }} {
     if (access_lines != nullptr) {
-      server_.use_access_log(access_log_.emplace(loop, config.settings.log_format, *access_lines,
+      server_.use_access_log(access_log_.emplace(loop, config.access_log.format, *access_lines,
                                                  scoreboard_.counters()));
     }
-    server_.discount([this] { return pool_.awaited() + (cache_ ? cache_->waiters() : 0); });
-    if (config.settings.cache_enabled) {
-      sites_.use_cache(cache_.emplace(loop, config.settings, pool_, compression_, scoreboard_,
-                                      scoreboard.observations().cache_clears));
-    }
+    server_.discount([this] { return applications_.waiting(); });
     keep_house();
+  }
+
+  void report_ready(std::string_view why_epoll) {
+    supervisor_.send(control::InstanceReady{control::Text<256>{why_epoll}});
   }
 
   void finish_access_log() {
@@ -117,18 +120,15 @@ class Instance final {
 
  private:
   void hear(const control::Message& message, PacketFds& fds) {
-    if (const auto* attach = std::get_if<control::Attach>(&message)) {
-      if (fds[0]) return pool_.attach(attach->generation, std::move(fds[0]));
-      log::error("an instance has no descriptor left for a new zygote, and restarts");
-      drain();
+    if (const auto* capacity = std::get_if<control::Capacity>(&message)) {
+      server_.set_capacity(capacity->connections, capacity->sockets);
+      applications_.set_capacity(*capacity);
+    } else if (std::holds_alternative<control::Sync>(message)) {
+      supervisor_.send(message);
     } else if (const auto* serve = std::get_if<control::Serve>(&message)) {
       if (!server_.draining()) take_listener(*serve, std::move(fds[0]));
     } else if (const auto* answer = std::get_if<control::Answer>(&message)) {
       routes_.hear(*answer);
-    } else if (const auto* resize = std::get_if<control::Resize>(&message)) {
-      pool_.resize(resize->workers);
-    } else if (const auto* recycle = std::get_if<control::Recycle>(&message)) {
-      pool_.recycle(recycle->pid);
     } else if (const auto* keys = std::get_if<control::TlsKeys>(&message)) {
       take_keys(*keys, fds[0]);
     } else if (std::holds_alternative<control::AccessLogFile>(message)) {
@@ -142,14 +142,23 @@ class Instance final {
       accept_waiting();
     } else if (std::holds_alternative<control::Drain>(message)) {
       drain();
+    } else if (const Result<> heard = applications_.hear(message, std::move(fds[0])); heard) {
+      server_.set_body_bytes_max(body_bytes_max());
     } else {
-      pool_.hear(message);
+      log::error("{}, and restarts", heard.error().message);
+      drain();
     }
+  }
+
+  // A body is read before its application is known.
+  [[nodiscard]] std::uint64_t body_bytes_max() const {
+    if (const auto megabytes = config_.settings.max_body_mb) return limit_or_all(*megabytes * kMiB);
+    return std::max(kBodyBytesUsual, applications_.post_bytes_max());
   }
 
   void take_listener(const control::Serve& serve, Fd listener) {
     if (serve.admin != 0 && !admin_) {
-      if (auto figures = Scoreboard::create(1, nullptr)) {
+      if (auto figures = Scoreboard::create_private()) {
         admin_.emplace(loop_, config_.settings, routes_, std::move(*figures));
         if (access_log_) admin_->server().use_access_log(*access_log_);
       }
@@ -175,19 +184,6 @@ class Instance final {
     drain();
   }
 
-  void on_filled(const Result<>& filled) {
-    if (!filled || probation_ == Probation::kNone) return report_start(filled);
-    health_check_.emplace(loop_, config_.settings, sites_.main(),
-                          [this](const Result<>& passed) { report_start(passed); });
-  }
-
-  void report_start(const Result<>& started) {
-    if (cache_) cache_->open();
-    if (started) return supervisor_.send(ready_);
-    supervisor_.send(control::Failed{control::Text<2048>{started.error().message}});
-    loop_.stop();
-  }
-
   void accept_waiting() {
     server_.accept_waiting();
     if (admin_) admin_->server().accept_waiting();
@@ -195,79 +191,121 @@ class Instance final {
 
   void keep_house() {
     accept_waiting();  // Another instance on the same listener may be stuck.
-    sites_.drop_expired_files();
-    if (cache_) cache_->keep_house();
+    applications_.keep_house();
     housekeeping_.set_in(kHousekeepingInterval);
   }
 
   void drain() {
     if (server_.draining()) return;
-    full_pool_size_ = std::max<std::uint64_t>(scoreboard_.gauges().pool_size.get(), 1);
+
     trimming_.set_in(kTrimInterval);
     const unsigned servers = admin_ ? 2 : 1;
     const auto on_accepting_ended =
         after_calls(servers, [this] { supervisor_.send(control::AcceptingEnded{}); });
-    const auto on_drained = after_calls(servers, [this] { pool_.stop([this] { loop_.stop(); }); });
+    const auto on_drained =
+        after_calls(servers, [this] { applications_.stop([this] { loop_.stop(); }); });
     server_.drain(on_accepting_ended, on_drained);
     if (admin_) admin_->server().drain(on_accepting_ended, on_drained);
   }
 
-  // One download can keep it for hours, and its successor has a whole pool too. The spare worker
-  // is for a request that is still arriving.
-  void trim_pool() {
-    const Gauges& gauges = scoreboard_.gauges();
-    const std::uint64_t needed = gauges.busy_workers.get() + gauges.pending_requests.get() + 1;
-    pool_.resize(static_cast<unsigned>(std::min(needed, full_pool_size_)));
+  void trim_pools() {
+    applications_.trim_pools();
     trimming_.set_in(kTrimInterval);
   }
 
   uring::Loop& loop_;
-  const InstanceConfig& config_;
-  Probation probation_;
-  control::InstanceReady ready_;
+  const EdgeConfig& config_;
   Scoreboard::Writer scoreboard_;
   uring::LoopChannel supervisor_;
-  Pool pool_;
-  std::optional<cache::ResponseCache> cache_;
   admin::Routes routes_;
-  Compression compression_{loop_, config_.settings};
-  Sites sites_;
+  server::Applications applications_;
   std::optional<AccessLog> access_log_;
   HttpServer server_;
   std::optional<admin::Listener> admin_;
   uring::Timer housekeeping_;
   uring::Timer trimming_;
-  std::uint64_t full_pool_size_ = 0;  // As the drain began.
-  std::optional<HealthCheck> health_check_;
   bool stop_is_ahead_ = false;
 };
 
-}  // namespace
+// Gathers the shared memory that comes before it.
+Result<InstanceStart> await_start(Channel& supervisor, std::deque<Fd>& shared) {
+  for (;;) {
+    auto received = supervisor.receive();
+    if (!received) return fail(received.error());
+    if (!*received) {
+      pollfd readable{supervisor.fd(), POLLIN, 0};
+      ::poll(&readable, 1, -1);
+      continue;
+    }
+    auto& [message, fds] = **received;
+    if (std::holds_alternative<control::MemoryFile>(message))
+      supervisor.send(message, {open_own_memory_file()});
+    if (std::holds_alternative<control::Inherit>(message)) shared.push_back(std::move(fds[0]));
+    if (std::holds_alternative<control::Configure>(message))
+      return read_all(fds[0].borrow()).and_then(decode_config<InstanceStart>);
+  }
+}
 
-void run_instance(const InstanceConfig& config, Scoreboard& scoreboard, unsigned index,
-                  LogBuffer* access_lines, Probation probation, pid_t supervisor, Fd channel) {
-  close_all_except({channel.borrow()});
-  log::use_json(config.settings.log_format == LogFormat::kJson);
-  const Placement placement = config.placements.empty() ? Placement{} : config.placements[index];
-  run_on(placement.instance);
-  auto chosen = become(config.identity)
-                    .and_then(renounce_capabilities)
-                    .and_then([&] { return end_soon_after(supervisor); })
-                    .and_then([&] { return choose_backend(config.settings); });
-  if (!chosen) {
-    Channel{std::move(channel)}.send(control::Failed{control::Text<2048>{chosen.error().message}});
-    ::_exit(EXIT_FAILURE);
+// Returns only if it cannot start.
+Error serve(Channel& supervisor) {
+  std::deque<Fd> shared;
+  auto start = await_start(supervisor, shared);
+  if (!start) return start.error();
+  const auto config = decode_config<EdgeConfig>(std::exchange(start->edge, {}));
+  if (!config) return config.error();
+  log::use_json(config->logs_json());
+
+  auto scoreboard = Scoreboard::receive(start->scoreboard, shared);
+  if (!scoreboard) return scoreboard.error();
+  std::optional<LogBuffer> access_lines;
+  if (start->has_log_buffer) {
+    auto buffer = LogBuffer::receive(shared);
+    if (!buffer) return buffer.error();
+    access_lines.emplace(std::move(*buffer));
   }
 
+  const Placement placement =
+      config->placements.empty() ? Placement{} : config->placements[start->index];
+  run_on(placement.instance);
+  auto chosen = become(config->identity)
+                    .and_then(renounce_capabilities)
+                    .and_then([&] { return end_soon_after(start->supervisor); })
+                    .and_then([&] { return choose_backend(*config); });
+  if (!chosen) return chosen.error();
+
   uring::Loop loop{std::move(chosen->backend)};
-  const control::InstanceReady ready{control::Text<256>{chosen->why_epoll}};
-  Instance instance{loop,       config, placement,    probation,         ready,
-                    scoreboard, index,  access_lines, std::move(channel)};
-  if (index == 0) instance.check_spool();
+  Instance instance{loop,
+                    *config,
+                    placement,
+                    *scoreboard,
+                    start->index,
+                    access_lines ? &*access_lines : nullptr,
+                    std::move(supervisor)};
+  if (start->index == 0) instance.check_spool();
+  instance.report_ready(chosen->why_epoll);
   loop.run();
   instance.finish_access_log();
-  // What it inherited belongs to the supervisor, and must not be destroyed here.
-  ::_exit(EXIT_SUCCESS);
+  ::_exit(EXIT_SUCCESS);  // Its helper threads still run.
+}
+
+}  // namespace
+
+void run_instance() {
+  // Before it is told anything: PHP may run as the very user who started the server.
+  ::prctl(PR_SET_DUMPABLE, 0);
+  ::prctl(PR_SET_NAME, "velocity");  // A start from a descriptor names it after that.
+
+  int type = 0;
+  if (socklen_t bytes = sizeof type;
+      ::getsockopt(kInstanceChannelFd, SOL_SOCKET, SO_TYPE, &type, &bytes) != 0 ||
+      type != SOCK_SEQPACKET) {
+    log::error("{} is only for the supervisor; --instances sets their number", kInstanceFlag);
+    ::_exit(2);
+  }
+  Channel supervisor{Fd{kInstanceChannelFd}};
+  const Error error = serve(supervisor);
+  supervisor.send(control::Failed{control::Text<2048>{error.message}});
+  ::_exit(EXIT_FAILURE);
 }
 
 }  // namespace velocity

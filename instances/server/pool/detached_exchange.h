@@ -26,15 +26,20 @@ class DetachedExchange final : public Exchange {
   [[nodiscard]] Time half_closed_at() const override { return kNever; }
   RequestRecord& record() override { return record_; }
 
-  void set_responder(Responder& /*responder*/) override {}
+  void set_responder(Responder& responder) override { responder_ = &responder; }
   void send_interim(const ResponseHead& /*head*/) override {}
   void start(const ResponseHead& /*head*/) override {}
   void write(std::string_view /*bytes*/) override {}
   void write(Loan /*loan*/) override {}
   void write(std::shared_ptr<const FileContent> /*content*/, std::uint64_t /*offset*/,
              std::uint64_t /*length*/) override {}
-  void finish() override {}
-  void cut() override {}
+  void finish() override { responder_ = nullptr; }
+  void cut() override { responder_ = nullptr; }
+
+  // Tells whoever was to answer it later that it is about to go.
+  void abort() {
+    if (responder_ != nullptr) std::exchange(responder_, nullptr)->on_abort();
+  }
 
  private:
   TextCopies text_;
@@ -43,6 +48,7 @@ class DetachedExchange final : public Exchange {
   RequestBody body_;
   Endpoints endpoints_;
   RequestRecord record_;
+  Responder* responder_ = nullptr;
   std::uint64_t& file_bytes_;
 };
 

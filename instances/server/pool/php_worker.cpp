@@ -109,7 +109,7 @@ void PhpWorker::on_lost() {
   pool_.policy().on_lost(*this, pool_.loop().now());
 }
 
-void PhpWorker::tell_parent(const control::Kill& kill) { pool_.parent_of(*this).send(kill); }
+void PhpWorker::tell_parent(const control::Kill& kill) { pool_.tell_parent(*this, kill); }
 
 void PhpWorker::on_exited(int wait_status) {
   slot_.pid.set(0);

@@ -11,60 +11,36 @@
 namespace velocity {
 namespace {
 
-// Without a zygote, a worker's start includes PHP's and the warm-up.
-Duration worker_start_limit(const Settings& settings) {
-  using namespace std::chrono_literals;
-  if (settings.zygote) return 5s;
-  if (settings.warmup.empty() && settings.preload.empty()) return 60s;
-  if (settings.warmup_timeout == Duration::zero()) return std::chrono::years{1};
-  return 60s + settings.warmup_timeout;
-}
-
-// Each may hold a socket, and some of those must be left for requests that need no worker.
-unsigned default_pending_max(const Settings& settings) {
-  return std::min(limit_or_all(4 * settings.max_connections),
-                  limit_or_all(settings.sockets_max) / 4 * 3);
-}
-
-PoolLimits limits_from(const Settings& settings) {
+PoolLimits limits_from(const PoolConfig& config, unsigned usual_pending_max) {
+  const PoolSettings& settings = config.settings;
   return {.size = settings.workers,
           .spare = settings.spare_workers,
           .idle_timeout = settings.idle_worker_timeout,
           .requests_max = settings.fork_per_request ? 1 : settings.max_requests,
-          .pending_max = settings.max_pending.value_or(default_pending_max(settings)),
+          .pending_max = settings.max_pending.value_or(usual_pending_max),
           .queue_timeout = settings.queue_timeout,
-          .start_timeout = worker_start_limit(settings)};
+          .start_timeout = config.worker_start_limit};
 }
 
 }  // namespace
 
-Pool::Pool(uring::Loop& loop, const Settings& settings, const cpu_set_t& cpus,
-           uring::LoopChannel& supervisor, Scoreboard::Writer& scoreboard, OnFilled on_filled)
+Pool::Pool(uring::Loop& loop, const PoolConfig& config, uring::LoopChannel& supervisor,
+           Scoreboard::Writer& scoreboard, Options options)
     : loop_{loop},
-      settings_{settings},
-      timeout_is_set_{settings.origins.contains("Q.webserver.requestTimeout")},
-      cpus_{cpus},
+      settings_{config.settings},
+      timeout_is_set_{config.timeout_is_set},
+      options_{std::move(options)},
       supervisor_{supervisor},
       scoreboard_{scoreboard},
-      policy_{limits_from(settings), *this},
+      policy_{limits_from(config, options_.pending_max), *this},
       advance_{loop, [this] { advance(); }},
       wake_{loop, [this] { advance_.schedule(); }},
-      on_filled_{std::move(on_filled)} {}
+      on_filled_{std::exchange(options_.on_filled, nullptr)} {}
 
 void Pool::advance() {
+  const log::ApplicationScope scope{options_.application};
   wake_.set(policy_.advance(loop_.now()));
-
-  Gauges& gauges = scoreboard_.gauges();
-  gauges.busy_workers.set(policy_.busy());
-  gauges.idle_workers.set(policy_.idle());
-  gauges.starting_workers.set(policy_.starting());
-  if (policy_.busy() + policy_.idle() > 0) {
-    gauges.no_workers_since_ns.set(0);
-  } else if (gauges.no_workers_since_ns.get() == 0) {
-    gauges.no_workers_since_ns.set(loop_.now().time_since_epoch().count());
-  }
-  gauges.pool_size.set(policy_.limits().size);
-  gauges.pending_requests.set(policy_.pending());
+  options_.on_change();
   if (on_filled_ && policy_.is_filled()) std::exchange(on_filled_, nullptr)({});
   if (on_stopped_ && workers_.empty() && policy_.pending() == 0) {
     if (!refusal_) refusal_ = "PHP has stopped";
@@ -121,7 +97,11 @@ void Pool::on_client_left(PhpRequest& request) {
 }
 
 TimeLimit Pool::time_limit_of(const Script& script) const {
-  if (!script.timeout) {
+  // A preset gives time, and never takes away what the user gave to all requests.
+  const bool takes_time =
+      script.timeout_is_from_preset &&
+      (settings_.request_timeout == Duration{} || script.timeout < settings_.request_timeout);
+  if (!script.timeout || takes_time) {
     return {settings_.request_timeout, timeout_is_set_, "Q.webserver.requestTimeout"};
   }
   return {*script.timeout, timeout_is_set_ || !script.timeout_is_from_preset,
@@ -203,7 +183,8 @@ void Pool::renew_generation(PoolPolicy::Renewal why) {
                           in_seconds(policy_.limits().start_timeout))
             : fmt::format("{} requests in a row timed out", policy_.limits().size);
   if (on_filled_) return report_start_failure({reason});
-  supervisor_.send(control::Renew{generation_, stuck ? 1U : 0U, control::Text<512>{reason}});
+  supervisor_.send(
+      control::Renew{options_.release, generation_, stuck ? 1U : 0U, control::Text<512>{reason}});
 }
 
 void Pool::hear(const control::Message& message) {
@@ -216,8 +197,9 @@ void Pool::hear(const control::Message& message) {
   }
 }
 
-uring::LoopChannel& Pool::parent_of(const PhpWorker& worker) {
-  return worker.zygote().ended() ? supervisor_ : worker.zygote();
+void Pool::tell_parent(const PhpWorker& worker, control::Kill kill) {
+  kill.release = options_.release;
+  (worker.zygote().ended() ? supervisor_ : worker.zygote()).send(kill);
 }
 
 // Workers
@@ -229,6 +211,8 @@ PooledWorker* Pool::spawn() {
 }
 
 Result<PhpWorker*> Pool::order_worker() {
+  if (!scoreboard_.has_free_slot())
+    return fail("an instance can have {} workers in all", 2 * kWorkersMax);
   auto ends = WorkerEnds::make();
   if (!ends) return fail(ends.error());
   auto lifeline = open_lifeline();
@@ -236,7 +220,7 @@ Result<PhpWorker*> Pool::order_worker() {
 
   PhpWorker& worker = workers_.emplace(*this, zygote_, std::move(ends->near));
   ordered_.emplace(++orders_, &worker);
-  zygote_->send(control::Spawn{orders_, cpus_},
+  zygote_->send(control::Spawn{orders_, options_.cpus},
                 {std::move(ends->far_channel), std::move(ends->far_ring), std::move(*lifeline)});
   return &worker;
 }
@@ -271,6 +255,7 @@ void Pool::report_start_failure(const Error& error) {
   if (on_filled_)
     return std::exchange(on_filled_, nullptr)(fail("cannot start a worker: {}", error.message));
   static log::Throttle throttle;
+  const log::ApplicationScope scope{options_.application};
   if (throttle.allows(loop_.now())) log::error("cannot start a worker: {}", error.message);
 }
 
@@ -281,6 +266,7 @@ void Pool::dismiss(PooledWorker& worker, PoolPolicy::Dismissal why) {
 void Pool::note_replacement(const PhpWorker& worker, ReplacementReason reason,
                             std::string_view detail, std::string_view request_id) {
   using enum ReplacementReason;
+  const log::ApplicationScope scope{options_.application};
   const std::string text = std::string{detail} + request_tag(request_id);
   scoreboard_.note_replacement(reason, worker.pid(), worker.requests(), text);
   if (reason == kOutdated) return;
@@ -296,7 +282,8 @@ void Pool::pass_notes(const PhpWorker& worker, std::string_view list) {
   constexpr Duration kBurst = 200 * kInterval;
   if (&worker.zygote() != zygote_.get() || notes_due_at_ > loop_.now() + kBurst) return;
   notes_due_at_ = std::max(notes_due_at_, loop_.now()) + kInterval;
-  supervisor_.send(control::Notes{generation_, control::Text<kNotesBytesMax>{list}});
+  supervisor_.send(
+      control::Notes{options_.release, generation_, control::Text<kNotesBytesMax>{list}});
 }
 
 void Pool::discard(PhpWorker& worker) {

@@ -1,4 +1,4 @@
-// An instance's workers: it carries out the policy with real processes.
+// An instance's workers for one release: it carries out the policy with real processes.
 #pragma once
 
 #include <functional>
@@ -7,18 +7,29 @@
 #include <unordered_map>
 
 #include "instances/server/pool/php_worker.h"
+#include "instances/shared/config/release_config.h"
 
 namespace velocity {
 
-class Pool final : public ScriptRunner, private PoolPolicy::Actions, private PhpRequest::Owner {
+class Pool final : private PoolPolicy::Actions, private PhpRequest::Owner {
  public:
   using OnFilled = std::function<void(const Result<>&)>;
 
-  // `on_filled` is called once: when the first workers are ready, or when one fails to start.
-  Pool(uring::Loop& loop, const Settings& settings, const cpu_set_t& cpus,
-       uring::LoopChannel& supervisor, Scoreboard::Writer& scoreboard, OnFilled on_filled);
+  struct Options {
+    std::uint32_t release = 0;
+    std::string_view application;  // For the log.
+    unsigned pending_max = 0;      // Unless the settings give one.
+    cpu_set_t cpus{};
+    // Called once: when the first workers are ready, or when one fails to start.
+    OnFilled on_filled;
+    // Called at the end of each turn in which its figures may have changed.
+    std::function<void()> on_change = [] {};
+  };
 
-  void run(Exchange& exchange, const Script& script) override;
+  Pool(uring::Loop& loop, const PoolConfig& config, uring::LoopChannel& supervisor,
+       Scoreboard::Writer& scoreboard, Options options);
+
+  void run(Exchange& exchange, const Script& script);
 
   // Workers of any earlier zygote finish their requests and leave.
   void attach(std::uint32_t generation, Fd zygote);
@@ -42,8 +53,7 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions, private Php
     return policy_.idle() + policy_.busy() > 0 || can_spawn();
   }
 
-  // Requests whose clients wait for a worker.
-  [[nodiscard]] unsigned awaited() const { return policy_.awaited(); }
+  [[nodiscard]] const PoolPolicy& figures() const { return policy_; }
 
   // For its workers.
   [[nodiscard]] uring::Loop& loop() const { return loop_; }
@@ -55,7 +65,8 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions, private Php
     advance_.schedule();
     return policy_;
   }
-  uring::LoopChannel& parent_of(const PhpWorker& worker);
+  [[nodiscard]] std::string_view application() const { return options_.application; }
+  void tell_parent(const PhpWorker& worker, control::Kill kill);
   // Counts it, and logs it unless a new generation has explained it.
   void note_replacement(const PhpWorker& worker, ReplacementReason reason, std::string_view detail,
                         std::string_view request_id = {});
@@ -85,9 +96,9 @@ class Pool final : public ScriptRunner, private PoolPolicy::Actions, private Php
   void advance();
 
   uring::Loop& loop_;
-  const Settings& settings_;
+  const PoolSettings& settings_;
   bool timeout_is_set_;
-  cpu_set_t cpus_;
+  Options options_;
   uring::LoopChannel& supervisor_;
   Scoreboard::Writer& scoreboard_;
   PoolPolicy policy_;

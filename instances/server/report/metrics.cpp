@@ -68,11 +68,11 @@ class Exposition {
   std::string_view name_;
 };
 
-void expose_server(Exposition& out, const Scoreboard& scoreboard, const Settings& settings) {
+void expose_server(Exposition& out, const Scoreboard& scoreboard) {
   const Observations& seen = scoreboard.observations();
   out.family("gauge", "info", "The version, the pool's mode and the source of kernel figures.");
   out.sample(fmt::format(R"(version="{}",mode="{}",source="{}")", VELOCITY_VERSION,
-                         pool_mode(settings), observation_source(seen)),
+                         scoreboard.server().pool_mode.get(), observation_source(seen)),
              1);
   out.gauge("uptime_seconds", "Time since the server started.",
             in_seconds(time_since(seen.started_at_ns.get(), Clock::now())));
@@ -230,12 +230,13 @@ void expose_background(Exposition& out, const BackgroundBoard& board) {
 
 }  // namespace
 
-std::string format_metrics(const Scoreboard& scoreboard, const InstanceConfig& config) {
+std::string format_metrics(const Scoreboard& scoreboard, const EdgeConfig& config) {
   const Totals totals = add_up(scoreboard);
   Exposition out;
-  expose_server(out, scoreboard, config.settings);
+  expose_server(out, scoreboard);
   expose_requests(out, scoreboard, totals);
-  if (config.settings.cache_enabled) expose_cache(out, scoreboard);
+  const auto caches = [](const EdgeApplication& each) { return each.cache.cache_enabled; };
+  if (std::ranges::any_of(config.applications, caches)) expose_cache(out, scoreboard);
   expose_pool(out, scoreboard, totals);
   expose_memory(out, scoreboard.observations());
   expose_connections(out, scoreboard);

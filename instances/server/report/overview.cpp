@@ -102,12 +102,12 @@ void describe_state(Json& out, const Scoreboard& scoreboard, Time now) {
 
 }  // namespace
 
-std::string format_overview(const Scoreboard& scoreboard, const InstanceConfig& config) {
+std::string format_overview(const Scoreboard& scoreboard) {
   const Observations& seen = scoreboard.observations();
   const Duration uptime = time_since(seen.started_at_ns.get(), Clock::now());
   Json out{{"version", VELOCITY_VERSION},
-           {"mode", pool_mode(config.settings)},
-           {"root", config.site.root},
+           {"mode", scoreboard.server().pool_mode.get()},
+           {"root", scoreboard.server().root.get()},
            {"generation", seen.generation.get()},
            {"uptimeSeconds", std::chrono::floor<std::chrono::seconds>(uptime).count()},
            {"instances", scoreboard.instances()},

@@ -3,11 +3,10 @@
 
 #include <string>
 
-#include "instances/shared/config/instance_config.h"
 #include "instances/shared/scoreboard/scoreboard.h"
 
 namespace velocity {
 
-std::string format_overview(const Scoreboard& scoreboard, const InstanceConfig& config);
+std::string format_overview(const Scoreboard& scoreboard);
 
 }  // namespace velocity

@@ -50,7 +50,7 @@ std::uint64_t sum_with_draining(const Scoreboard& scoreboard, Figure Gauges::*ga
 }
 
 std::uint64_t draining_workers(const Scoreboard& scoreboard) {
-  std::uint64_t sum = 0;
+  std::uint64_t sum = sum_with_draining(scoreboard, &Gauges::draining_workers);
   for (const Scoreboard& old : scoreboard.draining()) {
     sum += sum_of(old, &Gauges::busy_workers) + sum_of(old, &Gauges::idle_workers);
   }
@@ -60,11 +60,6 @@ std::uint64_t draining_workers(const Scoreboard& scoreboard) {
 Duration time_since(std::uint64_t clock_ns, Time now) {
   const auto now_ns = static_cast<std::uint64_t>(now.time_since_epoch().count());
   return clock_ns == 0 || clock_ns > now_ns ? Duration::zero() : Duration{now_ns - clock_ns};
-}
-
-std::string_view pool_mode(const Settings& settings) {
-  if (settings.fork_per_request) return "fork-per-request";
-  return settings.spare_workers > 0 ? "dynamic" : "static";
 }
 
 std::string_view observation_source(const Observations& observations) {

@@ -4,8 +4,8 @@
 #include <map>
 #include <string_view>
 
-#include "core/settings/settings.h"
 #include "instances/shared/scoreboard/scoreboard.h"
+#include "instances/shared/scoreboard/server_row.h"
 
 namespace velocity {
 
@@ -35,7 +35,6 @@ std::uint64_t draining_workers(const Scoreboard& scoreboard);
 // From a time on the scoreboard, which may be 0 for none or be a little newer than `now`.
 Duration time_since(std::uint64_t clock_ns, Time now);
 
-std::string_view pool_mode(const Settings& settings);
 std::string_view observation_source(const Observations& observations);
 
 }  // namespace velocity

@@ -72,7 +72,7 @@ struct WorkerList {
 
 }  // namespace
 
-std::string format_workers(const Scoreboard& scoreboard, const InstanceConfig& config) {
+std::string format_workers(const Scoreboard& scoreboard) {
   const Time now = Clock::now();
   WorkerList serving;
   serving.add(scoreboard, now);
@@ -80,10 +80,10 @@ std::string format_workers(const Scoreboard& scoreboard, const InstanceConfig& c
   for (const Scoreboard& old : scoreboard.draining()) draining.add(old, now);
   return fmt::format(R"({{"mode":"{}","total":{},"busy":{},"idle":{},"pending":{},)"
                      R"("maxRequests":{},"workers":[{}],"draining":[{}]}})",
-                     pool_mode(config.settings), serving.total, serving.busy,
+                     scoreboard.server().pool_mode.get(), serving.total, serving.busy,
                      serving.total - serving.busy,
                      sum_with_draining(scoreboard, &Gauges::pending_requests),
-                     config.settings.max_requests, serving.text, draining.text);
+                     scoreboard.server().max_requests.get(), serving.text, draining.text);
 }
 
 }  // namespace velocity

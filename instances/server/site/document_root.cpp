@@ -44,19 +44,19 @@ Result<StaticFile> load(const char* handle_link, const struct stat& status) {
 }  // namespace
 
 FoundFile DocumentRoot::open(std::string_view path) {
-  full_path_.assign(config_.root).append(path);
+  full_path_.assign(root_).append(path);
   auto found = open_confined(path);
   if (found) return std::move(*found);
 
   const auto& [message, code] = found.error();
   if (code == EACCES || code == EPERM || code == ELOOP) {
-    if (refusal_lines_.allows(now_)) {
+    if (refusal_lines_.allows(source_.now)) {
       complaint_ = fmt::format("403 for {}: {}", full_path_, message);
       complaint_level_ = log::Level::kWarning;
     }
     return {FileKind::kForbidden};
   }
-  if (failure_lines_.allows(now_)) {
+  if (failure_lines_.allows(source_.now)) {
     complaint_ = fmt::format("503 for {}: {}", full_path_, message);
     complaint_level_ = log::Level::kError;
   }
@@ -64,7 +64,7 @@ FoundFile DocumentRoot::open(std::string_view path) {
 }
 
 StaticFile DocumentRoot::open_if_allowed(std::string_view path) {
-  full_path_.assign(config_.root).append(path);
+  full_path_.assign(root_).append(path);
   return open_confined(path).value_or(FoundFile{}).file;
 }
 
@@ -73,18 +73,21 @@ void DocumentRoot::log_complaint(std::string_view request_id) {
 }
 
 Result<FoundFile> DocumentRoot::open_confined(std::string_view path) {
-  const Fd handle{::open(full_path_.c_str(), O_PATH | O_CLOEXEC)};
-  if (!handle) {
-    if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG) return FoundFile{};
-    return fail_errno("cannot open it");
+  const Result<Fd> opened = source_.directories.open(full_path_);
+  if (!opened) {
+    const int code = opened.error().code;
+    if (code == ENOENT || code == ENOTDIR || code == ENAMETOOLONG) return FoundFile{};
+    return fail(opened.error());
   }
+  const Fd& handle = *opened;
 
   const std::string link = fmt::format("/proc/self/fd/{}", handle.borrow());
   std::array<char, PATH_MAX> buffer{};
   const ssize_t length = ::readlink(link.c_str(), buffer.data(), buffer.size());
   if (length < 0) return fail_errno("cannot read {}", link);
   const std::string_view real_path{buffer.data(), static_cast<std::size_t>(length)};
-  if (auto led = check_link(config_, full_path_, real_path); !led) return fail(led.error());
+  if (auto led = check_link(root_, source_.follow_symlinks, full_path_, real_path); !led)
+    return fail(led.error());
 
   struct stat status {};
   if (::fstat(handle.borrow(), &status) != 0) return fail_errno("cannot examine it");
@@ -95,7 +98,7 @@ Result<FoundFile> DocumentRoot::open_confined(std::string_view path) {
 
   auto file = load(link.c_str(), status);
   if (!file) return fail(file.error());
-  file->media_type = config_.media_types.of(path);
+  file->media_type = source_.media_types.of(path);
   return FoundFile{FileKind::kFile, std::move(*file)};
 }
 

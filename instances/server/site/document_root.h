@@ -10,9 +10,10 @@
 #include "core/base/log.h"
 #include "core/base/result.h"
 #include "core/base/units.h"
+#include "core/http/media_types.h"
 #include "core/routing/router.h"
+#include "instances/server/site/directories.h"
 #include "instances/server/site/static_file.h"
-#include "instances/shared/config/site_config.h"
 
 namespace velocity {
 
@@ -24,9 +25,17 @@ struct FoundFile {
   StaticFile file;  // A script has no content.
 };
 
+// What the root and the protected directories of a release share. All of it must outlive them.
+struct FileSource {
+  const Directories& directories;
+  const SymlinkPolicy& follow_symlinks;
+  const MediaTypes& media_types;
+  const Time& now;  // The loop's clock.
+};
+
 class DocumentRoot {
  public:
-  DocumentRoot(const SiteConfig& config, const Time& now) : config_{config}, now_{now} {}
+  DocumentRoot(const std::string& root, const FileSource& source) : root_{root}, source_{source} {}
   // `velocity check` asks without a request.
   ~DocumentRoot() {
     if (has_complaint()) log_complaint({});
@@ -43,8 +52,8 @@ class DocumentRoot {
  private:
   Result<FoundFile> open_confined(std::string_view path);
 
-  const SiteConfig& config_;
-  const Time& now_;
+  const std::string& root_;
+  FileSource source_;
   std::string full_path_;
   // Visitors can cause both kinds of line, so each is logged at most once a second.
   log::Throttle refusal_lines_;

@@ -20,7 +20,7 @@ unsigned FileCache::Entry::descriptors() const {
 }
 
 FileKind FileCache::kind_of(std::string_view path) {
-  drop_expired();
+  budget_.drop_expired(now_);
   if (const auto hit = by_path_.find(path); hit != by_path_.end()) return hit->second->found.kind;
 
   FoundFile found = root_.open(path);
@@ -30,12 +30,13 @@ FileKind FileCache::kind_of(std::string_view path) {
   found.file.is_compressible = compression_ != nullptr && compression_->is_on() &&
                                found.file.size >= kCompressedBytesMin &&
                                is_compressible_type(found.file.media_type);
-  entries_.push_back({std::string{path}, now_ + kLifetime, std::move(found)});
-  Entry& entry = entries_.back();
+  Entry& entry = entries_.emplace_back(*this, path, now_ + kLifetime, std::move(found));
+  budget_.entries_.push_back(entry.link);
+  ++budget_.count_;
   by_path_.emplace(entry.path, &entry);
-  bytes_ += entry.bytes();
-  descriptors_ += entry.descriptors();
-  while (is_too_full()) drop_oldest();
+  budget_.bytes_ += entry.bytes();
+  budget_.descriptors_ += entry.descriptors();
+  while (budget_.is_exceeded()) budget_.entries_.front()->cache.drop_oldest();
   return kind;
 }
 
@@ -46,12 +47,13 @@ const StaticFile& FileCache::file(std::string_view path) const {
 const StaticFile& FileCache::file_for(std::string_view path, const RequestHead& request) {
   Entry& entry = *by_path_.at(path);
   if (entry.found.file.is_compressible && !entry.has_codings && !AcceptedCodings{request}.empty()) {
-    bytes_ -= entry.bytes();
-    descriptors_ -= entry.descriptors();
+    budget_.bytes_ -= entry.bytes();
+    budget_.descriptors_ -= entry.descriptors();
     find_codings(entry);
-    bytes_ += entry.bytes();
-    descriptors_ += entry.descriptors();
-    while (is_too_full() && &entries_.front() != &entry) drop_oldest();
+    budget_.bytes_ += entry.bytes();
+    budget_.descriptors_ += entry.descriptors();
+    while (budget_.is_exceeded() && budget_.entries_.front() != &entry)
+      budget_.entries_.front()->cache.drop_oldest();
   }
   return entry.found.file;
 }
@@ -68,19 +70,24 @@ void FileCache::find_codings(Entry& entry) {
   entry.has_codings = true;
 }
 
-bool FileCache::is_too_full() const {
-  return entries_.size() > kEntriesMax || bytes_ > kBytesMax ||
-         descriptors_ > kCachedFileDescriptorsMax;
+bool FileCache::Budget::is_exceeded() const {
+  return count_ > kEntriesMax || bytes_ > kBytesMax || descriptors_ > kCachedFileDescriptorsMax;
 }
 
-void FileCache::drop_expired() {
-  while (!entries_.empty() && entries_.front().expires_at <= now_) drop_oldest();
+void FileCache::Budget::drop_expired(Time now) {
+  while (!entries_.empty() && entries_.front()->expires_at <= now)
+    entries_.front()->cache.drop_oldest();
+}
+
+FileCache::~FileCache() {
+  while (!entries_.empty()) drop_oldest();
 }
 
 void FileCache::drop_oldest() {
   const Entry& entry = entries_.front();
-  bytes_ -= entry.bytes();
-  descriptors_ -= entry.descriptors();
+  budget_.bytes_ -= entry.bytes();
+  budget_.descriptors_ -= entry.descriptors();
+  --budget_.count_;
   by_path_.erase(entry.path);
   entries_.pop_front();
 }

@@ -23,12 +23,12 @@ bool is_within(std::string_view path, std::string_view directory) {
          (path.size() == directory.size() || path[directory.size()] == '/');
 }
 
-bool is_listed(const SiteConfig& site, std::string_view real_path) {
+bool is_listed(const std::string& root, const SymlinkPolicy& links, std::string_view real_path) {
   const auto holds_it = [real_path](std::string_view directory) {
     return is_within(real_path, directory);
   };
-  const SymlinkPolicy& links = site.follow_symlinks;
-  return links.anywhere || holds_it(site.root) || std::ranges::any_of(links.directories, holds_it);
+
+  return links.anywhere || holds_it(root) || std::ranges::any_of(links.directories, holds_it);
 }
 
 // An ACL that lets anyone else write shows in the group's bits.
@@ -80,8 +80,7 @@ Result<fs::path> resolve_if_only_root_controls(const fs::path& path) {
 
 class LinkSearch {
  public:
-  void search(const SiteConfig& site) {
-    if (!roots_.insert(site.root).second) return;
+  void search(const ReleasePaths& site) {
     std::set<fs::path> seen{site.root};  // Real paths, since links can form loops.
     for (std::deque<fs::path> waiting{site.root + '/'}; !waiting.empty(); waiting.pop_front()) {
       std::error_code error;
@@ -107,7 +106,7 @@ class LinkSearch {
 
  private:
   // Returns the real path of a directory that requests can enter.
-  std::optional<fs::path> examine(const SiteConfig& site, const fs::directory_entry& entry) {
+  std::optional<fs::path> examine(const ReleasePaths& site, const fs::directory_entry& entry) {
     const std::string& path = entry.path().native();
     std::error_code error;
     const bool is_directory = entry.is_directory(error);
@@ -116,7 +115,7 @@ class LinkSearch {
     fs::path real = fs::canonical(path, error);
     if (error) return std::nullopt;  // It leads nowhere, so it counts as missing.
 
-    Result<> allowed = check_link(site, path, real.native());
+    Result<> allowed = check_link(site.root, site.follow_symlinks, path, real.native());
     if (allowed && is_directory) return real;
     if (allowed) allowed = check_link_to_source(path, real.native());
     if (!allowed && ++refused_ <= kNamedLinksMax) {
@@ -127,7 +126,6 @@ class LinkSearch {
     return std::nullopt;
   }
 
-  std::set<std::string> roots_;
   std::size_t entries_ = 0;
   std::size_t refused_ = 0;
   std::vector<std::string> lines_;
@@ -135,10 +133,11 @@ class LinkSearch {
 
 }  // namespace
 
-Result<> check_link(const SiteConfig& site, const std::string& path, std::string_view real_path) {
-  if (is_listed(site, real_path)) return {};
+Result<> check_link(const std::string& root, const SymlinkPolicy& policy, const std::string& path,
+                    std::string_view real_path) {
+  if (is_listed(root, policy, real_path)) return {};
   std::string reason;
-  if (site.follow_symlinks.made_by_root) {
+  if (policy.made_by_root) {
     const auto resolved = resolve_if_only_root_controls(path);
     if (resolved && resolved->native() == real_path) return {};
     reason = ", and " + (resolved ? "it has just changed" : resolved.error().message);
@@ -158,11 +157,9 @@ Result<> check_link_to_source(std::string_view path, std::string_view real_path)
   return fail(Error{fmt::format("it is a link to the PHP source {}", real_path), EACCES});
 }
 
-std::vector<std::string> describe_refused_links(const SiteConfig& own,
-                                                std::span<const SiteConfig> others) {
+std::vector<std::string> describe_refused_links(const ReleasePaths& paths) {
   LinkSearch links;
-  links.search(own);
-  for (const SiteConfig& site : others) links.search(site);
+  links.search(paths);
   return std::move(links).describe();
 }
 

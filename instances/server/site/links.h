@@ -7,19 +7,19 @@
 #include <vector>
 
 #include "core/base/result.h"
-#include "instances/shared/config/site_config.h"
+#include "instances/shared/config/release_config.h"
 
 namespace velocity {
 
 // `path` is a full one below the site's root, and `real_path` is where it ended. A refusal has the
 // code EACCES, and says what would allow it.
-Result<> check_link(const SiteConfig& site, const std::string& path, std::string_view real_path);
+Result<> check_link(const std::string& root, const SymlinkPolicy& policy, const std::string& path,
+                    std::string_view real_path);
 
 // A link must not give PHP source a name that passes for something else. Both paths are of a file.
 Result<> check_link_to_source(std::string_view path, std::string_view real_path);
 
-// Searches the roots. A line for each link that would get 403, and one for any that are left out.
-std::vector<std::string> describe_refused_links(const SiteConfig& own,
-                                                std::span<const SiteConfig> others);
+// Searches the root. A line for each link that would get 403, and one for any that are left out.
+std::vector<std::string> describe_refused_links(const ReleasePaths& paths);
 
 }  // namespace velocity

@@ -23,13 +23,12 @@ int status_for(int error) {
 
 }  // namespace
 
-ProtectedFiles::ProtectedFiles(const SiteConfig& config, const Time& now, Compression& compression)
-    : now_{now} {
-  for (const auto& [prefix, directory] : config.accel_mappings) {
-    mappings_.emplace_front(prefix,
-                            SiteConfig{directory, config.follow_symlinks, config.media_types}, now,
-                            compression);
-  }
+ProtectedFiles::ProtectedFiles(const std::map<std::string, std::string>& mappings,
+                               const FileSource& source, FileCache::Budget& budget,
+                               Compression& compression)
+    : now_{source.now} {
+  for (const auto& [prefix, directory] : mappings)
+    mappings_.emplace_front(prefix, directory, source, budget, compression);
 }
 
 bool ProtectedFiles::answer_for(Exchange& exchange, const ResponseHead& head) {
@@ -73,10 +72,6 @@ Result<const StaticFile*> ProtectedFiles::find(std::string_view target, Exchange
     return fail(Error{"it is no file that may be sent", EACCES});
   }
   return &mapping->files.file_for(path, asker.request());
-}
-
-void ProtectedFiles::drop_expired() {
-  for (Mapping& mapping : mappings_) mapping.files.drop_expired();
 }
 
 }  // namespace velocity

@@ -11,22 +11,19 @@ namespace velocity {
 
 class ProtectedFiles final : public InternalRedirect {
  public:
-  // All must outlive it. `now` is the loop's clock.
-  ProtectedFiles(const SiteConfig& config, const Time& now, Compression& compression);
+  // All must outlive it.
+  ProtectedFiles(const std::map<std::string, std::string>& mappings, const FileSource& source,
+                 FileCache::Budget& budget, Compression& compression);
 
   bool answer_for(Exchange& exchange, const ResponseHead& head) override;
 
-  void drop_expired();
-
  private:
   struct Mapping {
-    Mapping(std::string url_prefix, SiteConfig place, const Time& now, Compression& compression)
-        : prefix{std::move(url_prefix)},
-          config{std::move(place)},
-          files{config, now, &compression} {}
+    Mapping(const std::string& url_prefix, const std::string& directory, const FileSource& source,
+            FileCache::Budget& budget, Compression& compression)
+        : prefix{url_prefix}, files{directory, source, budget, &compression} {}
 
-    std::string prefix;  // With both slashes.
-    SiteConfig config;
+    const std::string& prefix;  // With both slashes.
     FileCache files;
   };
 

@@ -1,65 +1,49 @@
-// One document root: routes a request, and answers it with a file, a redirect or a refusal, or
-// hands it to a script. It belongs to the instance's one thread.
+// One site on one release: routes a request, and answers it with a file, a redirect or a refusal,
+// or hands it to a script. It belongs to the instance's one thread.
 #pragma once
 
-#include <string>
+#include <string_view>
 
 #include "core/base/log.h"
-#include "core/base/units.h"
 #include "core/routing/decision.h"
-#include "instances/server/exchange/exchange.h"
-#include "instances/server/site/file_cache.h"
+#include "instances/server/cache/response_cache.h"
 #include "instances/server/site/protected_files.h"
-#include "instances/shared/config/site_config.h"
 
 namespace velocity {
 
-namespace cache {
-class ResponseCache;
-}  // namespace cache
+// What the sites of a release share. All of it must outlive them.
+struct SiteServices {
+  const std::string& root;
+  std::uint32_t release;
+  FileCache& files;
+  ProtectedFiles& protected_files;
+  ScriptRunner& scripts;
+  Compression& compression;
+  const Time& now;  // The loop's clock.
+  cache::ResponseCache* cache =
+      nullptr;  // Only once the release serves, so no health check uses it.
+};
 
-class Site final : public Handler {
+class Site {
  public:
-  // All of these must outlive the site. `now` is the loop's clock.
-  Site(const SiteConfig& config, ScriptRunner& scripts, OwnRoutes& own_routes,
-       Compression& compression, const Time& now)
-      : config_{config},
-        scripts_{scripts},
-        own_routes_{own_routes},
-        compression_{compression},
-        now_{now},
-        files_{config, now, &compression},
-        protected_files_{config, now, compression},
-        decider_{config.settings, config.cgi_patterns, files_} {}
+  Site(const SiteSettings& settings, std::uint16_t index, const SiteServices& services);
 
-  void use_cache(cache::ResponseCache& cache) { cache_ = &cache; }
-
-  void handle(Exchange& exchange) override;
-
-  // Requests do this too. Call it now and then, so that an idle site lets go of its files.
-  void drop_expired_files() {
-    files_.drop_expired();
-    protected_files_.drop_expired();
-  }
+  // `path` is the target's, normalised.
+  void handle(Exchange& exchange, std::string_view path);
 
  private:
-  Decision decide(Exchange& exchange);
+  Decision decide(Exchange& exchange, std::string_view path);
   // What to answer on, so that the configured headers are added.
   Exchange& with_fields(Exchange& client, const Decision& decision) const;
-  void carry_out(const Decision& decision, Exchange& exchange);
-  void run_script(const route::Script& script, const Decision& decision, Exchange& exchange);
+  void carry_out(const Decision& decision, Exchange& exchange, std::string_view path);
+  void run_script(const route::Script& script, const Decision& decision, Exchange& exchange) const;
 
-  const SiteConfig& config_;
-  ScriptRunner& scripts_;
-  cache::ResponseCache* cache_ = nullptr;
-  OwnRoutes& own_routes_;
-  Compression& compression_;
-  const Time& now_;
-  FileCache files_;
-  ProtectedFiles protected_files_;
+  const SiteSettings& settings_;
+  std::uint16_t index_;
+  const SiteServices& services_;
+  std::string_view static_cache_control_;
   Decider decider_;
   log::Throttle failure_lines_;
-  std::string path_;  // Kept between requests only for its capacity.
 };
 
 }  // namespace velocity

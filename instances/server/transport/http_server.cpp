@@ -35,9 +35,9 @@ HttpServer::Listener::Listener(HttpServer& server, Fd listening, bool shared, bo
   accept.accept(socket.borrow());
 }
 
-HttpServer::HttpServer(uring::Loop& loop, const Settings& settings, std::uint64_t body_bytes_max,
-                       Handler& handler, Scoreboard::Writer& scoreboard,
-                       std::string_view limit_name)
+HttpServer::HttpServer(uring::Loop& loop, const TransportSettings& settings,
+                       std::uint64_t body_bytes_max, Handler& handler,
+                       Scoreboard::Writer& scoreboard, std::string_view limit_name)
     : loop_{loop},
       settings_{settings},
       body_bytes_max_{body_bytes_max},
@@ -87,8 +87,7 @@ void HttpServer::on_accepted(const Listener& listener, Fd socket) {
   if (!admitted) {
     static log::Throttle throttle;
     if (throttle.allows(now())) {
-      log::warning("refusing connections: all {} of {} are in use", settings_.max_connections,
-                   limit_name_);
+      log::warning("refusing connections: all {} of {} are in use", max_connections_, limit_name_);
     }
     if (refused_ == kRefusalsMax) return;
   }
@@ -114,13 +113,13 @@ void HttpServer::replace(Connection& old, std::unique_ptr<Connection> successor)
 }
 
 unsigned HttpServer::capacity() const {
-  const unsigned most = limit_or_all(settings_.max_connections);
-  const unsigned spare_sockets = std::max(settings_.sockets_max, most) - most;
+  const unsigned most = limit_or_all(max_connections_);
+  const unsigned spare_sockets = std::max(sockets_max_, most) - most;
   return most + std::min(count_waiting_(), spare_sockets);
 }
 
 bool HttpServer::is_crowded() const {
-  return count_waiting_() > 0 && admitted_ + settings_.max_connections / 8 > capacity();
+  return count_waiting_() > 0 && admitted_ + max_connections_ / 8 > capacity();
 }
 
 bool HttpServer::make_room() {
@@ -131,7 +130,7 @@ bool HttpServer::make_room() {
 }
 
 bool HttpServer::claim_body_place() {
-  if (body_places_ >= limit_or_all(settings_.max_connections)) return false;
+  if (body_places_ >= limit_or_all(max_connections_)) return false;
   ++body_places_;
   return true;
 }

@@ -18,7 +18,7 @@ class HttpServer {
   // Beyond maxConnections, this many are told 503 at a time. The rest are just closed.
   static constexpr unsigned kRefusalsMax = 256;
 
-  HttpServer(uring::Loop& loop, const Settings& settings, std::uint64_t body_bytes_max,
+  HttpServer(uring::Loop& loop, const TransportSettings& settings, std::uint64_t body_bytes_max,
              Handler& handler, Scoreboard::Writer& scoreboard,
              std::string_view limit_name = "Q.webserver.maxConnections");
 
@@ -33,6 +33,12 @@ class HttpServer {
   void discount(std::function<unsigned()> count_waiting) {
     count_waiting_ = std::move(count_waiting);
   }
+  // In place of maxConnections, and how many more sockets may wait for a worker.
+  void set_capacity(unsigned connections, unsigned sockets) {
+    max_connections_ = connections;
+    sockets_max_ = sockets;
+  }
+  void set_body_bytes_max(std::uint64_t bytes) { body_bytes_max_ = bytes; }
   void use_access_log(AccessLog& log) { access_log_ = &log; }
   // Calls back once it has let go of its listeners, and once the last connection has closed.
   void drain(std::function<void()> on_accepting_ended, std::function<void()> on_drained);
@@ -42,7 +48,7 @@ class HttpServer {
   // For connections.
   [[nodiscard]] uring::Loop& loop() const { return loop_; }
   [[nodiscard]] Time now() const { return loop_.now(); }
-  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const TransportSettings& settings() const { return settings_; }
   [[nodiscard]] std::uint64_t body_bytes_max() const { return body_bytes_max_; }
   [[nodiscard]] Counters& counters() const { return scoreboard_.counters(); }
   [[nodiscard]] bool draining() const { return draining_; }
@@ -92,7 +98,9 @@ class HttpServer {
   void tidy();
 
   uring::Loop& loop_;
-  const Settings& settings_;
+  const TransportSettings& settings_;
+  unsigned max_connections_ = settings_.max_connections;
+  unsigned sockets_max_ = 0;
   std::uint64_t body_bytes_max_;
   Handler& handler_;
   Scoreboard::Writer& scoreboard_;

@@ -18,7 +18,7 @@ class TlsLayer;
 // What the streams of an instance share.
 struct StreamServices {
   uring::Loop& loop;
-  const Settings& settings;
+  const TransportSettings& settings;
   Counters& counters;
   uring::HelperThreads spool_helpers{loop};  // Its own, so that no read waits behind a write.
   Spool spool{settings, spool_helpers};

@@ -5,7 +5,7 @@
 
 namespace velocity {
 
-Spool::Spool(const Settings& settings, uring::HelperThreads& helpers)
+Spool::Spool(const SpoolSettings& settings, uring::HelperThreads& helpers)
     : directory_{settings.spool_dir},
       helpers_{helpers},
       total_{limit_or_all(settings.spool_max_mb * kMiB)},

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/base/result.h"
-#include "core/settings/settings.h"
+#include "core/settings/server.h"
 #include "core/system/fd.h"
 #include "uring/helper_threads.h"
 
@@ -43,7 +43,7 @@ class Spool {
     std::uint64_t bytes_ = 0;
   };
 
-  Spool(const Settings& settings, uring::HelperThreads& helpers);
+  Spool(const SpoolSettings& settings, uring::HelperThreads& helpers);
 
   // It never has a name, so that PHP, which runs as the same user, cannot find it.
   // Any thread may call this.

@@ -5,5 +5,7 @@ namespace velocity {
 
 inline constexpr unsigned kAdminConnectionsMax = 32;
 inline constexpr unsigned kCachedFileDescriptorsMax = 128;
+// Applications without a pool, whose directories it keeps open for their static files.
+inline constexpr unsigned kOpenSleepersMax = 64;
 
 }  // namespace velocity

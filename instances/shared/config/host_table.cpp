@@ -2,17 +2,15 @@
 
 namespace velocity {
 
-HostTable::HostTable(std::span<const VirtualHost> hosts) {
-  std::uint16_t last = 0;
-  for (const VirtualHost& host : hosts) {
-    const std::uint16_t site = host.site ? ++last : 0;
-    for (const std::string& name : host.names) sites_.add(name, site);
+HostTable::HostTable(const EdgeConfig& config) {
+  if (config.serves_unknown_hosts) for_unknown_hosts_.emplace();
+  for (std::uint16_t index = 0; const EdgeApplication& application : config.applications) {
+    for (const Host& host : application.hosts) {
+      has_hosts_ = true;
+      for (const std::string& name : host.names) sites_.add(name, {index, host.site});
+    }
+    ++index;
   }
-}
-
-std::uint16_t HostTable::find(std::string_view authority) const {
-  const std::uint16_t* site = sites_.find(authority);
-  return site == nullptr ? 0 : *site;
 }
 
 }  // namespace velocity

@@ -1,23 +1,34 @@
-// Which site a request's Host names.
+// Which site of which application a request's Host names.
 #pragma once
 
-#include <span>
+#include <cstdint>
+#include <optional>
+#include <string_view>
 
 #include "core/routing/host_map.h"
-#include "core/settings/settings.h"
+#include "instances/shared/config/edge_config.h"
 
 namespace velocity {
 
+struct SiteAddress {
+  std::uint16_t application = 0;
+  std::uint16_t site = 0;
+};
+
 class HostTable {
  public:
-  HostTable() = default;
-  explicit HostTable(std::span<const VirtualHost> hosts);
+  explicit HostTable(const EdgeConfig& config);
 
-  // As Script::site.
-  [[nodiscard]] std::uint16_t find(std::string_view authority) const;
+  // Nothing for an unknown host, unless the top level has a root.
+  [[nodiscard]] std::optional<SiteAddress> find(std::string_view authority) const {
+    const SiteAddress* found = has_hosts_ ? sites_.find(authority) : nullptr;
+    return found != nullptr ? *found : for_unknown_hosts_;
+  }
 
  private:
-  HostMap<std::uint16_t> sites_;
+  HostMap<SiteAddress> sites_;
+  bool has_hosts_ = false;
+  std::optional<SiteAddress> for_unknown_hosts_;
 };
 
 }  // namespace velocity

@@ -25,8 +25,14 @@ struct LogBuffer::Layout {
 };
 
 Result<LogBuffer> LogBuffer::create() {
-  return SharedMapping::map_anonymous(sizeof(Layout)).map([](SharedMapping mapping) {
-    return LogBuffer{std::move(mapping)};
+  return SharedMemory::create("velocity-log", sizeof(Layout)).map([](SharedMemory memory) {
+    return LogBuffer{std::move(memory)};
+  });
+}
+
+Result<LogBuffer> LogBuffer::receive(std::deque<Fd>& descriptors) {
+  return SharedMemory::receive(descriptors, sizeof(Layout)).map([](SharedMemory memory) {
+    return LogBuffer{std::move(memory)};
   });
 }
 

@@ -18,6 +18,9 @@ class LogBuffer {
   static constexpr std::size_t kHalfBytes = 8 * kMiB;
 
   static Result<LogBuffer> create();
+  // These pass it to an instance, as for SharedMemory.
+  void share(std::vector<int>& descriptors) const { memory_.share(descriptors); }
+  static Result<LogBuffer> receive(std::deque<Fd>& descriptors);
 
   // False if there is no room.
   [[nodiscard]] bool append(std::string_view lines);
@@ -34,13 +37,13 @@ class LogBuffer {
   struct Half;
   struct Layout;
 
-  explicit LogBuffer(SharedMapping memory) : memory_{std::move(memory)} {}
+  explicit LogBuffer(SharedMemory memory) : memory_{std::move(memory)} {}
 
   [[nodiscard]] Layout& layout() const;
   [[nodiscard]] Half& filling() const;
   [[nodiscard]] Half& taken() const;
 
-  SharedMapping memory_;
+  SharedMemory memory_;
 };
 
 }  // namespace velocity

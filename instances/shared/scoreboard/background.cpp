@@ -28,11 +28,15 @@ void BackgroundRow::note_failure() {
 }
 
 Result<std::shared_ptr<BackgroundBoard>> BackgroundBoard::create() {
-  return make_sealed_memory("velocity-background", sizeof(Table))
-      .and_then([](const Fd& memory) { return SharedMapping::map(memory.borrow(), sizeof(Table)); })
-      .map([](SharedMapping memory) {
-        return std::make_shared<BackgroundBoard>(BackgroundBoard{std::move(memory)});
-      });
+  return SharedMemory::create("velocity-background", sizeof(Table)).map([](SharedMemory memory) {
+    return std::make_shared<BackgroundBoard>(BackgroundBoard{std::move(memory)});
+  });
+}
+
+Result<std::shared_ptr<BackgroundBoard>> BackgroundBoard::receive(std::deque<Fd>& descriptors) {
+  return SharedMemory::receive(descriptors, sizeof(Table)).map([](SharedMemory memory) {
+    return std::make_shared<BackgroundBoard>(BackgroundBoard{std::move(memory)});
+  });
 }
 
 std::shared_ptr<BackgroundRow> BackgroundBoard::claim(BackgroundKind kind, std::string_view name) {

@@ -54,6 +54,10 @@ struct BackgroundFacts {
 class BackgroundBoard {
  public:
   static Result<std::shared_ptr<BackgroundBoard>> create();
+  // These pass it to an instance, as for SharedMemory.
+  void share(std::vector<int>& descriptors) const { memory_->share(descriptors); }
+  static Result<std::shared_ptr<BackgroundBoard>> receive(std::deque<Fd>& descriptors);
+  void close_descriptors() { memory_->close_descriptors(); }
 
   // The row is shown while anybody holds it. A name gets the row that it had before, with its
   // totals.
@@ -84,13 +88,13 @@ class BackgroundBoard {
     std::weak_ptr<BackgroundRow> row;
   };
 
-  explicit BackgroundBoard(SharedMapping memory)
-      : memory_{std::make_shared<SharedMapping>(std::move(memory))} {}
+  explicit BackgroundBoard(SharedMemory memory)
+      : memory_{std::make_shared<SharedMemory>(std::move(memory))} {}
 
   [[nodiscard]] Table& table() const { return *reinterpret_cast<Table*>(memory_->data()); }
   std::optional<std::size_t> find_place(BackgroundKind kind, std::string_view name);
 
-  std::shared_ptr<SharedMapping> memory_;
+  std::shared_ptr<SharedMemory> memory_;
   std::vector<Tenant> tenants_;  // Of the place with the same index.
 };
 

@@ -46,6 +46,8 @@ inline constexpr auto kCacheStatusNames =
 // As nginx logs a request whose client left before the answer began.
 inline constexpr int kStatusClientLeft = 499;
 
+inline constexpr std::uint16_t kNoApplication = UINT16_MAX;
+
 struct RequestRecord {
   Time began_at = kNever;  // When its first byte came.
   Duration queue_wait{};
@@ -54,6 +56,7 @@ struct RequestRecord {
   std::unique_ptr<Endpoints> forwarded;  // What a trusted proxy says, if anything.
   std::span<const Field> configured;     // The site's headers for it, until the response ends.
   pid_t worker = 0;
+  std::uint16_t application = kNoApplication;  // Its index in the EdgeConfig.
   int status = kStatusClientLeft;
   RequestKind kind = RequestKind::kServer;
   CacheStatus cache = CacheStatus::kNone;

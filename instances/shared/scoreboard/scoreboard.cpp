@@ -22,7 +22,7 @@ struct Scoreboard::History {
   };
 
   static Result<std::shared_ptr<History>> create() {
-    auto memory = SharedMapping::map_anonymous(sizeof(Shared));
+    auto memory = SharedMemory::create("velocity-counters", sizeof(Shared));
     if (!memory) return fail(memory.error());
     auto background = BackgroundBoard::create();
     if (!background) return fail(background.error());
@@ -32,20 +32,30 @@ struct Scoreboard::History {
     return history;
   }
 
-  History(SharedMapping mapped, std::shared_ptr<BackgroundBoard> board)
+  History(SharedMemory mapped, std::shared_ptr<BackgroundBoard> board)
       : memory{std::move(mapped)}, background{std::move(board)} {}
 
   [[nodiscard]] Shared& shared() const { return *reinterpret_cast<Shared*>(memory.data()); }
 
-  SharedMapping memory;
+  SharedMemory memory;
   std::shared_ptr<BackgroundBoard> background;
   std::bitset<kRows> leased;  // The supervisor's own record, since an instance could write there.
 };
 
 struct Scoreboard::Lease {
-  // It takes the lowest free rows, so that few are ever given memory.
-  Lease(std::shared_ptr<History> of, SharedMapping mapped)
-      : history{std::move(of)}, memory{std::move(mapped)} {
+  Lease(std::shared_ptr<History> of, SharedMemory mapped)
+      : history{std::move(of)}, memory{std::move(mapped)} {}
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    if (!is_owner) return;
+    for (const std::size_t row : rows) history->leased[row] = false;
+    sections().front().has_ended.set(1);  // For later instances, which have it mapped.
+  }
+
+  // The lowest that are free, so that few are ever given memory.
+  void take_rows() {
+    is_owner = true;
     for (std::size_t row = 0; rows.size() < sections().size(); ++row) {
       if (history->leased[row]) continue;
       history->leased[row] = true;
@@ -54,28 +64,24 @@ struct Scoreboard::Lease {
     Figure& rows_used = history->shared().rows_used;
     rows_used.set(std::max<std::uint64_t>(rows_used.get(), rows.back() + 1));
   }
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
-  ~Lease() {
-    for (const std::size_t row : rows) history->leased[row] = false;
-    sections().front().has_ended.set(1);  // For later instances, which were forked with it mapped.
-  }
 
   [[nodiscard]] std::span<Section> sections() const {
     return {reinterpret_cast<Section*>(memory.data()), memory.size() / sizeof(Section)};
   }
 
   std::shared_ptr<History> history;
-  SharedMapping memory;
+  SharedMemory memory;
   std::vector<std::size_t> rows;  // Of counters, one for each instance.
   std::vector<std::weak_ptr<Lease>> earlier;
+  std::vector<std::shared_ptr<Lease>> received;  // In an instance, nothing else holds those.
+  bool is_owner = false;
 };
 
 Scoreboard::Scoreboard(std::shared_ptr<Lease> lease)
     : lease_{std::move(lease)}, sections_{lease_->sections()} {}
 
 Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* predecessor) {
-  auto sections = SharedMapping::map_anonymous(instances * sizeof(Section));
+  auto sections = SharedMemory::create("velocity-scoreboard", instances * sizeof(Section));
   if (!sections) return fail(sections.error());
   const auto history = predecessor != nullptr ? predecessor->lease_->history : History::create();
   if (!history) return fail(history.error());
@@ -86,11 +92,57 @@ Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* pred
         running, History::kRows);
   }
   auto lease = std::make_shared<Lease>(*history, std::move(*sections));
+  lease->take_rows();
   if (predecessor != nullptr) {
     for (const Scoreboard& old : predecessor->draining()) lease->earlier.push_back(old.lease_);
     lease->earlier.push_back(predecessor->lease_);
   }
   return Scoreboard{std::move(lease)};
+}
+
+Result<Scoreboard> Scoreboard::create_private() {
+  return create(1, nullptr).map([](Scoreboard board) {
+    board.lease_->memory.close_descriptors();
+    board.lease_->history->memory.close_descriptors();
+    board.background().close_descriptors();
+    return board;
+  });
+}
+
+Scoreboard::Layout Scoreboard::share(std::vector<int>& descriptors) const {
+  lease_->history->memory.share(descriptors);
+  background().share(descriptors);
+  lease_->memory.share(descriptors);
+  Layout layout{lease_->rows};
+  for (const Scoreboard& old : draining()) {
+    old.lease_->memory.share(descriptors);
+    layout.earlier_instances.push_back(old.instances());
+  }
+  return layout;
+}
+
+Result<Scoreboard> Scoreboard::receive(const Layout& layout, std::deque<Fd>& descriptors) {
+  auto memory = SharedMemory::receive(descriptors, sizeof(History::Shared));
+  if (!memory) return fail(memory.error());
+  const auto background = BackgroundBoard::receive(descriptors);
+  if (!background) return fail(background.error());
+  const auto history = std::make_shared<History>(std::move(*memory), *background);
+
+  const auto receive_lease = [&](std::size_t instances) {
+    return SharedMemory::receive(descriptors, instances * sizeof(Section))
+        .map([&](SharedMemory sections) {
+          return std::make_shared<Lease>(history, std::move(sections));
+        });
+  };
+  const auto lease = receive_lease(layout.rows.size());
+  if (!lease) return fail(lease.error());
+  (*lease)->rows = layout.rows;
+  for (const std::size_t instances : layout.earlier_instances) {
+    const auto old = receive_lease(instances);
+    if (!old) return fail(old.error());
+    (*lease)->earlier.push_back((*lease)->received.emplace_back(*old));
+  }
+  return Scoreboard{*lease};
 }
 
 Scoreboard::Writer Scoreboard::open_section(unsigned instance) {

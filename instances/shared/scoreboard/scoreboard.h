@@ -25,7 +25,8 @@ struct Gauges {
   Figure busy_workers;
   Figure idle_workers;
   Figure starting_workers;
-  Figure no_workers_since_ns;  // On Clock; 0 while any is busy or idle.
+  Figure draining_workers;     // Of releases that a deploy has replaced.
+  Figure no_workers_since_ns;  // On Clock; 0 while each pool has one that is busy or idle.
   Figure pool_size;
   Figure pending_requests;
   Figure cache_pages;
@@ -96,6 +97,9 @@ class Scoreboard {
    public:
     [[nodiscard]] Counters& counters() const { return counters_; }
     [[nodiscard]] Gauges& gauges() const { return section_.gauges; }
+    [[nodiscard]] bool has_free_slot() const {
+      return !free_slots_.empty() || gauges().slots_used.get() < kSlots;
+    }
     WorkerSlot& claim_slot();
     void free_slot(WorkerSlot& slot);
     void note_replacement(ReplacementReason reason, pid_t pid, std::uint64_t requests,
@@ -115,6 +119,18 @@ class Scoreboard {
   // `predecessor` is that of the instances now serving, if any. Any number of earlier ones may
   // still be in use, as long as all together have at most twice kInstancesMax instances.
   static Result<Scoreboard> create(unsigned instances, const Scoreboard* predecessor);
+
+  // One that is shared with no other process.
+  static Result<Scoreboard> create_private();
+
+  // What an instance needs besides the descriptors.
+  struct Layout {
+    std::vector<std::size_t> rows;               // Of counters, one for each instance.
+    std::vector<std::size_t> earlier_instances;  // For each scoreboard that still drains.
+  };
+  // These pass it to an instance, as for SharedMemory. There it must live until the process exits.
+  Layout share(std::vector<int>& descriptors) const;
+  static Result<Scoreboard> receive(const Layout& layout, std::deque<Fd>& descriptors);
 
   // For a new instance. It clears what a dead one left in the section.
   Writer open_section(unsigned instance);

@@ -18,14 +18,6 @@ constexpr int kAppending = O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 constexpr mode_t kAccessLogMode = 0640;
 constexpr Duration kAbandonedLinesPatience = std::chrono::seconds{1};
 
-std::string access_log_path(const Settings& settings) {
-  const bool is_unset =
-      settings.origin_of("Q.webserver.log.access").source == Origin::Source::kDefault;
-  if (!is_unset && settings.access_log != "true") return settings.access_log;
-  if (!settings.log_dir.empty()) return settings.log_dir + "/access.log";
-  return is_unset ? "" : "-";
-}
-
 // Such as /dev/stdout, which cannot be opened anew if it is a socket or another user's pipe.
 std::optional<int> standard_stream_at(const std::string& path) {
   if (path == "-") return STDOUT_FILENO;
@@ -70,8 +62,13 @@ bool has_room_by(const Fd& file, Time deadline) {
 
 }  // namespace
 
-Result<Fd> open_access_log(const Settings& settings) {
-  const std::string path = access_log_path(settings);
+std::string access_log_path(const LogSettings& settings) {
+  if (settings.access_log.value_or("true") != "true") return *settings.access_log;
+  if (!settings.log_dir.empty()) return settings.log_dir + "/access.log";
+  return settings.access_log ? "-" : "";
+}
+
+Result<Fd> open_access_log(const std::string& path) {
   if (path.empty()) return Fd{};
   auto file = open_for_appending(path);
   if (!file) return fail("cannot open the access log {}: {}", path, file.error().message);

@@ -95,7 +95,7 @@ Result<> hand_over_directory(std::filesystem::path path, const Identity& worker,
 
 }  // namespace
 
-Result<> make_pid_directory(const Settings& settings) {
+Result<> make_pid_directory(const ServerSettings& settings) {
   const Origin origin = settings.origin_of("Q.webserver.pidFile");
   if (!settings::comes_from_velocity_ini(origin)) return {};
   const auto path = std::filesystem::path{settings.pid_file}.parent_path();
@@ -104,19 +104,27 @@ Result<> make_pid_directory(const Settings& settings) {
   return {};
 }
 
-Result<> hand_over_writable(const Settings& settings, const Identity& worker) {
-  std::vector<std::pair<std::string_view, std::string>> directories{
-      {"Q.web.cache.dir", settings.cache_dir},
-      {"Q.web.appCache.dir", settings.app_cache_dir},
-      {"Q.webserver.precompress.dir", settings.precompress_dir}};
-  for (const std::string& path : settings.writable) {
-    directories.emplace_back("Q.webserver.writable", path);
-  }
-  const Result<RunFiles> run_files = settings.pid_file.empty()
-                                         ? fail("there is no pid file")
-                                         : RunFiles::beside(settings.pid_file);
+std::vector<WritableDirectory> writable_directories(const ApplicationSettings& settings) {
+  std::vector<WritableDirectory> directories{{"Q.web.appCache.dir", settings.app_cache_dir}};
+  if (!settings.inherits_cache_dir) directories.push_back({"Q.web.cache.dir", settings.cache_dir});
+  for (const std::string& path : settings.writable)
+    directories.push_back({"Q.webserver.writable", path});
+  std::erase_if(directories, [](const WritableDirectory& each) { return each.path.empty(); });
+  return directories;
+}
+
+std::vector<WritableDirectory> writable_directories(const CompressionSettings& settings) {
+  if (settings.precompress_dir.empty()) return {};
+  return {{"Q.webserver.precompress.dir", settings.precompress_dir}};
+}
+
+Result<> hand_over_writable(const std::vector<WritableDirectory>& directories,
+                            const Identity& worker, const std::string& pid_file) {
+  if (directories.empty()) return {};
+  const Result<RunFiles> run_files =
+      pid_file.empty() ? fail("there is no pid file") : RunFiles::beside(pid_file);
+
   for (const auto& [key, path] : directories) {
-    if (path.empty()) continue;
     if (auto handed = hand_over_directory(path, worker, run_files ? &*run_files : nullptr);
         !handed) {
       return fail("cannot use {} for {}: {}", path, key, handed.error().message);

@@ -18,7 +18,7 @@ Result<> check_scripts(const CommandLinePhp& php, const std::vector<Entry>& entr
 
 // Command-line PHP overrules php.ini in these, but not -d. A limit that is meant for pages would
 // kill a worker in mid-message.
-Settings without_values_for_requests(Settings settings) {
+PhpSettings without_values_for_requests(PhpSettings settings) {
   for (const char* name : {"max_execution_time", "max_input_time", "output_buffering",
                            "implicit_flush", "html_errors", "register_argc_argv"}) {
     settings.php_values.erase(name);
@@ -29,8 +29,9 @@ Settings without_values_for_requests(Settings settings) {
 
 }  // namespace
 
-Result<BackgroundPlan> plan_background(const Settings& settings, const Identity& worker) {
-  if (settings.no_jobs || (settings.jobs.empty() && settings.tasks.empty())) return {};
+Result<BackgroundPlan> plan_background(const ApplicationSettings& settings,
+                                       const Identity& worker) {
+  if (settings.jobs.empty() && settings.tasks.empty()) return {};
   const auto php = plan_command_line_php(without_values_for_requests(settings), worker);
   if (!php) return fail(php.error());
   return check_scripts(*php, settings.jobs, "Q.jobs")

@@ -17,7 +17,7 @@ struct BackgroundPlan {
 };
 
 // Fails if `worker` could not run one of them.
-Result<BackgroundPlan> plan_background(const Settings& settings, const Identity& worker);
+Result<BackgroundPlan> plan_background(const ApplicationSettings& settings, const Identity& worker);
 
 class Background {
  public:

@@ -35,7 +35,7 @@ std::string refer_to_value(std::string_view value, CommandLinePhp& php) {
   return value.find_first_of(" ~(") == 0 ? fmt::format("0|({})", value) : std::string{value};
 }
 
-Result<> add_ini_options(const Settings& settings, CommandLinePhp& php) {
+Result<> add_ini_options(const PhpSettings& settings, CommandLinePhp& php) {
   auto values = settings.php_admin_values;
   values.insert(settings.php_values.begin(), settings.php_values.end());
   for (const auto& [name, value] : values) {
@@ -51,9 +51,13 @@ Result<> add_ini_options(const Settings& settings, CommandLinePhp& php) {
 
 }  // namespace
 
-Result<CommandLinePhp> plan_command_line_php(const Settings& settings,
+Result<CommandLinePhp> plan_command_line_php(const PhpSettings& settings,
                                              const std::optional<Identity>& identity) {
-  const std::string name = settings.php_cli.empty() ? kPhpBinary : settings.php_cli;
+  std::string name = settings.php_cli;
+  if (name.empty()) {
+    const bool is_own_series = settings.php_version.empty() || settings.php_version == kPhpSeries;
+    name = is_own_series ? kPhpBinary : "php" + settings.php_version;
+  }
   const auto binary = find_program(name);
   if (!binary) {
     return fail(

@@ -17,7 +17,7 @@ struct CommandLinePhp {
 };
 
 // Fails if `identity` could not run the binary, or read its php.ini.
-Result<CommandLinePhp> plan_command_line_php(const Settings& settings,
+Result<CommandLinePhp> plan_command_line_php(const PhpSettings& settings,
                                              const std::optional<Identity>& identity);
 
 // Fails unless it could be run, by PHP or as a program.

@@ -4,13 +4,13 @@
 #include <set>
 
 #include "core/base/log.h"
-#include "instances/supervisor/process/worker_identity.h"
+#include "instances/supervisor/users/accounts.h"
 #include "tls/kernel.h"
 
 namespace velocity {
 namespace {
 
-Result<> choose_encryption(const Settings& settings, HttpsPlan& plan) {
+Result<> choose_encryption(const ServerSettings& settings, HttpsPlan& plan) {
   const std::string place = settings.origin_of("Q.web.https.ktls").place;
   if (settings.ktls == KernelTls::kOff) {
     plan.encryption = fmt::format("userspace encrypts, because {} is off", place);
@@ -26,9 +26,10 @@ Result<> choose_encryption(const Settings& settings, HttpsPlan& plan) {
   return {};
 }
 
-Result<Certificate> load_default(const Settings& settings, const HttpsPlan* serving) {
+Result<Certificate> load_default(const TlsSettings& settings, std::span<const Host> hosts,
+                                 const HttpsPlan* serving) {
   std::vector<std::string> names;
-  for (const VirtualHost& host : settings.hosts) {
+  for (const Host& host : hosts) {
     if (host.cert_file.empty()) names.insert(names.end(), host.names.begin(), host.names.end());
   }
   auto certificate = settings.cert_file.empty()
@@ -39,25 +40,29 @@ Result<Certificate> load_default(const Settings& settings, const HttpsPlan* serv
   return certificate;
 }
 
-void warn_of_readable_keys(const HttpsPlan& plan, const Identity& worker) {
+void warn_of_readable_keys(const HttpsPlan& plan, std::span<const Identity> users) {
   std::set<std::string> files;
   for (const Certificate& certificate : plan.certificates) {
     if (!certificate.is_self_signed()) files.insert(certificate.credential().key.file);
   }
   for (const std::string& file : files) {
-    if (!can_read(worker, file)) continue;
+    const auto reader =
+        std::ranges::find_if(users, [&](const Identity& user) { return can_read(user, file); });
+    if (reader == users.end()) continue;
     log::warning("PHP runs as {}, who can read the private key in {}; leave that file to root",
-                 worker.user, file);
+                 reader->user, file);
   }
 }
 
 }  // namespace
 
-Result<std::optional<HttpsPlan>> plan_https(const Settings& settings, const Identity& worker,
+Result<std::optional<HttpsPlan>> plan_https(const ServerSettings& settings,
+                                            std::span<const Host> hosts,
+                                            std::span<const Identity> php_users,
                                             const HttpsPlan* serving) {
   if (!settings.https_port) {
     const auto has_cert = [](const auto& owner) { return !owner.cert_file.empty(); };
-    if (has_cert(settings) || std::ranges::any_of(settings.hosts, has_cert)) {
+    if (has_cert(settings) || std::ranges::any_of(hosts, has_cert)) {
       log::warning("certificates have no effect without --https-port");
     }
     return std::nullopt;
@@ -72,10 +77,10 @@ Result<std::optional<HttpsPlan>> plan_https(const Settings& settings, const Iden
 
   HttpsPlan plan;
   if (auto chosen = choose_encryption(settings, plan); !chosen) return fail(chosen.error());
-  auto fallback = load_default(settings, serving);
+  auto fallback = load_default(settings, hosts, serving);
   if (!fallback) return fail(fallback.error());
   plan.certificates.push_back(std::move(*fallback));
-  for (const VirtualHost& host : settings.hosts) {
+  for (const Host& host : hosts) {
     if (host.cert_file.empty()) continue;
     auto own = Certificate::load(host.cert_file, host.key_file);
     if (!own) return fail("{}: {}", host.names.front(), own.error().message);
@@ -88,7 +93,7 @@ Result<std::optional<HttpsPlan>> plan_https(const Settings& settings, const Iden
       log::warning("{}; clients will refuse it", dates.error().message);
     }
   }
-  warn_of_readable_keys(plan, worker);
+  warn_of_readable_keys(plan, php_users);
   return plan;
 }
 

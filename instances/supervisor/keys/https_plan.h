@@ -1,6 +1,8 @@
 // What the HTTPS port starts with: its certificates, and who encrypts.
 #pragma once
 
+#include <span>
+
 #include "core/settings/settings.h"
 #include "core/system/privileges.h"
 #include "instances/supervisor/keys/certificate.h"
@@ -15,7 +17,9 @@ struct HttpsPlan {
 
 // Nothing without an HTTPS port. On a reload, `serving` is the plan in force, if it has one.
 // Logs a warning where the outcome may surprise.
-Result<std::optional<HttpsPlan>> plan_https(const Settings& settings, const Identity& worker,
+Result<std::optional<HttpsPlan>> plan_https(const ServerSettings& settings,
+                                            std::span<const Host> hosts,
+                                            std::span<const Identity> php_users,
                                             const HttpsPlan* serving);
 
 std::string describe_https(const HttpsPlan& plan);

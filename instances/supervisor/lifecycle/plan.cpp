@@ -2,148 +2,204 @@
 
 #include <unistd.h>
 
-#include <filesystem>
+#include <algorithm>
+#include <set>
 
-#include "core/base/text.h"
-#include "instances/supervisor/lifecycle/warmup_detection.h"
-#include "instances/supervisor/process/worker_identity.h"
-#include "instances/supervisor/sizing/sizing.h"
+#include "core/base/log.h"
+#include "core/system/files.h"
+#include "instances/supervisor/files/access_log_file.h"
+#include "instances/supervisor/users/instance_user.h"
 
 namespace velocity {
 namespace {
 
-constexpr std::uint64_t kBodyBytesUsual = 1024 * kMiB;
-
-std::uint64_t body_bytes_max(const Settings& settings, const control::ZygoteReady& php) {
-  if (settings.max_body_mb) return limit_or_all(*settings.max_body_mb * kMiB);
-  return std::max(kBodyBytesUsual, php.post_bytes_max);
+AccessLogConfig access_log_of(const LogSettings& settings) {
+  return {access_log_path(settings), settings.log_format};
 }
 
-// Once for each reload, so that a new generation does not take its code from another release.
-std::string resolve_script(const std::string& script) {
-  if (!script.starts_with('/')) return script;
-  std::error_code error;
-  const std::string real = std::filesystem::canonical(script, error);
-  return error ? script : real;
+// Decides whom each application and the instances run as.
+class UserPlanner {
+ public:
+  UserPlanner(const Settings& settings, const Serving& serving) {
+    const bool is_only = settings.applications.size() == 1;
+    std::set<std::optional<uid_t>> link_owners;
+    for (const ApplicationSettings& application : settings.applications) {
+      const log::ApplicationScope scope{is_only ? "" : std::string_view{application.name}};
+      const Identity* before = serving.identity_of(application.name);
+      const auto& user =
+          users_.emplace_back(choose_user(application, settings.server.allow_root_workers, before));
+      // Without a new plan, the old release goes on as its user.
+      if (user || before != nullptr) uids_.insert(user ? user->uid : before->uid);
+      if (!user && before != nullptr) groups_.insert(before->gid);
+      if (user) link_owners.insert(user->chosen_by);
+    }
+    has_one_link_owner_ =
+        is_only || (link_owners.size() == 1 &&
+                    std::ranges::all_of(users_, [](const auto& user) { return user.has_value(); }));
+  }
+
+  [[nodiscard]] const Result<ApplicationUser>& user(std::size_t application) const {
+    return users_[application];
+  }
+  [[nodiscard]] bool isolates() const { return ::geteuid() == 0 && uids_.size() != 1; }
+  [[nodiscard]] bool has_one_link_owner() const { return has_one_link_owner_; }
+
+  std::vector<Identity> php_users(Accounts& accounts) const {
+    std::vector<Identity> identities;
+    std::set<std::pair<uid_t, gid_t>> seen;
+    for (const auto& user : users_) {
+      if (!user) continue;
+      const gid_t gid = isolates() ? user->isolated_gid : user->gid;
+      if (seen.emplace(user->uid, gid).second)
+        identities.push_back(accounts.identity_of(user->uid, gid));
+    }
+    return identities;
+  }
+
+  Identity instance_user(const std::vector<Identity>& php_users, Accounts& accounts) const {
+    std::set<gid_t> groups = groups_;
+    for (const Identity& identity : php_users) groups.insert(identity.gid);
+    if (isolates()) {
+      for (const auto& user : users_) groups.insert(user ? user->gid_of_root : 0);
+      return choose_instance_user(uids_, groups, accounts);
+    }
+
+    Identity identity = !php_users.empty()
+                            ? php_users.front()
+                            : accounts.identity_of(uids_.empty() ? ::geteuid() : *uids_.begin(),
+                                                   groups.empty() ? ::getegid() : *groups.begin());
+    for (const gid_t gid : groups) {
+      if (std::ranges::count(identity.groups, gid) == 0) identity.groups.push_back(gid);
+    }
+    return identity;
+  }
+
+ private:
+  std::vector<Result<ApplicationUser>> users_;
+  std::set<uid_t> uids_;
+  std::set<gid_t> groups_;  // Of releases that go on without a new plan.
+  bool has_one_link_owner_ = false;
+};
+
+Result<EdgeConfig> plan_instances(const Settings& settings, InstanceLayout layout) {
+  auto media_types = read_file("/etc/mime.types");
+  if (!media_types)
+    return fail("{}; the package media-types provides it", media_types.error().message);
+
+  const ApplicationSettings& top = settings.top_level;
+  EdgeConfig config{
+      .settings = settings.server,
+      .event_loop_place = settings.server.origin_of("Q.webserver.eventLoop").place,
+      .placements = std::move(layout.placements),
+      .media_types = std::move(*media_types),
+      .serves_unknown_hosts = !top.root.empty(),
+      .unknown_hosts = {.headers = top.sites.front().headers, .hsts = top.sites.front().hsts},
+      .access_log = access_log_of(top),
+      .cache_memory_mb = top.cache_memory_mb};
+  config.settings.instances = layout.resources.instances;
+  for (const ApplicationSettings& application : settings.applications)
+    config.applications.push_back(edge_part_of(application));
+  return config;
 }
 
-WarmupConfig plan_warmup(const Settings& settings, const SiteConfig& site) {
-  const std::string script = settings.warmup == "auto" ? detect_warmup(site.root) : settings.warmup;
-  const bool is_ready = is_ready_warmup(script);
-  return {.script = resolve_script(script),
-          .preload = resolve_script(settings.preload),
-          .document_root = site.root,
-          .trusted_classes = settings.warmup_trust,
-          .as_user = settings.warmup_as_user,
-          .timeout_seconds = in_seconds(settings.warmup_timeout),
-          .notes = settings.warmup_learn.value_or(is_ready) ? WarmupConfig::Notes::kSampled
-                                                            : WarmupConfig::Notes::kNone};
-}
+// Refuses pools that could never fit.
+Result<Fit> fit_pools(const Plan& plan, Machine machine) {
+  std::vector<const ApplicationPlan*> plans;
+  for (const PlannedApplication& application : plan.applications) {
+    if (application.plan) plans.push_back(&*application.plan);
+  }
+  const PoolNeeds needs = needs_of(plans, plan.context);
+  Result<Fit> fit = fit_instance(needs, plan.settings, machine);
+  if (!fit || !plan.context.is_only || plans.front()->settings->workers == 0) return fit;
 
-std::string counted(unsigned count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  // What runs now may be the very server that these settings are to replace.
+  machine = read_machine(plans.front()->identity().uid);
+  for (SystemLimit& limit : machine.processes) limit.in_use = 0;
+  return fit_processes(needs, machine).map([&](const auto& /*warnings*/) { return *fit; });
 }
 
 }  // namespace
 
-Result<Plan> make_plan(Settings settings, const Plan* serving) {
-  auto site = resolve_site(settings);
-  if (!site) return fail(site.error());
-  auto chosen =
-      choose_worker_identity(settings, serving != nullptr ? &serving->instance.identity : nullptr);
-  if (!chosen) return fail(chosen.error());
-  // PHP's links could not be told from root's.
-  if (chosen->identity.uid == 0) site->follow_symlinks.made_by_root = false;
-  auto host_sites = resolve_host_sites(settings, *site);
-  if (!host_sites) return fail(host_sites.error());
-  auto https = plan_https(settings, chosen->identity,
-                          serving != nullptr && serving->https ? &*serving->https : nullptr);
+EdgeApplication edge_part_of(const ApplicationSettings& settings) {
+  return {settings.name,
+          settings.sites,
+          settings.hosts,
+          settings,
+          settings.inherits_cache_memory,
+          access_log_of(settings)};
+}
+
+// Not all pools will be full at once: it counts the largest, and the others as they start.
+PoolNeeds needs_of(const std::vector<const ApplicationPlan*>& plans, const PlanContext& context) {
+  PoolNeeds needs{.instances = context.resources.instances, .isolates = context.isolates};
+  unsigned growth = 0;
+  for (const ApplicationPlan* plan : plans) {
+    const PoolSettings& pool = plan->release.pool.settings;
+    const unsigned spare = std::min(limit_or_all(pool.spare_workers), pool.workers);
+    const unsigned at_rest = plan->sleeps() ? 0 : spare;
+    needs.workers += at_rest;
+    needs.zygote &= pool.zygote;
+    growth = std::max(growth, pool.workers - at_rest);
+  }
+  needs.workers += growth;
+  return needs;
+}
+
+Result<Plan> make_plan(Settings settings, const Serving& serving) {
+  const Machine machine = read_machine(0);
+  auto layout = place_instances(settings.server, machine);
+  if (!layout) return fail(layout.error());
+  const Resources resources = layout->resources;
+  auto config = plan_instances(settings, std::move(*layout));
+  if (!config) return fail(config.error());
+  auto program = open_own_program();
+  if (!program) return fail(program.error());
+
+  const UserPlanner users{settings, serving};
+  Accounts accounts;
+  const ServerSettings& server = settings.server;
+  Plan plan{.settings = server,
+            .top_level = std::move(settings.top_level),
+            .context = {.is_only = settings.applications.size() == 1,
+                        .isolates = users.isolates(),
+                        .trusts_root_links = users.has_one_link_owner(),
+                        .allows_root = server.allow_root_workers,
+                        .runs_jobs = !server.no_jobs,
+                        .logs_json = config->logs_json(),
+                        .is_pinned = server.pin.enabled,
+                        .resources = resources,
+                        .pid_file = server.pid_file},
+            .edge = {.config = std::move(*config),
+                     .program = std::move(*program),
+                     .stop = server,
+                     .limits_drains = server.is_set("Q.webserver.stopTimeout")},
+            .php_users = users.php_users(accounts)};
+  plan.edge.config.isolates = users.isolates();
+  plan.edge.config.identity = users.instance_user(plan.php_users, accounts);
+  plan.edge.socket_owner =
+      plan.php_users.empty() ? plan.edge.config.identity : plan.php_users.front();
+
+  std::vector<Host> hosts;
+  plan.applications.reserve(settings.applications.size());
+  for (ApplicationSettings& each : settings.applications) {
+    hosts.insert(hosts.end(), each.hosts.begin(), each.hosts.end());
+    const auto shared = std::make_shared<const ApplicationSettings>(std::move(each));
+    auto planned = users.user(plan.applications.size()).and_then([&](const ApplicationUser& user) {
+      return plan_application(shared, user, plan.context, accounts);
+    });
+    if (!planned && plan.context.is_only) return fail(planned.error());
+    plan.applications.push_back({shared, std::move(planned)});
+  }
+  for (const Host& host : hosts)
+    plan.host_names.insert(plan.host_names.end(), host.names.begin(), host.names.end());
+
+  auto https = plan_https(server, hosts, plan.php_users, serving.https);
   if (!https) return fail(https.error());
-  auto background = plan_background(settings, chosen->identity);
-  if (!background) return fail(background.error());
-
-  ZygoteConfig zygote{
-      .supervisor = ::getpid(),
-      .identity = chosen->identity,
-      .debug = settings.debug,
-      .logs_json = settings.log_format == LogFormat::kJson,
-      .root = site->root,
-      .named_root = settings.root,
-      .ini_path = settings.php_ini,
-      .ini_values = settings.php_values,
-      .ini_admin_values = settings.php_admin_values,
-      .environment = settings.env,
-      .memory_ceiling_mb = settings.worker_memory_ceiling_mb
-                               ? static_cast<std::int64_t>(*settings.worker_memory_ceiling_mb)
-                               : -1,
-      .fork_per_request = settings.fork_per_request,
-      .keep_globals = settings.keep_globals,
-      .stat_ttl_seconds = in_seconds(settings.stat_ttl),
-      .slow_log_seconds = in_seconds(settings.slow_log),
-      .cgi_binary = settings.cgi_patterns.empty() ? "" : settings.cgi_binary,
-      .warmup = plan_warmup(settings, *site)};
-  zygote.sites.push_back({settings.preset});
-  for (const SiteConfig& each : *host_sites) {
-    zygote.sites.push_back({each.settings.preset});
-    zygote.host_variables.push_back(each.settings.env);
-  }
-  HostTable hosts{settings.hosts};
-  for (const VirtualHost& host : settings.hosts) {
-    zygote.hosts.push_back({host.names, hosts.find(host.names.front())});
-  }
-  Plan plan{.instance = {std::move(settings), chosen->identity, std::move(*site),
-                         std::move(*host_sites), std::move(hosts)},
-            .zygote = std::move(zygote),
-            .https = std::move(*https),
-            .background = std::move(*background),
-            .identity_origin = chosen->origin,
-            .is_reload = serving != nullptr};
-  if (auto placed = place_instances(plan.instance, read_machine(chosen->identity.uid)); !placed) {
-    return fail(placed.error());
-  }
+  plan.edge.https = std::move(*https);
+  auto fit = fit_pools(plan, machine);
+  if (!fit) return fail(fit.error());
+  plan.edge.fit = std::move(*fit);
   return plan;
-}
-
-Result<> complete_plan(Plan& plan, const control::ZygoteReady& php, pid_t zygote) {
-  Settings& settings = plan.instance.settings;
-  plan.instance.body_bytes_max = body_bytes_max(settings, php);
-  auto reason = size_pool(settings, read_machine(plan.instance.identity.uid),
-                          resident_bytes(zygote), !plan.is_reload);
-  if (!reason) return fail(reason.error());
-  plan.size_reason = std::move(*reason);
-  return {};
-}
-
-std::string describe_mode(const Plan& plan, const control::WarmState& warm) {
-  const WarmupConfig& warmup = plan.zygote.warmup;
-  const char* mode = warmup ? "rewind" : "classic";
-  if (plan.zygote.fork_per_request) mode = "fork";
-  if (!warmup) {
-    const bool is_auto = plan.instance.settings.warmup == "auto";
-    return is_auto ? fmt::format("{} (automatic: no warm-up would gain anything)", mode) : mode;
-  }
-  return fmt::format("{}, warm-up {} ({}, {} class{}, {} ms){}", mode, warmup.name(),
-                     counted(warm.files, "file"), warm.classes, warm.classes == 1 ? "" : "es",
-                     warm.milliseconds,
-                     warmup.notes == WarmupConfig::Notes::kSampled ? ", learning" : "");
-}
-
-std::vector<std::string_view> report_lines(const control::WarmState& warm) {
-  std::vector<std::string_view> lines;
-  for (std::string_view rest = warm.report.view(); !rest.empty();) lines.push_back(take_line(rest));
-  return lines;
-}
-
-std::string describe_pool(const Plan& plan) {
-  const Settings& settings = plan.instance.settings;
-  const bool dynamic = settings.spare_workers > 0 && settings.spare_workers < settings.workers;
-  std::string text = fmt::format("{} with {}{}", counted(settings.instances, "instance"),
-                                 dynamic ? fmt::format("{} to ", settings.spare_workers) : "",
-                                 counted(settings.workers, "worker"));
-  if (settings.instances > 1) text += " each";
-  if (settings.pin.enabled) text += ", pinned";
-  if (!plan.size_reason.empty()) text += fmt::format(" (automatic: {})", plan.size_reason);
-  return text;
 }
 
 }  // namespace velocity

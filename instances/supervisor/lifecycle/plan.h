@@ -1,33 +1,45 @@
 // All that can be worked out from the settings before any process starts.
 #pragma once
 
-#include "core/protocol/control.h"
-#include "core/protocol/zygote_config.h"
-#include "instances/shared/config/instance_config.h"
-#include "instances/supervisor/jobs/background.h"
-#include "instances/supervisor/keys/https_plan.h"
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "core/settings/settings.h"
+#include "instances/supervisor/application/application_plan.h"
+#include "instances/supervisor/edge/edge_plan.h"
 
 namespace velocity {
 
-struct Plan {
-  InstanceConfig instance;
-  ZygoteConfig zygote;
-  std::optional<HttpsPlan> https;
-  BackgroundPlan background;
-  std::string identity_origin;
-  bool is_reload = false;
-  std::string size_reason;  // Empty unless the size is automatic.
+struct PlannedApplication {
+  std::shared_ptr<const ApplicationSettings> settings;
+  Result<ApplicationPlan> plan;  // It can fail only where there are several.
 };
 
-// On a reload, `serving` is the plan in force. Changes nothing, and asks nobody.
-Result<Plan> make_plan(Settings settings, const Plan* serving);
+struct Plan {
+  ServerSettings settings;
+  ApplicationSettings top_level;
+  PlanContext context;
+  EdgePlan edge;
+  std::vector<PlannedApplication> applications;  // In the order of the edge's.
+  std::vector<std::string> host_names;
+  std::vector<Identity> php_users;  // Each once.
+};
 
-// Adds what depends on the loaded PHP, such as the pool's automatic size. At the first start it
-// may wait for an answer from the terminal.
-Result<> complete_plan(Plan& plan, const control::ZygoteReady& php, pid_t zygote);
+// What a reload keeps of the server that runs.
+struct Serving {
+  // Null for an application that does not serve.
+  std::function<const Identity*(const std::string&)> identity_of = [](const std::string&) {
+    return nullptr;
+  };
+  const HttpsPlan* https = nullptr;
+};
 
-std::string describe_mode(const Plan& plan, const control::WarmState& warm);
-std::vector<std::string_view> report_lines(const control::WarmState& warm);
-std::string describe_pool(const Plan& plan);
+// Changes nothing, and asks nobody.
+Result<Plan> make_plan(Settings settings, const Serving& serving = {});
+
+EdgeApplication edge_part_of(const ApplicationSettings& settings);
+// What an instance needs for the pools of these applications.
+PoolNeeds needs_of(const std::vector<const ApplicationPlan*>& plans, const PlanContext& context);
 
 }  // namespace velocity

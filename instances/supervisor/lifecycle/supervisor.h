@@ -8,7 +8,7 @@
 namespace velocity {
 
 // Serves until it is told to stop, and returns the exit status. `on_serving` is called once, when
-// the first release serves.
+// it first serves.
 int supervise(const settings::Invocation& invocation, const std::function<void()>& on_serving = {});
 
 }  // namespace velocity

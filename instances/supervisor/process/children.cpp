@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "core/system/files.h"
 #include "core/system/process.h"
 
 namespace velocity {
@@ -34,8 +35,12 @@ bool Children::is_orphan(pid_t pid) const {
   return pid > 1 && !own_.contains(pid) && is_child(P_PID, pid);
 }
 
-void Children::kill_orphan(pid_t pid) const {
-  if (!is_orphan(pid)) return;
+void Children::kill_orphan(pid_t pid, uid_t user) const {
+  // The pid comes from a zygote, which has run its application's code.
+  const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  const bool is_foreign =
+      ::geteuid() == 0 && status.find(fmt::format("\nUid:\t{}\t", user)) == std::string::npos;
+  if (is_foreign || !is_orphan(pid)) return;
   ::kill(-pid, SIGKILL);
   ::kill(pid, SIGKILL);
 }

@@ -24,8 +24,9 @@ class Children {
   void reap();
   // Whether it is a child, not yet reaped, that no Child stands for.
   [[nodiscard]] bool is_orphan(pid_t pid) const;
-  // With its process group. Any other pid is ignored.
-  void kill_orphan(pid_t pid) const;
+  // With its process group. Any other pid is ignored, and so is a process of another user.
+  void kill_orphan(pid_t pid, uid_t user) const;
+
   // Kills and reaps every descendant.
   static void end_all();
 

@@ -10,7 +10,6 @@
 #include "core/system/files.h"
 #include "core/system/process.h"
 #include "core/system/resource_limits.h"
-#include "php_binary.h"
 
 namespace velocity {
 namespace {
@@ -21,35 +20,27 @@ constexpr std::uint64_t kZygoteDescriptorsMin = kInstancesMax + 64;
 constexpr Duration kPhpStartLimit = std::chrono::seconds{60};
 constexpr Duration kUnlimitedWarmupPatience = std::chrono::hours{1};
 
-// Looked up once, because an upgrade can replace the running executable.
-const std::string& zygote_executable() {
-  static const std::string path = [] {
-    std::error_code ignored;
-    auto program = std::filesystem::read_symlink("/proc/self/exe", ignored);
-    program.replace_filename("velocity-php");
-    if (!std::filesystem::exists(program, ignored)) program += kPhpSeries;
-    return program;
-  }();
-  return path;
-}
+[[noreturn]] void exec_command(const ManagedProcess::Command& command, const Fd& channel) {
+  std::vector<int> kept{channel.borrow()};
+  kept.insert(kept.end(), command.passed.begin(), command.passed.end());
+  kept.push_back(command.program.descriptor());
 
-[[noreturn]] void exec_zygote(const Fd& channel, const Fd& config, const Fd& master_channel) {
   // Out of the way first, since each may have another's number.
-  const int high_channel = ::fcntl(channel.borrow(), F_DUPFD, kMasterChannelFd + 1);
-  const int high_config = ::fcntl(config.borrow(), F_DUPFD, kMasterChannelFd + 1);
-  const int high_master = ::fcntl(master_channel.borrow(), F_DUPFD, kMasterChannelFd + 1);
+  const int end = kZygoteChannelFd + static_cast<int>(kept.size());
+  for (int& descriptor : kept) descriptor = ::fcntl(descriptor, F_DUPFD, end);
   ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO);
-  ::dup2(high_channel, kZygoteChannelFd);
-  ::dup2(high_config, kZygoteConfigFd);
-  if (::dup2(high_master, kMasterChannelFd) < 0) ::close(kMasterChannelFd);
-  ::closefrom(kMasterChannelFd + 1);
-  // PHP and the programs that it runs use select(), which fails from descriptor 1024 on.
-  restore_descriptor_limit(kZygoteDescriptorsMin);
+  for (int number = kZygoteChannelFd; const int descriptor : kept) ::dup2(descriptor, number++);
+  ::closefrom(end);
+  const int program = end - 1;
+  ::fcntl(program, F_SETFD, FD_CLOEXEC);
 
+  // PHP and the programs that it runs use select(), which fails from descriptor 1024 on.
+  if (command.runs_php) restore_descriptor_limit(kZygoteDescriptorsMin);
   ::unsetenv(kTokenVariable);
 
-  const char* path = zygote_executable().c_str();
-  ::execl(path, path, nullptr);
+  const char* path = command.program.path().c_str();
+  const std::array<const char*, 3> arguments{path, command.argument, nullptr};
+  ::fexecve(program, const_cast<char* const*>(arguments.data()), environ);
   const Error error = fail_errno("cannot run {}", path).value();
   Channel{Fd{kZygoteChannelFd}}.send(control::Failed{control::Text<2048>{error.message}});
   ::_exit(EXIT_FAILURE);
@@ -57,30 +48,28 @@ const std::string& zygote_executable() {
 
 }  // namespace
 
-Result<std::unique_ptr<ManagedProcess>> ManagedProcess::fork(uring::Loop& loop, Children& children,
-                                                             const std::function<void(Fd)>& main,
-                                                             Events events) {
+Result<std::unique_ptr<ManagedProcess>> ManagedProcess::start(uring::Loop& loop, Children& children,
+                                                              const Command& command,
+                                                              Events events) {
   raise_soft_limits();
   auto ends = make_packet_pair();
   if (!ends) return fail(ends.error());
+
   const pid_t pid = ::fork();
   if (pid < 0) return fail_errno("cannot fork");
-  if (pid == 0) main(std::move(ends->second));
+  if (pid == 0) exec_command(command, ends->second);
   return std::make_unique<ManagedProcess>(loop, children, pid, std::move(ends->first),
                                           std::move(events));
 }
 
-Result<std::unique_ptr<ManagedProcess>> ManagedProcess::start_zygote(uring::Loop& loop,
-                                                                     Children& children,
-                                                                     const ZygoteConfig& config,
-                                                                     Events events,
-                                                                     const Fd& master_channel) {
-  zygote_executable();
+Result<std::unique_ptr<ManagedProcess>> ManagedProcess::start_zygote(
+    uring::Loop& loop, Children& children, const Program& php, const ZygoteConfig& config,
+    Events events, const Fd& master_channel) {
   const auto file = make_config_file(config);
   if (!file) return fail(file.error());
-  return fork(
-      loop, children, [&](Fd channel) { exec_zygote(channel, *file, master_channel); },
-      std::move(events));
+  Command command{.program = php, .passed = {file->borrow()}, .runs_php = true};
+  if (master_channel) command.passed.push_back(master_channel.borrow());
+  return start(loop, children, command, std::move(events));
 }
 
 ManagedProcess::ManagedProcess(uring::Loop& loop, Children& children, Fd channel, Events events)
@@ -146,13 +135,9 @@ void ManagedProcess::on_exit(int wait_status) {
 }
 
 Result<Fd> make_config_file(const ZygoteConfig& config) {
-  Fd file{::memfd_create("velocity-config", MFD_CLOEXEC)};
-  if (!file) return fail_errno("cannot pass the settings to PHP");
-  if (auto written = write_all(file.borrow(), encode_zygote_config(config)); !written) {
-    return fail(written.error());
-  }
-  ::lseek(file.borrow(), 0, SEEK_SET);
-  return file;
+  return make_memory_file(encode_zygote_config(config)).map_error([](const Error& error) {
+    return Error{"cannot pass the settings to PHP: " + error.message, error.code};
+  });
 }
 
 Duration start_limit(const ZygoteConfig& config) {

@@ -7,6 +7,7 @@
 
 #include "core/protocol/zygote_config.h"
 #include "instances/supervisor/process/children.h"
+#include "instances/supervisor/process/program.h"
 #include "uring/loop_channel.h"
 
 namespace velocity {
@@ -19,12 +20,18 @@ class ManagedProcess {
     std::function<void(const std::string& why)> on_end;
   };
 
-  // `main` runs in the child, with its end of the channel, and must not return.
-  static Result<std::unique_ptr<ManagedProcess>> fork(uring::Loop& loop, Children& children,
-                                                      const std::function<void(Fd)>& main,
-                                                      Events events);
+  // The process finds its channel as descriptor 3, and so on for those that are `passed`.
+  struct Command {
+    const Program& program;
+    const char* argument = nullptr;
+    std::vector<int> passed;
+    bool runs_php = false;
+  };
+  static Result<std::unique_ptr<ManagedProcess>> start(uring::Loop& loop, Children& children,
+                                                       const Command& command, Events events);
   // With `master_channel`, the zygote leaves a master behind, which speaks on that.
   static Result<std::unique_ptr<ManagedProcess>> start_zygote(uring::Loop& loop, Children& children,
+                                                              const Program& php,
                                                               const ZygoteConfig& config,
                                                               Events events,
                                                               const Fd& master_channel = Fd{});

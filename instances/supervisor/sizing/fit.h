@@ -10,11 +10,25 @@ namespace velocity {
 struct Fit {
   unsigned max_connections = 0;  // The setting, or fewer where descriptors are short.
   unsigned sockets_max = 0;      // Those of requests that wait for a worker included.
+  // Whether an instance can hold a release's pool beside that of its successor.
+  bool has_room_for_deploy = false;
   std::vector<std::string> warnings;
 };
 
-// Here and below, a dynamic pool counts at its full size.
-std::uint64_t pool_processes(const Settings& settings);
-Result<Fit> fit_pool(const Settings& settings, const Machine& machine);
+// A dynamic pool counts at its full size.
+struct PoolNeeds {
+  unsigned instances = 1;
+  unsigned workers = 0;  // For each instance.
+  bool zygote = true;
+  bool isolates = false;  // Instances hold descriptors of the applications' directories.
+
+  [[nodiscard]] std::uint64_t processes() const;
+};
+
+// The limits of each instance: descriptors and mappings.
+Result<Fit> fit_instance(const PoolNeeds& needs, const TransportSettings& settings,
+                         const Machine& machine);
+// Returns warnings.
+Result<std::vector<std::string>> fit_processes(const PoolNeeds& needs, const Machine& machine);
 
 }  // namespace velocity

@@ -13,17 +13,17 @@
 namespace velocity {
 namespace {
 
-const std::vector<unsigned>& chosen_cpus(const Settings& settings, const Machine& machine) {
+const std::vector<unsigned>& chosen_cpus(const InstanceSettings& settings, const Machine& machine) {
   return settings.pin.cpus.empty() ? machine.cpus : settings.pin.cpus;
 }
 
-unsigned usable_cores(const Settings& settings, const Machine& machine) {
+unsigned usable_cores(const InstanceSettings& settings, const Machine& machine) {
   const std::uint64_t cpus = chosen_cpus(settings, machine).size();
   return static_cast<unsigned>(
       std::clamp<std::uint64_t>(machine.quota_cores.value_or(cpus), 1, cpus));
 }
 
-Result<> check_pinned_cpus(const Settings& settings, const Machine& machine) {
+Result<> check_pinned_cpus(const ServerSettings& settings, const Machine& machine) {
   for (const unsigned cpu : settings.pin.cpus) {
     if (std::ranges::binary_search(machine.cpus, cpu)) continue;
     return fail("{}: CPU {} is not among those that the server may use: {}",
@@ -39,8 +39,8 @@ Placement placement_on(const std::vector<unsigned>& group) {
   return placement;
 }
 
-Result<> confirm_memory(const Settings& settings, const PoolMemory& memory, bool may_ask) {
-  const std::uint64_t workers = std::uint64_t{settings.instances} * settings.workers;
+Result<> confirm_memory(const PoolNeeds& needs, const PoolMemory& memory, bool may_ask) {
+  const std::uint64_t workers = std::uint64_t{needs.instances} * needs.workers;
   if (workers <= memory.workers_that_fit()) return {};
   const std::string concern = fmt::format(
       "{} workers look too many for memory: at {} MB each, {} fit in the {} MB that the pool may "
@@ -57,62 +57,53 @@ Result<> confirm_memory(const Settings& settings, const PoolMemory& memory, bool
 
 }  // namespace
 
-Result<> place_instances(InstanceConfig& config, Machine machine) {
-  Settings& settings = config.settings;
-  if (auto allowed = check_pinned_cpus(settings, machine); !allowed) return allowed;
-  if (settings.instances == 0) {
-    settings.instances = std::min(usable_cores(settings, machine), kInstancesMax);
-  }
+Result<InstanceLayout> place_instances(const ServerSettings& settings, const Machine& machine) {
+  if (auto allowed = check_pinned_cpus(settings, machine); !allowed) return fail(allowed.error());
+  const unsigned cores = usable_cores(settings, machine);
+  const unsigned instances =
+      settings.instances != 0 ? settings.instances : std::min(cores, kInstancesMax);
+
+  InstanceLayout layout{{machine.memory_bytes, cores, instances}};
   if (settings.pin.enabled) {
-    for (const auto& group : split_cpus(chosen_cpus(settings, machine), settings.instances)) {
-      config.placements.push_back(placement_on(group));
+    for (const auto& group : split_cpus(chosen_cpus(settings, machine), instances)) {
+      layout.placements.push_back(placement_on(group));
     }
   }
-
-  if (settings.workers == 0) return {};
-  // What runs now may be the very server that these settings are to replace.
-  for (SystemLimit& limit : machine.processes) limit.in_use = 0;
-  return fit_pool(settings, machine).map([](const Fit&) {});
+  return layout;
 }
 
-Result<std::string> size_pool(Settings& settings, const Machine& machine,
-                              std::uint64_t zygote_bytes, bool may_ask) {
-  const PoolMemory memory{machine.memory_bytes, zygote_bytes};
-  std::string reason;
-  if (settings.workers == 0) {
-    AutomaticSize size =
-        automatic_size(memory, usable_cores(settings, machine), settings.instances);
-    settings.workers = size.workers;
-    reason = std::move(size.reason);
-  }
-
-  const Result<Fit> fit = fit_pool(settings, machine);
-  if (!fit) return fail(fit.error());
-  for (const std::string& warning : fit->warnings) log::warning("{}", warning);
-  settings.max_connections = fit->max_connections;
-  settings.sockets_max = fit->sockets_max;
-  return confirm_memory(settings, memory, may_ask).map([&] { return reason; });
+unsigned largest_size(const PoolSettings& settings, const Resources& resources) {
+  if (settings.workers != 0) return settings.workers;
+  return automatic_size({resources.memory_bytes}, resources.cores, resources.instances).workers;
 }
 
-Result<> check_resize(const Settings& running, unsigned workers, Machine machine,
-                      std::uint64_t zygote_bytes) {
+Result<> check_pool(const PoolNeeds& needs, const Machine& machine, std::uint64_t zygote_bytes,
+                    bool may_ask) {
+  const auto warnings = fit_processes(needs, machine);
+  if (!warnings) return fail(warnings.error());
+  for (const std::string& warning : *warnings) log::warning("{}", warning);
+  return confirm_memory(needs, {machine.memory_bytes, zygote_bytes}, may_ask);
+}
+
+Result<> check_resize(const PoolNeeds& running, unsigned workers, const TransportSettings& settings,
+                      Machine machine, std::uint64_t zygote_bytes) {
   if (workers < 1 || workers > kWorkersMax) return fail("a pool has 1 to {} workers", kWorkersMax);
   if (workers <= running.workers) return {};
-  for (SystemLimit& limit : machine.processes) {
-    limit.in_use -= std::min(limit.in_use, pool_processes(running));
-  }
-  Settings resized = running;
+
+  for (SystemLimit& limit : machine.processes)
+    limit.in_use -= std::min(limit.in_use, running.processes());
+  PoolNeeds resized = running;
   resized.workers = workers;
-  const Result<Fit> fit = fit_pool(resized, machine);
+  const Result<Fit> fit = fit_instance(resized, settings, machine);
   if (!fit) return fail(fit.error());
   // A start would lower maxConnections instead, but those connections may be open by now.
-  if (fit->max_connections < running.max_connections) {
+  if (fit->max_connections < settings.max_connections) {
     return fail("{} workers leave descriptors for only {} of {} connections, since {} is {}",
-                workers, fit->max_connections, running.max_connections, machine.descriptors.name,
+                workers, fit->max_connections, settings.max_connections, machine.descriptors.name,
                 machine.descriptors.most);
   }
   for (const std::string& warning : fit->warnings) log::warning("{}", warning);
-  return confirm_memory(resized, {machine.memory_bytes, zygote_bytes}, /*may_ask=*/false);
+  return check_pool(resized, machine, zygote_bytes, /*may_ask=*/false);
 }
 
 }  // namespace velocity

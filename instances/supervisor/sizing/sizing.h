@@ -1,23 +1,39 @@
-// Turns the settings' wishes into counts and CPUs, in two steps: before PHP has started, and after.
+// Turns the settings' wishes into counts and CPUs, and checks them against the machine.
 #pragma once
 
-#include "core/base/result.h"
-#include "instances/shared/config/instance_config.h"
-#include "instances/supervisor/sizing/machine.h"
+#include <vector>
+
+#include "instances/shared/config/edge_config.h"
+#include "instances/supervisor/sizing/fit.h"
 
 namespace velocity {
 
-// Settles --instances=auto and --pin, and refuses a given size that could never fit. Logs nothing.
-Result<> place_instances(InstanceConfig& config, Machine machine);
+// What automatic sizes go by.
+struct Resources {
+  std::uint64_t memory_bytes = 0;
+  unsigned cores = 1;
+  unsigned instances = 1;
+};
 
-// Settles the number of workers, and checks it against what is free now. With `may_ask`, an
-// operator at a terminal must agree to a pool that looks too large for memory.
-// Returns the reason for an automatic size, or "".
-Result<std::string> size_pool(Settings& settings, const Machine& machine,
-                              std::uint64_t zygote_bytes, bool may_ask);
+struct InstanceLayout {
+  Resources resources;
+  std::vector<Placement> placements;  // One for each instance, or none.
+};
 
-// Whether the running pools may have `workers` each, by the rules of a start.
-Result<> check_resize(const Settings& running, unsigned workers, Machine machine,
-                      std::uint64_t zygote_bytes);
+// Settles --instances=auto and --pin. Logs nothing.
+Result<InstanceLayout> place_instances(const ServerSettings& settings, const Machine& machine);
+
+// The size that is given, or else the most that an automatic one can be.
+unsigned largest_size(const PoolSettings& settings, const Resources& resources);
+
+// Checks a pool against the processes and the memory that are free now. With `may_ask`, an operator
+// at a terminal must agree to one that looks too large for memory.
+Result<> check_pool(const PoolNeeds& needs, const Machine& machine, std::uint64_t zygote_bytes,
+                    bool may_ask);
+
+// Whether a running pool may have `workers` in each instance, by the rules of a start. The
+// settings' max_connections is the one in force.
+Result<> check_resize(const PoolNeeds& running, unsigned workers, const TransportSettings& settings,
+                      Machine machine, std::uint64_t zygote_bytes);
 
 }  // namespace velocity

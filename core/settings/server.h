@@ -1,0 +1,98 @@
+// The settings that a server has only once, with their defaults. For a limit, 0 means none.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/address_range.h"
+#include "core/base/units.h"
+#include "core/settings/origin.h"
+
+namespace velocity {
+
+inline constexpr unsigned kInstancesMax = 256;
+inline constexpr const char* kTokenVariable = "VELOCITY_TOKEN";
+
+struct ListenSettings {
+  std::string host = "0.0.0.0";
+  std::uint16_t port = 8080;
+  std::string socket;  // In place of the host and the port.
+  unsigned socket_mode = 0660;
+  bool reuse_port = false;
+  std::optional<std::uint16_t> https_port;
+  std::string admin_listen;  // "ADDRESS:PORT".
+};
+
+struct SpoolSettings {
+  std::string spool_dir = "/var/tmp";
+  std::uint64_t spool_memory_mb = 64;
+  std::uint64_t spool_max_mb = 4096;
+};
+
+struct ConnectionSettings {
+  bool http2 = true;
+  std::vector<AddressRange> trusted_proxies;
+  unsigned max_connections = 1024;
+  unsigned keep_alive_max = 1000;
+  Duration keep_alive_timeout = std::chrono::seconds{15};
+  Duration read_timeout = std::chrono::seconds{30};
+  Duration write_timeout = std::chrono::seconds{60};
+  std::optional<std::uint64_t> max_body_mb;  // Without it 1024, or post_max_size if higher.
+};
+
+struct TransportSettings : ListenSettings, SpoolSettings, ConnectionSettings {};
+
+enum class KernelTls { kAuto, kOn, kOff };
+
+struct TlsSettings {
+  std::string cert_file;
+  std::string key_file;
+  KernelTls ktls = KernelTls::kAuto;
+};
+
+struct CompressionSettings {
+  bool compress = true;
+  std::string precompress_dir;
+};
+
+struct TokenSettings {
+  std::string token;  // Empty until the server has made one.
+  std::string metrics_token;
+};
+
+struct Pinning {
+  bool enabled = false;
+  std::vector<unsigned> cpus;  // Ascending. Empty for all that the server may use.
+};
+
+enum class EventLoop { kAuto, kIoUring, kEpoll };
+
+struct InstanceSettings {
+  unsigned instances = 1;  // 0 until "auto" is settled.
+  Pinning pin;
+  EventLoop event_loop = EventLoop::kAuto;
+};
+
+// A change to any of these takes new instances.
+struct EdgeSettings : TransportSettings, CompressionSettings, TokenSettings, InstanceSettings {};
+
+struct StopSettings {
+  Duration stop_delay{};
+  Duration stop_timeout = std::chrono::seconds{30};
+};
+
+enum class ProbeUse { kAuto, kProc, kOff };
+
+struct ServerSettings : EdgeSettings, TlsSettings, StopSettings, Origins {
+  std::string config_file;
+  std::string conf_dir;
+  std::string hosts_dir;
+  std::string pid_file;
+  ProbeUse probe = ProbeUse::kAuto;
+  bool allow_root_workers = false;
+  bool no_jobs = false;  // Skips tasks too.
+};
+
+}  // namespace velocity

@@ -1,0 +1,61 @@
+// An application in an instance: the release that serves it, its cache, and the requests that wait
+// while the supervisor sends a release or its directories.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "instances/server/application/release.h"
+#include "uring/owning_list.h"
+
+namespace velocity::server {
+
+class Application {
+ public:
+  static constexpr Duration kSupervisorPatience = std::chrono::seconds{10};
+
+  Application(Services& services, std::uint32_t index);
+
+  // `path` is the target's, normalised.
+  void handle(Exchange& exchange, std::uint16_t site, std::string_view path);
+
+  // Null until the supervisor has sent one.
+  [[nodiscard]] Release* release() const { return release_; }
+  // The one before it drains. With null, the next request asks again.
+  void switch_to(Release* release);
+  // Lets the waiting requests go on, if they can.
+  void resume();
+  // The supervisor has no release for it.
+  void refuse_waiting(std::string_view cause);
+  void keep_house();
+
+ private:
+  struct WaitingRequest final : uring::Owned<WaitingRequest>, Responder {
+    WaitingRequest(Application& owner, Exchange& client, std::uint16_t site_index,
+                   std::string_view normalised)
+        : application{owner}, exchange{client}, site{site_index}, path{normalised} {
+      exchange.set_responder(*this);
+    }
+    void on_abort() override;
+
+    Application& application;
+    Exchange& exchange;
+    std::uint16_t site;
+    std::string path;
+    std::unique_ptr<DetachedExchange> detached;  // Once its client has left.
+  };
+
+  // If not, it asks for what is lacking.
+  bool is_ready();
+
+  Services& services_;
+  std::uint32_t index_;
+  const EdgeApplication& edge_part_;
+  Release* release_ = nullptr;
+  bool has_asked_ = false;
+  std::optional<cache::ResponseCache> cache_;
+  uring::OwningList<WaitingRequest> waiting_{services_.loop};
+  uring::Timer wait_limit_;
+};
+
+}  // namespace velocity::server

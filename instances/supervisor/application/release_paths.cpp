@@ -1,0 +1,84 @@
+#include "instances/supervisor/application/release_paths.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/system/files.h"
+
+namespace velocity {
+namespace {
+
+Result<std::string> resolve_directory(const std::string& path, std::string_view role) {
+  std::array<char, PATH_MAX> buffer{};
+  struct stat status {};
+  if (::realpath(path.c_str(), buffer.data()) == nullptr || ::stat(buffer.data(), &status) != 0) {
+    return fail_errno("cannot use {} as {}", path, role);
+  }
+  if (!S_ISDIR(status.st_mode)) return fail("cannot use {} as {}: not a directory", path, role);
+  std::string real = buffer.data();
+  if (real == "/") real.clear();
+  return real;
+}
+
+void add_alias(ServedDirectory& directory, const std::string& path) {
+  std::string alias = std::filesystem::path{path}.lexically_normal();
+  if (alias.ends_with('/')) alias.pop_back();
+  if (alias != directory.path && std::ranges::count(directory.aliases, alias) == 0) {
+    directory.aliases.push_back(std::move(alias));
+  }
+}
+
+}  // namespace
+
+Result<ReleasePaths> resolve_paths(const DirectorySettings& settings, const Identity& reader) {
+  const auto root = resolve_directory(settings.root, "the document root");
+  if (!root) return fail(root.error());
+  ReleasePaths paths{.root = *root,
+                     .follow_symlinks = settings.follow_symlinks,
+                     .directories = {{*root}},
+                     .reader = reader};
+  add_alias(paths.directories.front(), settings.root);
+  // PHP's links could not be told from root's.
+  if (reader.uid == 0) paths.follow_symlinks.made_by_root = false;
+
+  const auto add = [&](const std::string& named, std::string_view role) {
+    // One that is named from the root belongs to the same release, even if its link is switched
+    // now.
+    const bool is_from_root = named.starts_with(settings.root + '/');
+    const std::string path = is_from_root ? *root + named.substr(settings.root.size()) : named;
+    return resolve_directory(path, role).map([&](const std::string& real) {
+      ServedDirectory& directory = paths.directories.emplace_back(ServedDirectory{real});
+      add_alias(directory, path);
+      add_alias(directory, named);
+      return real;
+    });
+  };
+
+  paths.follow_symlinks.directories.clear();
+  for (const std::string& named : settings.follow_symlinks.directories) {
+    const auto real = add(named, "an entry of Q.webserver.followSymlinks");
+    if (real) paths.follow_symlinks.directories.push_back(*real);
+    if (!real && !settings.follow_symlinks.is_from_preset) return fail(real.error());
+  }
+  for (const auto& [prefix, named] : settings.accel_mappings) {
+    const auto real = add(named, "an entry of Q.webserver.accel.mappings");
+    if (!real) return fail(real.error());
+    paths.accel_mappings[prefix] = *real;
+  }
+  return paths;
+}
+
+Fd open_directory(const ServedDirectory& directory, const Identity& reader) {
+  Fd opened;
+  if (const FileAccessAs access{reader}; access) {
+    opened = Fd{::open(directory.path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+  }
+  // A link that has appeared in the path since could lead to one of this process's own descriptors.
+  return opened && path_of(opened.borrow()) == directory.path ? std::move(opened) : Fd{};
+}
+
+}  // namespace velocity
