@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view kIntroduction = R"(# Settings
 
-<!-- Generated from core/settings: build/velocity --help-settings > docs/settings.md -->
+<!-- Generated from core/settings: build/velocity --help-settings > docs/reference/settings.md -->
 
 A flag wins over the `--config` file, then the environment, the [preset](presets.md) and the
 default. Maps are merged name by name, so `-d` adds to the file's `W.php.values`. Times are in
@@ -16,7 +16,7 @@ seconds, and 0 lifts a limit. A wrong value stops the start with its place and w
 ## The file
 
 `--config` takes JSON in UTF-8, nested as the dotted names show. `W` stands for `Q.webserver`.
-It also takes Exponential's [`velocity.ini`](from-exponential.md).
+It also takes Exponential's [`velocity.ini`](../guides/from-exponential.md).
 
 ```json
 {"Q": {"webserver": {

@@ -4,7 +4,7 @@
 
 namespace velocity::settings {
 
-// The text of docs/settings.md.
+// The text of docs/reference/settings.md.
 std::string reference_page();
 
 }  // namespace velocity::settings

@@ -1,4 +1,4 @@
-// The one description of every setting. Flags, files, variables, --help and docs/settings.md all
+// The one description of every setting. Flags, files, variables, --help and the reference page all
 // walk it, and read the defaults from Scopes{}.
 #pragma once
 

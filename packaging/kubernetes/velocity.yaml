@@ -1,4 +1,4 @@
-# Velocity on Kubernetes. docs/clusters.md explains each choice, and lists what to change.
+# Velocity on Kubernetes. docs/guides/clusters.md explains each choice, and lists what to change.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,5 +1,5 @@
-// How the server was started, kept beside the pid file for `restart`. docs/commands.md gives the
-// format; every later release must read each earlier version.
+// How the server was started, kept beside the pid file for `restart`. docs/reference/commands.md
+// gives the format; every later release must read each earlier version.
 #pragma once
 
 #include "core/settings/load.h"

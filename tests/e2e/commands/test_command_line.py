@@ -41,8 +41,8 @@ def test_help_shows_flags_and_defaults_even_beside_a_wrong_value():
 
 
 def test_the_reference_page_is_current():
-    page = (REPOSITORY / "docs/settings.md").read_text()
-    fix = "run: build/velocity --help-settings > docs/settings.md"
+    page = (REPOSITORY / "docs/reference/settings.md").read_text()
+    fix = "run: build/velocity --help-settings > docs/reference/settings.md"
     assert page == velocity("--help-settings").stdout, fix
 
 

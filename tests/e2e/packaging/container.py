@@ -1,4 +1,4 @@
-"""Runs the image's entry point, confined as docs/containers.md advises."""
+"""Runs the image's entry point, confined as docs/guides/containers.md advises."""
 
 import os
 import signal

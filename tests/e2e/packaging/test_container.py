@@ -1,4 +1,4 @@
-"""The Containerfile's image, as docs/containers.md describes it.
+"""The Containerfile's image, as docs/guides/containers.md describes it.
 
 VELOCITY_TEST_BUILD_STAGE=1 also runs the stage that compiles, which takes minutes.
 """
@@ -54,7 +54,7 @@ def test_serves_the_example_as_pid_1_without_root(image):
 
 
 def test_exposes_the_default_port(image):
-    page = (REPOSITORY / "docs/settings.md").read_text()
+    page = (REPOSITORY / "docs/reference/settings.md").read_text()
     assert f"`VELOCITY_PORT` | {image.port} |" in page
 
 

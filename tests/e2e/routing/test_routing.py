@@ -1,4 +1,4 @@
-"""Which file or script answers a path: the table in docs/routing.md."""
+"""Which file or script answers a path: the table in docs/reference/routing.md."""
 
 import os
 
