@@ -39,11 +39,16 @@ void add_command_flags(CLI::App& app, const Command& command) {
     if (name.starts_with('-')) app.add_flag(std::string{name})->group("");
   }
   for (const auto& [flag, placeholder, help] : command.options) {
-    CLI::Option* option =
-        placeholder.empty()
-            ? app.add_flag(std::string{flag})
-            : app.add_option(std::string{flag})->type_name(std::string{placeholder});
-    option->take_all()->description(fmt::format("With {}: {}", command.names.front(), help));
+    const std::string name{flag};
+    const std::string use = fmt::format("With {}: {}", command.names.front(), help);
+    if (CLI::Option* shared = app.get_option_no_throw(name)) {
+      shared->description(fmt::format("{} {}", shared->get_description(), use));
+      continue;
+    }
+    CLI::Option* option = placeholder.empty()
+                              ? app.add_flag(name)
+                              : app.add_option(name)->type_name(std::string{placeholder});
+    option->take_all()->description(use);
   }
 }
 
@@ -148,6 +153,18 @@ std::vector<std::string> take_passed_on(std::vector<std::string>& words,
   return passed_on;
 }
 
+// As in "reload, status or check".
+std::string commands_with(std::string_view flag, std::span<const Command> commands) {
+  std::vector<std::string_view> names;
+  for (const Command& command : commands) {
+    if (std::ranges::count(command.options, flag, &CommandOption::flag) > 0) {
+      names.push_back(command.names.front());
+    }
+  }
+  const auto others = std::span{names}.first(names.size() - 1);
+  return fmt::format("{}{}{}", fmt::join(others, ", "), others.empty() ? "" : " or ", names.back());
+}
+
 Result<CommandOptions> given_options(const CLI::App& app, std::span<const Command> commands,
                                      const Command* given) {
   CommandOptions options;
@@ -155,7 +172,10 @@ Result<CommandOptions> given_options(const CLI::App& app, std::span<const Comman
     for (const CommandOption& option : command.options) {
       const auto& values = app.get_option(std::string{option.flag})->results();
       if (values.empty()) continue;
-      if (&command != given) return fail("{} goes with {}", option.flag, command.names.front());
+      if (given == nullptr ||
+          std::ranges::count(given->options, option.flag, &CommandOption::flag) == 0) {
+        return fail("{} goes with {}", option.flag, commands_with(option.flag, commands));
+      }
       options[option.flag] = values;
     }
   }

@@ -11,7 +11,7 @@
 
 namespace velocity {
 
-// A flag of one command, which is no setting.
+// A flag of a command, which is no setting. Several commands may have the same.
 struct CommandOption {
   std::string_view flag;
   std::string_view placeholder;  // Empty if it takes no value.
