@@ -73,7 +73,7 @@ BENCHMARK_CAPTURE(parse_request, chunked, kChunkedRequest);
 void route_target(benchmark::State& state, std::string_view target) {
   TwoFiles files;
   const SiteSettings site;
-  Decider decider{site, {}, files};
+  Decider decider{site, files};
   std::string path;
   for ([[maybe_unused]] auto iteration : state) {
     benchmark::DoNotOptimize(normalise_path(target, path));

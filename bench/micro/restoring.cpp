@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "core/settings/inheritance.h"
 #include "instances/cli/trial/trial_zygote.h"
 #include "instances/supervisor/lifecycle/plan.h"
 
@@ -25,20 +26,24 @@ struct Stage {
 
 // The lines are the document root, the warm-up and a target of index.php.
 Result<Stage> set_stage(std::string_view lines, bool forks) {
-  Settings settings;
-  settings.root = take_until(lines, '\n');
-  settings.warmup = take_until(lines, '\n');
-  settings.warmup_learn = false;
-  settings.fork_per_request = forks;
-  settings.php_values = {{"opcache.file_update_protection", "0"}};  // The files are new.
+  settings::Scopes scopes;
+  ApplicationSettings& application = scopes.application;
+  application.root = take_until(lines, '\n');
+  application.warmup = take_until(lines, '\n');
+  application.warmup_learn = false;
+  application.fork_per_request = forks;
+  application.php_values = {{"opcache.file_update_protection", "0"}};  // The files are new.
 
-  const auto plan = make_plan(std::move(settings), nullptr);
+  const auto plan = settings::make_applications(std::move(scopes)).and_then([](Settings settings) {
+    return make_plan(std::move(settings));
+  });
   if (!plan) return fail(plan.error());
-  auto zygote = trial::Zygote::start(plan->zygote);
+  const ApplicationPlan& only = *plan->applications.front().plan;
+  auto zygote = trial::Zygote::start(*only.php, only.zygote);
   if (!zygote) return fail(zygote.error());
   return Stage{std::move(*zygote),
                {.target = std::string{lines},
-                .document_root = plan->instance.site.root,
+                .document_root = only.release.paths.root,
                 .script_name = "/index.php"}};
 }
 

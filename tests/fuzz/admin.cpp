@@ -1,7 +1,7 @@
 // The first line is a Cookie field, and the rest is the body of each of the admin's changes.
 #include <limits>
 
-#include "core/settings/settings.h"
+#include "core/settings/application.h"
 #include "instances/server/admin/bodies.h"
 #include "instances/server/admin/logins.h"
 #include "support.h"

@@ -171,8 +171,8 @@ class ConnectionPlay final : private Handler {
     return writer;
   }
 
-  static Settings played_settings() {
-    Settings settings;
+  static TransportSettings played_settings() {
+    TransportSettings settings;
     settings.spool_max_mb = settings.spool_memory_mb = 1;
     settings.spool_dir = "/dev/null";  // No file can be made, which would need a real socket.
     return settings;
@@ -306,7 +306,7 @@ class ConnectionPlay final : private Handler {
     return run;
   }
 
-  Settings settings_ = played_settings();
+  TransportSettings settings_ = played_settings();
   std::deque<PlayedAnswer> answers_;
   FakeNetwork* network_;  // The loop's.
   uring::Loop loop_;

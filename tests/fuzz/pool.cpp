@@ -169,18 +169,10 @@ class PoolPlay {
     bool has_stopped = false;
     pool_.stop([&] { has_stopped = true; });
     settle_until([&] { return has_stopped; });
-    REQUIRE(workers_.empty() && figures_.gauges().pending_requests.get() == 0);
+    REQUIRE(workers_.empty() && pool_.figures().pending() == 0);
   }
 
  private:
-  static Settings make_settings() {
-    Settings settings;
-    settings.workers = 2;
-    settings.max_requests = 16;
-    settings.request_timeout = {};  // Or an input's outcome would depend on the real clock.
-    return settings;
-  }
-
   static Scoreboard& scoreboard() {
     static Scoreboard shared = Scoreboard::create(1, nullptr).value();
     return shared;
@@ -258,11 +250,12 @@ class PoolPlay {
 
   uring::Loop loop_{uring::make_epoll_backend().value()};
   uring::Timer end_of_turn_{loop_, [this] { loop_.stop(); }};
-  const Settings settings_ = make_settings();
+  // With a timeout, an input's outcome would depend on the real clock.
+  const PoolConfig config_{{.workers = 2, .max_requests = 16, .request_timeout = {}}};
   Scoreboard::Writer figures_ = scoreboard().open_section(0);
   uring::LoopChannel supervisor_{loop_, make_packet_pair().value().first,
                                  [](const control::Message&, PacketFds&) {}, [](const Error&) {}};
-  Pool pool_{loop_, settings_, {}, supervisor_, figures_, nullptr};
+  Pool pool_{loop_, config_, supervisor_, figures_, {.pending_max = 4096}};
   std::optional<Channel> zygote_;
   std::list<PlayedWorker> workers_;
   std::deque<PoolClient> clients_;

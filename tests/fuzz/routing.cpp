@@ -80,18 +80,19 @@ class FakeRoot final : public FileLookup {
   }
 };
 
-Settings site_from(std::string_view json) {
+SiteSettings site_from(std::string_view json) {
   std::vector<std::string> warnings;
-  Settings site;
+  settings::Scopes scopes;
   const auto assignments = settings::from_json(json, "/velocity.json", warnings).value();
-  for (const auto& each : assignments) REQUIRE(each.setting->assign(each.value, "/", site));
-  REQUIRE(warnings.empty() && settings::apply_presets(site));
-  return site;
+  for (const auto& each : assignments) REQUIRE(settings::assign(each, scopes));
+  REQUIRE(warnings.empty());
+  settings::apply_preset(scopes);
+  return scopes.site;
 }
 
-const Settings* find_site(std::string_view name) {
+const SiteSettings* find_site(std::string_view name) {
   static const auto kSites = [] {
-    std::map<std::string_view, Settings> sites{{"rules", site_from(kRuledSite)}};
+    std::map<std::string_view, SiteSettings> sites{{"rules", site_from(kRuledSite)}};
     for (const char* preset :
          {"none", "drupal", "exponential", "laravel", "nextcloud", "symfony", "wordpress"}) {
       sites[preset] = site_from(fmt::format(R"({{"W.preset": "{}"}})", preset));
@@ -124,7 +125,7 @@ void check_redirect(std::string_view location, const Decision& decision, const V
 // Returns the name of the file or the script that answers, if one does.
 std::string check_decision(const SiteSettings& site, const Visit& visit) {
   FakeRoot root;
-  Decider decider{site, {}, root};
+  Decider decider{site, root};
   const Decision decision = decider.decide(visit);
   REQUIRE(!std::holds_alternative<route::AddSlash>(decision.route));
   REQUIRE(is_one_line(decision.query.value_or("")));
@@ -148,12 +149,12 @@ std::string check_decision(const SiteSettings& site, const Visit& visit) {
 void check_one_rule(std::string_view line, const Visit& visit) {
   static const Pattern kPath = Pattern::compile("(?s)^/([^/]*)(/?)(.*)").value();
   const std::string_view key = take_until(line, ' ');
-  SiteSettings site{.rules = {{.path = kPath, .status = 301, .target = std::string{line}}}};
-  Rule& rule = site.rules.front();
+  Rule rule{.path = kPath, .status = 301, .target = std::string{line}};
   if (key == "redirect") rule.ending = Rule::Ending::kRedirect;
   if (key == "rewrite" && line.starts_with('/')) rule.ending = Rule::Ending::kRewrite;
   if (key == "script" && line.starts_with('/')) rule.ending = Rule::Ending::kScript;
-  if (rule.ending != Rule::Ending::kNone && check_target(rule)) check_decision(site, visit);
+  if (rule.ending == Rule::Ending::kNone || !check_target(rule)) return;
+  check_decision({.rules = {std::make_shared<const Rule>(rule)}}, visit);
 }
 
 }  // namespace
@@ -176,7 +177,7 @@ void fuzz_routing(std::string_view input) {
     return;
   }
   const Visit visit{path, target, host, "192.0.2.1"};
-  const Settings* site = find_site(site_name);
+  const SiteSettings* site = find_site(site_name);
   if (site == nullptr) return check_one_rule(site_name, visit);
   const std::string name = check_decision(*site, visit);
   if (site_name == "rules") REQUIRE(!name.starts_with("/private/") && name != "/admin.php");

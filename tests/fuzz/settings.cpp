@@ -1,12 +1,12 @@
 // Settings from each of their sources, which the first byte picks. Nothing is opened: paths are
 // only looked up, from /usr, so that an input can name a directory (bin) and a file (bin/env).
 #include <ctime>
+#include <set>
 
 #include "core/base/json_text.h"
 #include "core/jobs/calendar.h"
-#include "core/settings/hosts.h"
+#include "core/settings/inheritance.h"
 #include "core/settings/json.h"
-#include "core/settings/presets.h"
 #include "core/settings/velocity_ini.h"
 #include "support.h"
 #include "targets.h"
@@ -58,56 +58,82 @@ void check_configured_fields(const std::vector<ConfiguredField>& fields) {
   for (const auto& [name, value] : fields) REQUIRE(is_token(name) && is_field_value(value));
 }
 
-void check_site(const SiteSettings& site) {
-  REQUIRE(site.fallback.empty() || site.fallback.starts_with('/'));
-  REQUIRE(!holds_text(site.fallback, "/../"));
-  for (const Rule& rule : site.rules) {
-    check_configured_fields(rule.headers);
-    REQUIRE(is_one_line(rule.target));
-  }
-  for (const auto& [name, value] : site.env) {
+void check_variables(const std::map<std::string, std::string>& variables) {
+  for (const auto& [name, value] : variables) {
     REQUIRE(!name.empty() && !is_one_of('=', name) && !is_one_of('\0', name + value));
   }
 }
 
+void check_absolute(std::initializer_list<std::string_view> paths) {
+  for (const std::string_view path : paths) {
+    REQUIRE(path.empty() || (path.starts_with('/') && !is_one_of('\0', path)));
+  }
+}
+
+void check_site(const SiteSettings& site) {
+  REQUIRE(site.fallback.empty() || site.fallback.starts_with('/'));
+  REQUIRE(!holds_text(site.fallback, "/../") && is_field_value(site.hsts));
+  check_configured_fields(site.headers);
+  for (const auto& rule : site.rules) {
+    check_configured_fields(rule->headers);
+    REQUIRE(is_one_line(rule->target));
+  }
+  check_variables(site.variables);
+}
+
+void check_application(const ApplicationSettings& application, WallTime now) {
+  REQUIRE(!application.root.empty() && !application.sites.empty());
+  REQUIRE(application.workers <= kWorkersMax && application.request_timeout >= Duration::zero());
+  check_absolute({application.root, application.log_dir, application.cache_dir, application.php_ini,
+                  application.app_cache_dir});
+  check_variables(application.env);
+  for (const SiteSettings& site : application.sites) check_site(site);
+  for (const Host& host : application.hosts) {
+    REQUIRE(!host.names.empty() && host.site < application.sites.size());
+    check_absolute({host.cert_file, host.key_file});
+  }
+  for (const TaskSettings& task : application.tasks) check_schedule(task.schedule, now);
+}
+
 // What the rest of the server takes for granted.
 void check_loaded(const Settings& loaded, WallTime now) {
-  REQUIRE(loaded.instances <= kInstancesMax && loaded.workers <= kWorkersMax);
-  for (const std::string* path : {&loaded.root, &loaded.pid_file, &loaded.spool_dir,
-                                  &loaded.cert_file, &loaded.key_file, &loaded.log_dir}) {
-    REQUIRE(path->empty() || (path->starts_with('/') && !is_one_of('\0', *path)));
+  const ServerSettings& server = loaded.server;
+  REQUIRE(server.instances <= kInstancesMax && is_field_value(server.token));
+  REQUIRE(server.read_timeout >= Duration::zero() && server.stop_timeout >= Duration::zero());
+  check_absolute({server.pid_file, server.spool_dir, server.cert_file, server.key_file});
+
+  REQUIRE(!loaded.applications.empty());
+  std::set<std::string> names;
+  std::set<std::string> host_names;
+  for (const ApplicationSettings& application : loaded.applications) {
+    check_application(application, now);
+    // It becomes part of file names.
+    REQUIRE(names.insert(application.name).second && !is_one_of('/', application.name));
+    for (const Host& host : application.hosts) {
+      for (const std::string& name : host.names) REQUIRE(host_names.insert(name).second);
+    }
   }
-  for (const Duration wait : {loaded.request_timeout, loaded.read_timeout, loaded.stop_timeout}) {
-    REQUIRE(wait >= Duration::zero());
-  }
-  REQUIRE(is_field_value(loaded.hsts) && is_field_value(loaded.token));
-  check_configured_fields(loaded.headers);
-  check_site(loaded);
-  for (const VirtualHost& host : loaded.hosts) {
-    REQUIRE(!host.names.empty());
-    if (host.site) check_site(*host.site);
-  }
-  for (const TaskSettings& task : loaded.tasks) check_schedule(task.schedule, now);
 }
 
 // The values that were assigned, or nothing after an error.
 std::optional<std::string> settle(const Result<Assignments>& assignments) {
   if (!assignments) return std::nullopt;
-  Settings loaded;
-  loaded.root = "/usr";
+  settings::Scopes scopes;
+  scopes.application.root = "/usr";
   std::string shown;
-  for (const auto& [setting, value, origin, base] : *assignments) {
-    const std::string before = setting->show(loaded);
-    if (const auto assigned = setting->assign(value, base, loaded); !assigned) {
-      REQUIRE(!assigned.error().message.empty() && setting->show(loaded) == before);
+  for (const settings::Assignment& each : *assignments) {
+    const std::string before = each.setting->show(scopes);
+    if (const auto assigned = settings::assign(each, scopes); !assigned) {
+      REQUIRE(!assigned.error().message.empty() && each.setting->show(scopes) == before);
       return std::nullopt;
     }
-    shown += fmt::format("{}={}\n", setting->name(), setting->show(loaded));
+    shown += fmt::format("{}={}\n", each.setting->name(), each.setting->show(scopes));
   }
-  if (!settings::complete_hosts(loaded) || !settings::apply_presets(loaded)) return std::nullopt;
+  const Result<Settings> loaded = settings::make_applications(std::move(scopes));
+  if (!loaded) return std::nullopt;
   // Some second before 2106, which the input chooses.
   const auto seconds = static_cast<std::uint32_t>(std::hash<std::string>{}(shown));
-  check_loaded(loaded, WallTime{std::chrono::seconds{seconds}});
+  check_loaded(*loaded, WallTime{std::chrono::seconds{seconds}});
   return shown;
 }
 

@@ -103,7 +103,7 @@ Result<EdgeConfig> plan_instances(const Settings& settings, InstanceLayout layou
 }
 
 // Refuses pools that could never fit.
-Result<Fit> fit_pools(const Plan& plan, Machine machine) {
+Result<Fit> fit_pools(const Plan& plan, const Machine& machine) {
   std::vector<const ApplicationPlan*> plans;
   for (const PlannedApplication& application : plan.applications) {
     if (application.plan) plans.push_back(&*application.plan);
@@ -112,10 +112,9 @@ Result<Fit> fit_pools(const Plan& plan, Machine machine) {
   Result<Fit> fit = fit_instance(needs, plan.settings, machine);
   if (!fit || !plan.context.is_only || plans.front()->settings->workers == 0) return fit;
 
-  // What runs now may be the very server that these settings are to replace.
-  machine = read_machine(plans.front()->identity().uid);
-  for (SystemLimit& limit : machine.processes) limit.in_use = 0;
-  return fit_processes(needs, machine).map([&](const auto& /*warnings*/) { return *fit; });
+  return check_pool_alone(needs, read_machine(plans.front()->identity().uid)).map([&] {
+    return *fit;
+  });
 }
 
 }  // namespace

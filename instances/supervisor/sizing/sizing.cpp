@@ -77,6 +77,11 @@ unsigned largest_size(const PoolSettings& settings, const Resources& resources) 
   return automatic_size({resources.memory_bytes}, resources.cores, resources.instances).workers;
 }
 
+Result<> check_pool_alone(const PoolNeeds& needs, Machine machine) {
+  for (SystemLimit& limit : machine.processes) limit.in_use = 0;
+  return fit_processes(needs, machine).map([](const auto& /*warnings*/) {});
+}
+
 Result<> check_pool(const PoolNeeds& needs, const Machine& machine, std::uint64_t zygote_bytes,
                     bool may_ask) {
   const auto warnings = fit_processes(needs, machine);

@@ -26,6 +26,10 @@ Result<InstanceLayout> place_instances(const ServerSettings& settings, const Mac
 // The size that is given, or else the most that an automatic one can be.
 unsigned largest_size(const PoolSettings& settings, const Resources& resources);
 
+// Refuses a pool that has too many processes even by itself. What runs now may be the very server
+// that it is to replace.
+Result<> check_pool_alone(const PoolNeeds& needs, Machine machine);
+
 // Checks a pool against the processes and the memory that are free now. With `may_ask`, an operator
 // at a terminal must agree to one that looks too large for memory.
 Result<> check_pool(const PoolNeeds& needs, const Machine& machine, std::uint64_t zygote_bytes,

@@ -45,7 +45,8 @@ TEST_F(PoisonDeathTest, ReceivedBytesEndWithTheirCallbackOnEpoll) {
 }
 
 TEST_F(PoisonDeathTest, ARingsBytesEndWhenTheyAreGivenBack) {
-  RingReader ring{SharedMapping::map_anonymous(kRingMappingBytes).value()};
+  const Fd memory = make_sealed_memory("ring", kRingMappingBytes).value();
+  RingReader ring{SharedMapping::map(memory.borrow(), kRingMappingBytes).value()};
   const std::string_view stretch = ring.borrow(64, 100).value();
   EXPECT_EQ(first_byte(stretch), '\0');
   ring.give_back(stretch.size());

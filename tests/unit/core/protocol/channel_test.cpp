@@ -95,7 +95,8 @@ TEST_F(ChannelTest, RefusesMalformedMessages) {
   send_raw(hello(protocol_version()));
   const std::string kill(1, static_cast<char>(control::Message{control::Kill{}}.index()));
   for (const std::string& packet :
-       {std::string{"\xff"}, kill, kill + "far too long", kill + std::string(5000, 'x')}) {
+       {std::string{"\xff"}, kill, kill + std::string(sizeof(control::Kill) + 1, 'x'),
+        kill + std::string(5000, 'x')}) {
     send_raw(packet);
     EXPECT_NE(receive_error(), "") << packet.size() << " bytes";
   }

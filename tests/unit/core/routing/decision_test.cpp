@@ -19,10 +19,10 @@ class Deciding : public testing::Test, private FileLookup {
   // Returns the error, if any.
   std::string try_settings(const std::string& json) {
     std::vector<std::string> warnings;
-    settings = {};
+    scopes = {};
     const auto assignments = settings::from_json(json, "/v.json", warnings).value();
     for (const auto& each : assignments) {
-      if (auto done = each.setting->assign(each.value, "/", settings); !done) {
+      if (auto done = each.setting->assign(each.value, "/", scopes); !done) {
         return done.error().message;
       }
     }
@@ -53,7 +53,7 @@ class Deciding : public testing::Test, private FileLookup {
     for (const auto& [target, expected] : cases) EXPECT_EQ(outcome(target), expected) << target;
   }
 
-  Settings settings;
+  settings::Scopes scopes;
   std::set<std::string, std::less<>> files{"/index.php",      "/api.php",    "/a.css",
                                            "/up/index.php",   "/up/x.php",   "/up/x.jpg",
                                            "/doc/index.html", "/up/a\nb.php"};
@@ -69,7 +69,7 @@ class Deciding : public testing::Test, private FileLookup {
   }
 
   std::string path_;
-  Decider decider_{settings, {}, *this};
+  Decider decider_{scopes.site, *this};
 };
 
 TEST_F(Deciding, ARefusalHoldsForEveryWayToTheFile) {
@@ -279,7 +279,7 @@ TEST_F(Deciding, HstsTakesSecondsAMapOrText) {
             "max-age=9; includeSubDomains; preload"},
        })) {
     set(R"({"W.hsts": )" + value + "}");
-    EXPECT_EQ(settings.hsts, field) << value;
+    EXPECT_EQ(scopes.site.hsts, field) << value;
   }
 }
 

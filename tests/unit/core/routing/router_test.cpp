@@ -74,7 +74,7 @@ class Routing : public testing::Test, private FileLookup {
 
   void expect(std::string_view path, const Route& expected) {
     const SiteSettings site;
-    Decider decider{site, {}, *this};
+    Decider decider{site, *this};
     EXPECT_EQ(decider.decide({path, path}).route, expected) << path;
   }
 

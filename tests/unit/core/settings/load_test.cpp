@@ -58,9 +58,9 @@ class Load : public testing::Test {
 
 TEST_F(Load, TheRootIsPublicElseWeb) {
   std::filesystem::create_directory(home + "/web");
-  EXPECT_EQ(loaded().root, home + "/public");
+  EXPECT_EQ(loaded().top_level.root, home + "/public");
   std::filesystem::remove(home + "/public");
-  EXPECT_EQ(loaded().root, home + "/web");
+  EXPECT_EQ(loaded().top_level.root, home + "/web");
   std::filesystem::remove(home + "/web");
   EXPECT_EQ(error(),
             "no document root: ~ has no public or web directory; name one with --root=DIR");
@@ -69,8 +69,8 @@ TEST_F(Load, TheRootIsPublicElseWeb) {
 TEST_F(Load, AFlagWinsOverTheFileOverTheEnvironmentOverTheDefault) {
   const auto port_and_place = [&] {
     const Settings settings = loaded();
-    return fmt::format("{} {}", settings.port,
-                       shorten(settings.origin_of("Q.webserver.port").place));
+    return fmt::format("{} {}", settings.server.port,
+                       shorten(settings.server.origin_of("Q.webserver.port").place));
   };
   invocation.environment["VELOCITY_PORT"] = "";
   EXPECT_EQ(port_and_place(), "8080 default");
@@ -86,7 +86,7 @@ TEST_F(Load, AWrongVariableCountsOnlyWhereItWins) {
   invocation.environment["VELOCITY_PORT"] = "tcp://x:80";
   EXPECT_EQ(error(), R"(VELOCITY_PORT: "tcp://x:80" is not a whole number from 0 to 65535)");
   flag("--port", "81");
-  EXPECT_EQ(loaded().port, 81);
+  EXPECT_EQ(loaded().server.port, 81);
 }
 
 TEST_F(Load, MapsMergeNameByName) {
@@ -94,25 +94,27 @@ TEST_F(Load, MapsMergeNameByName) {
   flag("--define", "c=x=y");
   flag("--define", "d");
   const Settings settings = loaded();
-  EXPECT_EQ(settings.php_values, (Map{{"a", "1.50"}, {"b", "0"}, {"c", "x=y"}, {"d", "1"}}));
-  EXPECT_EQ(settings.env, (Map{{"X", "true"}}));
+  EXPECT_EQ(settings.top_level.php_values,
+            (Map{{"a", "1.50"}, {"b", "0"}, {"c", "x=y"}, {"d", "1"}}));
+  EXPECT_EQ(settings.top_level.env, (Map{{"X", "true"}}));
 }
 
 TEST_F(Load, LinesSeparateItemsInAVariableButNotInAFlag) {
   invocation.environment["VELOCITY_DEFINE"] = "a=1\r\n\r\nb = 2\r\n";
   invocation.environment["VELOCITY_ROOT"] = "etc\r";
   flag("--define", "c=3\nd=4");
-  EXPECT_EQ(loaded().php_values, (Map{{"a", "1"}, {"b", "2"}, {"c", "3\nd=4"}}));
-  EXPECT_EQ(loaded().root, home + "/etc");
+  EXPECT_EQ(loaded().top_level.php_values, (Map{{"a", "1"}, {"b", "2"}, {"c", "3\nd=4"}}));
+  EXPECT_EQ(loaded().top_level.root, home + "/etc");
 }
 
 TEST_F(Load, RelativePathsCountFromWhereTheyWereWritten) {
   config(R"({"W": {"root": "../public/", "followSymlinks": ["./shared", "/srv//x"]}})");
-  EXPECT_EQ(loaded().root, home + "/etc/../public");
-  EXPECT_EQ(loaded().follow_symlinks.directories, (Lines{home + "/etc/shared", "/srv/x"}));
+  EXPECT_EQ(loaded().top_level.root, home + "/etc/../public");
+  EXPECT_EQ(loaded().top_level.follow_symlinks.directories,
+            (Lines{home + "/etc/shared", "/srv/x"}));
   std::filesystem::create_directory_symlink("public", home + "/current");
   flag("--root", "current");
-  EXPECT_EQ(loaded().root, home + "/current");
+  EXPECT_EQ(loaded().top_level.root, home + "/current");
 }
 
 TEST_F(Load, AFileAsPeopleSaveItReadsLikeACleanOne) {
@@ -121,11 +123,11 @@ TEST_F(Load, AFileAsPeopleSaveItReadsLikeACleanOne) {
       "\"workers\": \"7\", \"keepalive.Timeout\": 0.25, \"port\": null, \"host\": \"[::1]\",\r\n"
       "\"env\": [], \"spool\": []}}}\r\n");
   const Settings settings = loaded();
-  EXPECT_TRUE(settings.debug);
-  EXPECT_EQ(settings.workers, 7U);
-  EXPECT_EQ(settings.keep_alive_timeout, 250ms);
-  EXPECT_EQ(settings.port, 8080);
-  EXPECT_EQ(settings.host, "::1");
+  EXPECT_TRUE(settings.top_level.debug);
+  EXPECT_EQ(settings.top_level.workers, 7U);
+  EXPECT_EQ(settings.server.keep_alive_timeout, 250ms);
+  EXPECT_EQ(settings.server.port, 8080);
+  EXPECT_EQ(settings.server.host, "::1");
   EXPECT_EQ(warnings, Lines{});
 }
 
@@ -186,19 +188,20 @@ TEST_F(Load, ABrokenFileNamesTheCause) {
 TEST_F(Load, TheUserComesFromTheFirstSourceThatHasOne) {
   config("{}");
   write("etc/envvars", "QBIX_RUN_USER=a\n");
-  EXPECT_EQ(loaded().user, "a");
+  EXPECT_EQ(loaded().top_level.user, "a");
   write("etc/envvars", "\xEF\xBB\xBFVC_RUN_USER=b\r\nQBIX_RUN_USER=a\r\n");
-  EXPECT_EQ(loaded().user, "b");
-  EXPECT_EQ(shorten(loaded().origin_of("Q.webserver.user").place), "VC_RUN_USER in ~/etc/envvars");
+  EXPECT_EQ(loaded().top_level.user, "b");
+  EXPECT_EQ(shorten(loaded().top_level.origin_of("Q.webserver.user").place),
+            "VC_RUN_USER in ~/etc/envvars");
   write("envvars", "VC_RUN_USER=c");
   flag("--conf-dir", ".");
-  EXPECT_EQ(loaded().user, "c");
+  EXPECT_EQ(loaded().top_level.user, "c");
   for (const char* variable : {"QBIX_RUN_USER", "VC_RUN_USER", "VELOCITY_USER"}) {
     invocation.environment[variable] = variable;
-    EXPECT_EQ(loaded().user, variable);
+    EXPECT_EQ(loaded().top_level.user, variable);
   }
   config(R"({"W": {"user": 33}})");
-  EXPECT_EQ(loaded().user, "33");
+  EXPECT_EQ(loaded().top_level.user, "33");
 }
 
 TEST(Envvars, AreReadAndNeverRun) {
@@ -226,21 +229,21 @@ TEST_F(Load, JobsAndTasks) {
       "bill": {"script": "a.php", "times": ["23:59:30", "3:30", "03:30"], "weekdays": "Monday, SUN",
                "monthdays": [1, 31]}}}})");
   const Settings settings = loaded();
-  ASSERT_EQ(settings.jobs.size(), 1);
-  const JobSettings& mail = settings.jobs[0];
+  ASSERT_EQ(settings.top_level.jobs.size(), 1);
+  const JobSettings& mail = settings.top_level.jobs[0];
   EXPECT_EQ(mail.script.name, "mail");
   EXPECT_EQ(mail.script.path, home + "/etc/a.php");
   EXPECT_EQ(mail.script.arguments, (Lines{" a b ", "3"}));
   EXPECT_EQ(mail.count, 2);
   EXPECT_EQ(mail.restart_on, (std::vector{0, 12}));
 
-  ASSERT_EQ(settings.tasks.size(), 2);
-  const TaskSettings& tidy = settings.tasks[0];
+  ASSERT_EQ(settings.top_level.tasks.size(), 2);
+  const TaskSettings& tidy = settings.top_level.tasks[0];
   EXPECT_EQ(tidy.schedule.every, 300s);
   EXPECT_EQ(tidy.script.niceness, -5);
   EXPECT_EQ(tidy.script.grace, 2s);
   EXPECT_EQ(tidy.timeout, 0s);
-  const Schedule& bill = settings.tasks[1].schedule;
+  const Schedule& bill = settings.top_level.tasks[1].schedule;
   EXPECT_EQ(bill.times, (std::vector<std::chrono::seconds>{3h + 30min, 24h - 30s}));
   EXPECT_EQ(bill.weekdays, 0b11);
   EXPECT_EQ(bill.monthdays, 1U << 1 | 1U << 31);

@@ -12,15 +12,14 @@ namespace {
 class PoolTest : public testing::Test {
  protected:
   void SetUp() override {
-    settings_.workers = 2;
-    pool_.emplace(loop_, settings_, cpu_set_t{}, supervisor_, figures_, nullptr);
+    pool_.emplace(loop_, config_, supervisor_, figures_, Pool::Options{.pending_max = 16});
     auto [near, far] = make_packet_pair().value();
     zygote_.emplace(
         loop_, std::move(far),
         [this](const control::Message& order, PacketFds& fds) { obey(order, fds); },
         [](const Error&) {});
     pool_->attach(1, std::move(near));
-    run_until(loop_, [&] { return figures_.gauges().idle_workers.get() == 2; });
+    run_until(loop_, [&] { return pool_->figures().idle() == 2; });
   }
 
   void ask(Client& client) { pool_->run(client, {.document_root = "/srv", .name = "/a.php"}); }
@@ -44,7 +43,7 @@ class PoolTest : public testing::Test {
   }
 
   uring::Loop loop_{uring::make_epoll_backend().value()};
-  Settings settings_;
+  const PoolConfig config_{{.workers = 2}};
   Scoreboard scoreboard_ = Scoreboard::create(1, nullptr).value();
   Scoreboard::Writer figures_ = scoreboard_.open_section(0);
   uring::LoopChannel supervisor_{loop_, make_packet_pair().value().first,
@@ -63,7 +62,7 @@ TEST_F(PoolTest, RefusesThoseThatWaitAndServesOn) {
   ask(waiting);
   pool_->refuse_waiting("it is not up");
   EXPECT_EQ(waiting.received, "503 Service Unavailable: it is not up\n");
-  EXPECT_EQ(pool_->awaited(), 0U);
+  EXPECT_EQ(pool_->figures().awaited(), 0U);
 
   worker.report(kEnds, kOk, "served");
   run_until(loop_, [&] { return running.end == Client::End::kWhole; });

@@ -13,15 +13,9 @@ namespace {
 using namespace std::chrono_literals;
 using nlohmann::json;
 
-InstanceConfig plain_config() { return {.site = {.media_types = MediaTypes{""}}}; }
+json overview_of(const Scoreboard& board) { return json::parse(format_overview(board)); }
 
-json overview_of(const Scoreboard& board) {
-  return json::parse(format_overview(board, plain_config()));
-}
-
-json workers_of(const Scoreboard& board) {
-  return json::parse(format_workers(board, plain_config()));
-}
+json workers_of(const Scoreboard& board) { return json::parse(format_workers(board)); }
 
 void count(const Scoreboard::Writer& writer, RequestKind kind, int status, Duration took) {
   const Time began_at{1h};
@@ -50,7 +44,7 @@ TEST(Reports, RequestsAddUpOverInstancesAndReloads) {
   count(board.open_section(0), RequestKind::kPhp, 200, 3h);
   count(board.open_section(0), RequestKind::kAdmin, 200, 0s);
 
-  const std::string metrics = format_metrics(board, plain_config());
+  const std::string metrics = format_metrics(board, EdgeConfig{});
   for (const std::string line : {
            R"(requests_total{kind="php",status="200"} 2)",
            R"(requests_total{kind="php",status="502"} 1)",
@@ -167,7 +161,7 @@ TEST(Reports, ReadingGivesNoMemoryToUnwrittenCounters) {
   const Scoreboard::Writer writer = board.open_section(0);
   count(writer, RequestKind::kPhp, 200, 1ms);
   const std::size_t bytes = 2 * std::size_t{kInstancesMax} * sizeof(Counters);
-  format_metrics(board, plain_config());
+  format_metrics(board, EdgeConfig{});
   overview_of(board);
   EXPECT_LE(resident_pages(&writer.counters(), bytes), 5);  // One row's histograms.
 }

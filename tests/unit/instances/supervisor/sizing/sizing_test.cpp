@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "instances/supervisor/sizing/fit.h"
+#include "core/pool/pool_size.h"
 
 namespace velocity {
 namespace {
@@ -39,9 +39,13 @@ class Sizing : public testing::Test {
 
   // The refusal, or else the warnings.
   [[nodiscard]] std::string verdict(unsigned workers) const {
-    const Result<Fit> fit = fit_pool({.workers = workers}, machine());
+    const PoolNeeds needs{.workers = workers};
+    const Result<Fit> fit = fit_instance(needs, {}, machine());
     if (!fit) return fit.error().message;
-    return fit->warnings.empty() ? "fits" : fit->warnings.front();
+    const auto warnings = fit_processes(needs, machine());
+    if (!warnings) return warnings.error().message;
+    if (!fit->warnings.empty()) return fit->warnings.front();
+    return warnings->empty() ? "fits" : warnings->front();
   }
 
  private:
@@ -71,10 +75,11 @@ TEST_F(Sizing, TheLowestLimitAmongUnifiedAncestorsCounts) {
 TEST_F(Sizing, AContainerSeesItsLimitsAtTheTop) {
   join_unified("/");
   write("/cg/memory.max", "268435456");
-  Settings settings;
-  EXPECT_EQ(size_pool(settings, machine(), 20 * kMiB, false).value(),
-            "what fits in 192 MB of 256 MB, at 20 MB a worker");
-  EXPECT_EQ(settings.workers, 9U);
+  const Resources resources = place_instances({}, machine())->resources;
+  const AutomaticSize size =
+      automatic_size({resources.memory_bytes, 20 * kMiB}, resources.cores, resources.instances);
+  EXPECT_EQ(size.reason, "what fits in 192 MB of 256 MB, at 20 MB a worker");
+  EXPECT_EQ(size.workers, 9U);
 }
 
 TEST_F(Sizing, VersionOneCountsWhereOnlyASubtreeIsMounted) {
@@ -99,9 +104,10 @@ TEST_F(Sizing, VersionOneCountsWhereOnlyASubtreeIsMounted) {
 
 TEST_F(Sizing, AutomaticInstancesKeepToTheQuotaAndThePinnedCpus) {
   const auto instances_with = [&](const Pinning& pin) {
-    InstanceConfig config{.settings = {.instances = 0, .pin = pin}};
-    EXPECT_TRUE(place_instances(config, machine()));
-    return config.settings.instances;
+    ServerSettings settings;
+    settings.instances = 0;
+    settings.pin = pin;
+    return place_instances(settings, machine()).value().resources.instances;
   };
   EXPECT_EQ(instances_with({}), 8U);
   join_unified("/");
@@ -113,11 +119,11 @@ TEST_F(Sizing, AutomaticInstancesKeepToTheQuotaAndThePinnedCpus) {
 TEST_F(Sizing, TheUploadsThatHttp2StreamsShareNeedDescriptors) {
   Machine tight = machine();
   tight.descriptors.most = 2500;
-  Settings settings{.workers = 1};
+  TransportSettings settings;
   settings.max_connections = 1000;
-  EXPECT_EQ(fit_pool(settings, tight)->warnings.size(), 1U);
+  EXPECT_EQ(fit_instance({.workers = 1}, settings, tight)->warnings.size(), 1U);
   settings.http2 = false;
-  EXPECT_TRUE(fit_pool(settings, tight)->warnings.empty());
+  EXPECT_TRUE(fit_instance({.workers = 1}, settings, tight)->warnings.empty());
 }
 
 TEST_F(Sizing, EachKernelLimitIsNamedWithItsRemedy) {
@@ -145,8 +151,7 @@ TEST_F(Sizing, AnAncestorsTaskLimitCountsWithWhatItHolds) {
   EXPECT_NE(verdict(50).find("/cg/web/pids.max is 100, with 60 in use; raise it with TasksMax=163"),
             std::string::npos);
 
-  InstanceConfig replacement{.settings = {.workers = 50}};
-  EXPECT_TRUE(place_instances(replacement, machine()));
+  EXPECT_TRUE(check_pool_alone({.workers = 50}, machine()));
 }
 
 }  // namespace
