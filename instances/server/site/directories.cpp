@@ -9,21 +9,15 @@
 
 #include "core/base/text.h"
 #include "core/system/files.h"
+#include "instances/server/site/permissions.h"
 
 namespace velocity {
 namespace {
 
 constexpr int kLinksInWalkMax = 40;  // As in the kernel.
-constexpr Duration kDirectoryCheckInterval = std::chrono::milliseconds{500};
-
-// `bit` is that of the others. An ACL could only allow more.
-bool allows(const struct stat& status, const Identity& user, mode_t bit) {
-  if (user.uid == 0) return true;
-  if (status.st_uid == user.uid) return (status.st_mode & (bit << 6)) != 0;
-  const bool is_member =
-      status.st_gid == user.gid || std::ranges::count(user.groups, status.st_gid) > 0;
-  return (status.st_mode & (is_member ? bit << 3 : bit)) != 0;
-}
+// A check costs a system call for each directory, and a retry costs a message to the supervisor.
+constexpr Duration kDirectoryCheckInterval = std::chrono::milliseconds{1};
+constexpr Duration kDirectoryRetryInterval = std::chrono::milliseconds{100};
 
 bool lies_in(std::string_view path, std::string_view directory) {
   return path.starts_with(directory) &&
@@ -39,6 +33,7 @@ class Directories::Walk {
       : directories_{directories}, reader_{directories.paths_.reader} {}
 
   Result<Fd> to(std::string path) && {
+    const bool wants_directory = path.ends_with('/');
     for (int links = 0; links <= kLinksInWalkMax;) {
       std::string_view rest = path;
       if (auto begun = begin(rest); !begun) return fail(begun.error());
@@ -50,7 +45,7 @@ class Directories::Walk {
         if (!target) return fail(target.error());
         if (!target->empty()) detour = join(fmt::format("{}/{}", *target, rest));
       }
-      if (!detour) return std::move(*this).finish();
+      if (!detour) return std::move(*this).finish(wants_directory);
       path = std::move(*detour);
       ++links;
     }
@@ -83,13 +78,17 @@ class Directories::Walk {
 
   // Returns the target of a link, or "" once it has taken the step.
   Result<std::string> step(const std::string& name) {
-    if (S_ISDIR(status_.st_mode) && !allows(status_, reader_, S_IXOTH)) {
+    if (S_ISDIR(status_.st_mode) && !has_permission(reader_, Permission::kSearch, at_, status_)) {
       return fail(Error{fmt::format("{} may not enter {}", reader_.user, place_), EACCES});
     }
     Fd next{::openat(at_, name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
+    if (!next && errno == EACCES) {
+      return fail_errno("the server's own user needs chmod g+x for {}", place_);
+    }
     struct stat status {};
-    if (!next || ::fstat(next.borrow(), &status) != 0)
-      return fail_errno("the server cannot look into {}", place_);
+    if (!next || ::fstat(next.borrow(), &status) != 0) {
+      return fail_errno("cannot look into {}", place_);
+    }
 
     if (S_ISLNK(status.st_mode)) {
       std::array<char, PATH_MAX> target;
@@ -114,8 +113,9 @@ class Directories::Walk {
     return fmt::format("{}/{}", base, path);
   }
 
-  Result<Fd> finish() && {
-    if (S_ISREG(status_.st_mode) && !allows(status_, reader_, S_IROTH)) {
+  Result<Fd> finish(bool wants_directory) && {
+    if (wants_directory && !S_ISDIR(status_.st_mode)) return fail(Error{"", ENOTDIR});
+    if (S_ISREG(status_.st_mode) && !has_permission(reader_, Permission::kRead, at_, status_)) {
       return fail(Error{fmt::format("{} may not read it", reader_.user), EACCES});
     }
     if (!opened_) opened_ = Fd{::fcntl(at_, F_DUPFD_CLOEXEC, 0)};
@@ -141,8 +141,8 @@ Result<Fd> Directories::open(const std::string& path) const {
   if (isolates_) return Walk{*this}.to(path);
   Fd handle{::open(path.c_str(), O_PATH | O_CLOEXEC)};
   if (handle) return handle;
-  if (errno == ENOENT)
-    return fail(Error{"", ENOENT});  // Most pages name no file, and need no words.
+  // Most pages name no file, and need no words.
+  if (errno == ENOENT) return fail(Error{"", ENOENT});
   return fail_errno("cannot open it");
 }
 
@@ -151,7 +151,10 @@ Directories::State Directories::check(Time now) {
   if (!isolates_ || state_ != State::kOpen || now < check_at_) return state_;
   check_at_ = now + kDirectoryCheckInterval;
   for (std::size_t i = 0; i < descriptors_.size(); ++i) {
-    if (path_of(descriptors_[i].borrow()) != paths_.directories[i].path) state_ = State::kClosed;
+    const Fd& held = descriptors_[i];
+    if (held ? path_of(held.borrow()) != paths_.directories[i].path : now >= retry_at_) {
+      state_ = State::kClosed;
+    }
   }
   return state_;
 }
@@ -161,6 +164,7 @@ bool Directories::take(std::size_t index, Fd descriptor, Time now) {
   if (index + 1 < descriptors_.size()) return false;
   state_ = State::kOpen;
   check_at_ = now + kDirectoryCheckInterval;
+  retry_at_ = now + kDirectoryRetryInterval;
   return true;
 }
 

@@ -20,7 +20,10 @@ class Directories {
   // With O_PATH, following links. An error has its errno.
   [[nodiscard]] Result<Fd> open(const std::string& path) const;
 
+  [[nodiscard]] bool isolates() const { return isolates_; }
+
   enum class State { kOpen, kAsked, kClosed };
+
   // A directory that has been moved or removed counts as closed.
   State check(Time now);
   [[nodiscard]] bool holds_descriptors() const { return isolates_ && state_ == State::kOpen; }
@@ -36,6 +39,7 @@ class Directories {
   bool isolates_;
   State state_;
   Time check_at_;
+  Time retry_at_;                // For those that the supervisor could not open.
   std::vector<Fd> descriptors_;  // For each of the directories.
 };
 

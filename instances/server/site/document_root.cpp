@@ -97,6 +97,9 @@ Result<FoundFile> DocumentRoot::open_confined(std::string_view path) {
   if (auto named = check_link_to_source(path, real_path); !named) return fail(named.error());
 
   auto file = load(link.c_str(), status);
+  if (!file && file.error().code == EACCES && source_.directories.isolates()) {
+    return refuse("the server's own user needs chmod g+r, with the group of the application");
+  }
   if (!file) return fail(file.error());
   file->media_type = source_.media_types.of(path);
   return FoundFile{FileKind::kFile, std::move(*file)};

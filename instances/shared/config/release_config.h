@@ -22,7 +22,7 @@ struct ReleasePaths {
   std::string root;
   SymlinkPolicy follow_symlinks;
   std::map<std::string, std::string> accel_mappings;
-  std::vector<ServedDirectory> directories;  // All of the above.
+  std::vector<ServedDirectory> directories;  // All of the above, and perhaps their project's.
   Identity reader;                           // Nothing is served that this user could not read.
 };
 

@@ -9,7 +9,7 @@ namespace {
 Result<> hand_over(const ApplicationPlan& plan) {
   const log::ApplicationScope scope{plan.label()};
   return hand_over_writable(writable_directories(*plan.settings), plan.identity(),
-                            plan.context.pid_file);
+                            plan.context.pid_file, *plan.context.users);
 }
 
 }  // namespace

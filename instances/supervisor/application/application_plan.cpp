@@ -119,7 +119,7 @@ Result<ApplicationPlan> plan_application(std::shared_ptr<const ApplicationSettin
       accounts.identity_of(user.uid, context.isolates ? user.isolated_gid : user.gid);
   if (user.chosen_by && !context.trusts_root_links) {
     return fail(
-        "a link of the user {} leads to the root {}, and must not choose whom PHP runs as; set "
+        "the user {} decides where the root {} leads, and must not choose whom PHP runs as; set "
         "user, such as {}",
         accounts.identity_of(*user.chosen_by, 0).user, settings->root, identity.user);
   }

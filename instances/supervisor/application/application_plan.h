@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct PlanContext {
   bool is_pinned = false;
   Resources resources;
   std::string pid_file;
+  // Those of all applications and of the instances.
+  std::shared_ptr<const std::set<uid_t>> users = std::make_shared<const std::set<uid_t>>();
 };
 
 struct ApplicationPlan {

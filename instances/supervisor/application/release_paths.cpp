@@ -32,6 +32,18 @@ void add_alias(ServedDirectory& directory, const std::string& path) {
   }
 }
 
+// What lies directly below the last closed directory above the root, such as /home/ada/shop. Empty
+// if that is the root, or none is closed.
+std::string top_of_open_way(const std::filesystem::path& root) {
+  std::string top;
+  for (auto above = root.parent_path(); above.has_relative_path(); above = above.parent_path()) {
+    struct stat status {};
+    if (::lstat(above.c_str(), &status) != 0 || (status.st_mode & S_IXOTH) == 0) return top;
+    top = above;
+  }
+  return "";
+}
+
 }  // namespace
 
 Result<ReleasePaths> resolve_paths(const DirectorySettings& settings, const Identity& reader) {
@@ -68,6 +80,14 @@ Result<ReleasePaths> resolve_paths(const DirectorySettings& settings, const Iden
     const auto real = add(named, "an entry of Q.webserver.accel.mappings");
     if (!real) return fail(real.error());
     paths.accel_mappings[prefix] = *real;
+  }
+
+  // Links may pass through the rest of the project. A preset's are known by their aliases.
+  const SymlinkPolicy& links = paths.follow_symlinks;
+  if (links.anywhere || (!links.directories.empty() && !links.is_from_preset)) {
+    if (std::string top = top_of_open_way(*root); !top.empty()) {
+      paths.directories.push_back({std::move(top)});
+    }
   }
   return paths;
 }

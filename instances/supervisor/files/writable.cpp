@@ -13,13 +13,14 @@ constexpr unsigned kTreeDepthMax = 128;  // Each level holds two descriptors.
 // Gives one tree away, and keeps count of what it had to leave.
 class TreeHandover {
  public:
-  TreeHandover(const Identity& worker, const RunFiles* run_files)
-      : worker_{worker}, run_files_{run_files} {}
+  TreeHandover(const Identity& worker, const RunFiles* run_files, std::set<uid_t> spared)
+      : worker_{worker}, run_files_{run_files}, spared_{std::move(spared)} {}
 
   // NOLINTNEXTLINE(misc-no-recursion): kTreeDepthMax bounds it.
   void give(const PinnedFile& file, const std::filesystem::path& path, unsigned depth) {
     const bool is_directory = S_ISDIR(file.status.st_mode);
     if (!is_directory && !S_ISREG(file.status.st_mode)) return;
+    if (spared_.contains(file.status.st_uid)) return leave(path, "it is another application's");
     if (auto given = give_one(file); !given) leave(path, given.error().message);
     if (!is_directory) return;
     if (depth == kTreeDepthMax) return leave(path, "its content lies too deep");
@@ -58,6 +59,7 @@ class TreeHandover {
 
   const Identity& worker_;
   const RunFiles* run_files_;  // Null without a pid file.
+  std::set<uid_t> spared_;
   std::uint64_t left_ = 0;
   std::string first_left_;
 };
@@ -74,7 +76,7 @@ Result<PinnedFile> open_writable(const std::filesystem::path& path) {
 }
 
 Result<> hand_over_directory(std::filesystem::path path, const Identity& worker,
-                             const RunFiles* run_files) {
+                             const RunFiles* run_files, std::set<uid_t> other_users) {
   path = path.lexically_normal();
   if (!path.has_filename()) path = path.parent_path();
   if (!path.has_relative_path()) return fail("it is the whole file system");
@@ -87,7 +89,10 @@ Result<> hand_over_directory(std::filesystem::path path, const Identity& worker,
     log::warning("not handed to {}: {}: {}", worker.user, path.native(), directory.error().message);
     return {};
   }
-  TreeHandover handover{worker, run_files};
+  other_users.erase(worker.uid);
+  other_users.erase(directory->status.st_uid);
+  other_users.erase(0);
+  TreeHandover handover{worker, run_files, std::move(other_users)};
   handover.give(*directory, path, 0);
   handover.report();
   return {};
@@ -119,13 +124,15 @@ std::vector<WritableDirectory> writable_directories(const CompressionSettings& s
 }
 
 Result<> hand_over_writable(const std::vector<WritableDirectory>& directories,
-                            const Identity& worker, const std::string& pid_file) {
+                            const Identity& worker, const std::string& pid_file,
+                            const std::set<uid_t>& other_users) {
   if (directories.empty()) return {};
   const Result<RunFiles> run_files =
       pid_file.empty() ? fail("there is no pid file") : RunFiles::beside(pid_file);
 
   for (const auto& [key, path] : directories) {
-    if (auto handed = hand_over_directory(path, worker, run_files ? &*run_files : nullptr);
+    if (auto handed =
+            hand_over_directory(path, worker, run_files ? &*run_files : nullptr, other_users);
         !handed) {
       return fail("cannot use {} for {}: {}", path, key, handed.error().message);
     }

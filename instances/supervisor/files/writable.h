@@ -1,6 +1,8 @@
 // The directories that PHP and the instances write to: `writable`, and those of the caches.
 #pragma once
 
+#include <set>
+
 #include "core/base/result.h"
 #include "core/settings/settings.h"
 #include "core/system/privileges.h"
@@ -17,8 +19,10 @@ std::vector<WritableDirectory> writable_directories(const CompressionSettings& s
 
 // Creates the missing ones and, as root, gives them with their content to `worker`. What must be
 // left alone only gets a warning, so that PHP cannot block the next start by planting a link.
+// Files of `other_users` are left too, unless the whole directory was that user's.
 Result<> hand_over_writable(const std::vector<WritableDirectory>& directories,
-                            const Identity& worker, const std::string& pid_file);
+                            const Identity& worker, const std::string& pid_file,
+                            const std::set<uid_t>& other_users = {});
 
 // A new Exponential installation lacks the directory that its velocity.ini names for the pid file.
 // Any other pid file's directory must exist.

@@ -1,14 +1,11 @@
 #include "instances/supervisor/lifecycle/plan.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <set>
 
 #include "core/base/log.h"
 #include "core/system/files.h"
 #include "instances/supervisor/files/access_log_file.h"
-#include "instances/supervisor/users/instance_user.h"
+#include "instances/supervisor/users/writable_owners.h"
 
 namespace velocity {
 namespace {
@@ -16,70 +13,6 @@ namespace {
 AccessLogConfig access_log_of(const LogSettings& settings) {
   return {access_log_path(settings), settings.log_format};
 }
-
-// Decides whom each application and the instances run as.
-class UserPlanner {
- public:
-  UserPlanner(const Settings& settings, const Serving& serving) {
-    const bool is_only = settings.applications.size() == 1;
-    std::set<std::optional<uid_t>> link_owners;
-    for (const ApplicationSettings& application : settings.applications) {
-      const log::ApplicationScope scope{is_only ? "" : std::string_view{application.name}};
-      const Identity* before = serving.identity_of(application.name);
-      const auto& user =
-          users_.emplace_back(choose_user(application, settings.server.allow_root_workers, before));
-      // Without a new plan, the old release goes on as its user.
-      if (user || before != nullptr) uids_.insert(user ? user->uid : before->uid);
-      if (!user && before != nullptr) groups_.insert(before->gid);
-      if (user) link_owners.insert(user->chosen_by);
-    }
-    has_one_link_owner_ =
-        is_only || (link_owners.size() == 1 &&
-                    std::ranges::all_of(users_, [](const auto& user) { return user.has_value(); }));
-  }
-
-  [[nodiscard]] const Result<ApplicationUser>& user(std::size_t application) const {
-    return users_[application];
-  }
-  [[nodiscard]] bool isolates() const { return ::geteuid() == 0 && uids_.size() != 1; }
-  [[nodiscard]] bool has_one_link_owner() const { return has_one_link_owner_; }
-
-  std::vector<Identity> php_users(Accounts& accounts) const {
-    std::vector<Identity> identities;
-    std::set<std::pair<uid_t, gid_t>> seen;
-    for (const auto& user : users_) {
-      if (!user) continue;
-      const gid_t gid = isolates() ? user->isolated_gid : user->gid;
-      if (seen.emplace(user->uid, gid).second)
-        identities.push_back(accounts.identity_of(user->uid, gid));
-    }
-    return identities;
-  }
-
-  Identity instance_user(const std::vector<Identity>& php_users, Accounts& accounts) const {
-    std::set<gid_t> groups = groups_;
-    for (const Identity& identity : php_users) groups.insert(identity.gid);
-    if (isolates()) {
-      for (const auto& user : users_) groups.insert(user ? user->gid_of_root : 0);
-      return choose_instance_user(uids_, groups, accounts);
-    }
-
-    Identity identity = !php_users.empty()
-                            ? php_users.front()
-                            : accounts.identity_of(uids_.empty() ? ::geteuid() : *uids_.begin(),
-                                                   groups.empty() ? ::getegid() : *groups.begin());
-    for (const gid_t gid : groups) {
-      if (std::ranges::count(identity.groups, gid) == 0) identity.groups.push_back(gid);
-    }
-    return identity;
-  }
-
- private:
-  std::vector<Result<ApplicationUser>> users_;
-  std::set<uid_t> uids_;
-  std::set<gid_t> groups_;  // Of releases that go on without a new plan.
-  bool has_one_link_owner_ = false;
-};
 
 Result<EdgeConfig> plan_instances(const Settings& settings, InstanceLayout layout) {
   auto media_types = read_file("/etc/mime.types");
@@ -154,7 +87,13 @@ Result<Plan> make_plan(Settings settings, const Serving& serving) {
   auto program = open_own_program();
   if (!program) return fail(program.error());
 
-  const UserPlanner users{settings, serving};
+  const ServerUsers users{settings, serving.identity_of};
+  std::vector<std::optional<uid_t>> uids(settings.applications.size());
+  for (std::size_t i = 0; i < uids.size(); ++i) {
+    if (users.of(i)) uids[i] = users.of(i)->uid;
+  }
+  if (users.isolates()) assign_top_level_writable(settings, uids);
+
   Accounts accounts;
   const ServerSettings& server = settings.server;
   Plan plan{.settings = server,
@@ -175,6 +114,10 @@ Result<Plan> make_plan(Settings settings, const Serving& serving) {
             .php_users = users.php_users(accounts)};
   plan.edge.config.isolates = users.isolates();
   plan.edge.config.identity = users.instance_user(plan.php_users, accounts);
+  users.warn_of_shared_groups(settings, plan.php_users);
+  std::set<uid_t> all_users = users.uids();
+  all_users.insert(plan.edge.config.identity.uid);
+  plan.context.users = std::make_shared<const std::set<uid_t>>(std::move(all_users));
   plan.edge.socket_owner =
       plan.php_users.empty() ? plan.edge.config.identity : plan.php_users.front();
 
@@ -183,7 +126,7 @@ Result<Plan> make_plan(Settings settings, const Serving& serving) {
   for (ApplicationSettings& each : settings.applications) {
     hosts.insert(hosts.end(), each.hosts.begin(), each.hosts.end());
     const auto shared = std::make_shared<const ApplicationSettings>(std::move(each));
-    auto planned = users.user(plan.applications.size()).and_then([&](const ApplicationUser& user) {
+    auto planned = users.of(plan.applications.size()).and_then([&](const ApplicationUser& user) {
       return plan_application(shared, user, plan.context, accounts);
     });
     if (!planned && plan.context.is_only) return fail(planned.error());

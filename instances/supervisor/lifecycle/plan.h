@@ -1,13 +1,13 @@
 // All that can be worked out from the settings before any process starts.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <vector>
 
 #include "core/settings/settings.h"
 #include "instances/supervisor/application/application_plan.h"
 #include "instances/supervisor/edge/edge_plan.h"
+#include "instances/supervisor/users/server_users.h"
 
 namespace velocity {
 
@@ -28,10 +28,7 @@ struct Plan {
 
 // What a reload keeps of the server that runs.
 struct Serving {
-  // Null for an application that does not serve.
-  std::function<const Identity*(const std::string&)> identity_of = [](const std::string&) {
-    return nullptr;
-  };
+  IdentityOf identity_of = [](const std::string&) { return nullptr; };
   const HttpsPlan* https = nullptr;
 };
 

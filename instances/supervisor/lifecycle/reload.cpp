@@ -6,6 +6,7 @@
 
 #include "core/base/log.h"
 #include "instances/shared/config/encoding.h"
+#include "instances/supervisor/users/writable_owners.h"
 
 namespace velocity {
 namespace {
@@ -14,6 +15,18 @@ constexpr std::size_t kNamedFailuresMax = 20;
 
 bool same_user(const Identity& one, const Identity& other) {
   return one.uid == other.uid && one.gid == other.gid;
+}
+
+std::vector<std::optional<uid_t>> serving_users(Server& server, const Settings& settings) {
+  std::vector<std::optional<uid_t>> users;
+  for (const ApplicationSettings& each : settings.applications) {
+    std::optional<uid_t>& user = users.emplace_back();
+    const Application* application = server.find(each.name);
+    if (application != nullptr && application->release()) {
+      user = application->release()->plan().identity().uid;
+    }
+  }
+  return users;
 }
 
 // With `plan` in place of its application's.
@@ -77,6 +90,7 @@ Result<std::unique_ptr<Reload>> Reload::of_application(Server& server, Settings 
         "reload without --app");
   }
 
+  if (edge.config().isolates) assign_top_level_writable(settings, serving_users(server, settings));
   const auto shared = std::make_shared<const ApplicationSettings>(std::move(*found));
   auto reload = std::make_unique<Reload>(server);
   const Result<> begun = server.plan(shared).and_then([&](ApplicationPlan plan) {
@@ -156,9 +170,14 @@ bool Reload::is_tied_to_edge(const PlannedApplication& planned) const {
   if (plan_->context.is_only) return true;
   const Application* application = server_.find(planned.settings->name);
   if (application == nullptr || !application->release()) return false;
+
+  // Its old group may be one that others now share, or its links be followed as another user.
+  const ApplicationPlan& old = application->release()->plan();
+  const EdgeConfig& edge = new_edge_->config();
+  if (old.context.isolates != edge.isolates) return true;
+  if ((old.identity().uid == edge.identity.uid) == edge.isolates) return true;
   return application->settings()->root != planned.settings->root ||
-         (planned.plan &&
-          !same_user(planned.plan->identity(), application->release()->plan().identity()));
+         (planned.plan && !same_user(planned.plan->identity(), old.identity()));
 }
 
 std::optional<Result<>> Reload::advance_new_edge() {

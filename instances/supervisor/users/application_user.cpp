@@ -1,20 +1,15 @@
 #include "instances/supervisor/users/application_user.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <deque>
 #include <filesystem>
 
 #include "core/base/log.h"
-#include "core/system/fd.h"
+#include "instances/supervisor/users/root_path.h"
 
 namespace velocity {
 namespace {
-
-constexpr std::size_t kLinksToRootMax = 40;  // As in the kernel.
 
 std::string user_place(const Origins& settings) {
   return settings.origin_of("Q.webserver.user").place;
@@ -60,40 +55,6 @@ ApplicationUser stay_as_started(const ApplicationSettings& settings, const Confi
   return {uid, gid, gid, gid, "the user who started the server"};
 }
 
-struct RootFacts {
-  struct stat status {};
-  std::vector<uid_t> link_owners;  // Of the links on the way.
-};
-
-// Each step is taken from a descriptor, so that no link can be swapped in unseen.
-Result<RootFacts> examine_root(const std::filesystem::path& path) {
-  RootFacts facts;
-  Fd reached;
-  for (std::deque<std::filesystem::path> steps{path.begin(), path.end()}; !steps.empty();) {
-    const std::filesystem::path step = std::move(steps.front());
-    steps.pop_front();
-    if (step.empty()) continue;
-    Fd next{::openat(reached.borrow(), step.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
-    if (!next || ::fstat(next.borrow(), &facts.status) != 0) {
-      return fail_errno("cannot use {} as the document root", path.native());
-    }
-    if (!S_ISLNK(facts.status.st_mode)) {
-      reached = std::move(next);
-      continue;
-    }
-
-    facts.link_owners.push_back(facts.status.st_uid);
-    std::array<char, PATH_MAX + 1> text{};
-    if (facts.link_owners.size() > kLinksToRootMax ||
-        ::readlinkat(next.borrow(), "", text.data(), PATH_MAX) < 0) {
-      return fail("cannot use {} as the document root: its links form a loop", path.native());
-    }
-    const std::filesystem::path target = text.data();
-    steps.insert(steps.begin(), target.begin(), target.end());
-  }
-  return facts;
-}
-
 void replace_root(ApplicationUser& user) {
   user.uid = kOverflowId;
   for (const char* name : {"nobody", "www-data"}) {
@@ -106,21 +67,22 @@ void replace_root(ApplicationUser& user) {
 
 Result<ApplicationUser> find_owner(const std::string& root_path, bool allows_root,
                                    const Identity* serving) {
-  const Result<RootFacts> facts = examine_root(root_path);
-  if (!facts) return fail(facts.error());
-  const struct stat& root = facts->status;
+  const Result<RootOwner> root = examine_root(root_path);
+  if (!root) return fail(root.error());
 
-  ApplicationUser owner{.uid = root.st_uid,
-                        .gid = root.st_gid,
-                        .gid_of_root = root.st_gid,
-                        .origin = "owner of the document root"};
-  for (const uid_t uid : facts->link_owners) {
-    if (uid != 0 && uid != root.st_uid && !owner.chosen_by) owner.chosen_by = uid;
-  }
+  // A link must not bring the instances into a group of its maker's choice.
+  ApplicationUser owner{.uid = root->uid,
+                        .gid = root->gid,
+                        .gid_of_root = root->chosen_by ? 0 : root->gid,
+                        .origin = "owner of the document root",
+                        .chosen_by = root->chosen_by};
   if (owner.uid == 0 && !allows_root) replace_root(owner);
   if (serving == nullptr || serving->uid == 0) return owner;
 
-  if (serving->uid != owner.uid) owner = {.uid = serving->uid, .origin = "as before the reload"};
+  if (serving->uid != owner.uid) {
+    owner = {
+        .uid = serving->uid, .gid_of_root = owner.gid_of_root, .origin = "as before the reload"};
+  }
   owner.gid = serving->gid;
   owner.chosen_by.reset();
   return owner;
@@ -162,8 +124,8 @@ Result<> check_enters_root(const Identity& user, const std::string& real_root) {
     const int error = errno;
     return fail(
         "root owns {0}, so PHP is to run as {1}, but cannot enter {2}: {3}; move the site to where "
-        "{1} can read it, "
-        "such as /srv, or name another --user, or add --allow-root-workers to run PHP as root",
+        "{1} can read it, such as /srv, or name another --user, or add --allow-root-workers to run "
+        "PHP as root",
         real_root, user.user, reached.native(), std::strerror(error));
   }
   return {};

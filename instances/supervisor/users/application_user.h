@@ -18,7 +18,7 @@ struct ApplicationUser {
   gid_t gid_of_root = 0;
   std::string origin;          // Such as "--user" or "owner of the document root".
   bool replaces_root = false;  // Nobody chose it.
-  // Another user, whose link on the way to the root has in effect chosen this one.
+  // Another user, who has in effect chosen this one, as by a link on the way to the root.
   std::optional<uid_t> chosen_by;
 };
 
