@@ -9,27 +9,41 @@ constexpr std::string_view kIntroduction = R"(# Settings
 
 <!-- Generated from core/settings: build/velocity --help-settings > docs/reference/settings.md -->
 
-A flag wins over the `--config` file, then the environment, the [preset](presets.md) and the
-default. Maps are merged name by name, so `-d` adds to the file's `W.php.values`. Times are in
-seconds, and 0 lifts a limit. A wrong value stops the start with its place and what is allowed.
+You can give a setting in a file and, if it has a flag, on the command line or in the environment.
+These three mean the same:
+
+```sh
+velocity --workers=8
+VELOCITY_WORKERS=8 velocity
+velocity --config=velocity.json     # The file holds {"Q": {"webserver": {"workers": 8}}}
+```
+
+If a setting is given in several places, a flag wins over the file, the file over the environment,
+and the environment over the [preset](presets.md). Maps are merged name by name, so `-d` adds to the
+file's `Q.webserver.php.values`. `velocity check` prints each value with the place that it came
+from. A wrong value stops the start, and the message says where it is and what is allowed.
+
+In the tables below, times are in seconds, and 0 lifts a limit. The *scope* says whether a
+[host can have its own value](applications.md#the-keys-of-a-host).
 
 ## The file
 
-`--config` takes JSON in UTF-8, nested as the dotted names show. `W` stands for `Q.webserver`.
-It also takes Exponential's [`velocity.ini`](../guides/from-exponential.md).
+`--config` takes JSON in UTF-8, or Exponential's [`velocity.ini`](../guides/from-exponential.md).
+Each dot in a setting's name is one level of nesting, so this file sets `Q.webserver.root`,
+`Q.webserver.keepAlive.timeout` and `Q.web.cache.enabled`:
 
 ```json
-{"Q": {"webserver": {
-  "root": "public",
-  "workers": 8,
-  "keepAlive": {"timeout": 5},
-  "php": {"values": {"memory_limit": "256M"}}
-}}}
+{"Q": {
+  "webserver": {"root": "public", "keepAlive": {"timeout": 5}},
+  "web": {"cache": {"enabled": true}}
+}}
 ```
 
-- Relative paths count from the file's directory; in flags and variables, from the working directory.
-- Keys and words such as `true` may have any letter case. Comments are allowed, and `null` leaves a
-  setting unset.
+- A relative path counts from the file's directory. In a flag or a variable, it counts from the
+  working directory.
+- Keys, and words such as `true`, may have any letter case. Comments are allowed, and `null` leaves
+  a setting unset.
+- `W` is accepted as a short form of `Q.webserver`.
 - A setting that is given twice is an error.
 
 ### Unknown keys
@@ -40,22 +54,25 @@ With `"rule"` typed for `"rules"`, a start, a reload and `velocity check` all fa
 Q.webserver.rule in /etc/velocity/velocity.json is unknown, and the nearest key is Q.webserver.rules
 ```
 
-So does any unknown key in the server's own maps, such as `Q.webserver`, `Q.web.cache`, a host, a
-rule or a job. Exponential's applications keep their settings in the same file, at its top and in `Q`
-and `Q.web`. One warning lists the keys there that the server ignores, but a key that is a setting
-except for its spelling or its place, such as `Q.rules`, is an error too.
+The same happens for any unknown key in the server's own maps, such as `Q.webserver`, `Q.web.cache`,
+a host, a rule or a job.
+
+Unknown keys are allowed at the top of the file, in `Q` and in `Q.web`, because Exponential's
+applications keep their own settings there. One warning lists them. Even there, a key is an error if
+it looks like a setting that is misspelt or in the wrong place, such as `rules` directly in `Q`.
 
 ## The environment
 
-Each flag has a variable, and an empty one counts as unset. A switch also takes `on`, `yes`,
-`enabled` and `1`, or their opposites, and a map takes a `NAME=VALUE` on each line.
+Each flag has a variable, which the tables name. An empty variable counts as unset. A switch takes
+`true`, `on`, `yes`, `enabled` or `1`, and their opposites. A map takes one `NAME=VALUE` on each
+line.
 
 A variable that only resembles a setting, such as `VELOCITY_USR`, `velocity_user` or
-`VELOCITY_RULES`, is an error. Any other is left to the application.
+`VELOCITY_RULES`, is an error. Any other variable is left to the application.
 
-The variables of settings that have a key are also read, last, from the file `envvars` in
-`--conf-dir`. Its lines read `[export ]NAME=value`, with optional quotes and `#` comments. It is
-never executed.
+Variables can also stand in a file named `envvars`, in the directory that `--conf-dir` names. It
+counts only for settings that have a key, and the real environment wins over it. Each line reads
+`NAME=value`, and may have a leading `export`, quotes and a `#` comment. The file is never executed.
 )";
 
 constexpr std::array kScopeNames{"server", "application", "site"};
@@ -83,7 +100,7 @@ std::string reference_page() {
         "| Key | Scope | Flag and variables | Default | Meaning | Takes "
         "|\n|---|---|---|---|---|---|\n";
     for (const Setting& setting : section.settings) {
-      page += fmt::format("| {} | {} | {} | {} | {} | {} |\n", code(setting.key),
+      page += fmt::format("| {} | {} | {} | {} | {} | {} |\n", code(full_key(setting.key)),
                           kScopeNames.at(static_cast<std::size_t>(setting.scope)),
                           flags_and_variables(setting), setting.default_text(), setting.help,
                           setting.allowed);
