@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -47,7 +48,9 @@ def is_map_of(name: str, known: list[str]) -> bool:
     return any(each.startswith(f"{name}.") for each in known)
 
 
-def unknown_keys(values: dict, known: list[str], prefix: str = "") -> Iterator[str]:
+def unknown_keys(
+    values: dict[str, Any], known: list[str], prefix: str = ""
+) -> Iterator[str]:
     for key, value in values.items():
         name = prefix + key
         if name == "Q.webserver.hosts":
@@ -59,7 +62,7 @@ def unknown_keys(values: dict, known: list[str], prefix: str = "") -> Iterator[s
             yield name
 
 
-def unknown_host_keys(host: dict) -> Iterator[str]:
+def unknown_host_keys(host: dict[str, Any]) -> Iterator[str]:
     return unknown_keys(host, [*HOST_KEYS, "aliases", "cert", "key"])
 
 
@@ -100,7 +103,7 @@ def test_settings_are_spelt_in_full(page):
 
 @each_page
 def test_examples_in_json_have_real_keys(page):
-    unknown: list[str] = []
+    unknown = []
     for text in re.findall(r"```json\n(.*?)```", page.read_text(), re.S):
         example = json.loads(text)
         if "root" in example:  # The file of a host.
