@@ -31,6 +31,7 @@ class Events:
         # From the signal until the process had gone.
         self.instance_deaths: list[tuple[float, float]] = []
         self._server = server
+        self._replaces_edge = False
         self._choice = random.Random(seed)
         self._ticks = 0
         self._ticked_at = time.monotonic()
@@ -62,7 +63,10 @@ class Events:
         return False
 
     def _reload(self) -> bool:
-        if reason := self._server.reload():
+        # Every other one replaces the instances too.
+        self._replaces_edge = not self._replaces_edge
+        server = self._server
+        if reason := server.reload_edge() if self._replaces_edge else server.reload():
             raise ChildProcessError(f"a reload failed: {reason}")
         return True
 

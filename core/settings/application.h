@@ -114,7 +114,8 @@ struct ApplicationSettings : UserSettings,
   std::string name;
   std::vector<SiteSettings> sites;  // Its own, then those of hosts that have no root.
   std::vector<Host> hosts;
-  // The top level's health.path, cache.memory and cache.dir are less its own than the others.
+  // These settings bind it less when they are the top level's.
+  bool inherits_warmup = false;
   bool inherits_health_path = false;
   bool inherits_cache_memory = true;
   bool inherits_cache_dir = false;

@@ -74,6 +74,7 @@ Result<ApplicationSettings> make_application(const HostEntry& entry, Scopes scop
   ApplicationSettings application =
       complete_application(std::move(scopes), entry.host.names.front());
   application.hosts = {entry.host};
+  application.inherits_warmup = !sets(entry, "W.warmup");
   application.inherits_health_path = !sets(entry, "W.health.path");
   application.inherits_cache_memory = !sets(entry, "Q.web.cache.memory");
   application.inherits_cache_dir = !sets(entry, "Q.web.cache.dir");
@@ -129,7 +130,7 @@ Result<> adopt_entries(const std::vector<Entry>& entries, std::vector<Entry>& ow
 
 // Without a root at the top level, what runs or is handed over only once is the first host's.
 Result<> adopt_top_level(const ApplicationSettings& top, ApplicationSettings& first) {
-  first.inherits_health_path = first.inherits_cache_dir = false;
+  first.inherits_warmup = first.inherits_health_path = first.inherits_cache_dir = false;
   first.writable.insert(first.writable.end(), top.writable.begin(), top.writable.end());
   if (!top.app_cache_dir.empty()) first.writable.push_back(top.app_cache_dir);
   return adopt_entries(top.jobs, first.jobs, "Q.jobs").and_then([&] {

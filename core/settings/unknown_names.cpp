@@ -78,6 +78,9 @@ std::optional<std::string> find_misplaced(const std::string& key, const Value& v
 
 std::optional<std::string> find_meant_key(const std::string& key, const Value& value,
                                           const std::string& base) {
+  for (const Setting* setting : all_settings()) {
+    if (starts_with_ignoring_case(key, setting->name() + '.')) return setting->name();
+  }
   if (lies_in_own_map(key)) return nearest_name(key, keys_and_maps());
   for (const std::string& name : keys_and_maps()) {
     if (is_misspelling(key, name) || is_misspelling("Q." + key, name)) return name;

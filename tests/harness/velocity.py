@@ -1,5 +1,6 @@
 """Runs the built server, and checks how it ends."""
 
+import itertools
 import json
 import os
 import re
@@ -26,6 +27,14 @@ _LISTENING = r"Listening on (?:http://\S+:(\d+)|unix:(.+?))(?:\"\})?\r?\n"
 _LISTENING_WITH_TLS = re.compile(r"Listening on https://\S+:(\d+)")
 _ADMIN_ADDRESS = re.compile(r"Admin routes on http://\S+:(\d+)")
 _SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
+
+
+_EDGES = itertools.count(1)
+
+
+def new_edge() -> dict[str, object]:
+    """A setting that differs at each call, so that a reload replaces the instances."""
+    return {"spool.max": 5000 + next(_EDGES)}
 
 
 def _nest(settings: Mapping[str, object]) -> dict[str, Any]:
@@ -159,6 +168,10 @@ class Velocity(Server):
             return found["reason"]
         self._note_address(found)
         return None
+
+    def reload_edge(self, settings: Mapping[str, object] | None = None) -> str | None:
+        """As reload(), with a harmless change that takes new instances."""
+        return self.reload({**new_edge(), **(settings or {})})
 
     def replace(self, settings: Mapping[str, object] | None = None) -> None:
         """A reload that must succeed. Returns when the old generation has gone."""

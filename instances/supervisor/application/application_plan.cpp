@@ -22,8 +22,11 @@ std::string resolve_script(const std::string& script) {
   return error ? script : real;
 }
 
-WarmupConfig plan_warmup(const WarmupSettings& settings, const std::string& root) {
-  const std::string script = settings.warmup == "auto" ? detect_warmup(root) : settings.warmup;
+WarmupConfig plan_warmup(const ApplicationSettings& settings, const std::string& root) {
+  std::string script = settings.warmup == "auto" ? detect_warmup(root) : settings.warmup;
+  // The top level's would only fail on a host of another kind.
+  if (settings.inherits_warmup && is_ready_warmup(script) && !suits_ready_warmup(root, script))
+    script.clear();
   const bool learns = settings.warmup_learn.value_or(is_ready_warmup(script));
   return {.script = resolve_script(script),
           .preload = resolve_script(settings.preload),

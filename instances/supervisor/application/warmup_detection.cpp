@@ -29,4 +29,10 @@ std::string detect_warmup(const std::string& root) {
   return "";
 }
 
+bool suits_ready_warmup(const std::string& root, const std::string& name) {
+  if (name == "wordpress") return has(root, "wp-config.php") || has(root, "wp-settings.php");
+  const std::string found = detect_warmup(root);
+  return found == name || (name == "composer" && !found.empty());
+}
+
 }  // namespace velocity

@@ -139,8 +139,10 @@ std::optional<Result<>> Reload::advance() {
     conclude();
     sync_ = edge.sync();
   }
-  if (!edge.has_synced(*sync_) || server_.is_handing_over()) return std::nullopt;
-  if (plan_ && has_changed_) server_.announce();
+  if (!edge.has_synced(*sync_)) return std::nullopt;
+  if (plan_ && has_changed_ && !std::exchange(has_announced_, true)) server_.announce();
+  // While an old instance accepts, the caller's next request could still meet the old code.
+  if (server_.is_handing_over()) return std::nullopt;
   return outcome();
 }
 

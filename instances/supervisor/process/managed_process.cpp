@@ -40,7 +40,9 @@ constexpr Duration kUnlimitedWarmupPatience = std::chrono::hours{1};
 
   const char* path = command.program.path().c_str();
   const std::array<const char*, 3> arguments{path, command.argument, nullptr};
-  ::fexecve(program, const_cast<char* const*>(arguments.data()), environ);
+  char* no_variables = nullptr;  // clearenv() leaves none at all.
+  ::fexecve(program, const_cast<char* const*>(arguments.data()),
+            environ != nullptr ? environ : &no_variables);
   const Error error = fail_errno("cannot run {}", path).value();
   Channel{Fd{kZygoteChannelFd}}.send(control::Failed{control::Text<2048>{error.message}});
   ::_exit(EXIT_FAILURE);

@@ -403,7 +403,6 @@ def test_emptying_reaches_all_instances_and_fills(cached, site, way):
     wait_until(lambda: server.get(url, BEGUN) and runs(site) == 2, "both to fill")
     client = server.begin(slow)
     wait_until(lambda: runs(site) == 3, "the slow script to start")
-    old = set(server.instances)
     if way == "command":
         command = [BUILD_DIR / "velocity", "cache:clear", f"--pid={pid_file}"]
         assert subprocess.check_output(command) == b"Cleared.\n"
@@ -413,9 +412,6 @@ def test_emptying_reaches_all_instances_and_fills(cached, site, way):
         assert server.reload() is None
     (site.scratch / "open").touch()
     assert client.read_response().text == "3"
-    if way == "reload":
-        client.close()
-        wait_until(lambda: not old & set(server.pids), "the old instances to end")
     assert min(int(server.get(u, BEGUN).text) for u in (url, slow) * 12) > 3
 
 

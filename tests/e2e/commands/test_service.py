@@ -16,6 +16,7 @@ from tests.harness import sample_site
 from tests.harness import WORKER_USER, processes, wait_until
 from tests.harness.sample_site import needs_root
 from tests.harness.service import service_of
+from tests.harness.velocity import new_edge
 
 REPORT = """echo json_encode([
     bin2hex(getenv('GREETING')), ini_get('precision'), umask(), getenv('LATER')]);"""
@@ -155,6 +156,8 @@ def test_reload_returns_when_the_new_settings_serve(service, name):
 
 
 def freeze_instance(service):
+    """The next reload replaces it."""
+    service.configure(new_edge())
     children = processes.children(service.pid)
     (instance,) = [pid for pid in children if processes.name(pid) == "velocity"]
     os.kill(instance, signal.SIGSTOP)

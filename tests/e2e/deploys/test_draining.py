@@ -14,6 +14,7 @@ from tests.harness.client import HOST
 from tests.harness.sample_site import MIB, SMALL_WINDOW_BYTES, UNBUFFER, HeldRequest
 from tests.harness.sample_site import kill, let_instance_catch_up, md5, noise
 from tests.harness.service import service_of
+from tests.harness.velocity import new_edge
 
 HELLO = request_bytes("/hello.txt")
 DRAINING_RELEASES_MAX = 16
@@ -47,7 +48,7 @@ def test_whatever_makes_progress_outlasts_the_default_stop_timeout(serve, site):
     stream.send(request_bytes("/ticks.php"))
     download.read_head()
     stream_head = stream.read_head()
-    assert server.reload() is None
+    assert server.reload_edge() is None
 
     received = b""
     for _ in range(34):
@@ -68,7 +69,7 @@ def test_an_http2_download_ends_though_the_kernel_took_all_of_it_long_ago(serve,
     client = Http2Client(Wire(server.port, SMALL_WINDOW_BYTES))
     stream = client.begin("/large.bin")
     head = stream.read_head()
-    assert server.reload() is None
+    assert server.reload_edge() is None
     time.sleep(9)  # Beyond the waits for a ping's answer and for the client's close.
     client.h2.ping(b"not idle")
     client.flush()
@@ -76,7 +77,7 @@ def test_an_http2_download_ends_though_the_kernel_took_all_of_it_long_ago(serve,
     client.close()
 
 
-def test_the_oldest_release_gives_way_at_the_limit(site):
+def test_the_oldest_edge_gives_way_at_the_limit(site):
     headers = {"Content-Length": "1", "Expect": "100-continue"}
     # Unlike a signal, the command returns only when no old instance accepts.
     with service_of(site) as service, ExitStack() as stack:
@@ -89,19 +90,22 @@ def test_the_oldest_release_gives_way_at_the_limit(site):
             uploads.append(stack.enter_context(Wire(port)))
             asked = request_bytes("/echo.php", "POST", headers)
             assert uploads[-1].exchange(asked).status == 100
+            service.configure(new_edge())
             service.must("reload")
         assert uploads[0].read_to_end() == b""
         assert f"at most {DRAINING_RELEASES_MAX} may drain" in log.read_text()
         assert {upload.exchange(b"x").text for upload in uploads[1:]} == {"x"}
 
 
-def test_status_lists_the_releases_that_drain(site):
+@pytest.mark.parametrize("changes", [{}, new_edge()], ids=["deploy", "edge"])
+def test_status_lists_the_releases_that_drain(site, changes):
     with service_of(site) as service:
         service.start("--workers=1")
         assert service.status()["draining"] == []
         with Wire(int(service.status()["address"].rpartition(":")[2])) as wire:
             wire.send(request_bytes("/hold.php?gate=gate"))
             wait_until((site.scratch / "gate.pid").exists, "the script to start")
+            service.configure(changes)
             service.must("reload")
             (old,) = service.status()["draining"]
             assert (old["connections"], old["busyWorkers"]) == (1, 1)
@@ -112,19 +116,22 @@ def test_status_lists_the_releases_that_drain(site):
         wait_until(lambda: not service.status()["draining"], "its end")
 
 
-def test_a_draining_release_gives_up_its_idle_workers(serve, site):
+@pytest.mark.parametrize(
+    "changes, left", [({}, 1), (new_edge(), 2)], ids=["deploy", "edge"]
+)
+def test_a_draining_release_gives_up_its_idle_workers(serve, site, changes, left):
     server = serve("--workers=6")
     zygote = server.zygote
     held = HeldRequest(server, site)
-    assert server.reload() is None
-    wait_until(lambda: len(processes.children(zygote)) == 2, "one spare worker")
+    assert server.reload(changes) is None
+    wait_until(lambda: len(processes.children(zygote)) == left, "the idle ones to end")
     assert held.finish().text == "released"
 
 
 def test_a_stop_limits_the_drains_of_earlier_reloads(serve, site):
     server = serve()
     HeldRequest(server, site)
-    assert server.reload({"stopTimeout": 0.2}) is None
+    assert server.reload_edge({"stopTimeout": 0.2}) is None
     server.send_signal(signal.SIGTERM)
     assert server.wait_for_exit() == 0
     assert "1 running scripts: Q.webserver.stopTimeout" in server.log
@@ -134,7 +141,7 @@ def test_a_stuck_old_instance_is_killed(serve):
     server = serve(settings={"stopTimeout": 0.1})
     (stuck,) = server.instances
     os.kill(stuck, signal.SIGSTOP)
-    assert server.reload() is None
+    assert server.reload_edge() is None
     wait_until(lambda: not processes.exists(stuck), "its end")
 
 
@@ -149,7 +156,7 @@ def test_a_connection_that_woke_only_the_old_instance_is_served(serve, fate):
     try:
         # Only the new instance can answer this, as it first looks at the listener.
         first = server.wire()
-        assert server.reload() is None
+        assert server.reload_edge() is None
         assert first.exchange(HELLO).text == "hello"
         second = server.wire()
         second.send(HELLO)

@@ -25,7 +25,7 @@ def begin_reload(server, settings=None):
     """Returns once the only old instance is draining."""
     probe = server.wire()
     probe.exchange(HELLO)
-    assert server.reload(settings) is None
+    assert server.reload_edge(settings) is None
     wait_for_drain(probe)
 
 

@@ -27,7 +27,7 @@ def test_a_request_that_crosses_the_first_goaway_is_served(serve, site, event):
     server = serve()
     peer = Peer(server)
     held = peer.hold(site)
-    server.reload() if event == "reload" else server.send_signal(signal.SIGTERM)
+    server.reload_edge() if event == "reload" else server.send_signal(signal.SIGTERM)
     peer.read_until(lambda: peer.goaways)
     crossing = peer.begin("/echo.php?say=crossed")
     peer.answer_ping()
@@ -49,7 +49,7 @@ def test_another_implementation_finishes_a_request_across_a_reload(serve, site):
     client = server.http2()
     assert client.request("GET", "/hello.txt").status == 200
     stream = client.send_head("/length.php", "POST")
-    assert server.reload() is None
+    assert server.reload_edge() is None
     assert client.wire.readable(PATIENCE_SECONDS)
     client.receive()
     stream.send(b"body")

@@ -82,7 +82,7 @@ def test_a_hosts_second_list_of_rules_does_not_replace_its_first(site):
     host = {"rules": RULES, "Rules": []}
     refused = check_file(site, {"W": {"hosts": {"a.test": host}}})
     assert refused.status == 1
-    assert "a.test: rules: set twice" in refused.log
+    assert "a.test: Rules: set twice" in refused.log
 
 
 def test_an_applications_keys_stay_allowed(site):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.harness import BUILD_DIR, Velocity
+from tests.harness import BUILD_DIR, Velocity, wait_until
 
 WHO = """echo json_encode([
     'root' => basename($_SERVER['DOCUMENT_ROOT']),
@@ -62,7 +62,7 @@ def test_the_host_chooses_the_site(site, serve):
 
 
 @pytest.mark.parametrize("mode", ["classic", "rewind", "fork", "cgi"])
-def test_sites_share_a_worker_and_nothing_else(site, serve, mode):
+def test_each_application_has_its_own_files_variables_and_ini(site, serve, mode):
     add_root(site, "public")
     site.write("../shop/.user.ini", "precision=5")
     warmup = site.php("../warmup.php", "$_SERVER['TIER'] = 'warm';")
@@ -90,7 +90,7 @@ def test_sites_share_a_worker_and_nothing_else(site, serve, mode):
         seen = get(server, f"{name}.test").json()
         assert seen == {
             **dict.fromkeys(["root", "file", "included"], name),
-            "server": "shop" if is_shop else "warm" if mode == "rewind" else "own",
+            "server": "warm" if mode == "rewind" else "shop" if is_shop else "own",
             "getenv": "shop" if is_shop else "own",
             "secret": "s3" if is_shop else None,
             "shared": "all",
@@ -154,7 +154,10 @@ def test_a_linked_root_changes_only_with_a_reload(site, serve):
     server.replace()
     assert get(server, "shop.test").json()["file"] == "two"
     link.unlink()
-    assert "shop.test: root:" in server.reload()
+    server.expected_errors.append("cannot use .*current as the document root")
+    server.reload()
+    wait_until(lambda: "go on as before: shop.test: " in server.log, "the outcome")
+    assert get(server, "shop.test").json()["file"] == "two"
 
 
 def test_a_callable_answers_for_hosts_without_a_root(site, serve):
@@ -165,7 +168,7 @@ def test_a_callable_answers_for_hosts_without_a_root(site, serve):
     assert get(server, "shop.test").text == "shop"
 
 
-def test_the_wordpress_warmup_suits_several_roots(site, serve):
+def test_a_host_of_another_kind_does_not_inherit_a_ready_warmup(site, serve):
     site.php("wp-settings.php", "")
     hosts = {"shop.test": {"root": add_root(site, "shop")}}
     server = serve(settings={"hosts": hosts, "warmup": "wordpress"})
@@ -180,13 +183,13 @@ def test_the_last_of_the_most_hosts_is_served(site, serve):
     assert "up to 10000" in server.reload({"hosts": hosts | {"more.test": {}}})
 
 
-def test_each_site_counts_for_descriptors(serve):
+def test_sites_share_their_descriptors(serve):
     limit = min(3000, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     launcher = ["prlimit", f"--nofile={limit}"]
     server = serve(launcher=launcher, settings={"maxConnections": 100})
     assert "descriptors" not in server.log
     server.replace({"hosts": {f"h{n}.test": {"env": {"N": n}} for n in range(30)}})
-    assert "descriptors" in server.log
+    assert "descriptors" not in server.log
 
 
 def test_check_follows_the_host(site):

@@ -143,7 +143,9 @@ def test_the_name_picks_the_certificate(serve, tmp_path):
 
 def test_hosts_that_cannot_be_served_are_refused(site):
     faults = {
-        "a.test: root: ": {"a.test": {"root": "/no/such/directory"}},
+        "a.test: cannot use /no/such/directory": {
+            "a.test": {"root": "/no/such/directory"}
+        },
         "a.test: certs: unknown": {"a.test": {"certs": "a.pem"}},
         "a key but no cert": {"a.test": {"key": "a.pem"}},
         "a.test is named twice": {"a.test": {}, "b.test": {"aliases": ["A.test"]}},

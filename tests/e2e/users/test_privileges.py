@@ -5,11 +5,10 @@ import os
 import pwd
 import re
 import shutil
-import signal
 
 import pytest
 
-from tests.harness import WORKER_USER, processes, wait_until
+from tests.harness import WORKER_USER, processes
 from tests.harness.sample_site import needs_root
 
 pytestmark = needs_root
@@ -126,9 +125,7 @@ def test_a_reload_keeps_the_user_though_root_owns_the_new_document_root(serve, s
     site.root.rename(site.directory / "previous")
     site.php("uid.php", "echo posix_geteuid(), ':', posix_getegid();")
     os.chown(site.root, 0, 0)
-    old = {*server.instances, server.zygote}
-    server.send_signal(signal.SIGHUP)
-    wait_until(lambda: not old & set(server.pids), "the old release to end")
+    server.replace()
     assert server.get("/uid.php").text == f"{WORKER_USER.pw_uid}:{WORKER_USER.pw_gid}"
     assert_runs_as(server, WORKER_USER.pw_uid, WORKER_USER.pw_gid)
 

@@ -216,4 +216,6 @@ def test_the_reload_command_is_told_to_wait_for_a_long_warmup(app, timeout, leas
         line.settimeout(PATIENCE_SECONDS)
         line.connect(f"{pid_file}.sock")
         line.send(b"1 reload")
-        assert int(line.recv(100).removeprefix(b"wait ")) > least
+        # The second comes once the settings have been read.
+        waits = [int(line.recv(100).removeprefix(b"wait ")) for _ in range(2)]
+        assert waits[-1] > least
