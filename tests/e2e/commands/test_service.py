@@ -218,7 +218,9 @@ def test_waiting_reloads_get_a_true_answer(service, threads, workers, exit_statu
     first.result()
     for line in lines:
         with line:
-            assert line.recv(1000).startswith(b"error " if exit_status else b"ok ")
+            while (answer := line.recv(1000)).startswith(b"wait "):
+                pass
+            assert answer.startswith(b"error " if exit_status else b"ok ")
     assert service.status()["reloads"] == 2 - exit_status
 
 

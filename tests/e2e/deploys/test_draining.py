@@ -153,6 +153,7 @@ def test_a_connection_that_woke_only_the_old_instance_is_served(serve, fate):
     (old,) = server.instances
     let_instance_catch_up(server)
     os.kill(old, signal.SIGSTOP)
+    wait_until(lambda: processes.status(old)["State"][0] == "T", "it to stop")
     try:
         # Only the new instance can answer this, as it first looks at the listener.
         first = server.wire()
