@@ -181,17 +181,37 @@ struct AcceptingEnded {};
 // Instance to supervisor, on an operator's behalf.
 struct Ask {
   enum class Kind : std::uint32_t { kResize, kRecycle, kRecycleAll, kConnections };
+  static constexpr std::uint32_t kAllApplications = UINT32_MAX;
 
-  std::uint32_t id;
-  Kind kind;
-  std::uint32_t number;  // The pool's size, or a worker's pid.
+  std::uint32_t id = 0;
+  Kind kind{};
+  std::uint32_t number = 0;                      // The pool's size, or a worker's pid.
+  std::uint32_t application = kAllApplications;  // An index into its configuration.
+};
+
+// Who holds the server's sockets whose clients have hung up.
+struct Connections {
+  struct Holder {
+    pid_t pid = 0;
+    std::uint32_t count = 0;  // 0 ends the list.
+    Text<16> role;
+  };
+
+  Text<8> source;  // "ebpf" or "proc".
+  std::uint64_t open = 0;
+  std::int64_t close_wait = -1;    // If the kernel does not tell.
+  std::array<Holder, 64> holders;  // Those with most come first.
 };
 
 // Supervisor to instance, for the Ask of that id.
 struct Answer {
-  std::uint32_t id;
-  std::uint32_t status;  // As in HTTP.
-  Text<4096> json;
+  enum class Outcome : std::uint32_t { kDone, kRefused, kGone, kUnavailable };
+
+  std::uint32_t id = 0;
+  Outcome outcome = Outcome::kDone;
+  Text<1024> reason;               // Unless it is done.
+  std::uint64_t worker_index = 0;  // For kRecycle.
+  Connections connections;         // For kConnections.
 };
 
 // Supervisor to instance.
@@ -203,6 +223,7 @@ struct Resize {
 // Supervisor to instance: replace that worker, or all for 0.
 struct Recycle {
   pid_t pid;
+  std::uint32_t release = 0;  // 0 for any.
 };
 
 // Supervisor to instance or zygote, when it may not look into them. They answer with the same, and

@@ -17,16 +17,16 @@ std::vector<std::string> read_admin_body(std::string_view bytes) {
   const auto workers = admin::read_resize(body);
   const auto target = admin::read_recycle(body);
   REQUIRE(int{token.has_value()} + int{workers.has_value()} + int{target.has_value()} <= 1);
-  if (workers) REQUIRE(*workers >= 1 && *workers <= kWorkersMax);
+  if (workers) REQUIRE(workers->workers >= 1 && workers->workers <= kWorkersMax);
   if (target && target->pid) {
     REQUIRE(!target->index && *target->pid > 0 &&
             *target->pid <= std::numeric_limits<pid_t>::max());
-  } else if (target && !target->index) {
+  } else if (target && !target->index && !target->application) {
     // Only an empty object recycles all workers. A byte order mark may come first.
     REQUIRE(bytes.find_first_not_of("{} \t\r\n\xef\xbb\xbf") == std::string_view::npos);
   }
   return {token ? *token : token.error().message,
-          workers ? std::to_string(*workers) : workers.error().message,
+          workers ? std::to_string(workers->workers) : workers.error().message,
           target ? std::to_string(target->pid.value_or(target->index.value_or(0)))
                  : target.error().message};
 }

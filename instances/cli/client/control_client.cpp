@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/base/text.h"
+#include "core/system/files.h"
 #include "core/system/packets.h"
 #include "instances/supervisor/control/control_protocol.h"
 #include "instances/supervisor/files/pid_file.h"
@@ -88,7 +89,8 @@ Result<std::string> converse(const ServerLine& line, std::string_view request) {
   std::string packet(kControlPacketBytesMax, '\0');
   Duration patience = kControlPatience;
   while (becomes_readable(line.socket, patience)) {
-    const ssize_t size = ::recv(line.socket.borrow(), packet.data(), packet.size(), 0);
+    PacketFds files;
+    const ssize_t size = receive_packet(line.socket.borrow(), packet, files);
     if (size < 0 && errno == ECONNRESET) continue;  // Reported once, ahead of any refusal.
     if (size <= 0) {
       if (ends_within(line, kControlPatience)) return not_running(line.files);
@@ -96,7 +98,7 @@ Result<std::string> converse(const ServerLine& line, std::string_view request) {
     }
     std::string_view text{packet.data(), static_cast<std::size_t>(size)};
     const std::string_view word = take_until(text, ' ');
-    if (word == "ok") return std::string{text};
+    if (word == "ok") return files[0] ? read_all(files[0].borrow()) : std::string{text};
     if (word != "wait") return fail("{}", text);
     patience = parse_seconds(text);
   }

@@ -39,6 +39,19 @@ void warn_of_new_flags(const Invocation& given, const Invocation& recorded) {
   }
 }
 
+// "ABOUT_ONE NAME" if --app names an application, and otherwise `about_all`.
+Result<std::string> choose_request(const CommandOptions& options, std::string_view about_all,
+                                   std::string_view about_one) {
+  const auto names = options.find("--app");
+  if (names == options.end()) return std::string{about_all};
+  if (names->second.size() > 1) {
+    return fail("--app is given {} times; name one application at a time", names->second.size());
+  }
+  std::string request = fmt::format("{} {}", about_one, names->second.front());
+  std::ranges::transform(request, request.begin(), to_lower);
+  return request;
+}
+
 Result<int> start_and_report(const Invocation& invocation, const RunFiles& files) {
   return start_detached(invocation, files).and_then([&] {
     return print_and_exit(fmt::format("Started. The log is {}\n", files.path(RunFile::kLog)));
@@ -72,15 +85,9 @@ Result<int> run_reload(const Invocation& invocation, const CommandOptions& optio
   if (!pid_file) return fail(pid_file.error());
   if (const auto record = recorded_invocation(*pid_file)) warn_of_new_flags(invocation, *record);
 
-  std::string request = "reload";
-  if (const auto names = options.find("--app"); names != options.end()) {
-    if (names->second.size() > 1)
-      return fail("--app is given {} times; deploy one application at a time",
-                  names->second.size());
-    request = "deploy " + names->second.front();
-    std::ranges::transform(request, request.begin(), to_lower);
-  }
-  const auto warnings = ask_server(*pid_file, request);
+  const auto request = choose_request(options, "reload", "deploy");
+  if (!request) return fail(request.error());
+  const auto warnings = ask_server(*pid_file, *request);
   if (!warnings) {
     const Error& error = warnings.error();
     return fail("{}", means_not_running(error) ? describe_absence(error) : error.message);
@@ -116,9 +123,11 @@ Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*op
   return start_and_report(*record, *files);
 }
 
-Result<int> run_cache_clear(const Invocation& invocation, const CommandOptions& /*options*/) {
-  const auto report = settings::find_pid_file(invocation).and_then([](const std::string& path) {
-    return ask_server(path, "clear-cache");
+Result<int> run_cache_clear(const Invocation& invocation, const CommandOptions& options) {
+  const auto request = choose_request(options, "clear-cache", "clear-application-cache");
+  if (!request) return fail(request.error());
+  const auto report = settings::find_pid_file(invocation).and_then([&](const std::string& path) {
+    return ask_server(path, *request);
   });
   if (report) return print_and_exit(*report);
   const Error& error = report.error();
@@ -127,8 +136,11 @@ Result<int> run_cache_clear(const Invocation& invocation, const CommandOptions& 
 
 Result<int> run_status(const Invocation& invocation, const CommandOptions& options) {
   const bool as_json = options.contains("--json");
+  const auto request = as_json ? choose_request(options, "status json", "application-status json")
+                               : choose_request(options, "status", "application-status text");
+  if (!request) return fail(request.error());
   const auto report = settings::find_pid_file(invocation).and_then([&](const std::string& path) {
-    return ask_server(path, as_json ? "status json" : "status");
+    return ask_server(path, *request);
   });
   if (report) return print_and_exit(*report);
   if (!means_not_running(report.error())) return fail(report.error());

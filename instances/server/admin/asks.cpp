@@ -3,25 +3,38 @@
 #include "instances/server/admin/json_answers.h"
 
 namespace velocity::admin {
+namespace {
 
-void Asks::ask(Exchange& exchange, control::Ask::Kind kind, std::uint32_t number) {
+void pass_on(Exchange& exchange, const control::Answer& answer, const Asks::Format& format) {
+  using enum control::Answer::Outcome;
+  switch (answer.outcome) {
+    case kDone: return answer_json(exchange, 200, format(answer));
+    case kRefused: return answer_error(exchange, 400, answer.reason.view());
+    case kGone: return answer_error(exchange, 410, answer.reason.view());
+    case kUnavailable: return answer_error(exchange, 503, answer.reason.view());
+  }
+}
+
+}  // namespace
+
+void Asks::ask(Exchange& exchange, control::Ask ask, Format format) {
   if (waiting_.size() >= kWaitingMax) {
     return answer_error(exchange, 503,
                         fmt::format("{} requests wait for the supervisor already", kWaitingMax),
                         {{"Retry-After", "1"}});
   }
-  Waiting& waiting = waiting_.emplace_back(exchange, ++last_id_, loop_.now() + kPatience);
+  Waiting& waiting =
+      waiting_.emplace_back(exchange, ++last_id_, loop_.now() + kPatience, std::move(format));
   exchange.set_responder(waiting);
   limit_.set(std::min(limit_.deadline(), waiting.deadline));
-  supervisor_.send(control::Ask{waiting.id, kind, number});
+  ask.id = waiting.id;
+  supervisor_.send(ask);
 }
 
 void Asks::hear(const control::Answer& answer) {
   const auto found = std::ranges::find(waiting_, answer.id, &Waiting::id);
   if (found == waiting_.end()) return;
-  if (found->exchange != nullptr) {
-    answer_json(*found->exchange, static_cast<int>(answer.status), answer.json.view());
-  }
+  if (found->exchange != nullptr) pass_on(*found->exchange, answer, found->format);
   waiting_.erase(found);
 }
 

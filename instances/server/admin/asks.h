@@ -1,6 +1,7 @@
 // The requests that wait for the supervisor's answer.
 #pragma once
 
+#include <functional>
 #include <list>
 
 #include "instances/server/exchange/exchange.h"
@@ -16,19 +17,24 @@ class Asks {
   Asks(uring::Loop& loop, uring::LoopChannel& supervisor)
       : loop_{loop}, supervisor_{supervisor}, limit_{loop, [this] { give_up(); }} {}
 
-  void ask(Exchange& exchange, control::Ask::Kind kind, std::uint32_t number = 0);
+  // Makes the JSON for an answer that says it is done.
+  using Format = std::function<std::string(const control::Answer&)>;
+
+  // It fills in the id.
+  void ask(Exchange& exchange, control::Ask ask, Format format);
   void hear(const control::Answer& answer);
 
  private:
   // It stays until its answer comes, even without a client, so that the channel's queue is bounded.
   struct Waiting final : Responder {
-    Waiting(Exchange& asking, std::uint32_t ask_id, Time limit)
-        : exchange{&asking}, id{ask_id}, deadline{limit} {}
+    Waiting(Exchange& asking, std::uint32_t ask_id, Time limit, Format formatter)
+        : exchange{&asking}, id{ask_id}, deadline{limit}, format{std::move(formatter)} {}
     void on_abort() override { exchange = nullptr; }
 
     Exchange* exchange;
     std::uint32_t id;
     Time deadline;
+    Format format;
   };
 
   void give_up();

@@ -14,19 +14,28 @@ using Json = nlohmann::json;
 
 constexpr std::uint64_t kBodyBytesMax = 4096;
 
-// It may hold one of `keys`. Any other is refused, or a misspelt "pid" would recycle every worker.
-Result<Json> read_object(const RequestBody& body, std::initializer_list<std::string_view> keys,
-                         std::string_view example) {
+enum class Keys { kOneOf, kAnyOf };
+
+// Any key but `keys` is refused, or a misspelt "pid" would recycle every worker.
+Result<Json> read_object(const RequestBody& body, Keys choice,
+                         std::initializer_list<std::string_view> keys, std::string_view example) {
   if (body.size > kBodyBytesMax) return fail("the body is longer than {} bytes", kBodyBytesMax);
   // The parser would take a NUL for the end, and ignore the rest.
   const bool is_text = body.bytes.find('\0') == std::string_view::npos;
   Json object = is_text ? Json::parse(body.bytes, nullptr, /*allow_exceptions=*/false) : Json{};
   if (!object.is_object()) return fail("the body is not a JSON object, such as {}", example);
-  if (object.empty() ||
-      (object.size() == 1 && std::ranges::count(keys, object.begin().key()) > 0)) {
-    return object;
-  }
-  return fail(R"(the body may hold no key but "{}")", fmt::join(keys, R"(" or else ")"));
+  const std::size_t known =
+      std::ranges::count_if(keys, [&](auto key) { return object.contains(key); });
+  if (known == object.size() && (known <= 1 || choice == Keys::kAnyOf)) return object;
+  return fail(R"(the body may hold no key but "{}")",
+              fmt::join(keys, choice == Keys::kOneOf ? R"(" or else ")" : R"(" and ")"));
+}
+
+Result<std::optional<std::string>> read_application(const Json& object) {
+  const auto found = object.find("application");
+  if (found == object.end()) return std::nullopt;
+  if (!found->is_string()) return fail(R"("application" must be text)");
+  return found->get<std::string>();
 }
 
 Result<std::uint32_t> read_number(const Json& object, const char* key, std::uint32_t least,
@@ -42,24 +51,34 @@ Result<std::uint32_t> read_number(const Json& object, const char* key, std::uint
 }  // namespace
 
 Result<std::string> read_login(const RequestBody& body) {
-  const auto object = read_object(body, {"token"}, R"({"token": "..."})");
+  const auto object = read_object(body, Keys::kOneOf, {"token"}, R"({"token": "..."})");
   if (!object) return fail(object.error());
   const auto token = object->find("token");
   if (token == object->end() || !token->is_string()) return fail(R"("token" must be text)");
   return std::string{trim(token->get_ref<const std::string&>(), " \t\r\n")};
 }
 
-Result<std::uint32_t> read_resize(const RequestBody& body) {
-  return read_object(body, {"workers"}, R"({"workers": 8})").and_then([](const Json& object) {
-    return read_number(object, "workers", 1, kWorkersMax);
+Result<ResizeTarget> read_resize(const RequestBody& body) {
+  const auto object =
+      read_object(body, Keys::kAnyOf, {"workers", "application"}, R"({"workers": 8})");
+  if (!object) return fail(object.error());
+  const auto workers = read_number(*object, "workers", 1, kWorkersMax);
+  if (!workers) return fail(workers.error());
+  return read_application(*object).map([&](std::optional<std::string> application) {
+    return ResizeTarget{*workers, std::move(application)};
   });
 }
 
 Result<RecycleTarget> read_recycle(const RequestBody& body) {
   constexpr std::uint32_t kPidMax = std::numeric_limits<pid_t>::max();
-  const auto object = read_object(body, {"index", "pid"}, R"({"pid": 4312}, or {} for all)");
+  const auto object = read_object(body, Keys::kOneOf, {"index", "pid", "application"},
+                                  R"({"pid": 4312}, or {} for all)");
   if (!object) return fail(object.error());
-  if (object->empty()) return RecycleTarget{};
+  if (object->empty() || object->contains("application")) {
+    return read_application(*object).map([](std::optional<std::string> application) {
+      return RecycleTarget{.application = std::move(application)};
+    });
+  }
   if (object->contains("pid")) {
     return read_number(*object, "pid", 1, kPidMax).map([](std::uint32_t pid) {
       return RecycleTarget{.pid = pid};

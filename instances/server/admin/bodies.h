@@ -10,12 +10,18 @@
 namespace velocity::admin {
 
 Result<std::string> read_login(const RequestBody& body);
-Result<std::uint32_t> read_resize(const RequestBody& body);
 
-// At most one of the two. With neither, it means all workers.
+struct ResizeTarget {
+  std::uint32_t workers;
+  std::optional<std::string> application;
+};
+Result<ResizeTarget> read_resize(const RequestBody& body);
+
+// At most one of the three. With none, it means all workers.
 struct RecycleTarget {
   std::optional<std::uint32_t> pid;
   std::optional<std::uint32_t> index;
+  std::optional<std::string> application;
 };
 Result<RecycleTarget> read_recycle(const RequestBody& body);
 

@@ -3,14 +3,19 @@
 #include <array>
 
 #include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/http/path.h"
 #include "instances/server/admin/access.h"
 #include "instances/server/admin/bodies.h"
 #include "instances/server/admin/json_answers.h"
 #include "instances/server/exchange/answers.h"
 #include "instances/server/panel/panel.h"
+#include "instances/server/report/applications.h"
+#include "instances/server/report/connections.h"
 #include "instances/server/report/metrics.h"
 #include "instances/server/report/overview.h"
 #include "instances/server/report/workers.h"
+#include "instances/shared/report/json_text.h"
 
 namespace velocity::admin {
 namespace {
@@ -42,6 +47,25 @@ void report_health(Exchange& exchange, bool healthy) {
               healthy ? R"({"status":"ok"})" : R"({"status":"unavailable"})");
 }
 
+// The value of ?app=.
+std::optional<std::string> application_in_query(const RequestHead& request) {
+  std::string_view query = request.target;
+  take_until(query, '?');
+  while (!query.empty()) {
+    std::string_view value = take_until(query, '&');
+    if (take_until(value, '=') != "app") continue;
+    // A name is decoded as the one segment of a path is.
+    std::string decoded;
+    return normalise_path(fmt::format("/{}", value), decoded) ? decoded.substr(1) : "";
+  }
+  return std::nullopt;
+}
+
+// The last member of an answer to a change, if that named an application.
+std::string application_member(const std::optional<std::string>& name) {
+  return name ? R"(,"application":)" + json_string(*name) : "";
+}
+
 // The second covers a proxy in front that ends TLS.
 bool came_by_https(Exchange& exchange) {
   return exchange.endpoints().secure ||
@@ -66,6 +90,7 @@ const Routes::Route* Routes::find(std::string_view path) {
       {"/Q/api/login", kPost, kAnyone, &Routes::log_in},
       {"/Q/api/logout", kPost, kAnyone, &Routes::log_out},
       {"/Q/api/overview", kGet, kOperator, &Routes::answer_overview},
+      {"/Q/api/applications", kGet, kOperator, &Routes::answer_applications},
       {"/Q/api/workers", kGet, kOperator, &Routes::answer_workers},
       {"/Q/api/workers/detail", kGet, kOperator, &Routes::answer_workers},
       {"/Q/api/workers/resize", kPost, kOperator, &Routes::resize},
@@ -147,12 +172,37 @@ Routes::Proof Routes::judge_token(std::string_view given, Exchange& exchange) {
   return proof;
 }
 
-void Routes::answer_health(Exchange& exchange) { report_health(exchange, is_healthy_()); }
+Result<std::optional<std::uint32_t>> Routes::find_application(
+    std::optional<std::string> name) const {
+  if (!name) return std::nullopt;
+  std::ranges::transform(*name, name->begin(), to_lower);
+  const std::optional<std::uint32_t> index = scoreboard_.applications().find(*name);
+  if (!index) return fail("the server has no application of that name");
+  return index;
+}
+
+// One that sleeps is well, and is not woken.
+void Routes::answer_health(Exchange& exchange) {
+  const auto index = find_application(application_in_query(exchange.request()));
+  if (!index) return answer_error(exchange, 404, index.error().message);
+  const bool fails =
+      *index && scoreboard_.applications().state(**index) == ApplicationState::kFailing;
+  report_health(exchange, is_healthy_() && !fails);
+}
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the table holds members.
 void Routes::answer_live(Exchange& exchange) { report_health(exchange, true); }
 
-void Routes::answer_connections(Exchange& exchange) { asks_.ask(exchange, Kind::kConnections); }
+void Routes::answer_applications(Exchange& exchange) {
+  const auto index = find_application(application_in_query(exchange.request()));
+  if (!index) return answer_error(exchange, 404, index.error().message);
+  answer_json(exchange, 200, format_applications(scoreboard_, *index));
+}
+
+void Routes::answer_connections(Exchange& exchange) {
+  asks_.ask(exchange, {.kind = Kind::kConnections},
+            [](const control::Answer& answer) { return format_connections(answer.connections); });
+}
 
 void Routes::answer_metrics(Exchange& exchange) {
   constexpr std::array kFields{Field{"Content-Type", kMetricsMediaType}, kNoStore, kNoSniff};
@@ -198,18 +248,46 @@ void Routes::log_out(Exchange& exchange) {
 }
 
 void Routes::resize(Exchange& exchange) {
-  const auto workers = read_resize(exchange.body());
-  if (!workers) return answer_error(exchange, 400, workers.error().message);
-  asks_.ask(exchange, Kind::kResize, *workers);
+  const auto target = read_resize(exchange.body());
+  if (!target) return answer_error(exchange, 400, target.error().message);
+  const auto index = find_application(target->application);
+  if (!index) return answer_error(exchange, 400, index.error().message);
+  if (!*index && config_.applications.size() > 1) {
+    return answer_error(exchange, 400,
+                        R"(the server has several applications, so "application" must name one)");
+  }
+
+  const std::string done =
+      fmt::format(R"({{"workers":{},"instances":{}{}}})", target->workers, scoreboard_.instances(),
+                  application_member(target->application));
+  asks_.ask(exchange,
+            {.kind = Kind::kResize, .number = target->workers, .application = index->value_or(0)},
+            [done](const control::Answer&) { return std::string{done}; });
+}
+
+void Routes::recycle_worker(Exchange& exchange, std::uint32_t pid) {
+  asks_.ask(exchange, {.kind = Kind::kRecycle, .number = pid},
+            [pid](const control::Answer& answer) {
+              return fmt::format(R"({{"recycling":{},"pid":{}}})", answer.worker_index, pid);
+            });
 }
 
 void Routes::recycle(Exchange& exchange) {
   const auto target = read_recycle(exchange.body());
   if (!target) return answer_error(exchange, 400, target.error().message);
-  if (target->pid) return asks_.ask(exchange, Kind::kRecycle, *target->pid);
-  if (!target->index) return asks_.ask(exchange, Kind::kRecycleAll);
+  if (target->pid) return recycle_worker(exchange, *target->pid);
+  if (!target->index) {
+    const auto index = find_application(target->application);
+    if (!index) return answer_error(exchange, 400, index.error().message);
+    return asks_.ask(
+        exchange,
+        {.kind = Kind::kRecycleAll, .application = index->value_or(control::Ask::kAllApplications)},
+        [name = target->application](const control::Answer&) {
+          return fmt::format(R"({{"recycling":"all"{}}})", application_member(name));
+        });
+  }
   if (const auto worker = scoreboard_.find_worker(*target->index)) {
-    return asks_.ask(exchange, Kind::kRecycle, worker->pid);
+    return recycle_worker(exchange, worker->pid);
   }
   answer_error(exchange, 400, fmt::format("there is no worker with the index {}", *target->index));
 }

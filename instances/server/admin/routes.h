@@ -45,9 +45,13 @@ class Routes final : public OwnRoutes {
   bool admits(const Route& route, Exchange& exchange);
   Proof proof_of(Exchange& exchange);
   Proof judge_token(std::string_view given, Exchange& exchange);
+  // Its index, or nothing if there is no name.
+  [[nodiscard]] Result<std::optional<std::uint32_t>> find_application(
+      std::optional<std::string> name) const;
 
   void answer_health(Exchange& exchange);
   void answer_live(Exchange& exchange);
+  void answer_applications(Exchange& exchange);
   void answer_connections(Exchange& exchange);
   void answer_metrics(Exchange& exchange);
   void answer_overview(Exchange& exchange);
@@ -57,6 +61,7 @@ class Routes final : public OwnRoutes {
   void log_out(Exchange& exchange);
   void resize(Exchange& exchange);
   void recycle(Exchange& exchange);
+  void recycle_worker(Exchange& exchange, std::uint32_t pid);
 
   uring::Loop& loop_;
   const EdgeConfig& config_;

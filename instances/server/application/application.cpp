@@ -11,7 +11,7 @@ Application::Application(Services& services, std::uint32_t index)
       edge_part_{services.config.applications.at(index)},
       wait_limit_{services.loop, [this] { refuse_waiting("the supervisor does not answer"); }} {
   if (edge_part_.cache.cache_enabled)
-    cache_.emplace(services.caches, edge_part_.cache, edge_part_.shares_cache_memory);
+    cache_.emplace(services.caches, index, edge_part_.cache, edge_part_.shares_cache_memory);
 }
 
 void Application::handle(Exchange& exchange, std::uint16_t site, std::string_view path) {

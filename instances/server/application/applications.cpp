@@ -16,13 +16,15 @@ constexpr Duration kUnusedDirectoriesLifetime = std::chrono::seconds{30};
 
 Applications::Applications(uring::Loop& loop, const EdgeConfig& config,
                            uring::LoopChannel& supervisor, Scoreboard::Writer& scoreboard,
-                           const Figure& cache_clears, OwnRoutes& own_routes,
-                           const cpu_set_t& worker_cpus)
+                           OwnRoutes& own_routes, const cpu_set_t& worker_cpus)
     : sweep_{loop, [this] { sweep(); }},
-      services_{loop,         config,
-                supervisor,   scoreboard,
-                cache_clears, config.settings.admin_listen.empty() ? &own_routes : nullptr,
-                worker_cpus,  sweep_},
+      services_{loop,
+                config,
+                supervisor,
+                scoreboard,
+                config.settings.admin_listen.empty() ? &own_routes : nullptr,
+                worker_cpus,
+                sweep_},
       hosts_{config},
       applications_(config.applications.size()),
       post_bytes_(config.applications.size()) {}

@@ -15,8 +15,7 @@ namespace velocity::server {
 class Applications final : public Handler {
  public:
   Applications(uring::Loop& loop, const EdgeConfig& config, uring::LoopChannel& supervisor,
-               Scoreboard::Writer& scoreboard, const Figure& cache_clears, OwnRoutes& own_routes,
-               const cpu_set_t& worker_cpus);
+               Scoreboard::Writer& scoreboard, OwnRoutes& own_routes, const cpu_set_t& worker_cpus);
 
   void handle(Exchange& exchange) override;
 

@@ -1,4 +1,4 @@
-// The sum of an instance's pools, which it keeps in the scoreboard.
+// The sums of an instance's pools, in all and by application, which it keeps in the scoreboard.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,8 @@ struct PoolFigures {
   std::uint64_t pending = 0;
   std::uint64_t awaited = 0;
   std::uint64_t empty_pools = 0;
+
+  bool operator==(const PoolFigures&) const = default;
 };
 
 class PoolTotals {
@@ -23,14 +25,20 @@ class PoolTotals {
   explicit PoolTotals(Gauges& gauges) : gauges_{gauges} {}
 
   // Puts one pool's `figures` in the place of what was `counted` for it.
-  void replace(PoolFigures& counted, const PoolFigures& figures, Time now) {
+  void replace(PoolFigures& counted, const PoolFigures& figures, ApplicationCell& application,
+               Time now) {
+    if (figures == counted) return;
     // Unsigned differences wrap to the right result.
-    gauges_.busy_workers.add(figures.busy - counted.busy);
-    gauges_.idle_workers.add(figures.idle - counted.idle);
-    gauges_.starting_workers.add(figures.starting - counted.starting);
-    gauges_.draining_workers.add(figures.draining - counted.draining);
+    const auto add_difference = [&](auto& gauges) {
+      gauges.busy_workers.add(figures.busy - counted.busy);
+      gauges.idle_workers.add(figures.idle - counted.idle);
+      gauges.starting_workers.add(figures.starting - counted.starting);
+      gauges.draining_workers.add(figures.draining - counted.draining);
+      gauges.pending_requests.add(figures.pending - counted.pending);
+    };
+    add_difference(gauges_);
+    add_difference(application.gauges);
     gauges_.pool_size.add(figures.size - counted.size);
-    gauges_.pending_requests.add(figures.pending - counted.pending);
     awaited_ += figures.awaited - counted.awaited;
     empty_pools_ += figures.empty_pools - counted.empty_pools;
     counted = figures;

@@ -65,6 +65,7 @@ void Release::end_trial(const Result<>& verdict) {
 
 void Release::serve(cache::ResponseCache* cache) {
   stage_ = Stage::kServing;
+  if (pool_) pool_->show_stage(stage_);
   site_services_.cache = cache;
   idle_limit_.set(deadline_after(services_.loop.now(), config_.idle_timeout));
   on_pool_change();
@@ -72,6 +73,7 @@ void Release::serve(cache::ResponseCache* cache) {
 
 void Release::drain() {
   const bool has_served = std::exchange(stage_, Stage::kDraining) == Stage::kServing;
+  if (pool_) pool_->show_stage(stage_);
   stop_pool();
   on_pool_change();
   if (has_served) report_drain();
@@ -147,10 +149,12 @@ void Release::start_pool(Pool::OnFilled on_filled) {
                                  services_.scoreboard,
                                  Pool::Options{.release = id_,
                                                .application = services_.label_of(edge_part_),
+                                               .application_index = application_,
                                                .pending_max = services_.pending_max,
                                                .cpus = services_.worker_cpus,
                                                .on_filled = std::move(on_filled),
                                                .on_change = [this] { on_pool_change(); }});
+  pool_->show_stage(stage_);
   php_ = Php::kWaking;
   services_.supervisor.send(control::Wake{id_});
 }
@@ -195,7 +199,8 @@ void Release::on_pool_change() {
     figures.pending = pool.pending();
     figures.awaited = pool.awaited();
   }
-  services_.pools.replace(counted_, figures, services_.loop.now());
+  services_.pools.replace(counted_, figures, services_.scoreboard.application(application_),
+                          services_.loop.now());
 }
 
 void Release::hear(const control::Message& message, Fd descriptor) {

@@ -14,7 +14,7 @@ namespace velocity::server {
 
 class Release final : public ScriptRunner, private Handler {
  public:
-  enum class Stage { kCandidate, kServing, kDraining };
+  using Stage = ReleaseStage;
 
   Release(Services& services, const control::Install& order, ReleaseConfig config);
   Release(const Release&) = delete;

@@ -13,7 +13,6 @@ struct Services {
   const EdgeConfig& config;
   uring::LoopChannel& supervisor;
   Scoreboard::Writer& scoreboard;
-  const Figure& cache_clears;
   OwnRoutes* own_routes;  // Null when admin.listen has taken /Q/ away.
   cpu_set_t worker_cpus;
   uring::Task& on_pool_ended;
@@ -21,8 +20,7 @@ struct Services {
   MediaTypes media_types{config.media_types};
   Compression compression{loop, config.settings};
   FileCache::Budget files;
-  cache::CacheServices caches{loop, compression, scoreboard, cache_clears,
-                              config.cache_memory_mb* kMiB};
+  cache::CacheServices caches{loop, compression, scoreboard, config.cache_memory_mb* kMiB};
   PoolTotals pools{scoreboard.gauges()};
   std::uint64_t detached_file_bytes = 0;  // Of requests that wait for the supervisor.
   unsigned pending_max = 0;  // For all pools without a maxPending of their own, together.

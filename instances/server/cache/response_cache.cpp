@@ -22,12 +22,14 @@ bool may_fill(const RequestHead& request) {
 
 }  // namespace
 
-ResponseCache::ResponseCache(CacheServices& services, const CacheSettings& settings,
-                             bool shares_memory)
+ResponseCache::ResponseCache(CacheServices& services, std::uint32_t application,
+                             const CacheSettings& settings, bool shares_memory)
     : loop_{services.loop},
       services_{services},
+      figures_{services.scoreboard.application(application)},
+      clears_{services.scoreboard.cache_clears(application)},
       shares_memory_{shares_memory},
-      clears_seen_{services.clears.get()},
+      clears_seen_{clears_.get()},
       marker_{settings.cache_dir},
       defaults_{settings.cache_default_ttl, settings.cache_stale_while_revalidate,
                 settings.cache_ignore_no_cache},
@@ -54,7 +56,7 @@ void ResponseCache::run(Exchange& exchange, const Script& script, Names skipped_
 }
 
 void ResponseCache::keep_house() {
-  const std::uint64_t clears = services_.clears.get();
+  const std::uint64_t clears = clears_.get();
   const bool is_touched = marker_.has_changed(now());
   if (std::exchange(clears_seen_, clears) != clears || is_touched) clear();
   store_.trim();
@@ -81,8 +83,9 @@ void ResponseCache::publish() {
   const std::size_t more_bytes = store_.bytes() - std::exchange(bytes_counted_, store_.bytes());
   if (shares_memory_) services_.shared_bytes += more_bytes;
   scoreboard_.gauges().cache_bytes.add(more_bytes);
-  scoreboard_.gauges().cache_pages.add(store_.pages() -
-                                       std::exchange(pages_counted_, store_.pages()));
+  const std::size_t more_pages = store_.pages() - std::exchange(pages_counted_, store_.pages());
+  scoreboard_.gauges().cache_pages.add(more_pages);
+  figures_.gauges.cache_pages.add(more_pages);
   scoreboard_.counters().cache_evictions.add(store_.evictions() -
                                              std::exchange(evictions_counted_, store_.evictions()));
 }
@@ -107,6 +110,7 @@ void ResponseCache::serve(Exchange& exchange, const Script& script, bool is_anon
   if (!is_fresh) refresh(exchange, script, visit);  // It only queues the script.
   Counters& counters = scoreboard_.counters();
   (is_fresh ? counters.cache_hits : counters.cache_stale_hits).add();
+  figures_.cache_hits.add();
   static_cast<Page*>(found.content)
       ->answer(exchange, is_fresh ? CacheStatus::kHit : CacheStatus::kStale, found.age);
 }
@@ -115,6 +119,7 @@ void ResponseCache::serve_miss(Exchange& exchange, const Script& script, const V
                                Store::State state, unsigned waits_left) {
   const auto fill = [&](Fill::Role role, std::string group = {}) {
     scoreboard_.counters().cache_misses.add();
+    figures_.cache_misses.add();
     fills_.emplace(*this, role, exchange, visit, std::move(group)).run(script);
   };
   if (!may_fill(visit.request)) return fill(Fill::Role::kRelay);

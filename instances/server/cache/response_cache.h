@@ -20,7 +20,6 @@ struct CacheServices {
   uring::Loop& loop;
   Compression& compression;
   Scoreboard::Writer& scoreboard;
-  const Figure& clears;  // The supervisor raises it to empty them all.
 
   // For those without a limit of their own, together. The largest gives way.
   std::size_t shared_bytes_max = 0;
@@ -36,7 +35,8 @@ class ResponseCache {
   static constexpr Duration kWaitMax = std::chrono::seconds{5};
 
   // Both must outlive it, and it must live until the process exits.
-  ResponseCache(CacheServices& services, const CacheSettings& settings, bool shares_memory);
+  ResponseCache(CacheServices& services, std::uint32_t application, const CacheSettings& settings,
+                bool shares_memory);
 
   // In place of ScriptRunner::run().
   void run(Exchange& exchange, const Script& script, Names skipped_cookies);
@@ -107,6 +107,8 @@ class ResponseCache {
   uring::Loop& loop_;
   CacheServices& services_;
   Scoreboard::Writer& scoreboard_ = services_.scoreboard;
+  ApplicationCell& figures_;
+  const Figure& clears_;  // The supervisor raises it to empty this cache.
   bool shares_memory_;
   std::uint64_t clears_seen_;
   Marker marker_;

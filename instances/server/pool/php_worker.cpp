@@ -7,7 +7,7 @@ namespace velocity {
 PhpWorker::PhpWorker(Pool& pool, std::shared_ptr<uring::LoopChannel> zygote, WorkerEnds::Near ends)
     : pool_{pool},
       zygote_{std::move(zygote)},
-      slot_{pool.scoreboard().claim_slot()},
+      slot_{pool.claim_slot()},
       link_{pool.loop(), *this, std::move(ends),
             pool.forks_per_request() ? WorkerLink::Lifetime::kOneRequest
                                      : WorkerLink::Lifetime::kManyRequests} {}

@@ -20,6 +20,7 @@ class PhpWorker final : public PooledWorker,
 
   [[nodiscard]] pid_t pid() const { return link_.life().pid(); }
   [[nodiscard]] uring::LoopChannel& zygote() const { return *zygote_; }
+  [[nodiscard]] WorkerSlot& slot() const { return slot_; }
   [[nodiscard]] bool died() const { return link_.life().unexplained_exit().has_value(); }
 
   // What its parent says.

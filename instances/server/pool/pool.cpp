@@ -58,6 +58,11 @@ void Pool::recycle(pid_t pid) {
   });
 }
 
+void Pool::show_stage(ReleaseStage stage) {
+  stage_ = stage;
+  workers_.for_each([stage](PhpWorker& worker) { worker.slot().show(stage); });
+}
+
 void Pool::stop(std::function<void()> on_stopped) {
   on_filled_ = nullptr;
   on_stopped_ = std::move(on_stopped);
@@ -225,6 +230,12 @@ Result<PhpWorker*> Pool::order_worker() {
   return &worker;
 }
 
+WorkerSlot& Pool::claim_slot() {
+  WorkerSlot& slot = scoreboard_.claim_slot(options_.application_index);
+  slot.show(stage_);
+  return slot;
+}
+
 // Each worker needs an open file of its own, because whom the kernel signals is kept there.
 Result<Fd> Pool::open_lifeline() {
   if (!lifeline_) {
@@ -268,7 +279,8 @@ void Pool::note_replacement(const PhpWorker& worker, ReplacementReason reason,
   using enum ReplacementReason;
   const log::ApplicationScope scope{options_.application};
   const std::string text = std::string{detail} + request_tag(request_id);
-  scoreboard_.note_replacement(reason, worker.pid(), worker.requests(), text);
+  scoreboard_.note_replacement(reason, worker.pid(), worker.requests(), text,
+                               options_.application_index);
   if (reason == kOutdated) return;
   const bool is_error = reason == kTimeout || reason == kDied || reason == kFault;
   log::write(is_error ? log::Level::kError : log::Level::kInfo,

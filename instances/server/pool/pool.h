@@ -17,8 +17,9 @@ class Pool final : private PoolPolicy::Actions, private PhpRequest::Owner {
 
   struct Options {
     std::uint32_t release = 0;
-    std::string_view application;  // For the log.
-    unsigned pending_max = 0;      // Unless the settings give one.
+    std::string_view application;         // For the log.
+    std::uint32_t application_index = 0;  // For the scoreboard.
+    unsigned pending_max = 0;             // Unless the settings give one.
     cpu_set_t cpus{};
     // Called once: when the first workers are ready, or when one fails to start.
     OnFilled on_filled;
@@ -39,6 +40,8 @@ class Pool final : private PoolPolicy::Actions, private PhpRequest::Owner {
   void resize(unsigned size);
   // Replaces that worker, or all for 0. Each serves on until a successor is ready.
   void recycle(pid_t pid);
+  // Marks its workers in the scoreboard.
+  void show_stage(ReleaseStage stage);
   // Lets waiting and running scripts end, and calls `on_stopped` when the last worker has gone.
   // From then on it answers 503, and a Task may destroy it.
   void stop(std::function<void()> on_stopped);
@@ -66,6 +69,7 @@ class Pool final : private PoolPolicy::Actions, private PhpRequest::Owner {
     return policy_;
   }
   [[nodiscard]] std::string_view application() const { return options_.application; }
+  WorkerSlot& claim_slot();
   void tell_parent(const PhpWorker& worker, control::Kill kill);
   // Counts it, and logs it unless a new generation has explained it.
   void note_replacement(const PhpWorker& worker, ReplacementReason reason, std::string_view detail,
@@ -104,6 +108,7 @@ class Pool final : private PoolPolicy::Actions, private PhpRequest::Owner {
   PoolPolicy policy_;
   std::shared_ptr<uring::LoopChannel> zygote_;  // An earlier one lives as long as its workers.
   std::uint32_t generation_ = 0;
+  ReleaseStage stage_ = ReleaseStage::kServing;
   uring::OwningList<PhpWorker> workers_{loop_};
   std::unordered_map<std::uint64_t, PhpWorker*> ordered_;  // Until Spawned arrives.
   std::unordered_map<pid_t, PhpWorker*> running_;

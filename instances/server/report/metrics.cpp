@@ -2,82 +2,24 @@
 
 #include <fmt/core.h>
 
-#include <iterator>
-
-#include "instances/server/report/totals.h"
+#include "instances/server/report/application_metrics.h"
 #include "instances/shared/scoreboard/background.h"
 #include "instances/shared/scoreboard/server_row.h"
 
 namespace velocity {
 namespace {
 
-// Each bucket is a series that Prometheus stores, so only these of the histograms' bounds are
-// shown.
-constexpr auto kPublishedBounds = [] {
-  using namespace std::chrono_literals;
-  return std::to_array<Duration>({10us,   25us, 50us,   100us, 250us, 500us, 1ms,
-                                  2500us, 5ms,  10ms,   25ms,  50ms,  100ms, 250ms,
-                                  500ms,  1s,   2500ms, 5s,    10s,   30s});
-}();
-static_assert(std::ranges::includes(Histogram::kBounds, kPublishedBounds));
-
-// No label's value needs escaping: each is our own, or a name that the settings have checked.
-class Exposition {
- public:
-  void family(std::string_view type, std::string_view name, std::string_view help) {
-    name_ = name;
-    fmt::format_to(std::back_inserter(text_), "# HELP velocity_{0} {1}\n# TYPE velocity_{0} {2}\n",
-                   name, help, type);
-  }
-
-  void sample(std::string_view labels, auto value, std::string_view suffix = {}) {
-    fmt::format_to(std::back_inserter(text_), "velocity_{}{}{}{}{} {}\n", name_, suffix,
-                   labels.empty() ? "" : "{", labels, labels.empty() ? "" : "}", value);
-  }
-
-  void counter(std::string_view name, std::string_view help, std::uint64_t value) {
-    family("counter", name, help);
-    sample({}, value);
-  }
-
-  void gauge(std::string_view name, std::string_view help, auto value) {
-    family("gauge", name, help);
-    sample({}, value);
-  }
-
-  void buckets(std::string_view labels, const HistogramTotal& histogram) {
-    std::uint64_t count = 0;
-    for (std::size_t i = 0; i < histogram.counts.size(); ++i) {
-      count += histogram.counts[i];
-      const bool is_last = i == Histogram::kBounds.size();
-      if (!is_last && !std::ranges::binary_search(kPublishedBounds, Histogram::kBounds[i]))
-        continue;
-      const std::string bound =
-          is_last ? "+Inf" : fmt::format("{}", in_seconds(Histogram::kBounds[i]));
-      sample(fmt::format(R"({}{}le="{}")", labels, labels.empty() ? "" : ",", bound), count,
-             "_bucket");
-    }
-    sample(labels, in_seconds(histogram.sum), "_sum");
-    sample(labels, count, "_count");
-  }
-
-  std::string take() { return std::move(text_); }
-
- private:
-  std::string text_;
-  std::string_view name_;
-};
-
 void expose_server(Exposition& out, const Scoreboard& scoreboard) {
   const Observations& seen = scoreboard.observations();
+  const ApplicationFacts first = scoreboard.applications().facts(0);
   out.family("gauge", "info", "The version, the pool's mode and the source of kernel figures.");
-  out.sample(fmt::format(R"(version="{}",mode="{}",source="{}")", VELOCITY_VERSION,
-                         scoreboard.server().pool_mode.get(), observation_source(seen)),
+  out.sample(fmt::format(R"(version="{}",mode="{}",source="{}")", VELOCITY_VERSION, first.pool_mode,
+                         observation_source(seen)),
              1);
   out.gauge("uptime_seconds", "Time since the server started.",
             in_seconds(time_since(seen.started_at_ns.get(), Clock::now())));
   out.gauge("instances", "Instances in service.", scoreboard.instances());
-  out.gauge("generation", "The generation of workers in service.", seen.generation.get());
+  out.gauge("generation", "The generation of workers in service.", first.generation);
   out.counter("reloads_total", "Reloads that succeeded.", seen.reloads.get());
   out.gauge("last_reload_successful", "0 from a failed reload until one succeeds.",
             scoreboard.server().reload_error.get().empty() ? 1 : 0);
@@ -179,6 +121,7 @@ void expose_connections(Exposition& out, const Scoreboard& scoreboard) {
 struct NamedFamilies {
   Exposition& out;
   std::vector<BackgroundFacts> rows;
+  bool names_applications;
 
   // `figure` yields nothing for a row that has none.
   void expose(std::string_view name, std::string_view help, auto figure) const {
@@ -186,7 +129,9 @@ struct NamedFamilies {
     out.family(name.ends_with("_total") ? "counter" : "gauge", name, help);
     for (const BackgroundFacts& row : rows) {
       if (const std::optional value = std::invoke(figure, row)) {
-        out.sample(fmt::format(R"(name="{}")", row.name), *value);
+        const std::string owner =
+            names_applications ? label("application", row.application) + ',' : "";
+        out.sample(owner + label("name", row.name), *value);
       }
     }
   }
@@ -205,9 +150,11 @@ std::optional<double> last_exit_timestamp(const BackgroundFacts& row) {
   return timestamp_of(row.last_exit ? row.last_exit->unix_ms : 0);
 }
 
-void expose_background(Exposition& out, const BackgroundBoard& board) {
+void expose_background(Exposition& out, const Scoreboard& scoreboard) {
   using Facts = BackgroundFacts;
-  const NamedFamilies jobs{out, board.read(BackgroundKind::kJob)};
+  const BackgroundBoard& board = scoreboard.background();
+  const bool has_several = scoreboard.applications().size() > 1;
+  const NamedFamilies jobs{out, board.read(BackgroundKind::kJob), has_several};
   jobs.expose("job_processes", "Processes of the job that run.", &Facts::running);
   jobs.expose("job_processes_wanted", "Processes that it should have.", &Facts::count);
   jobs.expose("job_restarts_total", "Restarts, planned or not.", &Facts::restarts);
@@ -215,7 +162,7 @@ void expose_background(Exposition& out, const BackgroundBoard& board) {
   jobs.expose("job_last_exit_code", "The last exit code, or 128 plus the signal.", last_exit_code);
   jobs.expose("job_last_exit_timestamp_seconds", "When that exit was.", last_exit_timestamp);
 
-  const NamedFamilies tasks{out, board.read(BackgroundKind::kTask)};
+  const NamedFamilies tasks{out, board.read(BackgroundKind::kTask), has_several};
   tasks.expose("task_running", "1 while the task runs.", &Facts::running);
   tasks.expose("task_runs_total", "Runs that began.", &Facts::runs);
   tasks.expose("task_failures_total", "Runs that did not exit with 0 in time.", &Facts::failures);
@@ -240,7 +187,8 @@ std::string format_metrics(const Scoreboard& scoreboard, const EdgeConfig& confi
   expose_pool(out, scoreboard, totals);
   expose_memory(out, scoreboard.observations());
   expose_connections(out, scoreboard);
-  expose_background(out, scoreboard.background());
+  expose_applications(out, scoreboard, config);
+  expose_background(out, scoreboard);
   return out.take();
 }
 

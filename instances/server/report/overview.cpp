@@ -32,13 +32,13 @@ Json describe_histogram(const HistogramTotal& histogram) {
 }
 
 void describe_traffic(Json& out, const Totals& totals) {
-  std::array<std::uint64_t, 5> by_class{};
+  std::array<std::uint64_t, kStatusClasses> by_class{};
   HistogramTotal latency;
   for (std::size_t kind = 0; kind < kRequestKindNames.size(); ++kind) {
     if (!is_traffic(kind)) continue;
     latency.add(totals.latency[kind]);
     for (const auto& [status, by_kind] : totals.requests_by_status) {
-      by_class[std::clamp<std::size_t>(status / 100, 1, by_class.size()) - 1] += by_kind[kind];
+      by_class[status_class(status)] += by_kind[kind];
     }
   }
   std::uint64_t requests = 0;
@@ -77,6 +77,7 @@ Json describe_replacements(const Scoreboard& scoreboard) {
     list.push_back({{"time", unix_ms},
                     {"pid", entry->pid.get()},
                     {"instance", entry->instance.get()},
+                    {"application", entry->application.get()},
                     {"requests", entry->requests.get()},
                     {"reason", reason},
                     {"detail", entry->detail.get()}});
@@ -91,7 +92,6 @@ void describe_state(Json& out, const Scoreboard& scoreboard, Time now) {
   out["state"] = kServerStateNames[server.state.get() % kServerStateNames.size()];
   out["stateAgeMs"] = time_since(server.published_at_ns.get(), now) / std::chrono::milliseconds{1};
   out["lastReloadError"] = text_or_null(server.reload_error.get());
-  out["phpError"] = text_or_null(server.php_error.get());
   unsigned empty_pools = 0;
   for (unsigned i = 0; i < scoreboard.instances(); ++i) {
     const std::uint64_t since = scoreboard.gauges(i).no_workers_since_ns.get();
@@ -100,15 +100,27 @@ void describe_state(Json& out, const Scoreboard& scoreboard, Time now) {
   out["instancesWithoutWorkers"] = empty_pools;
 }
 
+Json count_applications(const ApplicationBoard& applications) {
+  const auto counts = count_states(applications);
+  Json out{{"total", applications.size()}};
+  for (std::size_t state = 0; state < counts.size(); ++state) {
+    out[std::string{kApplicationStateNames[state]}] = counts[state];
+  }
+  return out;
+}
+
 }  // namespace
 
 std::string format_overview(const Scoreboard& scoreboard) {
   const Observations& seen = scoreboard.observations();
   const Duration uptime = time_since(seen.started_at_ns.get(), Clock::now());
+  const ApplicationFacts first = scoreboard.applications().facts(0);
   Json out{{"version", VELOCITY_VERSION},
-           {"mode", scoreboard.server().pool_mode.get()},
-           {"root", scoreboard.server().root.get()},
-           {"generation", seen.generation.get()},
+           {"mode", first.pool_mode},
+           {"root", first.root},
+           {"generation", first.generation},
+           {"phpError", first.php_fails ? Json(first.last_error) : Json{}},
+           {"applications", count_applications(scoreboard.applications())},
            {"uptimeSeconds", std::chrono::floor<std::chrono::seconds>(uptime).count()},
            {"instances", scoreboard.instances()},
            {"poolSize", scoreboard.gauges(0).pool_size.get()},

@@ -57,6 +57,12 @@ std::uint64_t draining_workers(const Scoreboard& scoreboard) {
   return sum;
 }
 
+std::array<std::size_t, kApplicationStateNames.size()> count_states(const ApplicationBoard& board) {
+  std::array<std::size_t, kApplicationStateNames.size()> counts{};
+  for (std::size_t i = 0; i < board.size(); ++i) ++counts[static_cast<std::size_t>(board.state(i))];
+  return counts;
+}
+
 Duration time_since(std::uint64_t clock_ns, Time now) {
   const auto now_ns = static_cast<std::uint64_t>(now.time_since_epoch().count());
   return clock_ns == 0 || clock_ns > now_ns ? Duration::zero() : Duration{now_ns - clock_ns};

@@ -32,6 +32,8 @@ std::uint64_t sum_of(const Scoreboard& scoreboard, Figure Gauges::*gauge);
 std::uint64_t sum_with_draining(const Scoreboard& scoreboard, Figure Gauges::*gauge);
 std::uint64_t draining_workers(const Scoreboard& scoreboard);
 
+std::array<std::size_t, kApplicationStateNames.size()> count_states(const ApplicationBoard& board);
+
 // From a time on the scoreboard, which may be 0 for none or be a little newer than `now`.
 Duration time_since(std::uint64_t clock_ns, Time now);
 

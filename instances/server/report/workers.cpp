@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <iterator>
-#include <nlohmann/json.hpp>
 
 #include "instances/server/report/totals.h"
+#include "instances/shared/report/json_text.h"
 
 namespace velocity {
 namespace {
@@ -19,10 +19,8 @@ void append_activity(std::string& out, const WorkerSlot& slot, std::uint64_t bus
     out += R"("busy":false,"uri":"","elapsedMs":0,)";
     return;
   }
-  const nlohmann::json uri = slot.uri.get();
   fmt::format_to(std::back_inserter(out), R"("busy":true,"uri":{},"elapsedMs":{},)",
-                 uri.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
-                 milliseconds_since(busy_since, now));
+                 json_string(slot.uri.get()), milliseconds_since(busy_since, now));
 }
 
 void append_memory(std::string& out, const WorkerMemory& memory, std::uint64_t pid, Time now) {
@@ -41,27 +39,24 @@ std::string_view state_of(const WorkerSlot& slot, bool is_busy) {
   return is_busy ? "busy" : "idle";
 }
 
-// Written as text, because a tree of 10,000 objects would hold up the instance's loop.
 struct WorkerList {
-  void add(const Scoreboard& scoreboard, Time now) {
-    for (unsigned instance = 0; instance < scoreboard.instances(); ++instance) {
-      const std::span<const WorkerSlot> slots = scoreboard.slots(instance);
-      for (std::size_t i = 0; i < slots.size(); ++i) {
-        const std::uint64_t pid = slots[i].pid.get();
-        if (pid == 0 || slots[i].in_service.get() == 0) continue;
-        const std::uint64_t busy_since = slots[i].busy_since_ns.get();
-        if (busy_since != 0) ++busy;
-        if (total++ > 0) text += ',';
-        fmt::format_to(std::back_inserter(text),
-                       R"({{"index":{},"instance":{},"pid":{},"state":"{}","requests":{},)",
-                       drains ? "null" : std::to_string(scoreboard.worker_index(instance, i)),
-                       instance, pid, drains ? "draining" : state_of(slots[i], busy_since != 0),
-                       slots[i].requests.get());
-        append_activity(text, slots[i], busy_since, now);
-        append_memory(text, scoreboard.memory(instance)[i], pid, now);
-        text += '}';
-      }
-    }
+  void add(const Scoreboard& scoreboard, unsigned instance, const WorkerSlot& slot,
+           std::size_t place, Time now) {
+    const std::uint64_t pid = slot.pid.get();
+    const std::uint64_t application = slot.application.get();
+    if (pid == 0 || application >= scoreboard.applications().size()) return;
+    const std::uint64_t busy_since = slot.busy_since_ns.get();
+    if (busy_since != 0) ++busy;
+    if (total++ > 0) text += ',';
+    fmt::format_to(
+        std::back_inserter(text),
+        R"({{"index":{},"instance":{},"application":{},"pid":{},"state":"{}","requests":{},)",
+        drains ? "null" : std::to_string(scoreboard.worker_index(instance, place)), instance,
+        json_string(scoreboard.applications().name(application)), pid,
+        drains ? "draining" : state_of(slot, busy_since != 0), slot.requests.get());
+    append_activity(text, slot, busy_since, now);
+    append_memory(text, scoreboard.memory(instance)[place], pid, now);
+    text += '}';
   }
 
   bool drains = false;
@@ -70,20 +65,34 @@ struct WorkerList {
   std::size_t busy = 0;
 };
 
+// Those of a candidate on trial go in neither list.
+void list_workers(const Scoreboard& scoreboard, WorkerList& serving, WorkerList& draining,
+                  Time now) {
+  for (unsigned instance = 0; instance < scoreboard.instances(); ++instance) {
+    const std::span<const WorkerSlot> slots = scoreboard.slots(instance);
+    for (std::size_t place = 0; place < slots.size(); ++place) {
+      const WorkerSlot& slot = slots[place];
+      if (slot.in_service.get() == 0 || slot.is_at(ReleaseStage::kCandidate)) continue;
+      (slot.is_at(ReleaseStage::kServing) ? serving : draining)
+          .add(scoreboard, instance, slot, place, now);
+    }
+  }
+}
+
 }  // namespace
 
 std::string format_workers(const Scoreboard& scoreboard) {
   const Time now = Clock::now();
   WorkerList serving;
-  serving.add(scoreboard, now);
   WorkerList draining{.drains = true};
-  for (const Scoreboard& old : scoreboard.draining()) draining.add(old, now);
+  list_workers(scoreboard, serving, draining, now);
+  for (const Scoreboard& old : scoreboard.draining()) list_workers(old, draining, draining, now);
+  const ApplicationFacts first = scoreboard.applications().facts(0);
   return fmt::format(R"({{"mode":"{}","total":{},"busy":{},"idle":{},"pending":{},)"
                      R"("maxRequests":{},"workers":[{}],"draining":[{}]}})",
-                     scoreboard.server().pool_mode.get(), serving.total, serving.busy,
-                     serving.total - serving.busy,
-                     sum_with_draining(scoreboard, &Gauges::pending_requests),
-                     scoreboard.server().max_requests.get(), serving.text, draining.text);
+                     first.pool_mode, serving.total, serving.busy, serving.total - serving.busy,
+                     sum_with_draining(scoreboard, &Gauges::pending_requests), first.max_requests,
+                     serving.text, draining.text);
 }
 
 }  // namespace velocity

@@ -175,7 +175,7 @@ void HttpServer::handle(Exchange& exchange) const {
 
 void HttpServer::count_answer(RequestRecord& record) const {
   if (!record.is_open() || std::exchange(record.is_counted, true)) return;
-  counters().count_request(record, now());
+  scoreboard_.count_request(record, now());
 }
 
 void HttpServer::close_record(Exchange& exchange, std::uint64_t unsent_bytes) const {

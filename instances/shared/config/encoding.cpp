@@ -1,6 +1,7 @@
 #include "instances/shared/config/encoding.h"
 
 #include <cereal/archives/binary.hpp>
+#include <cereal/types/array.hpp>
 #include <cereal/types/chrono.hpp>
 #include <cereal/types/map.hpp>
 #include <cereal/types/memory.hpp>
@@ -138,9 +139,19 @@ void serialize(auto& archive, EdgeConfig& all) {
           serves_unknown_hosts, unknown_hosts, access_log, cache_memory);
 }
 
+void serialize(auto& archive, ApplicationCounts& all) {
+  auto& [responses, latency_sum, cache_hits, cache_misses, replacements] = all;
+  archive(responses, latency_sum, cache_hits, cache_misses, replacements);
+}
+
+void serialize(auto& archive, Scoreboard::Layout::Size& all) {
+  auto& [instances, applications] = all;
+  archive(instances, applications);
+}
+
 void serialize(auto& archive, Scoreboard::Layout& all) {
-  auto& [rows, earlier_instances] = all;
-  archive(rows, earlier_instances);
+  auto& [rows, size, earlier, ended] = all;
+  archive(rows, size, earlier, ended);
 }
 
 void serialize(auto& archive, InstanceStart& all) {

@@ -35,6 +35,7 @@ nlohmann::ordered_json describe_jobs(const std::vector<BackgroundFacts>& jobs) {
   auto list = nlohmann::ordered_json::array();
   for (const BackgroundFacts& job : jobs) {
     list.push_back({{"name", job.name},
+                    {"application", job.application},
                     {"state", job_state(job)},
                     {"running", job.running},
                     {"count", job.count},
@@ -49,6 +50,7 @@ nlohmann::ordered_json describe_tasks(const std::vector<BackgroundFacts>& tasks)
   auto list = nlohmann::ordered_json::array();
   for (const BackgroundFacts& task : tasks) {
     list.push_back({{"name", task.name},
+                    {"application", task.application},
                     {"state", task_state(task)},
                     {"running", task.running},
                     {"runs", task.runs},

@@ -39,43 +39,46 @@ Result<std::shared_ptr<BackgroundBoard>> BackgroundBoard::receive(std::deque<Fd>
   });
 }
 
-std::shared_ptr<BackgroundRow> BackgroundBoard::claim(BackgroundKind kind, std::string_view name) {
-  const std::optional<std::size_t> index = find_place(kind, name);
-  if (!index) return std::make_shared<BackgroundRow>();  // It runs all the same, unseen.
-  if (auto held = tenants_[*index].row.lock()) return held;
+std::shared_ptr<BackgroundRow> BackgroundBoard::claim(BackgroundKind kind,
+                                                      std::string_view application,
+                                                      std::string_view name) {
+  Tenant* tenant = find_place(Key{kind, application, name});
+  if (tenant == nullptr) return std::make_shared<BackgroundRow>();
+  if (auto held = tenant->row.lock()) return held;
 
-  Place& place = table().places[*index];
+  Place& place = table().places[tenant->place];
+  place.application.set(application);
   place.name.set(name);
   place.shown_as.set(static_cast<std::uint64_t>(kind));
   table().places_used.set(tenants_.size());
   const auto hide = [&place, memory = memory_](BackgroundRow*) { place.shown_as.set(0); };
   std::shared_ptr<BackgroundRow> row{&place.row, hide};
-  tenants_[*index] = {kind, std::string{name}, row};
+  tenant->row = row;
   return row;
 }
 
 // The name's own place, else a new one, else one that was given up.
-std::optional<std::size_t> BackgroundBoard::find_place(BackgroundKind kind, std::string_view name) {
-  auto found = std::ranges::find_if(
-      tenants_, [&](const Tenant& each) { return each.kind == kind && each.name == name; });
-  if (found != tenants_.end()) return found - tenants_.begin();
-  if (tenants_.size() < kRows) {
-    tenants_.emplace_back();
-    return tenants_.size() - 1;
+BackgroundBoard::Tenant* BackgroundBoard::find_place(const Key& key) {
+  if (const auto own = tenants_.find(key); own != tenants_.end()) return &own->second;
+  std::size_t place = tenants_.size();
+  if (place == kRows) {
+    const auto gone =
+        std::ranges::find_if(tenants_, [](const auto& each) { return each.second.row.expired(); });
+    if (gone == tenants_.end()) return nullptr;
+    place = gone->second.place;
+    tenants_.erase(gone);
+    std::construct_at(&table().places[place].row);
   }
-  found = std::ranges::find_if(tenants_, [](const Tenant& each) { return each.row.expired(); });
-  if (found == tenants_.end()) return std::nullopt;
-  const std::size_t index = found - tenants_.begin();
-  std::construct_at(&table().places[index].row);
-  return index;
+  return &tenants_.emplace(key, Tenant{place}).first->second;
 }
 
 std::vector<BackgroundFacts> BackgroundBoard::read(BackgroundKind kind) const {
   const std::size_t used = std::min<std::size_t>(table().places_used.get(), kRows);
   std::vector<BackgroundFacts> facts;
-  for (const auto& [shown_as, name, row] : std::span{table().places}.first(used)) {
+  for (const auto& [shown_as, application, name, row] : std::span{table().places}.first(used)) {
     if (shown_as.get() != static_cast<std::uint64_t>(kind)) continue;
-    facts.push_back({.name = name.get(),
+    facts.push_back({.application = application.get(),
+                     .name = name.get(),
                      .running = row.running.get(),
                      .failures = row.failures.get(),
                      .count = row.count.get(),
@@ -87,7 +90,7 @@ std::vector<BackgroundFacts> BackgroundBoard::read(BackgroundKind kind) const {
                      .last_exit = last_exit_of(row),
                      .last_failure_unix_ms = row.last_failure_unix_ms.get()});
   }
-  std::ranges::sort(facts, {}, &BackgroundFacts::name);
+  std::ranges::sort(facts, {}, [](const auto& row) { return std::tie(row.application, row.name); });
   return facts;
 }
 

@@ -2,13 +2,14 @@
 // server. Only the supervisor writes it, and any instance reads it.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "core/settings/background_rows.h"
 #include "core/system/shared_memory.h"
-#include "instances/shared/scoreboard/figure.h"
+#include "instances/shared/scoreboard/applications.h"
 
 namespace velocity {
 
@@ -45,6 +46,7 @@ struct BackgroundFacts {
     int signal;  // 0 for none.
   };
 
+  std::string application;
   std::string name;
   std::uint64_t running, failures, count, restarts, runs, skipped, timeouts, next_run_unix_ms;
   std::optional<Exit> last_exit;
@@ -61,17 +63,19 @@ class BackgroundBoard {
 
   // The row is shown while anybody holds it. A name gets the row that it had before, with its
   // totals.
-  std::shared_ptr<BackgroundRow> claim(BackgroundKind kind, std::string_view name);
+  std::shared_ptr<BackgroundRow> claim(BackgroundKind kind, std::string_view application,
+                                       std::string_view name);
 
-  // By name.
+  // By application, and then by name.
   [[nodiscard]] std::vector<BackgroundFacts> read(BackgroundKind kind) const;
 
  private:
-  // Room for all jobs and tasks, and for as many that a reload has removed and that still run.
-  static constexpr std::size_t kRows = 4 * settings::kBackgroundEntriesMax;
+  // Three for each of the most applications. Any beyond these run all the same, unseen.
+  static constexpr std::size_t kRows = 32768;
 
   struct Place {
     Figure shown_as;  // A BackgroundKind.
+    SharedText<kApplicationNameBytesMax> application;
     SharedText<settings::kBackgroundNameBytesMax> name;
     BackgroundRow row;
   };
@@ -81,10 +85,12 @@ class BackgroundBoard {
     std::array<Place, kRows> places;
   };
 
+  using Key =
+      std::tuple<BackgroundKind, std::string, std::string>;  // The application comes second.
+
   // The supervisor's own record, since an instance could write to the table.
   struct Tenant {
-    BackgroundKind kind;
-    std::string name;
+    std::size_t place;
     std::weak_ptr<BackgroundRow> row;
   };
 
@@ -92,10 +98,10 @@ class BackgroundBoard {
       : memory_{std::make_shared<SharedMemory>(std::move(memory))} {}
 
   [[nodiscard]] Table& table() const { return *reinterpret_cast<Table*>(memory_->data()); }
-  std::optional<std::size_t> find_place(BackgroundKind kind, std::string_view name);
+  Tenant* find_place(const Key& key);
 
   std::shared_ptr<SharedMemory> memory_;
-  std::vector<Tenant> tenants_;  // Of the place with the same index.
+  std::map<Key, Tenant> tenants_;
 };
 
 }  // namespace velocity

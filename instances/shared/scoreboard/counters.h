@@ -25,6 +25,7 @@ struct Replacement {
   Figure pid;
   Figure instance;
   Figure requests;
+  SharedText<120> application;
   SharedText<472> detail;
 };
 

@@ -10,6 +10,39 @@
 #include "instances/shared/scoreboard/server_row.h"
 
 namespace velocity {
+namespace {
+
+// Beyond this, the counts of applications that have been removed are forgotten.
+constexpr std::size_t kEndedNamesMax = 20'000;
+
+void add_gauges(ApplicationFigures& figures, const ApplicationCell::Gauges& gauges, bool drains) {
+  (drains ? figures.draining_workers : figures.busy_workers) += gauges.busy_workers.get();
+  (drains ? figures.draining_workers : figures.idle_workers) += gauges.idle_workers.get();
+  figures.draining_workers += gauges.draining_workers.get();
+  figures.pending_requests += gauges.pending_requests.get();
+  if (drains) return;
+  figures.starting_workers += gauges.starting_workers.get();
+  figures.cache_pages += gauges.cache_pages.get();
+}
+
+// `figures_of` yields those for an index of `scoreboard`, or null.
+void add_worker_memory(const Scoreboard& scoreboard, auto figures_of) {
+  for (unsigned instance = 0; instance < scoreboard.instances(); ++instance) {
+    const std::span<const WorkerSlot> slots = scoreboard.slots(instance);
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      const std::uint64_t pid = slots[i].pid.get();
+      const std::uint64_t index = slots[i].application.get();
+      if (pid == 0 || index >= scoreboard.applications().size()) continue;
+      const WorkerMemory& memory = scoreboard.memory(instance)[i];
+      ApplicationFigures* figures = figures_of(index);
+      if (figures == nullptr || memory.pid.get() != pid) continue;
+      figures->workers_pss_kb += memory.pss_kb.get();
+      figures->workers_private_kb += memory.private_kb.get();
+    }
+  }
+}
+
+}  // namespace
 
 struct Scoreboard::History {
   static constexpr std::size_t kRows = 2 * std::size_t{kInstancesMax};
@@ -40,17 +73,34 @@ struct Scoreboard::History {
   SharedMemory memory;
   std::shared_ptr<BackgroundBoard> background;
   std::bitset<kRows> leased;  // The supervisor's own record, since an instance could write there.
+
+  // By application, from scoreboards that have gone. An instance keeps this as it was at its start,
+  // and the scoreboards of that time, so that it never sees a count on its way between the two.
+  std::map<std::string, ApplicationCounts> ended;
 };
 
 struct Scoreboard::Lease {
-  Lease(std::shared_ptr<History> of, SharedMemory mapped)
-      : history{std::move(of)}, memory{std::move(mapped)} {}
+  Lease(std::shared_ptr<History> of, SharedMemory mapped, ApplicationBoard board)
+      : history{std::move(of)}, memory{std::move(mapped)}, applications{std::move(board)} {}
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease() {
     if (!is_owner) return;
     for (const std::size_t row : rows) history->leased[row] = false;
     sections().front().has_ended.set(1);  // For later instances, which have it mapped.
+    for_each_cell([this](std::size_t index, const ApplicationCell& cell) {
+      history->ended[applications.name(index)].add(cell);
+    });
+  }
+
+  void for_each_cell(auto visit) const {
+    for (std::size_t i = 0; i < sections().size(); ++i) applications.for_each_cell(i, visit);
+  }
+
+  Layout::Size share(std::vector<int>& descriptors) const {
+    memory.share(descriptors);
+    applications.share(descriptors);
+    return {sections().size(), applications.size()};
   }
 
   // The lowest that are free, so that few are ever given memory.
@@ -71,6 +121,7 @@ struct Scoreboard::Lease {
 
   std::shared_ptr<History> history;
   SharedMemory memory;
+  ApplicationBoard applications;
   std::vector<std::size_t> rows;  // Of counters, one for each instance.
   std::vector<std::weak_ptr<Lease>> earlier;
   std::vector<std::shared_ptr<Lease>> received;  // In an instance, nothing else holds those.
@@ -80,9 +131,12 @@ struct Scoreboard::Lease {
 Scoreboard::Scoreboard(std::shared_ptr<Lease> lease)
     : lease_{std::move(lease)}, sections_{lease_->sections()} {}
 
-Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* predecessor) {
+Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* predecessor,
+                                      const std::vector<std::string>& applications) {
   auto sections = SharedMemory::create("velocity-scoreboard", instances * sizeof(Section));
   if (!sections) return fail(sections.error());
+  auto board = ApplicationBoard::create(applications, instances);
+  if (!board) return fail(board.error());
   const auto history = predecessor != nullptr ? predecessor->lease_->history : History::create();
   if (!history) return fail(history.error());
   if (const std::size_t running = (*history)->leased.count();
@@ -91,7 +145,10 @@ Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* pred
         "{} instances still run, and there can be {} at most; reload when some have drained",
         running, History::kRows);
   }
-  auto lease = std::make_shared<Lease>(*history, std::move(*sections));
+  if ((*history)->ended.size() > kEndedNamesMax) {
+    std::erase_if((*history)->ended, [&](const auto& entry) { return !board->find(entry.first); });
+  }
+  auto lease = std::make_shared<Lease>(*history, std::move(*sections), std::move(*board));
   lease->take_rows();
   if (predecessor != nullptr) {
     for (const Scoreboard& old : predecessor->draining()) lease->earlier.push_back(old.lease_);
@@ -103,6 +160,7 @@ Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* pred
 Result<Scoreboard> Scoreboard::create_private() {
   return create(1, nullptr).map([](Scoreboard board) {
     board.lease_->memory.close_descriptors();
+    board.applications().close_descriptors();
     board.lease_->history->memory.close_descriptors();
     board.background().close_descriptors();
     return board;
@@ -112,12 +170,8 @@ Result<Scoreboard> Scoreboard::create_private() {
 Scoreboard::Layout Scoreboard::share(std::vector<int>& descriptors) const {
   lease_->history->memory.share(descriptors);
   background().share(descriptors);
-  lease_->memory.share(descriptors);
-  Layout layout{lease_->rows};
-  for (const Scoreboard& old : draining()) {
-    old.lease_->memory.share(descriptors);
-    layout.earlier_instances.push_back(old.instances());
-  }
+  Layout layout{lease_->rows, lease_->share(descriptors), {}, lease_->history->ended};
+  for (const Scoreboard& old : draining()) layout.earlier.push_back(old.lease_->share(descriptors));
   return layout;
 }
 
@@ -128,17 +182,20 @@ Result<Scoreboard> Scoreboard::receive(const Layout& layout, std::deque<Fd>& des
   if (!background) return fail(background.error());
   const auto history = std::make_shared<History>(std::move(*memory), *background);
 
-  const auto receive_lease = [&](std::size_t instances) {
-    return SharedMemory::receive(descriptors, instances * sizeof(Section))
-        .map([&](SharedMemory sections) {
-          return std::make_shared<Lease>(history, std::move(sections));
-        });
+  history->ended = layout.ended;
+
+  const auto receive_lease = [&](Layout::Size size) -> Result<std::shared_ptr<Lease>> {
+    auto sections = SharedMemory::receive(descriptors, size.instances * sizeof(Section));
+    if (!sections) return fail(sections.error());
+    auto board = ApplicationBoard::receive(descriptors, size.applications, size.instances);
+    if (!board) return fail(board.error());
+    return std::make_shared<Lease>(history, std::move(*sections), std::move(*board));
   };
-  const auto lease = receive_lease(layout.rows.size());
+  const auto lease = receive_lease(layout.size);
   if (!lease) return fail(lease.error());
   (*lease)->rows = layout.rows;
-  for (const std::size_t instances : layout.earlier_instances) {
-    const auto old = receive_lease(instances);
+  for (const Layout::Size size : layout.earlier) {
+    const auto old = receive_lease(size);
     if (!old) return fail(old.error());
     (*lease)->earlier.push_back((*lease)->received.emplace_back(*old));
   }
@@ -149,7 +206,7 @@ Scoreboard::Writer Scoreboard::open_section(unsigned instance) {
   Section& own = section(instance);
   std::destroy_at(&own.gauges);
   std::construct_at(&own.gauges);
-  return {lease_->history->shared().rows[lease_->rows[instance]], own, instance};
+  return {lease_->history->shared().rows[lease_->rows[instance]], own, applications(), instance};
 }
 
 std::vector<Scoreboard> Scoreboard::draining() const {
@@ -168,6 +225,40 @@ std::vector<std::reference_wrapper<const Counters>> Scoreboard::counters() const
   return {read.rows.begin(), read.rows.begin() + used};
 }
 
+ApplicationBoard& Scoreboard::applications() const { return lease_->applications; }
+
+std::vector<ApplicationFigures> Scoreboard::application_figures() const {
+  std::vector<ApplicationFigures> all(applications().size());
+  const auto named = [&](const std::string& name) {
+    const std::optional<std::uint32_t> index = applications().find(name);
+    return index ? &all[*index] : nullptr;
+  };
+  for (const auto& [name, counts] : lease_->history->ended) {
+    if (ApplicationCounts* found = named(name)) *found = counts;
+  }
+
+  lease_->for_each_cell([&](std::size_t index, const ApplicationCell& cell) {
+    all[index].add(cell);
+    add_gauges(all[index], cell.gauges, /*drains=*/false);
+  });
+  add_worker_memory(*this, [&](std::size_t index) { return &all[index]; });
+
+  for (const std::weak_ptr<Lease>& earlier : lease_->earlier) {
+    const std::shared_ptr<Lease> old = earlier.lock();
+    if (!old) continue;
+    const bool drains = old->sections().front().has_ended.get() == 0;
+    const auto figures_of = [&](std::size_t index) { return named(old->applications.name(index)); };
+    old->for_each_cell([&](std::size_t index, const ApplicationCell& cell) {
+      ApplicationFigures* figures = figures_of(index);
+      if (figures == nullptr) return;
+      figures->add(cell);
+      if (drains) add_gauges(*figures, cell.gauges, drains);
+    });
+    if (drains) add_worker_memory(Scoreboard{old}, figures_of);
+  }
+  return all;
+}
+
 BackgroundBoard& Scoreboard::background() const { return *lease_->history->background; }
 ServerRow& Scoreboard::server() const { return lease_->history->shared().server; }
 AccessTable& Scoreboard::access() const { return lease_->history->shared().access; }
@@ -184,7 +275,9 @@ std::optional<WorkerAddress> Scoreboard::find_worker(std::uint64_t index) const 
   if (index / instances() >= own.size()) return std::nullopt;
   const WorkerSlot& slot = own[index / instances()];
   const auto pid = static_cast<pid_t>(slot.pid.get());
-  if (pid <= 0 || slot.in_service.get() == 0) return std::nullopt;
+  if (pid <= 0 || slot.in_service.get() == 0 || !slot.is_at(ReleaseStage::kServing)) {
+    return std::nullopt;
+  }
   return WorkerAddress{instance, pid, index};
 }
 
@@ -198,7 +291,40 @@ std::optional<WorkerAddress> Scoreboard::find_process(pid_t pid) const {
   return std::nullopt;
 }
 
-WorkerSlot& Scoreboard::Writer::claim_slot() {
+// It goes on with the cells of a dead instance.
+Scoreboard::Writer::Writer(Counters& counters, Section& section,
+                           const ApplicationBoard& applications, unsigned instance)
+    : counters_{counters},
+      section_{section},
+      applications_{applications},
+      instance_{instance},
+      cells_(applications.size()) {
+  applications.for_each_cell(instance, [this](std::size_t index, ApplicationCell& cell) {
+    std::destroy_at(&cell.gauges);
+    std::construct_at(&cell.gauges);
+    cells_[index] = &cell;
+    ++cells_taken_;
+  });
+}
+
+ApplicationCell& Scoreboard::Writer::claim_cell(std::uint32_t application) {
+  // Only a dead instance that wrote nonsense can have left none.
+  ApplicationCell& cell =
+      applications_.cells(instance_)[std::min(cells_taken_++, cells_.size() - 1)];
+  cell.application.set(application + 1);
+  cells_[application] = &cell;
+  return cell;
+}
+
+void Scoreboard::Writer::count_request(const RequestRecord& record, Time now) {
+  counters_.count_request(record, now);
+  if (record.application == kNoApplication) return;
+  ApplicationCell& cell = application(record.application);
+  cell.responses[status_class(record.status)].add();
+  cell.latency_sum_ns.add((now - record.began_at).count());
+}
+
+WorkerSlot& Scoreboard::Writer::claim_slot(std::uint32_t application) {
   if (free_slots_.empty()) {
     assert(gauges().slots_used.get() < kSlots);
     free_slots_.push_back(&section_.slots[gauges().slots_used.get()]);
@@ -211,6 +337,8 @@ WorkerSlot& Scoreboard::Writer::claim_slot() {
   slot.is_recycled.set(0);
   slot.requests.set(0);
   slot.busy_since_ns.set(0);
+  slot.application.set(application);
+  slot.show(ReleaseStage::kServing);
   return slot;
 }
 
@@ -220,11 +348,14 @@ void Scoreboard::Writer::free_slot(WorkerSlot& slot) {
 }
 
 void Scoreboard::Writer::note_replacement(ReplacementReason reason, pid_t pid,
-                                          std::uint64_t requests, std::string_view detail) {
+                                          std::uint64_t requests, std::string_view detail,
+                                          std::uint32_t application) {
+  this->application(application).replacements.add();
   Replacement& entry = counters_.count_replacement(reason);
   entry.pid.set(pid);
   entry.instance.set(instance_);
   entry.requests.set(requests);
+  entry.application.set(applications_.name(application));
   entry.detail.set(detail);
   entry.unix_ms.set(unix_ms_now());
 }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,6 +13,7 @@
 
 #include "core/settings/settings.h"
 #include "core/system/shared_memory.h"
+#include "instances/shared/scoreboard/applications.h"
 #include "instances/shared/scoreboard/counters.h"
 
 namespace velocity {
@@ -34,13 +36,23 @@ struct Gauges {
   Figure slots_used;  // No slot from this one on has ever been filled.
 };
 
+// A candidate is on trial, and a deploy has replaced one that drains.
+enum class ReleaseStage : std::uint8_t { kCandidate, kServing, kDraining };
+
 struct WorkerSlot {
   Figure pid;          // 0 in a free slot.
   Figure in_service;   // 0 while it starts, and once it has been sent away.
   Figure is_recycled;  // It serves on until its successor is ready.
   Figure requests;
   Figure busy_since_ns;  // On Clock; 0 when idle.
+  Figure application;    // Its index.
+  Figure stage;          // A ReleaseStage.
   SharedText<216> uri;   // Counts only while it is busy.
+
+  void show(ReleaseStage now) { stage.set(static_cast<std::uint64_t>(now)); }
+  [[nodiscard]] bool is_at(ReleaseStage wanted) const {
+    return stage.get() == static_cast<std::uint64_t>(wanted);
+  }
 };
 
 struct WorkerAddress {
@@ -60,10 +72,8 @@ struct WorkerMemory {
 
 // What the supervisor knows of the whole server.
 struct Observations {
-  Figure by_probe;    // 0 when the figures come from /proc and sock_diag.
-  Figure generation;  // Counts from 1, across reloads.
+  Figure by_probe;  // 0 when the figures come from /proc and sock_diag.
   Figure reloads;
-  Figure cache_clears;   // Each instance empties its cache when this changes.
   Figure started_at_ns;  // On Clock.
   Figure close_wait;
   Figure close_wait_total;
@@ -100,33 +110,54 @@ class Scoreboard {
     [[nodiscard]] bool has_free_slot() const {
       return !free_slots_.empty() || gauges().slots_used.get() < kSlots;
     }
-    WorkerSlot& claim_slot();
+    WorkerSlot& claim_slot(std::uint32_t application = 0);
     void free_slot(WorkerSlot& slot);
     void note_replacement(ReplacementReason reason, pid_t pid, std::uint64_t requests,
-                          std::string_view detail);
+                          std::string_view detail, std::uint32_t application = 0);
+
+    void count_request(const RequestRecord& record, Time now);
+    ApplicationCell& application(std::uint32_t index) {
+      return cells_[index] != nullptr ? *cells_[index] : claim_cell(index);
+    }
+    [[nodiscard]] const Figure& cache_clears(std::uint32_t application) const {
+      return applications_.cache_clears(application);
+    }
 
    private:
     friend class Scoreboard;
-    Writer(Counters& counters, Section& section, unsigned instance)
-        : counters_{counters}, section_{section}, instance_{instance} {}
+    Writer(Counters& counters, Section& section, const ApplicationBoard& applications,
+           unsigned instance);
+
+    ApplicationCell& claim_cell(std::uint32_t application);
 
     Counters& counters_;
     Section& section_;
+    const ApplicationBoard& applications_;
     unsigned instance_;
+    std::vector<ApplicationCell*> cells_;  // For each application; null until it is needed.
+    std::size_t cells_taken_ = 0;
     std::vector<WorkerSlot*> free_slots_;
   };
 
   // `predecessor` is that of the instances now serving, if any. Any number of earlier ones may
   // still be in use, as long as all together have at most twice kInstancesMax instances.
-  static Result<Scoreboard> create(unsigned instances, const Scoreboard* predecessor);
+  static Result<Scoreboard> create(unsigned instances, const Scoreboard* predecessor,
+                                   const std::vector<std::string>& applications = {"default"});
 
   // One that is shared with no other process.
   static Result<Scoreboard> create_private();
 
   // What an instance needs besides the descriptors.
   struct Layout {
-    std::vector<std::size_t> rows;               // Of counters, one for each instance.
-    std::vector<std::size_t> earlier_instances;  // For each scoreboard that still drains.
+    struct Size {
+      std::size_t instances;
+      std::size_t applications;
+    };
+
+    std::vector<std::size_t> rows;  // Of counters, one for each instance.
+    Size size;
+    std::vector<Size> earlier;                       // For each scoreboard that still drains.
+    std::map<std::string, ApplicationCounts> ended;  // What those before them have counted.
   };
   // These pass it to an instance, as for SharedMemory. There it must live until the process exits.
   Layout share(std::vector<int>& descriptors) const;
@@ -147,6 +178,9 @@ class Scoreboard {
     return section(instance).memory;
   }
   [[nodiscard]] Observations& observations() const { return section(0).observations; }
+  [[nodiscard]] ApplicationBoard& applications() const;
+  // For each of those. The counts include what earlier instances have counted under its name.
+  [[nodiscard]] std::vector<ApplicationFigures> application_figures() const;
   // These three outlive it.
   [[nodiscard]] BackgroundBoard& background() const;
   [[nodiscard]] ServerRow& server() const;
@@ -156,7 +190,7 @@ class Scoreboard {
   [[nodiscard]] std::uint64_t worker_index(unsigned instance, std::size_t slot) const {
     return slot * instances() + instance;
   }
-  // Among those in service.
+  // Among those in service for a release that serves.
   [[nodiscard]] std::optional<WorkerAddress> find_worker(std::uint64_t index) const;
   [[nodiscard]] std::optional<WorkerAddress> find_process(pid_t pid) const;
 

@@ -14,12 +14,6 @@ struct ServerRow {
   Figure state;                   // A ServerState.
   Figure published_at_ns;         // On Clock. A supervisor that is well renews it each second.
   SharedText<4096> reload_error;  // Empty unless the last reload failed.
-  SharedText<4096> php_error;     // Empty unless the last start of a generation failed.
-
-  // Of the first application, as is php_error.
-  SharedText<4096> root;
-  SharedText<32> pool_mode;
-  Figure max_requests;
 };
 
 }  // namespace velocity

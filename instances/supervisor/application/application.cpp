@@ -12,6 +12,11 @@ Result<> hand_over(const ApplicationPlan& plan) {
                             plan.context.pid_file, *plan.context.users);
 }
 
+std::string_view pool_mode(const PoolSettings& settings) {
+  if (settings.fork_per_request) return "fork-per-request";
+  return settings.spare_workers > 0 ? "dynamic" : "static";
+}
+
 }  // namespace
 
 std::vector<std::shared_ptr<Release>> Application::draining() const {
@@ -51,12 +56,13 @@ void Application::commit(std::shared_ptr<Release> release, Time deadline, Backgr
   release_ = std::move(release);
   settings_ = release_->plan().settings;
   deploy_error_.clear();
+  services_.note_change(name());
   release_->serve();
 
   const BackgroundPlan& work = release_->plan().background;
   if (!background_ && (!work.jobs.empty() || !work.tasks.empty())) {
-    background_ =
-        std::make_unique<Background>(services_.loop, services_.children, services_.on_change);
+    background_ = std::make_unique<Background>(name(), services_.loop, services_.children,
+                                               services_.on_change);
   }
   if (background_) background_->run(work, board);
 }
@@ -65,6 +71,32 @@ void Application::note_failure(std::shared_ptr<const ApplicationSettings> settin
                                const Error& error) {
   if (!release_) settings_ = std::move(settings);
   deploy_error_ = error.message;
+  services_.note_change(name());
+}
+
+ApplicationFacts Application::facts() const {
+  ApplicationFacts facts{.name = name(),
+                         .state = ApplicationState::kFailing,
+                         .root = settings_->root,
+                         .last_error = deploy_error_,
+                         .php_fails = !deploy_error_.empty(),
+                         .generation = generation(),
+                         .deploys = deploys_};
+  if (!release_) return facts;
+
+  const ApplicationPlan& plan = release_->plan();
+  facts.state = release_->php();
+  facts.root = plan.release.paths.root;
+  facts.user = plan.identity().user;
+  facts.php_version =
+      release_->php_version().empty() ? settings_->php_version : release_->php_version();
+  facts.mode = plan.mode();
+  facts.pool_mode = pool_mode(plan.release.pool.settings);
+  facts.php_fails = !release_->failure().empty();
+  if (facts.php_fails) facts.last_error = release_->failure();
+  facts.pool_size = release_->workers();
+  facts.max_requests = plan.release.pool.settings.max_requests;
+  return facts;
 }
 
 void Application::take_back_writable() const {

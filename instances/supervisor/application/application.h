@@ -30,6 +30,7 @@ class Application {
   [[nodiscard]] std::uint64_t deploys() const { return deploys_; }
   // Empty unless the last deploy failed.
   [[nodiscard]] const std::string& deploy_error() const { return deploy_error_; }
+  [[nodiscard]] ApplicationFacts facts() const;
 
   // Hands the writable directories to its user.
   Result<std::shared_ptr<Release>> make_candidate(ApplicationPlan plan);

@@ -139,7 +139,9 @@ Result<ApplicationPlan> plan_application(std::shared_ptr<const ApplicationSettin
   if (!php)
     return fail("{}: {}", settings->origin_of("Q.webserver.php.version").place,
                 php.error().message);
-  auto background = context.runs_jobs ? plan_background(*settings, identity) : BackgroundPlan{};
+  auto background = context.runs_jobs ? plan_background(*settings, identity,
+                                                        context.is_only ? "" : settings->name)
+                                      : BackgroundPlan{};
   if (!background) return fail(background.error());
 
   ZygoteConfig zygote = plan_zygote(*settings, *paths, context);

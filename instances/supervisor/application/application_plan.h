@@ -44,6 +44,10 @@ struct ApplicationPlan {
   // For the log, which names no application if there is only one.
   [[nodiscard]] const std::string& label() const { return zygote.application; }
   [[nodiscard]] const Identity& identity() const { return zygote.identity; }
+  [[nodiscard]] std::string_view mode() const {
+    if (zygote.fork_per_request) return "fork";
+    return zygote.warmup ? "rewind" : "classic";
+  }
   [[nodiscard]] bool sleeps() const { return release.idle_timeout != Duration::zero(); }
   [[nodiscard]] PoolNeeds needs(unsigned workers) const {
     return {context.resources.instances, workers, settings->zygote, context.isolates};

@@ -12,8 +12,7 @@ std::string counted(unsigned count, std::string_view noun) {
 
 std::string describe_mode(const ApplicationPlan& plan, const control::WarmState& warm) {
   const WarmupConfig& warmup = plan.zygote.warmup;
-  const char* mode = warmup ? "rewind" : "classic";
-  if (plan.zygote.fork_per_request) mode = "fork";
+  const std::string mode{plan.mode()};
   if (!warmup) {
     const bool is_auto = plan.settings->warmup == "auto";
     return is_auto ? fmt::format("{} (automatic: no warm-up would gain anything)", mode) : mode;
@@ -127,7 +126,7 @@ void Release::wake() {
                                             static_cast<Owner&>(*this));
   if (stage_ == Stage::kDraining) zygotes_->wind_down();
   php_ = Php::kStarting;
-  services_.on_change.schedule();
+  services_.note_change(plan_.name());
 }
 
 void Release::sleep_if_unused() {
@@ -141,7 +140,7 @@ void Release::sleep_if_unused() {
   running_.reset();
   zygotes_.reset();
   php_ = Php::kAsleep;
-  services_.on_change.schedule();
+  services_.note_change(plan_.name());
 }
 
 void Release::on_generation(const control::ZygoteReady& ready, pid_t zygote) {
@@ -149,6 +148,7 @@ void Release::on_generation(const control::ZygoteReady& ready, pid_t zygote) {
   if (is_first) running_ = std::make_unique<Running>();
   running_->facts = ready;
   running_->zygote = zygote;
+  php_version_ = ready.php_version.view();
 
   if (is_first) {
     if (const Result<> sized = size_pool(); !sized) {
@@ -159,7 +159,7 @@ void Release::on_generation(const control::ZygoteReady& ready, pid_t zygote) {
   ++generations_;
   php_ = Php::kAwake;
   failure_.clear();
-  services_.on_change.schedule();
+  services_.note_change(plan_.name());
   for (const auto& [instance, figures] : pools_) introduce(*instance);
 
   if (!is_first || stage_ != Stage::kServing) return;
@@ -174,7 +174,7 @@ void Release::on_zygote_failed(const Error& error) {
   php_ = Php::kFailing;
   failure_ = error.message;
   broadcast(control::Unavailable{.release = id_});
-  services_.on_change.schedule();
+  services_.note_change(plan_.name());
 }
 
 Result<> Release::size_pool() {
@@ -213,6 +213,7 @@ Result<> Release::resize(unsigned workers, const TransportSettings& settings) {
   log::info("Resizing each pool from {} to {} workers until the next reload, as an operator asked",
             workers_, workers);
   given_workers_ = workers_ = workers;
+  services_.note_change(plan_.name());
   if (running_ && running_->share) running_->share->fix(workers);
   broadcast(control::Resize{id_, workers});
   return {};

@@ -5,7 +5,9 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
+#include "instances/shared/scoreboard/scoreboard.h"
 #include "instances/supervisor/application/application_plan.h"
 #include "instances/supervisor/application/session_keeper.h"
 #include "instances/supervisor/sizing/memory_budget.h"
@@ -22,12 +24,18 @@ struct ReleaseServices {
   std::vector<std::string> host_names;  // Of the whole server.
   bool may_ask_operator = false;        // About a pool that looks too large.
   std::uint32_t last_release = 0;
+  std::set<std::string> changed;  // Applications whose facts have yet to be published.
+
+  void note_change(const std::string& application) {
+    changed.insert(application);
+    on_change.schedule();
+  }
 };
 
 class Release final : private ZygoteKeeper::Owner {
  public:
-  enum class Stage { kCandidate, kServing, kDraining };
-  enum class Php { kAsleep, kStarting, kAwake, kFailing };
+  using Stage = ReleaseStage;
+  using Php = ApplicationState;
 
   struct DrainFigures {
     std::uint64_t busy_workers = 0;
@@ -51,6 +59,8 @@ class Release final : private ZygoteKeeper::Owner {
   [[nodiscard]] const control::ZygoteReady* zygote_facts() const {
     return running_ ? &running_->facts : nullptr;
   }
+  // Empty until its PHP has first run.
+  [[nodiscard]] const std::string& php_version() const { return php_version_; }
   // For each instance. While it sleeps, the most that it may get.
   [[nodiscard]] unsigned workers() const { return workers_; }
   // Lines for the log about its PHP, which must be awake.
@@ -102,6 +112,7 @@ class Release final : private ZygoteKeeper::Owner {
   Stage stage_ = Stage::kCandidate;
   Php php_ = Php::kAsleep;
   std::string failure_;
+  std::string php_version_;
   std::uint64_t generations_ = 0;
   unsigned given_workers_;  // By the settings or an operator; 0 for an automatic size.
   unsigned workers_;

@@ -4,6 +4,8 @@
 // One request a connection:  "VERSION NAME[ ARGUMENT]"
 // Any number of:             "wait SECONDS", the longest that the answer may now take
 // Then one of:               "ok TEXT", "error REASON"
+//
+// An "ok" that is too long for a packet is cut, and comes with a file that holds its whole TEXT.
 #pragma once
 
 #include <sys/socket.h>
@@ -17,7 +19,7 @@
 namespace velocity {
 
 inline constexpr std::string_view kControlVersion = "1";
-// Above the status of the most jobs and tasks, and below a socket's usual buffer.
+// Below a socket's usual buffer.
 inline constexpr std::size_t kControlPacketBytesMax = 160 * kKiB;
 
 // For a request to arrive, and for the first word in reply.

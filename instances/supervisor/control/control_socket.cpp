@@ -53,12 +53,16 @@ void Caller::ask_to_wait(Duration longest) const {
 }
 
 void Caller::answer(const Result<std::string>& outcome) const {
-  send(outcome ? "ok" : "error", outcome ? *outcome : outcome.error().message);
+  if (!outcome) return send("error", outcome.error().message);
+  if (outcome->size() + sizeof "ok" <= kControlPacketBytesMax) return send("ok", *outcome);
+  const Result<Fd> file = make_memory_file(*outcome);
+  if (!file) return send("error", "the answer cannot be passed: " + file.error().message);
+  send("ok", *outcome, std::array{file->borrow()});
 }
 
-void Caller::send(std::string_view word, std::string_view text) const {
+void Caller::send(std::string_view word, std::string_view text, std::span<const int> files) const {
   const std::string packet = fmt::format("{} {}", word, text).substr(0, kControlPacketBytesMax);
-  send_packet(socket_.borrow(), packet, {}, MSG_DONTWAIT);
+  send_packet(socket_.borrow(), packet, files, MSG_DONTWAIT);
 }
 
 Result<Fd> ControlSocket::listen(const RunFiles& files) {

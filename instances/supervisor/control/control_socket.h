@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <span>
 
 #include "instances/supervisor/files/run_files.h"
 #include "uring/loop.h"
@@ -20,7 +21,7 @@ class Caller {
   void answer(const Result<std::string>& outcome) const;
 
  private:
-  void send(std::string_view word, std::string_view text) const;
+  void send(std::string_view word, std::string_view text, std::span<const int> files = {}) const;
 
   Fd socket_;
 };

@@ -5,24 +5,27 @@
 
 #include <nlohmann/json.hpp>
 
+#include "instances/shared/report/application.h"
 #include "instances/shared/report/background.h"
 
 namespace velocity {
 namespace {
 
-std::string format_facts(const nlohmann::ordered_json& facts, StatusFormat format) {
-  const auto dump = [](const nlohmann::ordered_json& value) {
-    return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  };
-  if (format == StatusFormat::kJson) return dump(facts) + '\n';
+std::string dump(const nlohmann::ordered_json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
 
+std::string format_line(const std::string& name, const nlohmann::ordered_json& fact) {
+  std::string value = dump(fact);  // Which escapes control characters.
+  if (fact.is_string()) value = value.substr(1, value.size() - 2);
+  if (fact.is_null()) value = "unknown";
+  return value.empty() ? "" : fmt::format("{:<21} {}\n", name + ':', value);
+}
+
+std::string format_facts(const nlohmann::ordered_json& facts, StatusFormat format) {
+  if (format == StatusFormat::kJson) return dump(facts) + '\n';
   std::string lines;
-  for (const auto& fact : facts.items()) {
-    std::string value = dump(fact.value());  // Which escapes control characters.
-    if (fact.value().is_string()) value = value.substr(1, value.size() - 2);
-    if (fact.value().is_null()) value = "unknown";
-    if (!value.empty()) lines += fmt::format("{:<21} {}\n", fact.key() + ':', value);
-  }
+  for (const auto& fact : facts.items()) lines += format_line(fact.key(), fact.value());
   return lines;
 }
 
@@ -42,40 +45,64 @@ std::string format_last_exit(const BackgroundFacts& facts) {
                      format_local_time(unix_ms));
 }
 
-nlohmann::ordered_json list_draining(const ServerStatus& status) {
+void add_other_work(const OtherWork& work, nlohmann::ordered_json& facts) {
   auto list = nlohmann::ordered_json::array();
-  for (const DrainingRelease& old : status.draining) {
-    list.push_back({{"root", old.root},
+  for (const DrainingRelease& old : work.draining) {
+    list.push_back({{"application", nullptr},
+                    {"root", old.root},
                     {"seconds", old.seconds},
                     {"connections", old.connections},
                     {"busyWorkers", old.busy_workers},
                     {"pendingRequests", old.pending_requests}});
+    if (!old.application.empty()) list.back()["application"] = old.application;
   }
-  return list;
+  facts["draining"] = std::move(list);
+  facts["jobs"] = describe_jobs(work.jobs);
+  facts["tasks"] = describe_tasks(work.tasks);
 }
 
-void add_draining_lines(const ServerStatus& status, nlohmann::ordered_json& facts) {
-  for (unsigned number = 0; const DrainingRelease& old : status.draining) {
-    facts[fmt::format("draining {}", ++number)] =
+// For people, each release, job and task is one line.
+std::string format_other_work(const OtherWork& work, bool names_applications) {
+  const auto of = [&](const std::string& application) {
+    return names_applications && !application.empty() ? " of " + application : "";
+  };
+  std::string lines;
+  for (unsigned number = 0; const DrainingRelease& old : work.draining) {
+    lines += format_line(
+        fmt::format("draining {}{}", ++number, of(old.application)),
         fmt::format("for {} s, connections {}, busy workers {}, pending requests {}, root {}",
-                    old.seconds, old.connections, old.busy_workers, old.pending_requests, old.root);
+                    old.seconds, old.connections, old.busy_workers, old.pending_requests,
+                    old.root));
   }
+  for (const BackgroundFacts& job : work.jobs) {
+    lines += format_line(
+        "job " + job.name + of(job.application),
+        fmt::format("running {} of {}, restarts {}, failures {}, last exit {}", job.running,
+                    job.count, job.restarts, job.failures, format_last_exit(job)));
+  }
+  for (const BackgroundFacts& task : work.tasks) {
+    lines += format_line(
+        "task " + task.name + of(task.application),
+        fmt::format(
+            "{}, runs {}, failures {}, timeouts {}, skipped {}, last exit {}, next run {}",
+            task.running != 0 ? "running" : "waiting", task.runs, task.failures, task.timeouts,
+            task.skipped, format_last_exit(task),
+            task.next_run_unix_ms != 0 ? format_local_time(task.next_run_unix_ms) : "none"));
+  }
+  return lines;
 }
 
-// For people, each job and task is one line.
-void add_background_lines(const ServerStatus& status, nlohmann::ordered_json& facts) {
-  for (const BackgroundFacts& job : status.jobs) {
-    facts["job " + job.name] =
-        fmt::format("running {} of {}, restarts {}, failures {}, last exit {}", job.running,
-                    job.count, job.restarts, job.failures, format_last_exit(job));
+std::string summarise(const ApplicationStatus& application) {
+  const auto& [facts, figures] = application;
+  std::string text{facts.state_name()};
+  if (!facts.user.empty()) text += ", user " + facts.user;
+  if (!facts.php_version.empty()) text += ", PHP " + facts.php_version;
+  if (facts.state != ApplicationState::kAsleep) {
+    text += fmt::format(", busy {}, idle {}, pending {}", figures.busy_workers,
+                        figures.idle_workers, figures.pending_requests);
   }
-  for (const BackgroundFacts& task : status.tasks) {
-    facts["task " + task.name] =
-        fmt::format("{}, runs {}, failures {}, timeouts {}, skipped {}, last exit {}, next run {}",
-                    task.running != 0 ? "running" : "waiting", task.runs, task.failures,
-                    task.timeouts, task.skipped, format_last_exit(task),
-                    task.next_run_unix_ms != 0 ? format_local_time(task.next_run_unix_ms) : "none");
-  }
+  text += fmt::format(", requests {}, root {}", figures.requests(), facts.root);
+  return facts.last_error.empty() ? text : text + ", last error: " + facts.last_error;
 }
 
 }  // namespace
@@ -112,15 +139,43 @@ std::string format_status(const ServerStatus& status, StatusFormat format) {
                                {"tlsHandshakeFailures", status.tls_handshake_failures},
                                {"reloads", status.reloads},
                                {"lastReloadError", status.last_reload_error}};
-  if (format == StatusFormat::kJson) {
-    facts["draining"] = list_draining(status);
-    facts["jobs"] = describe_jobs(status.jobs);
-    facts["tasks"] = describe_tasks(status.tasks);
-  } else {
-    add_draining_lines(status, facts);
-    add_background_lines(status, facts);
+  if (format == StatusFormat::kText) {
+    std::string lines = format_facts(facts, format);
+    for (const ApplicationStatus& application : status.applications) {
+      lines += format_line("application " + application.facts.name, summarise(application));
+    }
+    return lines + format_other_work(status, status.applications.size() > 1);
   }
-  return format_facts(facts, format);
+
+  add_other_work(status, facts);
+  std::string json = dump(facts);
+  json.back() = ',';
+  json += R"("applications":[)";
+  for (const ApplicationStatus& application : status.applications) {
+    if (&application != status.applications.data()) json += ',';
+    append_application_json(json, application.facts, application.figures);
+  }
+  return json + "]}\n";
+}
+
+std::string format_application_status(const ApplicationDetails& details, StatusFormat format) {
+  std::string json;
+  append_application_json(json, details.facts, details.figures);
+  auto facts = nlohmann::ordered_json::parse(json);
+  if (format == StatusFormat::kJson) {
+    add_other_work(details, facts);
+    return format_facts(facts, format);
+  }
+
+  if (details.facts.last_error.empty()) facts.erase("lastError");
+  std::string lines;
+  for (const auto& fact : facts.items()) {
+    // A value that is no object has one part, without a key.
+    for (const auto& part : fact.value().items()) {
+      lines += format_line(fact.key() + (part.key().empty() ? "" : ".") + part.key(), part.value());
+    }
+  }
+  return lines + format_other_work(details, /*names_applications=*/false);
 }
 
 std::string format_stopped_status(const std::string& note, StatusFormat format) {

@@ -14,6 +14,7 @@ namespace velocity {
 
 // One that a reload has replaced, and that still finishes its requests.
 struct DrainingRelease {
+  std::string application;  // Empty for old instances that served several.
   std::string root;
   std::int64_t seconds = 0;
   std::uint64_t connections = 0;
@@ -21,7 +22,21 @@ struct DrainingRelease {
   std::uint64_t pending_requests = 0;
 };
 
-struct ServerStatus {
+// What runs beside the releases that serve.
+struct OtherWork {
+  std::vector<DrainingRelease> draining;  // The oldest first.
+  std::vector<BackgroundFacts> jobs;
+  std::vector<BackgroundFacts> tasks;
+};
+
+struct ApplicationStatus {
+  ApplicationFacts facts;
+  ApplicationFigures figures;
+};
+
+struct ApplicationDetails : ApplicationStatus, OtherWork {};
+
+struct ServerStatus : OtherWork {
   std::string state;  // "starting", "serving", "reloading" or "stopping".
   pid_t pid = 0;
   std::int64_t uptime_seconds = 0;
@@ -51,14 +66,13 @@ struct ServerStatus {
   std::optional<std::uint64_t> workers_page_tables_kb;
   std::optional<std::uint64_t> server_pss_kb;
   std::string last_reload_error;
-  std::vector<DrainingRelease> draining;  // The oldest first.
-  std::vector<BackgroundFacts> jobs;
-  std::vector<BackgroundFacts> tasks;
+  std::vector<ApplicationStatus> applications;
 };
 
 enum class StatusFormat { kText, kJson };
 
 std::string format_status(const ServerStatus& status, StatusFormat format);
+std::string format_application_status(const ApplicationDetails& details, StatusFormat format);
 // `note` says what is wrong with a pid file that is left, and may be empty.
 std::string format_stopped_status(const std::string& note, StatusFormat format);
 

@@ -15,8 +15,11 @@ namespace velocity {
 Result<std::unique_ptr<Edge>> Edge::start(uring::Loop& loop, Children& children, EdgePlan plan,
                                           std::optional<Listeners> listeners,
                                           const Edge* predecessor, uring::Task& on_change) {
-  auto scoreboard = Scoreboard::create(
-      plan.config.settings.instances, predecessor != nullptr ? &predecessor->scoreboard_ : nullptr);
+  std::vector<std::string> names;
+  for (const EdgeApplication& each : plan.config.applications) names.push_back(each.name);
+  auto scoreboard =
+      Scoreboard::create(plan.config.settings.instances,
+                         predecessor != nullptr ? &predecessor->scoreboard_ : nullptr, names);
   if (!scoreboard) return fail(scoreboard.error());
 
   auto edge =

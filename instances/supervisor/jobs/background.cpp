@@ -29,11 +29,12 @@ PhpSettings without_values_for_requests(PhpSettings settings) {
 
 }  // namespace
 
-Result<BackgroundPlan> plan_background(const ApplicationSettings& settings,
-                                       const Identity& worker) {
+Result<BackgroundPlan> plan_background(const ApplicationSettings& settings, const Identity& worker,
+                                       const std::string& label) {
   if (settings.jobs.empty() && settings.tasks.empty()) return {};
-  const auto php = plan_command_line_php(without_values_for_requests(settings), worker);
+  auto php = plan_command_line_php(without_values_for_requests(settings), worker);
   if (!php) return fail(php.error());
+  php->application = label;
   return check_scripts(*php, settings.jobs, "Q.jobs")
       .and_then([&] { return check_scripts(*php, settings.tasks, "Q.scheduler"); })
       .map([&] {
@@ -41,8 +42,10 @@ Result<BackgroundPlan> plan_background(const ApplicationSettings& settings,
       });
 }
 
-Background::Background(uring::Loop& loop, Children& children, uring::Task& on_exit)
-    : loop_{loop},
+Background::Background(std::string application, uring::Loop& loop, Children& children,
+                       uring::Task& on_exit)
+    : application_{std::move(application)},
+      loop_{loop},
       children_{children},
       on_exit_{on_exit},
       on_job_exit_{loop,
@@ -58,11 +61,11 @@ void Background::run(const BackgroundPlan& plan, BackgroundBoard& board) {
   for (const JobSettings& job : plan.jobs) {
     const std::string& name = job.script.name;
     wanted_jobs_.insert(name);
-    const auto row = board.claim(BackgroundKind::kJob, name);
+    const auto row = board.claim(BackgroundKind::kJob, application_, name);
     jobs_.try_emplace(name, loop_, children_, row, on_job_exit_).first->second.run(plan.php, job);
     longest_grace_ = std::max(longest_grace_, job.script.grace);
   }
-  scheduler_.configure(plan.tasks, plan.php, board);
+  scheduler_.configure(plan.tasks, plan.php, board, application_);
   for (const TaskSettings& task : plan.tasks) {
     longest_grace_ = std::max(longest_grace_, task.script.grace);
   }

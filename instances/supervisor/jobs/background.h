@@ -1,5 +1,4 @@
-// The server's jobs and scheduled tasks. They belong to the supervisor, and so last through
-// reloads.
+// An application's jobs and scheduled tasks. They last from one of its releases to the next.
 #pragma once
 
 #include <map>
@@ -16,13 +15,14 @@ struct BackgroundPlan {
   std::vector<TaskSettings> tasks;
 };
 
-// Fails if `worker` could not run one of them.
-Result<BackgroundPlan> plan_background(const ApplicationSettings& settings, const Identity& worker);
+// Fails if `worker` could not run one of them. `label` names the application in the log.
+Result<BackgroundPlan> plan_background(const ApplicationSettings& settings, const Identity& worker,
+                                       const std::string& label);
 
 class Background {
  public:
   // `on_exit` is scheduled whenever ended() may have become true.
-  Background(uring::Loop& loop, Children& children, uring::Task& on_exit);
+  Background(std::string application, uring::Loop& loop, Children& children, uring::Task& on_exit);
 
   // Whenever a release is about to serve.
   void run(const BackgroundPlan& plan, BackgroundBoard& board);
@@ -35,6 +35,7 @@ class Background {
  private:
   void forget_removed();
 
+  std::string application_;
   uring::Loop& loop_;
   Children& children_;
   uring::Task& on_exit_;

@@ -14,6 +14,7 @@ struct CommandLinePhp {
   std::optional<Identity> identity;                // Without one, that of this process.
   std::string directory;                           // Empty for the script's own.
   bool logs_output = true;                         // Otherwise descriptors 0 to 2 are inherited.
+  std::string application;  // For the log, which names none if there is only one.
 };
 
 // Fails if `identity` could not run the binary, or read its php.ini.

@@ -23,6 +23,7 @@ void JobKeeper::run(const CommandLinePhp& php, const JobSettings& job) {
   }
   php_ = php;
   job_ = job;
+  const log::ApplicationScope scope{php_.application};
   row_->count.set(job.count);
   while (slots_.size() < job.count) slots_.emplace_back(*this);
   for (unsigned index = 0; index < job.count; ++index) {
@@ -68,6 +69,7 @@ void JobKeeper::start_due() {
 }
 
 void JobKeeper::start(Slot& slot) {
+  const log::ApplicationScope scope{php_.application};
   slot.is_due = false;
   slot.started_at = Clock::now();
   if (auto started = slot.process.start(php_, job_.script); !started) {
@@ -80,6 +82,7 @@ void JobKeeper::start(Slot& slot) {
 }
 
 void JobKeeper::conclude(Slot& slot, int wait_status) {
+  const log::ApplicationScope scope{php_.application};
   row_->note_exit(wait_status);
   if (slot.process.stopping()) {
     log::info("{} (pid {}) {}: told to stop, {}", slot.process.label(), slot.pid,

@@ -52,6 +52,7 @@ class Scheduler::ScheduledTask {
 
  private:
   void wake() {
+    const log::ApplicationScope scope{scheduler_.php_.application};
     const Moment now = read_clocks();
     if (calendar_.take_due(now)) process_.running() ? skip_run() : begin_run(now.steady);
     sleep_until_next(now);
@@ -82,6 +83,7 @@ class Scheduler::ScheduledTask {
   }
 
   void on_time_limit() {
+    const log::ApplicationScope scope{scheduler_.php_.application};
     log::warning("{} has run for more than {} s (its timeout), and gets SIGTERM", process_.label(),
                  in_seconds(run_.limit));
     run_.timed_out = true;
@@ -90,6 +92,7 @@ class Scheduler::ScheduledTask {
   }
 
   void on_exit(int wait_status) {
+    const log::ApplicationScope scope{scheduler_.php_.application};
     time_limit_.cancel();
     const bool failed = wait_status != 0 || run_.timed_out;
     log::write(failed ? log::Level::kWarning : log::Level::kInfo,
@@ -128,14 +131,14 @@ Scheduler::Scheduler(uring::Loop& loop, Children& children, std::function<void()
 Scheduler::~Scheduler() = default;
 
 void Scheduler::configure(const std::vector<TaskSettings>& tasks, const CommandLinePhp& php,
-                          BackgroundBoard& board) {
+                          BackgroundBoard& board, std::string_view application) {
   php_ = php;
   for (const auto& [name, task] : tasks_) task->retire();
   for (const TaskSettings& settings : tasks) {
     std::unique_ptr<ScheduledTask>& task = tasks_[settings.script.name];
     if (!task) {
       task = std::make_unique<ScheduledTask>(
-          *this, settings, board.claim(BackgroundKind::kTask, settings.script.name));
+          *this, settings, board.claim(BackgroundKind::kTask, application, settings.script.name));
     }
     task->configure(settings);
   }

@@ -1,4 +1,4 @@
-// Runs the tasks of Q.scheduler, on the supervisor's loop, so once for the whole server. A task is
+// Runs an application's tasks, on the supervisor's loop, so once for the whole server. A task is
 // known by its name across reloads, and keeps its place in its schedule and any run in progress.
 #pragma once
 
@@ -23,7 +23,7 @@ class Scheduler {
 
   // For the runs that begin from now on. One in progress finishes, even if its task is gone.
   void configure(const std::vector<TaskSettings>& tasks, const CommandLinePhp& php,
-                 BackgroundBoard& board);
+                 BackgroundBoard& board, std::string_view application);
   // Begins no more runs, and stops those in progress.
   void stop();
 

@@ -14,8 +14,9 @@ constexpr std::size_t kLogPrefixBytes = 36;  // The time and the level.
 
 }  // namespace
 
-ScriptOutput::ScriptOutput(uring::Loop& loop, Fd pipe, std::string label)
+ScriptOutput::ScriptOutput(uring::Loop& loop, Fd pipe, std::string application, std::string label)
     : loop_{loop},
+      application_{std::move(application)},
       label_{std::move(label)},
       pipe_{loop, std::move(pipe)},
       readable_{loop, [this](int, std::string_view) { on_readable(); }},
@@ -56,8 +57,9 @@ ssize_t ScriptOutput::read_piece() {
 }
 
 void ScriptOutput::log_line(std::string_view line) {
-  logged_bytes_ += kLogPrefixBytes + label_.size() + line.size();
+  logged_bytes_ += kLogPrefixBytes + application_.size() + label_.size() + line.size();
   if (line.ends_with('\r')) line.remove_suffix(1);
+  const log::ApplicationScope scope{application_};
   if (!line.empty()) log::info("{}: {}", label_, line);
 }
 

@@ -14,7 +14,7 @@ class ScriptOutput {
   static constexpr std::size_t kLogBytesPerSecond = kMiB;
 
   // `pipe` must not block.
-  ScriptOutput(uring::Loop& loop, Fd pipe, std::string label);
+  ScriptOutput(uring::Loop& loop, Fd pipe, std::string application, std::string label);
   ScriptOutput(const ScriptOutput&) = delete;
   ScriptOutput& operator=(const ScriptOutput&) = delete;
   // Logs what the pipe still holds.
@@ -27,6 +27,7 @@ class ScriptOutput {
   void log_line(std::string_view line);
 
   uring::Loop& loop_;
+  std::string application_;
   std::string label_;
   std::string unfinished_;
   Time second_ends_ = Time::min();

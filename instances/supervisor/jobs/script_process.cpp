@@ -128,10 +128,11 @@ Result<> ScriptProcess::start(const CommandLinePhp& php, const BackgroundScript&
     ::_exit(kExitCannotRun);
   }
 
+  application_ = php.application;
   grace_ = script.grace;
   stopping_ = false;
   lifeline_ = std::move(*lifeline);
-  if (php.logs_output) output_.emplace(loop_, std::move(output->reader), label_);
+  if (php.logs_output) output_.emplace(loop_, std::move(output->reader), application_, label_);
   const auto on_reaped = [this](int wait_status) {
     wait_status_ = wait_status;
     conclude_.schedule();
@@ -152,6 +153,7 @@ void ScriptProcess::signal(int number) const {
 
 void ScriptProcess::end_grace() {
   if (!child_ || !child_->running()) return;
+  const log::ApplicationScope scope{application_};
   log::warning("{} still runs after its grace of {} s, and is killed", label_, in_seconds(grace_));
   signal(SIGKILL);  // It may have left its group.
   lifeline_ = {};

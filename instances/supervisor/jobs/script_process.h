@@ -44,6 +44,7 @@ class ScriptProcess {
   uring::Loop& loop_;
   Children& children_;
   std::string label_;
+  std::string application_;  // For the log.
   OnExit on_exit_;
   Duration grace_{};
   bool stopping_ = false;

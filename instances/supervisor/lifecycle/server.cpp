@@ -11,13 +11,11 @@
 namespace velocity {
 namespace {
 
+// Below the second between two calls of publish().
+constexpr Duration kSurveyInterval = std::chrono::milliseconds{900};
+
 Result<> hand_over_to_instances(const EdgeConfig& config, const std::string& pid_file) {
   return hand_over_writable(writable_directories(config.settings), config.identity, pid_file);
-}
-
-std::string_view pool_mode(const PoolSettings& settings) {
-  if (settings.fork_per_request) return "fork-per-request";
-  return settings.spare_workers > 0 ? "dynamic" : "static";
 }
 
 }  // namespace
@@ -74,7 +72,7 @@ void Server::commit(Application& application, const std::shared_ptr<Release>& re
       plan.limits_drains ? deadline_after(loop().now(), plan.stop.stop_timeout) : kNever;
   // First, so that the release's first answers show its jobs and its root.
   application.commit(release, deadline, edge.scoreboard().background());
-  if (edge.index_of(application.name()) == 0U) publish_applications(edge);
+  publish(application.name(), edge);
   edge.switch_to(release);
 }
 
@@ -197,8 +195,8 @@ void Server::replace_edge(std::unique_ptr<Edge> edge, const Plan& plan) {
   for (std::size_t index = 0; const EdgeApplication& each : edge->config().applications) {
     const std::shared_ptr<Release>& release = applications_.at(each.name).release();
     if (edge->release(index++) != release) edge->switch_to(release);
+    publish(each.name, *edge);
   }
-  publish_applications(*edge);
   edge->serve();
 
   if (std::unique_ptr<Edge> old = std::exchange(edge_, std::move(edge))) {
@@ -270,20 +268,22 @@ void Server::publish(ServerState state, const std::string& reload_error) {
   row.state.set(static_cast<std::uint64_t>(state));
   row.reload_error.set(reload_error);
   row.published_at_ns.set(Clock::now().time_since_epoch().count());
-  publish_applications(*edge_);
+
+  // A new generation may fail, and a pool's share change, without a word from the release.
+  if (loop().now() >= next_survey_) {
+    services_.changed.insert(awake_.begin(), awake_.end());
+    awake_.clear();
+    next_survey_ = loop().now() + kSurveyInterval;
+  }
+  for (const std::string& name : std::exchange(services_.changed, {})) publish(name, *edge_);
 }
 
-void Server::publish_applications(const Edge& edge) const {
-  const Application& first = applications_.at(edge.config().applications.front().name);
-  edge.scoreboard().observations().generation.set(first.generation());
-  ServerRow& row = edge.scoreboard().server();
-  row.php_error.set(first.release() ? first.release()->failure() : first.deploy_error());
-  if (!first.release()) return;
-
-  const ReleaseConfig& config = first.release()->plan().release;
-  row.root.set(config.paths.root);
-  row.pool_mode.set(pool_mode(config.pool.settings));
-  row.max_requests.set(config.pool.settings.max_requests);
+void Server::publish(const std::string& application, const Edge& edge) {
+  const std::optional<std::uint32_t> index = edge.index_of(application);
+  if (!index) return;
+  const ApplicationFacts facts = applications_.at(application).facts();
+  edge.scoreboard().applications().publish(*index, facts);
+  if (facts.state != ApplicationState::kAsleep) awake_.insert(application);
 }
 
 void Server::count_reload() { edge_->scoreboard().observations().reloads.set(++reloads_); }
@@ -291,8 +291,6 @@ void Server::count_reload() { edge_->scoreboard().observations().reloads.set(++r
 void Server::start_watcher(ProbeUse use) {
   watcher_.emplace(loop(), use, memory_files_, [this] {
     Watcher::View view{.children = services_.children.pids()};
-    if (edge_)
-      view.generation = applications_.at(edge_->config().applications.front().name).generation();
     for (const Edge* each : edges()) view.scoreboards.push_back(&each->scoreboard());
     return view;
   });

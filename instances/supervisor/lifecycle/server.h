@@ -80,7 +80,7 @@ class Server {
   void retry_failed();
   void start_watcher(ProbeUse use);
   void refresh_watcher();
-  void publish_applications(const Edge& edge) const;
+  void publish(const std::string& application, const Edge& edge);
 
   ReleaseServices services_;
   MemoryFiles memory_files_;
@@ -90,6 +90,8 @@ class Server {
   // With those that the settings no longer name, until their jobs have ended.
   std::map<std::string, Application> applications_;
   std::set<std::string> retired_;
+  std::set<std::string> awake_;  // Or starting or failing, when they were last published.
+  Time next_survey_;
   std::unique_ptr<Edge> edge_;
   std::list<std::unique_ptr<Edge>> draining_;  // The oldest first.
   std::optional<Watcher> watcher_;             // From when the first edge is ready.

@@ -21,8 +21,6 @@ void describe_edge(const Edge& edge, ServerStatus& status) {
   status.instances = edge.config().settings.instances;
   status.address = edge.listeners().address();
   status.https_address = edge.listeners().https_address();
-  status.jobs = edge.scoreboard().background().read(BackgroundKind::kJob);
-  status.tasks = edge.scoreboard().background().read(BackgroundKind::kTask);
   for (unsigned instance = 0; instance < status.instances; ++instance) {
     const Gauges& gauges = edge.scoreboard().gauges(instance);
     status.busy_workers += gauges.busy_workers.get();
@@ -58,23 +56,31 @@ void describe_watch(Watcher& watcher, ServerStatus& status) {
   if (memory.server_pss_kb > 0) status.server_pss_kb = memory.server_pss_kb;
 }
 
+std::int64_t seconds_since(Time then) { return (Clock::now() - then) / std::chrono::seconds{1}; }
+
+std::vector<DrainingRelease> draining_releases(const Application& application) {
+  std::vector<DrainingRelease> releases;
+  for (const auto& old : application.draining()) {
+    const auto [busy, pending] = *old->drain_figures();
+    releases.push_back({application.name(), old->plan().release.paths.root,
+                        seconds_since(old->drain_began_at()), busy + pending, busy, pending});
+  }
+  return releases;
+}
+
 void describe_drains(const Server& server, ServerStatus& status) {
-  const auto seconds_since = [&](Time then) {
-    return (server.loop().now() - then) / std::chrono::seconds{1};
-  };
   for (const auto& old : server.draining()) {
     ServerStatus own;
     describe_edge(*old, own);
-    status.draining.push_back({own.root, seconds_since(old->drain_began_at()), own.connections,
+    const std::vector<EdgeApplication>& served = old->config().applications;
+    status.draining.push_back({served.size() == 1 ? served.front().name : "", own.root,
+                               seconds_since(old->drain_began_at()), own.connections,
                                own.busy_workers, own.pending_requests});
   }
   for (const Application* application : server.applications()) {
-    for (const auto& old : application->draining()) {
-      const auto [busy, pending] = *old->drain_figures();
-      status.draining.push_back({old->plan().release.paths.root,
-                                 seconds_since(old->drain_began_at()), busy + pending, busy,
-                                 pending});
-      status.pending_requests -= std::min(status.pending_requests, pending);
+    for (DrainingRelease& old : draining_releases(*application)) {
+      status.pending_requests -= std::min(status.pending_requests, old.pending_requests);
+      status.draining.push_back(std::move(old));
     }
   }
   std::ranges::stable_sort(status.draining, std::greater{}, &DrainingRelease::seconds);
@@ -83,13 +89,34 @@ void describe_drains(const Server& server, ServerStatus& status) {
 }  // namespace
 
 void describe_server(Server& server, ServerStatus& status) {
-  status.uptime_seconds = (server.loop().now() - server.began_at()) / std::chrono::seconds{1};
+  status.uptime_seconds = seconds_since(server.began_at());
   status.reloads = server.reloads();
   if (server.edge() == nullptr) return;
-  status.generation = server.applications().front()->generation();
   describe_edge(*server.edge(), status);
   describe_drains(server, status);
   describe_watch(*server.watcher(), status);
+
+  const Scoreboard& scoreboard = server.edge()->scoreboard();
+  status.jobs = scoreboard.background().read(BackgroundKind::kJob);
+  status.tasks = scoreboard.background().read(BackgroundKind::kTask);
+  const std::vector<ApplicationFigures> figures = scoreboard.application_figures();
+  for (std::size_t index = 0; const Application* application : server.applications()) {
+    status.applications.push_back({application->facts(), figures[index++]});
+  }
+  status.generation = status.applications.front().facts.generation;
+}
+
+ApplicationDetails describe_application(Server& server, const std::string& name) {
+  const Application& application = *server.find(name);
+  const Scoreboard& scoreboard = server.edge()->scoreboard();
+  const auto own_rows = [&](BackgroundKind kind) {
+    std::vector<BackgroundFacts> rows = scoreboard.background().read(kind);
+    std::erase_if(rows, [&](const BackgroundFacts& row) { return row.application != name; });
+    return rows;
+  };
+  return {{application.facts(), scoreboard.application_figures()[*server.edge()->index_of(name)]},
+          {draining_releases(application), own_rows(BackgroundKind::kJob),
+           own_rows(BackgroundKind::kTask)}};
 }
 
 std::vector<TcpEndpoint> tcp_listeners_of(const std::vector<Edge*>& edges) {

@@ -9,6 +9,8 @@
 namespace velocity {
 
 void describe_server(Server& server, ServerStatus& status);
+// Of one that the server has.
+ApplicationDetails describe_application(Server& server, const std::string& name);
 
 // Also of an edge that drains, and so has connections but no listeners any more.
 std::vector<TcpEndpoint> tcp_listeners_of(const std::vector<Edge*>& edges);

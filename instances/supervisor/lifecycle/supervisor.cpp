@@ -8,6 +8,7 @@
 #include <list>
 
 #include "core/base/log.h"
+#include "core/base/text.h"
 #include "core/settings/nearest.h"
 #include "instances/shared/scoreboard/server_row.h"
 #include "instances/supervisor/control/control_protocol.h"
@@ -84,17 +85,47 @@ class Supervisor {
   };
 
   ControlSocket::Handlers requests() {
-    return {{"clear-cache", std::bind_front(&Supervisor::on_clear_cache_request, this)},
-            {"deploy", std::bind_front(&Supervisor::on_deploy_request, this)},
-            {"reload", std::bind_front(&Supervisor::on_reload_request, this)},
-            {"restore-writable", std::bind_front(&Supervisor::on_restore_writable_request, this)},
-            {"status", std::bind_front(&Supervisor::on_status_request, this)},
-            {"stop", std::bind_front(&Supervisor::on_stop_request, this)}};
+    return {
+        {"application-status", std::bind_front(&Supervisor::on_application_status_request, this)},
+        {"clear-application-cache",
+         std::bind_front(&Supervisor::on_clear_application_cache_request, this)},
+        {"clear-cache", std::bind_front(&Supervisor::on_clear_cache_request, this)},
+        {"deploy", std::bind_front(&Supervisor::on_deploy_request, this)},
+        {"reload", std::bind_front(&Supervisor::on_reload_request, this)},
+        {"restore-writable", std::bind_front(&Supervisor::on_restore_writable_request, this)},
+        {"status", std::bind_front(&Supervisor::on_status_request, this)},
+        {"stop", std::bind_front(&Supervisor::on_stop_request, this)}};
+  }
+
+  // Its index in the edge that serves.
+  [[nodiscard]] Result<std::uint32_t> find_application(const std::string& name) const {
+    if (!has_served_) return fail("the server is still starting");
+    if (const auto index = server_.edge()->index_of(name)) return *index;
+    std::vector<std::string> names;
+    for (const EdgeApplication& each : server_.edge()->config().applications)
+      names.push_back(each.name);
+    return fail("the server has no application {}, and the nearest is {}", name,
+                settings::nearest_name(name, names));
+  }
+
+  void on_clear_application_cache_request(const Caller& caller, std::string_view argument) {
+    const std::string name{argument};
+    const Result<std::uint32_t> index = find_application(name);
+    if (!index) return caller.answer(fail(index.error()));
+    for (const Edge* edge : server_.edges()) {
+      if (const auto own = edge->index_of(name))
+        edge->scoreboard().applications().cache_clears(*own).add();
+    }
+    const bool is_on = server_.edge()->config().applications[*index].cache.cache_enabled;
+    caller.answer(is_on ? "Cleared.\n" : fmt::format("Nothing to clear: {} has no cache.\n", name));
   }
 
   // Instances read the figure before each use of their cache, so none needs to confirm.
   void on_clear_cache_request(const Caller& caller, std::string_view /*argument*/) {
-    for (const Edge* edge : server_.edges()) edge->scoreboard().observations().cache_clears.add();
+    for (const Edge* edge : server_.edges()) {
+      const ApplicationBoard& board = edge->scoreboard().applications();
+      for (std::size_t index = 0; index < board.size(); ++index) board.cache_clears(index).add();
+    }
     const auto caches = [](const EdgeApplication& each) { return each.cache.cache_enabled; };
     const Edge* edge = server_.edge();
     const bool is_on = edge == nullptr || std::ranges::any_of(edge->config().applications, caches);
@@ -105,17 +136,12 @@ class Supervisor {
     want_reload(kWholeServer, std::move(caller));
   }
 
-  void on_deploy_request(Caller caller, std::string_view name) {
-    if (!has_served_) return caller.answer(fail("the server is still starting"));
-    std::vector<std::string> names;
-    for (const EdgeApplication& each : server_.edge()->config().applications) {
-      if (each.name == name) return want_reload(each.name, std::move(caller));
-      names.push_back(each.name);
-    }
-    caller.answer(
-        fail("the server has no application {}, and the nearest is {}; a new one needs velocity "
-             "reload without --app",
-             name, settings::nearest_name(name, names)));
+  void on_deploy_request(Caller caller, std::string_view argument) {
+    const std::string name{argument};
+    const Result<std::uint32_t> index = find_application(name);
+    if (index) return want_reload(name, std::move(caller));
+    caller.answer(fail("{}{}", index.error().message,
+                       has_served_ ? "; a new one needs velocity reload without --app" : ""));
   }
 
   // One that is under way may have read the files too early, so the caller awaits the next.
@@ -141,13 +167,24 @@ class Supervisor {
 
   void on_status_request(const Caller& caller, std::string_view argument) {
     std::error_code ignored;
-    ServerStatus status{.state = std::string{kServerStateNames[static_cast<std::size_t>(state())]},
-                        .pid = ::getpid(),
-                        .log = std::filesystem::read_symlink("/proc/self/fd/2", ignored),
-                        .last_reload_error = last_reload_error_};
+    ServerStatus status;
+    status.state = kServerStateNames[static_cast<std::size_t>(state())];
+    status.pid = ::getpid();
+    status.log = std::filesystem::read_symlink("/proc/self/fd/2", ignored);
+    status.last_reload_error = last_reload_error_;
     describe_server(server_, status);
     const StatusFormat format = argument == "json" ? StatusFormat::kJson : StatusFormat::kText;
     caller.answer(format_status(status, format));
+  }
+
+  // The argument is "json NAME" or "text NAME".
+  void on_application_status_request(const Caller& caller, std::string_view argument) {
+    const bool as_json = take_until(argument, ' ') == "json";
+    const std::string name{argument};
+    caller.answer(find_application(name).map([&](std::uint32_t /*index*/) {
+      return format_application_status(describe_application(server_, name),
+                                       as_json ? StatusFormat::kJson : StatusFormat::kText);
+    }));
   }
 
   // Answers with the most seconds that the stop can take.

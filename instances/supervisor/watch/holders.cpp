@@ -63,7 +63,6 @@ std::vector<SocketHolder> tally_holders(std::span<const SocketHolder> holders) {
     }
   }
   std::ranges::stable_sort(tally, std::greater{}, &SocketHolder::count);
-  tally.resize(std::min(tally.size(), ConnectionReport::kHoldersMax));
   return tally;
 }
 

@@ -1,13 +1,22 @@
 // Finds which process holds a socket, by looking through descriptors in /proc.
 #pragma once
 
+#include <sys/types.h>
+
 #include <span>
+#include <string_view>
 #include <vector>
 
-#include "instances/supervisor/watch/connection_report.h"
 #include "instances/supervisor/watch/socket_table.h"
 
 namespace velocity {
+
+struct SocketHolder {
+  pid_t pid = 0;  // 0 when it cannot be told.
+  // "instance", "zygote", "worker", "listener" for a socket not yet accepted, or "unknown".
+  std::string_view role;
+  std::uint32_t count = 0;
+};
 
 struct ServerProcess {
   pid_t pid = 0;
@@ -19,7 +28,7 @@ struct ServerProcess {
 std::vector<SocketHolder> find_holders(std::span<const ListedSocket> sockets,
                                        std::span<const ServerProcess> processes);
 
-// One for each holder, as ConnectionReport wants them.
+// One for each holder. Those with most come first.
 std::vector<SocketHolder> tally_holders(std::span<const SocketHolder> holders);
 
 }  // namespace velocity

@@ -52,7 +52,6 @@ void Watcher::tick() {
   tick_.set_in(kTickInterval);
   const View view = view_();
   for (const Scoreboard* scoreboard : view.scoreboards) {
-    scoreboard->observations().generation.set(view.generation);
     scoreboard->observations().by_probe.set(has_probe() ? 1 : 0);
   }
   if (use_ == ProbeUse::kOff) return;
@@ -75,14 +74,18 @@ std::optional<CloseWaitFigures> Watcher::close_wait() {
   return figures;
 }
 
-ConnectionReport Watcher::connections() {
-  ConnectionReport report{.source = source()};
+control::Connections Watcher::connections() {
+  control::Connections report{.source = control::Text<8>{source()}};
   for (const Scoreboard* scoreboard : view_().scoreboards) {
     for (unsigned i = 0; i < scoreboard->instances(); ++i)
       report.open += scoreboard->gauges(i).connections.get();
   }
-  if (const auto figures = close_wait()) report.close_wait = figures->count;
-  report.holders = sockets_.holders();
+  if (const auto figures = close_wait())
+    report.close_wait = static_cast<std::int64_t>(figures->count);
+  const std::vector<SocketHolder> holders = sockets_.holders();
+  for (std::size_t i = 0; i < std::min(holders.size(), report.holders.size()); ++i) {
+    report.holders[i] = {holders[i].pid, holders[i].count, control::Text<16>{holders[i].role}};
+  }
   return report;
 }
 
@@ -129,7 +132,7 @@ std::vector<MemoryWatch::Subject> Watcher::subjects() const {
   return subjects;
 }
 
-// Instances come first, as the likely holders. They are forks, and so bear this process's name.
+// Instances come first, as the likely holders. They bear this process's name.
 std::vector<ServerProcess> Watcher::processes() const {
   const auto name_of = [](pid_t pid) {
     return read_file(fmt::format("/proc/{}/comm", pid)).value_or("");

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/protocol/control.h"
 #include "instances/shared/scoreboard/scoreboard.h"
 #include "instances/supervisor/watch/memory_watch.h"
 #include "instances/supervisor/watch/socket_watch.h"
@@ -15,9 +16,8 @@ class Watcher {
  public:
   // The server as it is now.
   struct View {
-    std::vector<const Scoreboard*> scoreboards;  // Of each release that has clients.
+    std::vector<const Scoreboard*> scoreboards;  // Of each edge that has clients.
     std::vector<pid_t> children;                 // Instances and zygotes.
-    std::uint64_t generation = 0;
   };
 
   struct MemoryTotals {
@@ -34,11 +34,11 @@ class Watcher {
   [[nodiscard]] std::string_view source() const { return probe_ ? "ebpf" : "proc"; }
   [[nodiscard]] const MemoryTotals& memory() const { return totals_; }
 
-  // After a release has come or gone.
+  // After an edge has come or gone.
   void refresh(std::vector<TcpEndpoint> listeners);
   // These two look now.
   std::optional<CloseWaitFigures> close_wait();
-  ConnectionReport connections();
+  control::Connections connections();
 
  private:
   void tick();

@@ -102,7 +102,7 @@ class PanelPage:
     def log_in(self, token: str) -> None:
         self.wait_for("#login", "Log in")
         self.press(token, Keys.ENTER)
-        self.wait_for("#server-facts", "Root")
+        self.wait_for("#server-facts", "Version")
 
     def open_tab(self, name: str) -> None:
         self.find(f"#{name}-tab").click()

@@ -4,11 +4,14 @@ import contextlib
 import os
 import signal
 
+import pytest
+
 from tests.e2e.admin.panel_page import TOKEN, gate_in
 from tests.harness import wait_until
 
 
-def test_one_that_dies_while_another_drains(serve, site):
+@pytest.mark.parametrize("change", [{}, {"keepAlive.max": 500}], ids=["deploy", "edge"])
+def test_one_that_dies_while_another_drains(serve, site, change):
     server = serve("--instances=2", token=TOKEN)
     server.expected_errors += ["instance"]
 
@@ -28,7 +31,7 @@ def test_one_that_dies_while_another_drains(serve, site):
 
         wait_until(hold_another, "a request in each instance")
         victim = server.instances[0]
-        assert server.reload() is None
+        assert server.reload(change) is None
         assert busy_instances("draining") == {0, 1}
         os.kill(victim, signal.SIGKILL)
         wait_until(lambda: len(busy_instances("draining")) == 1, "its workers to go")

@@ -49,6 +49,7 @@ def test_php_that_is_down(page, server, site):
     script = site.php("../warmup.php", f"if (file_exists('{broken}')) exit(1);")
     server.replace({"warmup": script})
     server.expected_errors += [*DEATHS, "zygote", "generation", "cannot start a worker"]
+    server.expected_errors.append("requests get 503 until PHP starts")
     broken.touch()
     workers = server.workers
     os.kill(server.zygote, signal.SIGKILL)

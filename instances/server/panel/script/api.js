@@ -3,12 +3,13 @@
 /**
  * @typedef {{boundsMs: number[], counts: number[], sumMs: number}} Histogram
  * @typedef {{time: number, pid: number, instance: number, requests: number, reason: string,
- *   detail: string}} Replacement
+ *   application: string, detail: string}} Replacement
  * @typedef {{time: number, code: number, signal: number}} Exit
  * @typedef {{name: string, state: string, running: number, count: number, restarts: number,
- *   failures: number, lastExit: Exit | null}} Job
+ *   failures: number, lastExit: Exit | null, application: string}} Job
  * @typedef {{name: string, state: string, running: number, runs: number, failures: number,
- *   timeouts: number, skipped: number, lastExit: Exit | null, nextRun: number | null}} Task
+ *   timeouts: number, skipped: number, lastExit: Exit | null, nextRun: number | null,
+ *   application: string}} Task
  * @typedef {{version: string, mode: string, root: string, generation: number,
  *   uptimeSeconds: number, instances: number, poolSize: number,
  *   state: string, stateAgeMs: number, lastReloadError: string | null, phpError: string | null,
@@ -17,16 +18,26 @@
  *   connections: number, closeWait: number, source: string, requests: number,
  *   responses: Record<string, number>, latency: Histogram, queueWait: Histogram,
  *   memory: {pssKb: number, privateKb: number, pageTablesKb: number, serverPssKb: number},
+ *   applications: {total: number, awake: number, failing: number},
  *   replacements: Replacement[], jobs: Job[], tasks: Task[]}} Overview
  * @typedef {{index: number | null, instance: number, pid: number, busy: boolean, state: string,
  *   uri: string, elapsedMs: number, requests: number, pssKb: number | null,
- *   privateKb: number | null}} PoolWorker
+ *   privateKb: number | null, application: string}} PoolWorker
+ * @typedef {{name: string, state: string, root: string | null, user: string | null,
+ *   phpVersion: string | null, lastError: string | null, poolSize: number, pending: number,
+ *   workers: {busy: number}, requests: number, latencySumMs: number,
+ *   responses: Record<string, number>, memory: {pssKb: number}}} Application
  * @typedef {{source: string, open: number, closeWait: number,
  *   closeWaitHolders: {pid: number, role: string, count: number}[]}} Connections
  */
 
 const PATIENCE_MS = 7000; // An instance gives up on the supervisor after 5 s, and says so.
 export const SILENCE_MS = 4000; // The supervisor reports once a second.
+
+/** @param {Overview} overview */
+export function hasSeveralApplications(overview) {
+  return overview.applications.total > 1;
+}
 
 /** The server has answered, and said no. */
 export class Refusal extends Error {

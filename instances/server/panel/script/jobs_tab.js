@@ -1,4 +1,5 @@
 // The jobs that the server keeps running, and its scheduled tasks.
+import { hasSeveralApplications } from "./api.js";
 import { byId, element, showRows } from "./dom.js";
 import { formatCount, formatTime } from "./format.js";
 
@@ -18,14 +19,17 @@ function stateBadge(state) {
 export const jobsTab = {
   id: "jobs",
   title: "Jobs",
-  show({ jobs, tasks }) {
-    const jobRows = jobs.map(({ name, state, running, count, restarts, failures, lastExit }) =>
-      [name, stateBadge(state), `${running} of ${count}`, ...[restarts, failures].map(formatCount),
-        formatExit(lastExit)]);
+  show(overview) {
+    const { jobs, tasks } = overview;
+    const namesOf = (/** @type {{application: string, name: string}} */ { application, name }) =>
+      (hasSeveralApplications(overview) ? [application, name] : [name]);
+    const jobRows = jobs.map((job) =>
+      [...namesOf(job), stateBadge(job.state), `${job.running} of ${job.count}`,
+        ...[job.restarts, job.failures].map(formatCount), formatExit(job.lastExit)]);
     showRows(byId("job-rows"), jobRows, "No jobs. Q.jobs names scripts to keep running.");
 
     const taskRows = tasks.map((task) =>
-      [task.name, stateBadge(task.state),
+      [...namesOf(task), stateBadge(task.state),
         task.nextRun ? formatTime(task.nextRun) : "none",
         ...[task.runs, task.failures, task.timeouts, task.skipped].map(formatCount),
         formatExit(task.lastExit)]);

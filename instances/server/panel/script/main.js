@@ -1,5 +1,6 @@
 // The round of questions that keeps the open tab fresh, and the login form that interrupts it.
-import { describeFailure, get, needsLogin, Refusal } from "./api.js";
+import { describeFailure, get, hasSeveralApplications, needsLogin, Refusal } from "./api.js";
+import { applicationsTab } from "./applications_tab.js";
 import { connectionsTab } from "./connections_tab.js";
 import { byId, inputById, setText } from "./dom.js";
 import { formatTime } from "./format.js";
@@ -11,7 +12,7 @@ import { beginLogin, endLogin, isLoggingOut } from "./session.js";
 import { showStatus, statusOf } from "./status.js";
 import { Tabs } from "./tabs.js";
 import { setUpTheme } from "./theme.js";
-import { workersTab } from "./workers_tab.js";
+import { WorkersTab } from "./workers_tab.js";
 
 /** @typedef {import("./tabs.js").Tab} Tab */
 
@@ -19,14 +20,21 @@ const ROUND_MS = 1000;
 const FRESH_MS = 3000;
 
 const past = new SampleHistory();
-const tabs = new Tabs(
-  [overviewTab(past), workersTab(), connectionsTab, replacementsTab, jobsTab], refresh);
+const workersTab = new WorkersTab();
+const tabs = new Tabs([overviewTab(past), applicationsTab(showWorkersOf), workersTab,
+  connectionsTab, replacementsTab, jobsTab], refresh);
 /** @type {Map<Tab, number>} When each tab got the figures that it holds. */
 const filledAt = new Map();
 let round = 0;
 let roundTimer = 0;
 let outage = ""; // Why the last round failed.
 let whyLocked = ""; // What a 401 would mean now.
+
+/** @param {string} application */
+function showWorkersOf(application) {
+  workersTab.choose(application);
+  tabs.choose(tabs.tabs.indexOf(workersTab));
+}
 
 /** @param {boolean} isLocked */
 function showLoginForm(isLocked) {
@@ -106,6 +114,8 @@ async function askServer(tab, isCurrent) {
   const answer = tab.route ? await get(tab.route).catch(keepRefusal) : null;
   if (!isCurrent()) return;
   showLoginForm(false);
+  tabs.offer(reading.overview);
+  byId("sections").classList.toggle("several", hasSeveralApplications(reading.overview));
   const statuses = statusOf(reading.overview);
   if (answer instanceof Refusal) {
     const text = `${tab.title} cannot be shown: ${answer.message}.${markStale(tab)}`;

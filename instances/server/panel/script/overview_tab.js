@@ -1,4 +1,5 @@
 // Whether the pool keeps up, and what it costs.
+import { hasSeveralApplications } from "./api.js";
 import { Chart } from "./chart.js";
 import { byId, showFacts } from "./dom.js";
 import { formatCount, formatKb, formatMs, formatSpan } from "./format.js";
@@ -42,7 +43,9 @@ const CHARTS = [
 ];
 
 /** @param {import("./api.js").Overview} overview */
-function showPool({ workers, poolSize, instances, mode, memory }) {
+function showPool(overview) {
+  const { workers, poolSize, instances, mode, memory } = overview;
+  const pools = instances > 1 ? ` in ${instances} pools` : "";
   const total = Object.values(workers).reduce((sum, count) => sum + count);
   for (const [state, count] of Object.entries(workers)) {
     const part = byId("pool-bar").getElementsByClassName(state)[0];
@@ -53,8 +56,9 @@ function showPool({ workers, poolSize, instances, mode, memory }) {
     "Idle": formatCount(workers.idle),
     "Starting": formatCount(workers.starting),
     ...(workers.draining > 0 ? { "Draining": formatCount(workers.draining) } : {}),
-    "Size": formatCount(poolSize * instances) + (instances > 1 ? ` in ${instances} pools` : ""),
-    "Mode": mode,
+    ...(hasSeveralApplications(overview)
+      ? { "Size": formatCount(poolSize * instances) }
+      : { "Size": formatCount(poolSize * instances) + pools, "Mode": mode }),
     "PSS a worker": formatKb(total > 0 ? memory.pssKb / total : null),
     "Page tables": formatKb(memory.pageTablesKb),
     "Server's PSS": formatKb(memory.serverPssKb),
@@ -63,14 +67,16 @@ function showPool({ workers, poolSize, instances, mode, memory }) {
 
 /** @param {import("./api.js").Overview} overview */
 function showServer(overview) {
+  const { awake, total } = overview.applications;
   showFacts(byId("server-facts"), {
     "Requests": formatCount(overview.requests),
     "Connections": formatCount(overview.connections),
     "CLOSE-WAIT": formatCount(overview.closeWait),
     "Up for": formatSpan(overview.uptimeSeconds),
     "Version": overview.version,
-    "Generation": String(overview.generation),
-    "Root": overview.root,
+    ...(hasSeveralApplications(overview)
+      ? { "Applications": `${formatCount(awake)} awake of ${formatCount(total)}` }
+      : { "Generation": String(overview.generation), "Root": overview.root }),
   });
 }
 

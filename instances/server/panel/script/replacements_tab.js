@@ -1,4 +1,5 @@
 // The workers that were replaced, and why.
+import { hasSeveralApplications } from "./api.js";
 import { byId, setText, showRows } from "./dom.js";
 import { formatCount, formatTime } from "./format.js";
 
@@ -20,8 +21,9 @@ export const replacementsTab = {
   title: "Replacements",
   show(overview) {
     setText(byId("replacement-count"), describeOmissions(overview));
-    const rows = overview.replacements.map(({ time, pid, instance, requests, reason, detail }) =>
-      [formatTime(time), String(pid), String(instance), formatCount(requests), reason, detail]);
+    const rows = overview.replacements.map((one) =>
+      [formatTime(one.time), String(one.pid), String(one.instance), formatCount(one.requests),
+        one.reason, ...(hasSeveralApplications(overview) ? [one.application] : []), one.detail]);
     showRows(byId("replacement-rows"), rows, "No worker has been replaced.");
   },
 };

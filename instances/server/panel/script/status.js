@@ -1,7 +1,7 @@
 // How the server is: one word in the header, and a sentence above the figures for each trouble.
-import { SILENCE_MS } from "./api.js";
+import { hasSeveralApplications, SILENCE_MS } from "./api.js";
 import { byId, element, setChildren, setText } from "./dom.js";
-import { formatSpan } from "./format.js";
+import { formatCount, formatSpan } from "./format.js";
 
 /** @typedef {{label: string, tone: string, text?: string}} Status */
 
@@ -12,12 +12,14 @@ import { formatSpan } from "./format.js";
  */
 export function statusOf(overview) {
   const { state, stateAgeMs, lastReloadError, phpError, instances } = overview;
+  const several = hasSeveralApplications(overview);
   const emptyPools = overview.instancesWithoutWorkers;
   /** @type {Status[]} */
   const found = [];
   const add = (/** @type {string[]} */ ...[label, tone, text]) => found.push({ label, tone, text });
-  const failing = (/** @type {{name: string, state: string}[]} */ rows) =>
-    rows.filter((row) => row.state === "failing").map((row) => row.name).join(", ");
+  /** @param {{application: string, name: string, state: string}[]} rows */
+  const failing = (rows) => rows.filter((row) => row.state === "failing")
+    .map((row) => (several ? `${row.name} of ${row.application}` : row.name)).join(", ");
 
   if (stateAgeMs >= SILENCE_MS) {
     add("Supervisor stuck", "bad", `The supervisor has been silent for ${
@@ -25,15 +27,20 @@ export function statusOf(overview) {
   }
   if (state === "stopping") {
     add("Stopping", "warn", "The server is stopping, and its health check fails already.");
-  } else if (emptyPools > 0) {
+  } else if (several && overview.applications.failing > 0) {
+    add("Application failing", "bad", `Applications that cannot start, and answer 503: ${
+      formatCount(overview.applications.failing)}. The Applications tab says why.`);
+  } else if (!several && emptyPools > 0) {
     const where = instances > 1 ? ` in ${emptyPools} of ${instances} instances` : "";
     add("PHP is down", "bad", `No PHP worker is ready${where}, so scripts wait or fail.`);
   }
   if (state === "reloading") add("Reloading", "warn");
-  if (phpError) add("PHP cannot start", "bad", `A new generation cannot start: ${phpError}`);
+  if (phpError && !several) {
+    add("PHP cannot start", "bad", `A new generation cannot start: ${phpError}`);
+  }
   if (lastReloadError) {
-    add("Reload failed", "bad",
-      `The last reload failed, and the old server goes on: ${lastReloadError}`);
+    const rest = several ? "what it did not replace goes on" : "the old server goes on";
+    add("Reload failed", "bad", `The last reload failed, and ${rest}: ${lastReloadError}`);
   }
   const [jobs, tasks] = [failing(overview.jobs), failing(overview.tasks)];
   if (jobs) add("Job failing", "warn", `Jobs that failed in the last minute: ${jobs}.`);

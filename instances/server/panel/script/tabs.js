@@ -6,6 +6,7 @@ import { byId, element } from "./dom.js";
  * @property {string} id That of its section in page.html.
  * @property {string} title
  * @property {string} [route] Under /Q/api/; asked only while the tab is open.
+ * @property {(overview: import("./api.js").Overview) => boolean} [isOffered] Otherwise always.
  * @property {(overview: import("./api.js").Overview, answer: any) => void} show
  */
 
@@ -20,6 +21,7 @@ export class Tabs {
     this.buttons = tabs.map((tab, place) => {
       const id = `${tab.id}-tab`;
       const button = element("button", { id, role: "tab", "aria-controls": tab.id }, tab.title);
+      button.hidden = Boolean(tab.isOffered);
       button.addEventListener("click", () => this.choose(place));
       button.addEventListener("keydown", (event) => this.onKey(event, place));
       byId(tab.id).setAttribute("role", "tabpanel");
@@ -48,12 +50,20 @@ export class Tabs {
    * @param {number} place
    */
   onKey(event, place) {
-    const count = this.tabs.length;
+    const offered = this.buttons.filter((button) => !button.hidden);
+    const [own, count] = [offered.indexOf(this.buttons[place]), offered.length];
     /** @type {Record<string, number>} */
-    const targets = { ArrowLeft: place - 1, ArrowRight: place + 1, Home: 0, End: count - 1 };
+    const targets = { ArrowLeft: own - 1, ArrowRight: own + 1, Home: 0, End: count - 1 };
     if (!(event.key in targets) || event.altKey) return;
     event.preventDefault();
-    this.choose((targets[event.key] + count) % count);
+    this.choose(this.buttons.indexOf(offered[(targets[event.key] + count) % count]));
+  }
+
+  /** @param {import("./api.js").Overview} overview */
+  offer(overview) {
+    this.tabs.forEach((tab, place) => {
+      if (tab.isOffered) this.buttons[place].hidden = tab !== this.open && !tab.isOffered(overview);
+    });
   }
 
   draw() {

@@ -4,22 +4,24 @@
 
 const SPARE_ROWS = 6;
 
-/** @template {{pid: number}} Item */
+/** @template Item */
 export class VirtualRows {
   /**
    * @param {HTMLElement} scroller
    * @param {HTMLElement} body
+   * @param {(item: Item) => string | number} keyOf
    * @param {(item: Item) => HTMLElement} makeRow
    * @param {(row: HTMLElement, item: Item) => void} fillRow
    */
-  constructor(scroller, body, makeRow, fillRow) {
+  constructor(scroller, body, keyOf, makeRow, fillRow) {
     this.scroller = scroller;
     this.body = body;
+    this.keyOf = keyOf;
     this.makeRow = makeRow;
     this.fillRow = fillRow;
     /** @type {Item[]} */
     this.items = [];
-    /** @type {Map<number, HTMLElement>} */
+    /** @type {Map<string | number, HTMLElement>} */
     this.rows = new Map();
 
     scroller.addEventListener("scroll", () => this.draw());
@@ -46,13 +48,13 @@ export class VirtualRows {
 
   /** @param {number} place Of a row that is drawn. */
   rowAt(place) {
-    return /** @type {HTMLElement} */ (this.rows.get(this.items[place].pid));
+    return /** @type {HTMLElement} */ (this.rows.get(this.keyOf(this.items[place])));
   }
 
   /** -1 if the focus is elsewhere. */
   focusedPlace() {
     const found = [...this.rows].find(([, row]) => row.contains(document.activeElement));
-    return found ? this.items.findIndex((item) => item.pid === found[0]) : -1;
+    return found ? this.items.findIndex((item) => this.keyOf(item) === found[0]) : -1;
   }
 
   /** @param {KeyboardEvent} event */
@@ -88,9 +90,10 @@ export class VirtualRows {
     this.rows = new Map();
     for (const place of [...places].sort((a, b) => a - b)) {
       const item = this.items[place];
-      const row = old.get(item.pid) || this.makeRow(item);
-      old.delete(item.pid);
-      this.rows.set(item.pid, row);
+      const key = this.keyOf(item);
+      const row = old.get(key) || this.makeRow(item);
+      old.delete(key);
+      this.rows.set(key, row);
       row.style.top = `${place * rowPx}px`;
       row.setAttribute("aria-rowindex", String(place + 2));
       const isTabStop = place === (current < 0 ? first : current);

@@ -1,27 +1,29 @@
-// Every worker, with filter and sort, and the controls of the pool.
-import { byId, element, inputById, setText } from "./dom.js";
+// Every worker, with filter and sort, and the controls of the pools.
+import { get, hasSeveralApplications } from "./api.js";
+import { byId, element, inputById, setChildren } from "./dom.js";
 import { formatCount, formatKb, formatMs } from "./format.js";
 import { isConfirmed, order } from "./notice.js";
-import { VirtualRows } from "./virtual_rows.js";
+import { SortedTable } from "./sorted_table.js";
 
 /**
  * @typedef {import("./api.js").PoolWorker} PoolWorker
- * @typedef {object} Column
- * @property {string} title
- * @property {string} classes "wide" and "medium" ones are left out on smaller screens.
- * @property {(worker: PoolWorker) => string | number | null} value
- * @property {(value: any) => string} [format] For an amount, which sorts largest first.
+ * @typedef {import("./api.js").Overview} Overview
  */
 
 // A resize that starts or ends more workers than this may be a slip of the finger.
 const UNCONFIRMED_CHANGE_MAX = 50;
 
-/** @type {Column[]} */
-const COLUMNS = [
+/** @type {import("./sorted_table.js").Column<PoolWorker>[]} */
+const WORKER_COLUMNS = [
   { title: "Index", classes: "wide", value: (worker) => worker.index },
   { title: "Instance", classes: "wide", value: (worker) => worker.instance },
   { title: "Pid", classes: "", value: (worker) => worker.pid },
   { title: "State", classes: "", value: (worker) => worker.state },
+  {
+    title: "Application",
+    classes: "text wide several-only",
+    value: (worker) => worker.application,
+  },
   { title: "URL", classes: "url", value: (worker) => worker.uri },
   {
     title: "Elapsed",
@@ -58,139 +60,130 @@ async function recycleOne(click, pid) {
   if (!isDone) button.removeAttribute("aria-disabled");
 }
 
-/** @param {PoolWorker} worker */
-function makeWorkerRow({ pid }) {
-  const label = `Recycle worker ${pid}`;
-  const button = element("button", { class: "quiet", "aria-label": label }, "Recycle");
-  button.addEventListener("click", (click) => recycleOne(click, pid));
-  return element("div", { role: "row" },
-    ...COLUMNS.map((column) => element("div", { role: "cell", class: column.classes })),
-    element("div", { role: "cell", class: "action" }, button));
-}
-
-/**
- * @param {HTMLElement} row
- * @param {PoolWorker} worker
- */
-function fillWorkerRow(row, worker) {
-  COLUMNS.forEach(({ title, value, classes, format = String }, place) => {
-    const cell = row.children[place];
-    const figure = value(worker);
-    const text = figure === null && format === String ? "" : format(figure);
-    setText(cell, text);
-    if (title === "State") cell.className = `state ${text}`;
-    if (classes === "url") cell.setAttribute("title", text);
+function makeWorkerTable() {
+  return new SortedTable({
+    noun: "worker",
+    filterId: "filter",
+    columns: WORKER_COLUMNS,
+    keyOf: (worker) => worker.pid,
+    wordsOf: (worker) => `${worker.pid} ${worker.state} ${worker.uri}`,
+    makeButton({ pid }) {
+      const label = `Recycle worker ${pid}`;
+      const button = element("button", { class: "quiet", "aria-label": label }, "Recycle");
+      button.addEventListener("click", (click) => recycleOne(click, pid));
+      return button;
+    },
+    markRow(row, { state }) {
+      if (state !== "recycling" && state !== "draining") return;
+      row.getElementsByTagName("button")[0].setAttribute("aria-disabled", "true");
+    },
   });
-  if (worker.state === "recycling" || worker.state === "draining") {
-    row.getElementsByTagName("button")[0].setAttribute("aria-disabled", "true");
-  }
-}
-
-class WorkerTable {
-  constructor() {
-    /** @type {PoolWorker[]} */
-    this.workers = [];
-    this.sorted = COLUMNS[0];
-    this.descends = false;
-    this.rows =
-      new VirtualRows(byId("worker-table"), byId("worker-rows"), makeWorkerRow, fillWorkerRow);
-    this.heads = COLUMNS.map((column) => {
-      const button = element("button", { class: "quiet" }, column.title);
-      button.addEventListener("click", () => this.sortBy(column));
-      return element("div", { role: "columnheader", class: column.classes }, button);
-    });
-    byId("worker-head").append(...this.heads,
-      element("div", { role: "columnheader", "aria-label": "Action" }));
-    byId("filter").addEventListener("input", () => this.drawFromTop());
-  }
-
-  /** @param {Column} column */
-  sortBy(column) {
-    this.descends = column === this.sorted ? !this.descends : Boolean(column.format);
-    this.sorted = column;
-    this.drawFromTop();
-  }
-
-  drawFromTop() {
-    byId("worker-table").scrollTop = 0;
-    this.draw();
-  }
-
-  /**
-   * What is blank comes last in both directions.
-   * @param {PoolWorker} one
-   * @param {PoolWorker} other
-   */
-  compare(one, other) {
-    const [a, b] = [this.sorted.value(one), this.sorted.value(other)];
-    if (a === b) return one.pid - other.pid;
-    if (a === null || a === "") return 1;
-    if (b === null || b === "") return -1;
-    return (a < b) === this.descends ? 1 : -1;
-  }
-
-  draw() {
-    const words = inputById("filter").value.toLowerCase().split(" ").filter(Boolean);
-    const shown = this.workers.filter((worker) => words.every((word) =>
-      `${worker.pid} ${worker.state} ${worker.uri}`.toLowerCase().includes(word)));
-    this.rows.show(shown.sort((one, other) => this.compare(one, other)));
-
-    const total = this.workers.length;
-    const all = `${formatCount(total)} worker${total === 1 ? "" : "s"}`;
-    setText(byId("worker-count"), words.length ? `${formatCount(shown.length)} of ${all}` : all);
-    this.heads.forEach((head, place) => {
-      if (COLUMNS[place] !== this.sorted) head.removeAttribute("aria-sort");
-      else head.setAttribute("aria-sort", this.descends ? "descending" : "ascending");
-    });
-  }
 }
 
 /**
  * @param {number} workers For each instance.
- * @param {import("./api.js").Overview} overview
+ * @param {number} poolSize The same, as it is now.
+ * @param {Overview} overview
  */
-async function resize(workers, { poolSize, instances, memory, workers: { busy, idle } }) {
+async function isResizeMeant(workers, poolSize, { instances, memory, workers: { busy, idle } }) {
   const [now, wanted] = [poolSize * instances, workers * instances];
-  if (Math.abs(wanted - now) > UNCONFIRMED_CHANGE_MAX) {
-    const eachKb = (memory.privateKb + memory.pageTablesKb) / (busy + idle);
-    const cost = wanted > now && eachKb > 0 && Number.isFinite(eachKb)
-      ? ` At today's sizes, the new ones would take about ${formatKb(eachKb * (wanted - now))}.`
-      : "";
-    const question = `Resize to ${formatCount(wanted)} workers in all?`;
-    const consequence = `The size is ${formatCount(now)} now.${cost}`;
-    if (!await isConfirmed(question, consequence, "Resize")) return;
+  if (Math.abs(wanted - now) <= UNCONFIRMED_CHANGE_MAX) return true;
+  const eachKb = (memory.privateKb + memory.pageTablesKb) / (busy + idle);
+  const cost = wanted > now && eachKb > 0 && Number.isFinite(eachKb)
+    ? ` At today's sizes, the new ones would take about ${formatKb(eachKb * (wanted - now))}.`
+    : "";
+  const question = `Resize to ${formatCount(wanted)} workers in all?`;
+  return isConfirmed(question, `The size is ${formatCount(now)} now.${cost}`, "Resize");
+}
+
+export class WorkersTab {
+  constructor() {
+    this.id = "workers";
+    this.title = "Workers";
+    this.route = "workers";
+    this.table = makeWorkerTable();
+    /** @type {PoolWorker[]} */
+    this.workers = [];
+    /** @type {Overview | null} */
+    this.overview = null;
+    this.application = ""; // The one that is shown and steered; empty for all.
+    /** @type {number | null} Null until it is known. */
+    this.poolSize = null;
+
+    const choice = inputById("application-choice");
+    choice.addEventListener("change", () => this.choose(choice.value));
+    byId("recycle-all").addEventListener("click", () => this.recycleAll());
+    byId("resize").addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.resize(inputById("pool-size").valueAsNumber);
+    });
   }
-  order("workers/resize", { workers }, `Resizing to ${workers}, until the next reload`);
-}
 
-async function recycleAll() {
-  const consequence = "Each finishes its request, and a fresh one takes its place.";
-  if (!await isConfirmed("Recycle all workers?", consequence, "Recycle all")) return;
-  order("workers/recycle", {}, "Recycling all workers");
-}
+  /**
+   * @param {Overview} overview
+   * @param {Record<string, PoolWorker[]>} answer
+   */
+  show(overview, { workers, draining }) {
+    this.overview = overview;
+    this.workers = [...workers, ...draining];
+    if (hasSeveralApplications(overview)) {
+      this.askPoolSize();
+    } else {
+      this.application = "";
+      this.showPoolSize(overview.poolSize);
+    }
+    this.draw();
+  }
 
-/** @returns {import("./tabs.js").Tab} */
-export function workersTab() {
-  const table = new WorkerTable();
-  /** @type {import("./api.js").Overview | null} */
-  let known = null;
-  byId("recycle-all").addEventListener("click", recycleAll);
-  byId("resize").addEventListener("submit", (event) => {
-    event.preventDefault();
-    if (known) resize(inputById("pool-size").valueAsNumber, known);
-  });
-  return {
-    id: "workers",
-    title: "Workers",
-    route: "workers",
-    show(overview, /** @type {Record<string, PoolWorker[]>} */ { workers, draining }) {
-      // Only on a change, or it would undo what is being typed.
-      if (!known || known.poolSize !== overview.poolSize) {
-        inputById("pool-size").valueAsNumber = overview.poolSize;
-      }
-      known = overview;
-      table.workers = [...workers, ...draining];
-      table.draw();
-    },
-  };
+  /** @param {string} application */
+  choose(application) {
+    this.application = application;
+    this.showPoolSize(null);
+    this.askPoolSize();
+    this.draw();
+  }
+
+  async askPoolSize() {
+    const { application } = this;
+    if (!application) return this.showPoolSize(null);
+    const route = `applications?app=${encodeURIComponent(application)}`;
+    const answer = await get(route).catch(() => null); // The round tells of any trouble.
+    if (answer && application === this.application) {
+      this.showPoolSize(answer.applications[0].poolSize);
+    }
+  }
+
+  /** @param {number | null} size */
+  showPoolSize(size) {
+    byId("resize").hidden = size === null;
+    // Only on a change, or it would undo what is being typed.
+    if (size !== null && size !== this.poolSize) inputById("pool-size").valueAsNumber = size;
+    this.poolSize = size;
+  }
+
+  draw() {
+    const { application, workers } = this;
+    const names = new Set([application, ...workers.map((worker) => worker.application), ""]);
+    const choice = inputById("application-choice");
+    setChildren(choice, [...names].sort().map((value) =>
+      element("option", { value }, value || "All applications")));
+    if (choice.value !== application) choice.value = application;
+    this.table.show(workers.filter((worker) => !application || worker.application === application));
+  }
+
+  /** @param {number} workers For each instance. */
+  async resize(workers) {
+    const { application, poolSize, overview } = this;
+    if (!overview || poolSize === null || !await isResizeMeant(workers, poolSize, overview)) return;
+    order("workers/resize", application ? { workers, application } : { workers },
+      `Resizing ${application && `${application} `}to ${workers}, until the next reload`);
+  }
+
+  async recycleAll() {
+    const { application } = this;
+    const all = application ? `all workers of ${application}` : "all workers";
+    const consequence = "Each finishes its request, and a fresh one takes its place.";
+    if (!await isConfirmed(`Recycle ${all}?`, consequence, "Recycle all")) return;
+    order("workers/recycle", application ? { application } : {}, `Recycling ${all}`);
+  }
 }

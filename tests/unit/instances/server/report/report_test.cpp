@@ -62,6 +62,28 @@ TEST(Reports, RequestsAddUpOverInstancesAndReloads) {
   EXPECT_EQ(overview["latency"]["counts"].back(), 1);
 }
 
+TEST(Reports, AnApplicationKeepsItsCountsUnderItsName) {
+  const auto serve = [](Scoreboard& board, unsigned instance, std::uint16_t application) {
+    board.open_section(instance).count_request(
+        {.began_at = Time{1h}, .application = application, .status = 404}, Time{1h} + 1ms);
+  };
+  std::optional<Scoreboard> old = Scoreboard::create(2, nullptr, {"a", "b"}).value();
+  serve(*old, 0, 1);
+  serve(*old, 0, 1);
+  serve(*old, 1, 1);
+  serve(*old, 1, kNoApplication);
+  Scoreboard board = Scoreboard::create(1, &*old, {"b", "c", "a"}).value();
+  serve(board, 0, 0);
+
+  for (int round = 0; round < 2; ++round) {
+    const std::vector<ApplicationFigures> figures = board.application_figures();
+    EXPECT_EQ(figures[0].responses[3], 4);
+    EXPECT_EQ(Duration{figures[0].latency_sum_ns}, 4ms);
+    EXPECT_EQ(figures[1].requests() + figures[2].requests(), 0);
+    old.reset();
+  }
+}
+
 TEST(Reports, NoBucketIsWiderThanATenth) {
   EXPECT_GE(Histogram::kBounds.back(), 1h);
   for (std::size_t i = 1; i < Histogram::kBounds.size(); ++i) {
