@@ -1,5 +1,7 @@
 #include "instances/supervisor/lifecycle/plan.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "core/base/log.h"
@@ -33,6 +35,29 @@ Result<EdgeConfig> plan_instances(const Settings& settings, InstanceLayout layou
   for (const ApplicationSettings& application : settings.applications)
     config.applications.push_back(edge_part_of(application));
   return config;
+}
+
+// Directories that suit instances which run as PHP's user may be closed to those that do not.
+void check_instance_directories(EdgeConfig& config) {
+  const Identity& user = config.identity;
+  std::string& spool = config.settings.spool_dir;
+  if (const std::string usual = SpoolSettings{}.spool_dir;
+      spool != usual && !is_permitted(user, spool, W_OK | X_OK)) {
+    log::warning("spooling in {}, since instances run as {}, who cannot write to {}", usual,
+                 user.user, spool);
+    spool = usual;
+  }
+
+  std::set<std::string_view> markers;
+  for (const EdgeApplication& application : config.applications) {
+    const std::string& directory = application.cache.cache_dir;
+    if (!directory.empty() && markers.insert(directory).second &&
+        !is_permitted(user, directory, X_OK)) {
+      log::warning(
+          "{}/.generation empties no cache, since instances run as {}, who cannot get there",
+          directory, user.user);
+    }
+  }
 }
 
 // Refuses pools that could never fit.
@@ -115,6 +140,7 @@ Result<Plan> make_plan(Settings settings, const Serving& serving) {
   plan.edge.config.isolates = users.isolates();
   plan.edge.config.identity = users.instance_user(plan.php_users, accounts);
   users.warn_of_shared_groups(settings, plan.php_users);
+  if (users.isolates()) check_instance_directories(plan.edge.config);
   std::set<uid_t> all_users = users.uids();
   all_users.insert(plan.edge.config.identity.uid);
   plan.context.users = std::make_shared<const std::set<uid_t>>(std::move(all_users));

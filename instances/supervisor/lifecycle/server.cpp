@@ -144,6 +144,13 @@ Result<ApplicationPlan> Server::plan(const std::shared_ptr<const ApplicationSett
     return fail(
         "its user is now another, which takes new instances; run velocity reload without --app");
   }
+  if (config.isolates && user->isolated_gid != 0 &&
+      std::ranges::count(config.identity.groups, user->isolated_gid) == 0) {
+    constexpr std::string_view kAdvice =
+        "the instances are not in its group; run velocity reload without --app";
+    if (serving) return fail("{}", kAdvice);
+    log::warning("files that are closed to others get 403, since {}", kAdvice);
+  }
   PlanContext context = context_;
   context.trusts_root_links &= context.is_only;
   Accounts accounts;

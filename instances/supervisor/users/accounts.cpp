@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
+#include <unistd.h>
 
 #include "core/base/text.h"
 #include "core/system/fd.h"
@@ -59,6 +60,11 @@ const Identity& Accounts::identity_of(uid_t uid, gid_t gid) {
 bool can_read(const Identity& user, const std::string& file) {
   const FileAccessAs access{user};
   return access && Fd{::open(file.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
+}
+
+bool is_permitted(const Identity& user, const std::string& path, int mode) {
+  const FileAccessAs access{user};
+  return ::faccessat(AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0 || errno != EACCES;
 }
 
 }  // namespace velocity

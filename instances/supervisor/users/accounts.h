@@ -29,5 +29,7 @@ class Accounts {
 
 // By the kernel's own answer, with groups and ACLs.
 bool can_read(const Identity& user, const std::string& file);
+// The same for `mode` as in access(2). False only if permission is what is lacking.
+bool is_permitted(const Identity& user, const std::string& path, int mode);
 
 }  // namespace velocity

@@ -105,7 +105,7 @@ class Hosting(ExitStack):
         return self
 
     def hosts(self) -> dict[str, object]:
-        return {c.host: {"root": c.root, **c.settings} for c in self.customers}
+        return {c.host: dict(c.settings, root=c.root) for c in self.customers}
 
     def start(
         self, settings: Mapping[str, object] | None = None, **options: Any

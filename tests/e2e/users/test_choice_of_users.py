@@ -1,13 +1,15 @@
 """Whom each of several applications runs as, and whose its writable directories are."""
 
+import json
 import os
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.e2e.users.customers import ADA, BOB, DEPLOYER, EVE, WEB_GROUP, give_tree
-from tests.harness import processes, wait_until
+from tests.harness import BUILD_DIR, processes, wait_until
 from tests.harness.sample_site import needs_root
 
 pytestmark = needs_root
@@ -91,7 +93,7 @@ def test_from_one_user_to_several_and_back(hosting):
     began, gate = ada.project / "began", ada.project / "gate"
     slow = ada.script(
         f"touch('{began}');"
-        f"while (!file_exists('{gate}')) {{ usleep(2000); clearstatcache(); }} return 1;"
+        f"while (!is_file('{gate}')) {{ usleep(2000); clearstatcache(); }} return 1;"
     )
     with ThreadPoolExecutor() as pool:
         answer = pool.submit(ada.fetch, slow)
@@ -176,3 +178,38 @@ def test_a_neighbours_file_in_a_writable_directory_stays_the_neighbours(hosting)
     eve.settings = {"writable": [storage]}
     hosting.start().wait_for_log("not handed .*session: it is another application's")
     assert (owners(moved), owners(storage / "plain")) == ({ADA}, {EVE})
+
+
+def test_a_deploy_of_one_application_respects_the_others(hosting):
+    ada, bob, _ = hosting.customers
+    storage = bob.write("../storage/log", "old").parent
+    pid_file = hosting.directory / "server.pid"
+    server = hosting.start({"pidFile": pid_file, "writable": [storage]})
+    command = [
+        BUILD_DIR / "velocity",
+        "reload",
+        f"--pid={pid_file}",
+        f"--app={ada.host}",
+    ]
+    subprocess.run(command, check=True)
+    assert owners(storage) == {BOB}
+
+    config = server.directory / "velocity.json"
+    settings = json.loads(config.read_text())
+    settings["Q"]["webserver"]["hosts"][ada.host]["group"] = str(WEB_GROUP)
+    config.write_text(json.dumps(settings))
+    server.expected_errors.append("not in its group")
+    assert b"not in its group" in subprocess.run(command, capture_output=True).stderr
+
+
+def test_directories_that_are_closed_to_the_instances(hosting):
+    ada = hosting.ada
+    spool, cache = ada.mkdir(ada.home / "spool"), ada.mkdir(ada.home / "cache")
+    ada.home.chmod(0o700)
+    server = hosting.start(
+        {"spool.dir": spool, "spool.memory": 0, "Q.web.cache.dir": cache}
+    )
+    server.wait_for_log(f"spooling in /var/tmp, .* cannot write to {spool}")
+    server.wait_for_log(f"{cache}/.generation empties no cache")
+    target = ada.script("return strlen(file_get_contents('php://input'));")
+    assert server.post(target, bytes(4 << 20), {"Host": ada.host}).json() == 4 << 20
