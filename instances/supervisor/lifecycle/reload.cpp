@@ -29,6 +29,15 @@ std::vector<std::optional<uid_t>> serving_users(Server& server, const Settings& 
   return users;
 }
 
+// Instances name a request's site to PHP by its number.
+bool same_sites(const ApplicationSettings& one, const ApplicationSettings& other) {
+  const auto same_host = [](const Host& first, const Host& second) {
+    return first.site == second.site && first.names == second.names;
+  };
+  return (one.sites.size() == 1 && other.sites.size() == 1) ||
+         std::ranges::equal(one.hosts, other.hosts, same_host);
+}
+
 // With `plan` in place of its application's.
 Result<Fit> fit_with(const Server& server, const ApplicationPlan& plan) {
   std::vector<const ApplicationPlan*> plans{&plan};
@@ -179,6 +188,7 @@ bool Reload::is_tied_to_edge(const PlannedApplication& planned) const {
   if (old.context.isolates != edge.isolates) return true;
   if ((old.identity().uid == edge.identity.uid) == edge.isolates) return true;
   return application->settings()->root != planned.settings->root ||
+         !same_sites(*application->settings(), *planned.settings) ||
          (planned.plan && !same_user(planned.plan->identity(), old.identity()));
 }
 
