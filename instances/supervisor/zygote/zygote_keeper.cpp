@@ -175,6 +175,7 @@ void ZygoteKeeper::on_start_failed(const std::string& why) {
     log::warning("starting again without the latest lessons, since with them {}", why);
   }
   if (retry != Learner::Retry::kNone) return start_within(Duration::zero());
+  if (!current_) master_.discard();  // The fix may be in php.ini, which it has read already.
   retry_later(why);
   if (!current_ || (!current_->running() && !is_single_use_))
     owner_.on_zygote_failed(explain_failed_start(config_, why));
