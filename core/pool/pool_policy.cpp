@@ -209,7 +209,7 @@ Time PoolPolicy::advance(Time now) {
   employ_unneeded(now);
   const Time next_pruning = prune_queue(now);
   follow_stop();
-  if (timeouts_in_a_row_ >= std::max(limits_.size, 1U) && now >= next_renewal_) {
+  if (limits_.size > 0 && timeouts_in_a_row_ >= limits_.size && now >= next_renewal_) {
     timeouts_in_a_row_ = 0;
     next_renewal_ = now + kRenewalIntervalMin;
     actions_.renew_generation(Renewal::kAllTimedOut);
@@ -288,7 +288,7 @@ void PoolPolicy::shed() {
   const Queue& unwanted = queues_[PooledRequest::kUnwanted];
   while (unwanted.count > kUnwantedMax) refuse(*unwanted.requests.front(), Refusal::kShed);
 
-  const bool can_never_run = stops() && !can_spawn_ && staying() == 0;
+  const bool can_never_run = stops() && has_lost_spawning_ && staying() == 0;
   const unsigned most = can_never_run ? 0 : limit_or_all(limits_.pending_max);
   for (const Queue& queue : queues_) {
     while (detached() > most && queue.count > 0) refuse(*queue.requests.front(), Refusal::kShed);

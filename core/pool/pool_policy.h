@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "core/base/intrusive_list.h"
 #include "core/base/units.h"
@@ -133,10 +134,14 @@ class PoolPolicy {
   // Replaces a worker once a successor is ready, a few at a time, so that the pool never runs
   // short.
   void recycle(PooledWorker& worker);
-  void set_can_spawn(bool can_spawn) { can_spawn_ = can_spawn; }
+  void set_can_spawn(bool can_spawn) {
+    can_spawn_ = can_spawn;
+    has_lost_spawning_ = !can_spawn;
+  }
   void resize(unsigned size) { limits_.size = size; }
   // The pool shrinks to nothing once no request waits.
   void stop() { size_at_stop_ = size_at_stop_.value_or(limits_.size); }
+  void resume() { limits_.size = std::exchange(size_at_stop_, {}).value_or(limits_.size); }
 
   [[nodiscard]] Time advance(Time now);
 
@@ -204,6 +209,7 @@ class PoolPolicy {
   std::optional<unsigned> size_at_stop_;
   unsigned timeouts_in_a_row_ = 0;
   bool can_spawn_ = false;
+  bool has_lost_spawning_ = false;  // Not so while the first zygote is still to come.
   Time last_start_ = Time::min();
   Time next_spawn_ = Time::min();
   Time next_sweep_ = Time::min();

@@ -301,6 +301,7 @@ struct Wake {
 // Instance to supervisor: that pool has ended.
 struct Sleep {
   std::uint32_t release;
+  std::uint32_t was_idle;  // Otherwise the release drains, or the instance does.
 };
 
 // Supervisor to instance: the release's PHP does not start. With 0, the application has no release.

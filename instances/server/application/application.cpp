@@ -53,6 +53,7 @@ void Application::resume() {
   if (waiting_.empty() || !is_ready()) return;
   const log::ApplicationScope scope{services_.label_of(edge_part_)};
   wait_limit_.cancel();
+  services_.on_pool_ended.schedule();  // The instance may have stayed only for these.
   waiting_.for_each([this](WaitingRequest& request) {
     waiting_.discard(request);
     release_->handle(request.detached ? *request.detached : request.exchange, request.site,
@@ -64,6 +65,7 @@ void Application::resume() {
 void Application::refuse_waiting(std::string_view cause) {
   has_asked_ = false;
   wait_limit_.cancel();
+  services_.on_pool_ended.schedule();  // The instance may have stayed only for these.
   waiting_.for_each([&](WaitingRequest& request) {
     waiting_.discard(request);
     if (!request.detached)

@@ -25,6 +25,7 @@ class Application {
   void switch_to(Release* release);
   // Lets the waiting requests go on, if they can.
   void resume();
+  [[nodiscard]] bool has_waiting() const { return !waiting_.empty(); }
   // The supervisor has no release for it.
   void refuse_waiting(std::string_view cause);
   void keep_house();

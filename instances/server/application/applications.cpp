@@ -170,7 +170,11 @@ void Applications::sweep() {
            release.use_count() == 1;
   });
   const auto has_pool = [](const auto& entry) { return entry.second->has_pool(); };
-  if (on_stopped_ && std::ranges::none_of(releases_, has_pool)) on_stopped_();
+  const auto has_waiting = [](const auto& each) { return each && each->has_waiting(); };
+  if (on_stopped_ && std::ranges::none_of(releases_, has_pool) &&
+      std::ranges::none_of(applications_, has_waiting)) {
+    on_stopped_();
+  }
 }
 
 }  // namespace velocity::server

@@ -120,7 +120,12 @@ void Release::run(Exchange& exchange, const Script& script) {
   idle_limit_.set(deadline_after(services_.loop.now(), config_.idle_timeout));
   if (!pool_) {
     start_pool(nullptr);
-    if (stage_ == Stage::kDraining) stop_pool();
+    if (is_ending_) stop_pool();
+  } else if (pool_->figures().stops() && !is_ending_) {
+    // It was falling asleep. A pool that stops keeps no idle worker, however long the traffic
+    // lasts.
+    pool_->resume();
+    pool_->resize(workers_);
   }
 
   if (php_ == Php::kUnavailable && !pool_->can_serve())
@@ -161,7 +166,8 @@ void Release::start_pool(Pool::OnFilled on_filled) {
 
 void Release::on_idle_limit() {
   if (!pool_ || stage_ != Stage::kServing) return;
-  if (pool_->figures().busy() + pool_->figures().pending() == 0) return stop_pool();
+  if (pool_->figures().busy() + pool_->figures().pending() == 0)
+    return pool_->stop([this] { on_pool_stopped(); });
   idle_limit_.set_in(config_.idle_timeout);
 }
 
@@ -173,6 +179,7 @@ void Release::trim_pool() {
 }
 
 void Release::stop_pool() {
+  is_ending_ = true;
   if (pool_) pool_->stop([this] { on_pool_stopped(); });
 }
 
@@ -180,7 +187,7 @@ void Release::on_pool_stopped() {
   stopped_pools_.push_back(std::move(pool_));
   sweep_.schedule();
   on_pool_change();
-  services_.supervisor.send(control::Sleep{id_});
+  services_.supervisor.send(control::Sleep{id_, is_ending_ ? 0U : 1U});
 }
 
 void Release::on_pool_change() {

@@ -69,6 +69,11 @@ void Pool::stop(std::function<void()> on_stopped) {
   policy().stop();
 }
 
+void Pool::resume() {
+  on_stopped_ = nullptr;
+  policy().resume();
+}
+
 void Pool::cut(std::string_view cause) {
   on_filled_ = nullptr;
   refusal_ = cause;

@@ -45,6 +45,8 @@ class Pool final : private PoolPolicy::Actions, private PhpRequest::Owner {
   // Lets waiting and running scripts end, and calls `on_stopped` when the last worker has gone.
   // From then on it answers 503, and a Task may destroy it.
   void stop(std::function<void()> on_stopped);
+  // Takes back a stop() that has yet to call back.
+  void resume();
   // Stops at once, before or after stop(): kills all workers, and answers 503 with `cause` wherever
   // a response has not begun. A worker has gone only when no client is still sent bytes of its
   // ring.

@@ -129,11 +129,11 @@ void Release::wake() {
   services_.note_change(plan_.name());
 }
 
-void Release::sleep_if_unused() {
+void Release::sleep_if_unused(bool was_idle) {
   const bool stays_awake =
       stage_ == Stage::kCandidate || (stage_ == Stage::kServing && !plan_.sleeps());
   if (stays_awake || !pools_.empty() || !zygotes_) return;
-  if (stage_ == Stage::kServing && php_ == Php::kAwake) {
+  if (was_idle && stage_ == Stage::kServing && php_ == Php::kAwake) {
     const log::ApplicationScope scope{plan_.label()};
     log::info("Sleeping, after {} s without a PHP request", in_seconds(plan_.release.idle_timeout));
   }
@@ -235,8 +235,8 @@ void Release::add_pool(ManagedProcess& instance) {
   if (php_ == Php::kFailing) instance.send(control::Unavailable{.release = id_});
 }
 
-void Release::remove_pool(ManagedProcess& instance) {
-  if (pools_.erase(&instance) > 0) sleep_if_unused();
+void Release::remove_pool(ManagedProcess& instance, bool was_idle) {
+  if (pools_.erase(&instance) > 0) sleep_if_unused(was_idle);
 }
 
 void Release::introduce(ManagedProcess& instance) {

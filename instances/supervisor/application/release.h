@@ -79,7 +79,7 @@ class Release final : private ZygoteKeeper::Owner {
 
   // PHP runs while any instance has a pool for it. That instance must stay until it is removed.
   void add_pool(ManagedProcess& instance);
-  void remove_pool(ManagedProcess& instance);
+  void remove_pool(ManagedProcess& instance, bool was_idle = false);
   void hear(ManagedProcess& instance, const control::Draining& figures);
   void hear(const control::Renew& request);
   void hear(const control::Notes& notes);
@@ -104,7 +104,7 @@ class Release final : private ZygoteKeeper::Owner {
   void introduce(ManagedProcess& instance);
   void broadcast(const control::Message& message);
   void keep_sessions();
-  void sleep_if_unused();
+  void sleep_if_unused(bool was_idle = false);
 
   ReleaseServices& services_;
   std::uint32_t id_;

@@ -39,8 +39,8 @@ void InstalledReleases::hear(const control::Message& message) {
 
   if (std::holds_alternative<control::Wake>(message)) {
     release.add_pool(instance_);
-  } else if (std::holds_alternative<control::Sleep>(message)) {
-    release.remove_pool(instance_);
+  } else if (const auto* sleep = std::get_if<control::Sleep>(&message)) {
+    release.remove_pool(instance_, sleep->was_idle != 0);
   } else if (std::holds_alternative<control::Uninstalled>(message)) {
     release.remove_pool(instance_);
     releases_.erase(found);
