@@ -40,7 +40,9 @@ class Variant:
 
 VARIANTS = [
     Variant("default"),
-    Variant("epoll", {"eventLoop": "epoll"}, (*_SERVING, "tls", "http2")),
+    Variant(
+        "epoll", {"eventLoop": "epoll"}, (*_SERVING, "applications", "tls", "http2")
+    ),
     Variant("rewind", warms_up=True),
     Variant("fork", {"forkPerRequest": True}, ("differential",), warms_up=True),
     Variant(
