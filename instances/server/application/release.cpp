@@ -122,8 +122,7 @@ void Release::run(Exchange& exchange, const Script& script) {
     start_pool(nullptr);
     if (is_ending_) stop_pool();
   } else if (pool_->figures().stops() && !is_ending_) {
-    // It was falling asleep. A pool that stops keeps no idle worker, however long the traffic
-    // lasts.
+    // It was falling asleep. A pool that stops keeps no idle worker, however long traffic lasts.
     pool_->resume();
     pool_->resize(workers_);
   }

@@ -90,9 +90,8 @@ class Release final : public ScriptRunner, private Handler {
   std::unique_ptr<Pool> pool_;
   std::vector<std::unique_ptr<Pool>> stopped_pools_;  // Until the end of the turn.
   Php php_ = Php::kWaking;
-  bool is_ending_ =
-      false;          // It drains, or the instance does, so a pool only finishes its requests.
-  unsigned workers_;  // As the supervisor last said.
+  bool is_ending_ = false;  // It drains, or the instance does.
+  unsigned workers_;        // As the supervisor last said.
   std::uint64_t post_bytes_max_ = 0;
   PoolFigures counted_;
   log::Throttle refusal_lines_;
