@@ -145,7 +145,7 @@ def test_latency_is_within_a_tenth(page, ms):
 def test_memory_and_connections(page):
     page.wait_for(".chart:nth-child(4) .headline", " MB")
     page.open_tab("workers")
-    page.wait_for(f"{ROWS} > :nth-child(8)", "B")
+    page.wait_for(f"{ROWS} > :nth-child(9)", "B")
     page.open_tab("connections")
     page.wait_for("#holders", "Nobody")
 
@@ -252,7 +252,7 @@ def test_ten_thousand_workers(page):
     page.wait_for(ROWS, "709990")
     assert len(page.texts(ROWS)) < 50
 
-    by_pss = page.find("#worker-head > :nth-child(8) button")
+    by_pss = page.find("#worker-head > :nth-child(9) button")
     for first in ("709999", "700001"):
         by_pss.click()
         assert first in page.texts(ROWS)[0]

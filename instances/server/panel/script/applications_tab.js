@@ -6,6 +6,9 @@ import { SortedTable } from "./sorted_table.js";
 
 /** @typedef {import("./api.js").Application} Application */
 
+// A list of thousands holds up the instance that makes it, so it is asked for less often.
+const PAUSE_MS_PER_APPLICATION = 0.5;
+
 /** @type {import("./sorted_table.js").Column<Application>[]} */
 const APPLICATION_COLUMNS = [
   { title: "Name", classes: "text", value: (one) => one.name },
@@ -56,11 +59,18 @@ export function applicationsTab(showWorkersOf) {
     },
     markRow: (row, one) => row.classList.toggle("has-error", one.lastError !== null),
   });
+  let dueAt = 0;
   return {
     id: "applications",
     title: "Applications",
-    route: "applications",
+    get route() {
+      return performance.now() >= dueAt ? "applications" : undefined;
+    },
     isOffered: hasSeveralApplications,
-    show: (_, { applications }) => table.show(applications),
+    show(_, answer) {
+      if (!answer) return;
+      table.show(answer.applications);
+      dueAt = performance.now() + answer.applications.length * PAUSE_MS_PER_APPLICATION;
+    },
   };
 }
