@@ -10,6 +10,7 @@
 #include "core/protocol/channel.h"
 #include "core/protocol/zygote_config.h"
 #include "core/system/files.h"
+#include "core/system/root_control.h"
 #include "php/ini/session_files.h"
 #include "php/process/signals.h"
 #include "php/rewind/snapshot.h"
@@ -57,13 +58,23 @@ Result<control::WarmState> warm_up_and_give_up_root(const ZygoteConfig& config,
       });
 }
 
-// PHP starts before root is given up, as in php-fpm's master: php.ini may be for root's eyes only.
+// Whoever writes a php.ini can load an extension, and must not thereby run code as root.
+bool has_customers_ini(const ZygoteConfig& config) {
+  return config.shares_machine && config.warmup.as_user && !config.ini_path.empty() &&
+         !only_root_controls_file(config.ini_path);
+}
+
+// Otherwise PHP starts before root is given up, as in php-fpm's master: php.ini may be for root's
+// eyes only.
 Result<control::ZygoteReady> start(ZygoteSetup& setup) {
   auto taken = take_config();
   if (!taken) return fail(taken.error());
   const ZygoteConfig& config = setup.config = std::move(*taken);
   log::use_json(config.logs_json);
   log::name_application(config.application);
+  if (has_customers_ini(config)) {
+    if (auto given_up = give_up_root(config); !given_up) return fail(given_up.error());
+  }
   if (config.warmup && !config.fork_per_request) Snapshot::prepare_process();
   if (is_channel(kMasterChannelFd)) {
     ::fcntl(kMasterChannelFd, F_SETFD, FD_CLOEXEC);

@@ -254,3 +254,16 @@ def test_a_worker_that_outlives_its_zygote_is_still_ended(hosting):
     worker = int(os.readlink(note))
     wait_until(lambda: worker not in server.pids, "the orphan to end")
     assert (bob.runs_as(), ada.run("return posix_getppid();")) == (BOB, neighbour)
+
+
+@pytest.mark.parametrize("owner", [0, EVE])
+def test_root_starts_php_only_with_an_ini_that_no_customer_can_change(hosting, owner):
+    planted = hosting.directory / "planted"  # Only root can create it.
+    ini = hosting.directory / "php.ini"
+    ini.write_text(f"error_log={planted}\nprecision=5\nextension=missing\n")
+    ini.chmod(0o644)
+    os.chown(ini, owner, owner)
+    hosting.eve.settings = {"php": {"ini": ini}}
+    hosting.start().expected_errors.append("missing")
+    assert hosting.eve.run("return ini_get('precision');") == "5"
+    assert planted.exists() == (owner == 0)
