@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/units.h"
+#include "core/base/backoff.h"
 
 namespace velocity {
 
@@ -25,11 +25,11 @@ class RenewalPace {
 
  private:
   struct Streak {
-    unsigned length = 0;
+    Backoff backoff{{kPromptRenewals, std::chrono::seconds{1}, kWaitMax}};
     Time ends_at;
   };
 
-  Streak& extend(std::string_view cause, Time now);
+  Streak& streak_of(std::string_view cause, Time now);
 
   std::map<std::string, Streak> streaks_;
 };

@@ -10,8 +10,6 @@ namespace {
 
 using Reason = RestartPolicy::Reason;
 
-constexpr Duration kTightLoopRestMin = std::chrono::milliseconds{100};
-
 Reason reason_for(const JobSettings& job, int wait_status) {
   if (!WIFEXITED(wait_status)) return Reason::kUnplanned;
   const int code = WEXITSTATUS(wait_status);
@@ -27,16 +25,15 @@ Reason reason_for(const JobSettings& job, int wait_status) {
 RestartPolicy::Decision RestartPolicy::decide(const JobSettings& job, int wait_status,
                                               Duration ran_for) {
   const Reason reason = reason_for(job, wait_status);
-  if (reason != Reason::kRestart || ran_for >= kPause) {
-    quick_restarts_ = 0;
-    return {reason, reason == Reason::kRestart || reason == Reason::kStop ? Duration{} : kPause};
-  }
-  if (quick_restarts_ < kQuickRestartsFree) {
-    ++quick_restarts_;
-    return {reason};
-  }
+  if (reason != Reason::kRestart || ran_for >= kPause) quick_restarts_.reset();
+  if (reason == Reason::kUnplanned) return {reason, failures_.next()};
+  if (reason == Reason::kPause) return {reason, kPause};
+  if (reason == Reason::kStop || ran_for >= kPause) return {reason};
+
+  const Duration rest = quick_restarts_.next();
+  if (rest == Duration::zero()) return {reason};
   // It rests at least as long as it ran, and longer where several processes may loop together.
-  return {Reason::kTightLoop, std::min(kPause, std::max(kTightLoopRestMin, ran_for) * job.count)};
+  return {Reason::kTightLoop, std::min(kPause, std::max(rest, ran_for) * job.count)};
 }
 
 std::string RestartPolicy::Decision::describe() const {

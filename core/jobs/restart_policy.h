@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/base/backoff.h"
 #include "core/settings/background.h"
 
 namespace velocity {
@@ -29,9 +30,12 @@ class RestartPolicy {
   };
 
   Decision decide(const JobSettings& job, int wait_status, Duration ran_for);
+  Duration delay_after_failed_start() { return failures_.next(); }
 
  private:
-  unsigned quick_restarts_ = 0;
+  // Neither grows, since the waits are part of what the exit codes promise.
+  Backoff failures_{{0, kPause, kPause}};
+  Backoff quick_restarts_{{kQuickRestartsFree, Backoff::kDelayMin, Backoff::kDelayMin}};
 };
 
 }  // namespace velocity

@@ -85,8 +85,10 @@ void PoolPolicy::on_timed_out(PooledWorker& worker) {
 }
 
 void PoolPolicy::on_lost(PooledWorker& worker, Time now) {
-  // Whatever stopped this one is likely to stop the next.
-  if (worker.state_ == State::kStarting) next_spawn_ = now + kSpawnRetryDelay;
+  // Whatever stopped this one is likely to stop the next. Those that fail together count once.
+  if (worker.state_ == State::kStarting && now >= next_spawn_) {
+    next_spawn_ = now + spawn_backoff_.next(now);
+  }
   remove(worker);
 }
 
@@ -106,6 +108,7 @@ void PoolPolicy::outdate_all() {
   for (auto* worker = busy_.workers.front(); worker != nullptr; worker = worker->link_.next()) {
     outdate(*worker);
   }
+  spawn_backoff_.reset();
   next_spawn_ = Time::min();
 }
 
@@ -348,7 +351,7 @@ Time PoolPolicy::grow(Time now) {
     if (PooledWorker* worker = actions_.spawn()) {
       enter(*worker, State::kStarting, now);
     } else {
-      next_spawn_ = now + kSpawnRetryDelay;
+      next_spawn_ = now + spawn_backoff_.next(now);
     }
   }
   return kNever;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/base/backoff.h"
 #include "core/base/intrusive_list.h"
 #include "core/base/units.h"
 
@@ -80,7 +81,6 @@ class PoolPolicy {
   static constexpr Duration kHangUpMax = std::chrono::milliseconds{250};
   // A worker that has idled for this long need not be kept for clients.
   static constexpr Duration kUnneededAfter = std::chrono::seconds{5};
-  static constexpr Duration kSpawnRetryDelay = std::chrono::milliseconds{250};
   static constexpr Duration kHalfClosedMax = std::chrono::seconds{1};
   static constexpr Duration kRenewalIntervalMin = std::chrono::minutes{1};
 
@@ -211,6 +211,7 @@ class PoolPolicy {
   bool can_spawn_ = false;
   bool has_lost_spawning_ = false;  // Not so while the first zygote is still to come.
   Time last_start_ = Time::min();
+  Backoff spawn_backoff_{Backoff::kShortage};
   Time next_spawn_ = Time::min();
   Time next_sweep_ = Time::min();
   Time next_renewal_ = Time::min();

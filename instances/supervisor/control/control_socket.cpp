@@ -12,7 +12,6 @@
 namespace velocity {
 namespace {
 
-constexpr Duration kAcceptPause = std::chrono::seconds{1};
 constexpr unsigned kAncestorsMax = 1024;
 
 std::optional<pid_t> parent_of(pid_t pid) {
@@ -98,7 +97,7 @@ ControlSocket::Newcomer::Newcomer(ControlSocket& owner, Fd accepted)
 }
 
 void ControlSocket::admit(int result) {
-  if (result < 0) return accept_again_.set_in(kAcceptPause);
+  if (result < 0) return accept_again_.set_in(accept_backoff_.next(Clock::now()));
   Fd accepted{result};
   if (newcomers_.size() < kCallersMax) {
     newcomers_.emplace_back(*this, std::move(accepted));

@@ -7,6 +7,7 @@
 #include <map>
 #include <span>
 
+#include "core/base/backoff.h"
 #include "instances/supervisor/files/run_files.h"
 #include "uring/loop.h"
 
@@ -57,6 +58,7 @@ class ControlSocket {
   Handlers handlers_;
   uring::Descriptor listener_;
   uring::Operation accepting_;
+  Backoff accept_backoff_{Backoff::kShortage};
   uring::Timer accept_again_;
   std::list<Newcomer> newcomers_;
   uring::Task sweep_;

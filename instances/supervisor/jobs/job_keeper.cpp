@@ -73,10 +73,11 @@ void JobKeeper::start(Slot& slot) {
   slot.is_due = false;
   slot.started_at = Clock::now();
   if (auto started = slot.process.start(php_, job_.script); !started) {
+    const Duration delay = slot.policy.delay_after_failed_start();
     log::error("{}: {}; trying again in {} s", slot.process.label(), started.error().message,
-               in_seconds(RestartPolicy::kPause));
+               in_seconds(delay));
     row_->note_failure();
-    slot.delay.set_in(RestartPolicy::kPause);
+    slot.delay.set_in(delay);
   }
   slot.pid = slot.process.pid();
 }

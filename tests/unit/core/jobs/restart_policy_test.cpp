@@ -33,6 +33,14 @@ TEST(RestartPolicy, EveryOtherEndIsUnplanned) {
   }
 }
 
+TEST(RestartPolicy, TheWaitAfterAFailureNeverGrows) {
+  RestartPolicy policy;
+  for (int i = 0; i < 10; ++i) {
+    EXPECT_EQ(policy.decide({}, exited_with(1), 1ms).delay, 1s);
+    EXPECT_EQ(policy.delay_after_failed_start(), 1s);
+  }
+}
+
 TEST(RestartPolicy, RestartOnAddsCodes) {
   const JobSettings job{.restart_on = {0, 12}};
   for (const int code : {0, 12, 98}) {

@@ -338,6 +338,29 @@ TEST(PoolPolicy, RecyclingAllNeverLeavesThePoolShort) {
   EXPECT_EQ(std::ranges::count(world.workers, Dismissal::kRecycled, &Worker::dismissal), 40);
 }
 
+TEST(PoolPolicy, FailedForksWaitLongerUntilThereIsANewZygote) {
+  World world{{.size = 1}};
+  world.forks_fail = true;
+  world.kill(world.workers.front(), false);
+  for (const Duration delay : {100ms, 200ms, 400ms, 800ms, 1000ms, 1000ms}) {
+    EXPECT_EQ(world.wake - world.now, delay);
+    world.pass(delay);
+  }
+  world.policy.outdate_all();
+  world.advance();
+  EXPECT_EQ(world.wake - world.now, 100ms);
+}
+
+TEST(PoolPolicy, WorkersThatFailToStartTogetherCountOnce) {
+  World world{{.size = 1}};
+  world.policy.resize(6);
+  world.advance();
+  for (Worker* worker : world.in(State::kStarting)) world.kill(*worker, false);
+  EXPECT_EQ(world.policy.starting(), 0U);
+  world.pass(100ms);
+  EXPECT_EQ(world.policy.starting(), 5U);
+}
+
 class RandomRun {
  public:
   explicit RandomRun(unsigned seed)
