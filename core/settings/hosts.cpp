@@ -43,6 +43,16 @@ const Setting* find_host_key(std::string_view key) {
   return found == all_settings().end() ? nullptr : *found;
 }
 
+// A setting that lies in the map of that name. The server's count, so that they are refused as
+// such.
+const Setting* find_key_below(const std::string& key) {
+  const auto found =
+      std::ranges::find_if(all_settings(), [prefix = key + '.'](const Setting* each) {
+        return starts_with_ignoring_case(each->host_key(), prefix);
+      });
+  return found == all_settings().end() ? nullptr : *found;
+}
+
 const std::vector<std::string>& host_keys() {
   static const auto kKeys = [] {
     std::vector<std::string> keys{"aliases", "cert", "key"};
@@ -65,13 +75,12 @@ struct HostReader {
     for (const Value& item : map.items) {
       if (item.shape == Value::Shape::kNull) continue;
       const std::string key = prefix + item.name;
-      const auto inner = std::ranges::find_if(host_keys(), [&](const std::string& known) {
-        return starts_with_ignoring_case(known, key + '.');
-      });
-      if (inner == host_keys().end()) {
+      const Setting* inner = find_key_below(key);
+      if (inner == nullptr) {
         if (auto read = visit(item, key); !read) return fail("{}: {}", key, read.error().message);
       } else if (!is_map(item)) {
-        return fail("{}: {} is not a map of settings, such as {}", key, describe(item), *inner);
+        return fail("{}: {} is not a map of settings, such as {}", key, describe(item),
+                    inner->host_key());
       } else if (auto visited = visit_items(item, key + '.'); !visited) {
         return visited;
       }
@@ -125,6 +134,7 @@ Result<HostEntry> read_host(const Value& value, const std::string& base) {
 }
 
 void locate_host(HostEntry& entry, const std::string& place) {
+  entry.place.insert(0, entry.place.empty() ? place : place + ": ");
   for (Assignment& each : entry.assignments) each.origin.place.insert(0, place + ": ");
 }
 

@@ -10,7 +10,7 @@ inline constexpr std::size_t kHostsMax = 10'000;
 
 // `value` is named after the host. Places and errors start at the key, such as "php.ini: ...".
 Result<HostEntry> read_host(const Value& value, const std::string& base);
-// Puts `place` before that of each of the host's settings.
+// Puts `place` before that of the host, and of each of its settings.
 void locate_host(HostEntry& entry, const std::string& place);
 
 // A kind of value, as in kinds.h.

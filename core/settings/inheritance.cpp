@@ -1,7 +1,7 @@
 #include "core/settings/inheritance.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "core/settings/hosts.h"
 #include "core/settings/presets.h"
@@ -24,10 +24,13 @@ bool sets(const HostEntry& entry, std::string_view key) {
 Result<> check_names(const std::vector<HostEntry>& hosts) {
   if (hosts.size() > kHostsMax)
     return fail("there are {} hosts, and at most {} are allowed", hosts.size(), kHostsMax);
-  std::set<std::string_view> taken;
+  std::map<std::string_view, std::string_view> places;
   for (const HostEntry& entry : hosts) {
     for (const std::string& name : entry.host.names) {
-      if (!taken.insert(name).second) return fail("the host {} is named twice; keep one", name);
+      const auto [first, is_new] = places.emplace(name, entry.place);
+      if (is_new) continue;
+      return fail("the host {} is named twice; keep one: in {}, or in {}", name, first->second,
+                  entry.place);
     }
   }
   return {};
@@ -96,10 +99,10 @@ Result<> add_site(const HostEntry& entry, const Scopes& top, ApplicationSettings
   if (entry.assignments.empty()) return {};
 
   Scopes scopes{.application = top.application, .site = top.site};
-  scopes.application.env.clear();
   if (auto assigned = assign_host(entry, scopes); !assigned) return assigned;
   apply_preset(scopes);
-  scopes.site.variables = std::move(scopes.application.env);
+  std::ranges::set_difference(scopes.application.env, application.env,
+                              std::inserter(scopes.site.variables, scopes.site.variables.end()));
   if (const SymlinkPolicy& links = scopes.application.follow_symlinks; links.is_from_preset) {
     std::vector<std::string>& all = application.follow_symlinks.directories;
     std::ranges::copy_if(links.directories, std::back_inserter(all),

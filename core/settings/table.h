@@ -29,6 +29,7 @@ using Assignments = std::vector<Assignment>;
 struct HostEntry {
   Host host;
   Assignments assignments;
+  std::string place;
 };
 
 // Who has a setting. A host may set any but the server's.

@@ -5,6 +5,7 @@
 
 #include "core/base/json_text.h"
 #include "core/jobs/calendar.h"
+#include "core/settings/hosts.h"
 #include "core/settings/inheritance.h"
 #include "core/settings/json.h"
 #include "core/settings/velocity_ini.h"
@@ -169,6 +170,23 @@ void check_flag(std::string_view text) {
   REQUIRE(settle(read_as_json(fmt::format(R"({{"{}": {}}})", setting->name(), quoted))) == outcome);
 }
 
+// A line with a name, and then its file in hostsDir. It means the same in Q.webserver.hosts.
+void check_host_file(std::string_view text) {
+  const std::string_view name = take_input_line(text);
+  Result<settings::Value> host = settings::parse_json(text);
+  if (!host) return;
+  host->name = name;
+  const Setting* hosts = *std::ranges::find(settings::all_settings(), "W.hosts", &Setting::key);
+  const settings::Value map{.shape = settings::Value::Shape::kMap, .items = {*host}};
+  const bool is_taken = settle(Assignments{{hosts, map, {}, "/usr"}}).has_value();
+  const Result<Settings> from_file = settings::read_host(*host, "/usr").and_then([](auto entry) {
+    settings::Scopes scopes{.hosts = {std::move(entry)}};
+    scopes.application.root = "/usr";
+    return settings::make_applications(std::move(scopes));
+  });
+  REQUIRE(from_file.has_value() == is_taken);
+}
+
 }  // namespace
 
 void fuzz_settings(std::string_view input) {
@@ -176,6 +194,7 @@ void fuzz_settings(std::string_view input) {
     case 'j': return check_file(input, read_as_json);
     case 'i': return check_file(input, read_as_ini);
     case 'e': return check_file(input, read_as_envvars);
+    case 'h': return check_host_file(input);
     case 'f': return check_flag(input);
     default: return;
   }

@@ -16,27 +16,6 @@ AccessLogConfig access_log_of(const LogSettings& settings) {
   return {access_log_path(settings), settings.log_format};
 }
 
-Result<EdgeConfig> plan_instances(const Settings& settings, InstanceLayout layout) {
-  auto media_types = read_file("/etc/mime.types");
-  if (!media_types)
-    return fail("{}; the package media-types provides it", media_types.error().message);
-
-  const ApplicationSettings& top = settings.top_level;
-  EdgeConfig config{
-      .settings = settings.server,
-      .event_loop_place = settings.server.origin_of("Q.webserver.eventLoop").place,
-      .placements = std::move(layout.placements),
-      .media_types = std::move(*media_types),
-      .serves_unknown_hosts = !top.root.empty(),
-      .unknown_hosts = {.headers = top.sites.front().headers, .hsts = top.sites.front().hsts},
-      .access_log = access_log_of(top),
-      .cache_memory_mb = top.cache_memory_mb};
-  config.settings.instances = layout.resources.instances;
-  for (const ApplicationSettings& application : settings.applications)
-    config.applications.push_back(edge_part_of(application));
-  return config;
-}
-
 // Directories that suit instances which run as PHP's user may be closed to those that do not.
 void check_instance_directories(EdgeConfig& config) {
   const Identity& user = config.identity;
@@ -76,6 +55,27 @@ Result<Fit> fit_pools(const Plan& plan, const Machine& machine) {
 }
 
 }  // namespace
+
+Result<EdgeConfig> plan_instances(const Settings& settings, InstanceLayout layout) {
+  auto media_types = read_file("/etc/mime.types");
+  if (!media_types)
+    return fail("{}; the package media-types provides it", media_types.error().message);
+
+  const ApplicationSettings& top = settings.top_level;
+  EdgeConfig config{
+      .settings = settings.server,
+      .event_loop_place = settings.server.origin_of("Q.webserver.eventLoop").place,
+      .placements = std::move(layout.placements),
+      .media_types = std::move(*media_types),
+      .serves_unknown_hosts = !top.root.empty(),
+      .unknown_hosts = {.headers = top.sites.front().headers, .hsts = top.sites.front().hsts},
+      .access_log = access_log_of(top),
+      .cache_memory_mb = top.cache_memory_mb};
+  config.settings.instances = layout.resources.instances;
+  for (const ApplicationSettings& application : settings.applications)
+    config.applications.push_back(edge_part_of(application));
+  return config;
+}
 
 EdgeApplication edge_part_of(const ApplicationSettings& settings) {
   return {settings.name,

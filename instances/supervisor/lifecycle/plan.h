@@ -35,6 +35,8 @@ struct Serving {
 // Changes nothing, and asks nobody.
 Result<Plan> make_plan(Settings settings, const Serving& serving = {});
 
+// But for whom they run as.
+Result<EdgeConfig> plan_instances(const Settings& settings, InstanceLayout layout);
 EdgeApplication edge_part_of(const ApplicationSettings& settings);
 // What an instance needs for the pools of these applications.
 PoolNeeds needs_of(const std::vector<const ApplicationPlan*>& plans, const PlanContext& context);

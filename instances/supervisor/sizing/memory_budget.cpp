@@ -21,7 +21,12 @@ MemoryBudget::Share::~Share() {
 
 void MemoryBudget::Share::fix(unsigned workers) {
   demand_.workers = workers;
+  resize(workers);
   budget_.divide();
+}
+
+void MemoryBudget::Share::resize(unsigned workers) {
+  if (std::exchange(workers_, workers) != workers && on_resize_) on_resize_();
 }
 
 // A release that is being replaced keeps its size and does not count, so that a deploy takes no
@@ -35,9 +40,7 @@ void MemoryBudget::divide() {
   const std::vector<unsigned> sizes =
       share_memory(resources_.memory_bytes, demands, resources_.cores, resources_.instances);
   for (auto size = sizes.begin(); const auto& [application, share] : newest) {
-    const bool changes = std::exchange(share->workers_, *size) != *size;
-    if (changes && share->on_resize_) share->on_resize_();
-    ++size;
+    share->resize(*size++);
   }
 }
 

@@ -30,6 +30,8 @@ class MemoryBudget {
    private:
     friend class MemoryBudget;
 
+    void resize(unsigned workers);
+
     MemoryBudget& budget_;
     std::string application_;
     PoolDemand demand_;

@@ -243,6 +243,39 @@ TEST(CacheStore, EveryVisitorGetsThePageThatTheApplicationWouldMakeForThem) {
   EXPECT_GT(evictions, 100U);
 }
 
+TEST(CacheStore, GivesUpTheLeastRecentPageFirstAndRefusalsLast) {
+  Store store{kMiB};
+  const RequestHead first{.method = "GET", .target = "/1"};
+  const RequestHead second{.method = "GET", .target = "/2"};
+  const RequestHead refused{.method = "GET", .target = "/3"};
+  const auto state_of = [&](const RequestHead& request) { return store.find({request}, {}).state; };
+  Store::Ticket{store, {refused}}.refuse({});
+  for (const RequestHead* request : {&first, &second}) {
+    Store::Ticket ticket{store, {*request}};
+    ASSERT_TRUE(ticket.keep({{}, kNever, kNever}, std::make_unique<Store::Content>(), 100));
+  }
+
+  EXPECT_EQ(state_of(first), Store::State::kFresh);
+  EXPECT_TRUE(store.evict_one());
+  EXPECT_EQ(state_of(second), Store::State::kMissing);
+  EXPECT_EQ(state_of(first), Store::State::kFresh);
+  EXPECT_TRUE(store.evict_one());
+  EXPECT_EQ(state_of(refused), Store::State::kRefused);
+  EXPECT_TRUE(store.evict_one());
+  EXPECT_EQ(store.bytes(), 0);
+  EXPECT_EQ(store.evictions(), 2);
+  EXPECT_FALSE(store.evict_one());
+}
+
+TEST(CacheStore, AFillInProgressIsNotGivenUp) {
+  Store store{kMiB};
+  const RequestHead request{.method = "GET", .target = "/"};
+  Store::Ticket ticket{store, {request}};
+  ASSERT_TRUE(ticket.reserve(kKiB));
+  EXPECT_FALSE(store.evict_one());
+  EXPECT_EQ(store.bytes(), kKiB);
+}
+
 TEST(CacheStore, FillsInProgressCountAgainstTheBound) {
   Store store{4 * kKiB};
   const RequestHead request{.method = "GET", .target = "/"};

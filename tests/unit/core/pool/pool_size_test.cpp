@@ -31,6 +31,28 @@ TEST(AutomaticSize, TakesTheTightestRuleAndNamesIt) {
   }
 }
 
+TEST(ShareMemory, GivenSizesComeFirstAndTheOthersShareTheRest) {
+  using Sizes = std::vector<unsigned>;
+  // The pools may take 3072 MB.
+  const auto share = [](const std::vector<PoolDemand>& demands, unsigned instances = 1) {
+    return share_memory(4096 * kMiB, demands, 64, instances);
+  };
+  const PoolDemand automatic{0, 64 * kMiB};
+  EXPECT_EQ(share({}), Sizes{});
+  EXPECT_EQ(share({automatic, automatic}), (Sizes{23, 23}));
+  EXPECT_EQ(share({automatic, automatic}, 2), (Sizes{11, 11}));
+  EXPECT_EQ(share({automatic, {0, 128 * kMiB}}), (Sizes{22, 11}));
+  EXPECT_EQ(share({{10, 64 * kMiB}, automatic}), (Sizes{10, 36}));
+  EXPECT_EQ(share({{10, 64 * kMiB}, automatic}, 2), (Sizes{10, 13}));
+}
+
+TEST(ShareMemory, APoolHasAtLeastTwoWorkersAndNoMoreThanItWouldHaveAlone) {
+  const std::vector<PoolDemand> crowded{{1000, 64 * kMiB}, {0, 64 * kMiB}};
+  EXPECT_EQ(share_memory(512 * kMiB, crowded, 2, 1), (std::vector{1000U, 2U}));
+  const std::vector<PoolDemand> small(2);
+  EXPECT_EQ(share_memory(65536 * kMiB, small, 2, 1), (std::vector{16U, 16U}));
+}
+
 TEST(SplitCpus, GivesEachInstanceAGroup) {
   using Groups = std::vector<std::vector<unsigned>>;
   EXPECT_EQ(split_cpus({2, 3, 8}, 1), (Groups{{2, 3, 8}}));
