@@ -9,12 +9,15 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
 ]])
   add_executable(fuzz-${name} ${name}.cpp ${CMAKE_CURRENT_BINARY_DIR}/${name}_entry.cpp)
   set_target_properties(fuzz-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  velocity_use(fuzz-${name} PRIVATE core/cache core/codec core/generations core/jobs core/pool)
   target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer,address,undefined)
 endforeach()
 
+# A target compiles only the folders that it names here, and those that they use.
 velocity_use(fuzz-admin PRIVATE instances/server/admin)
+velocity_use(fuzz-fields PRIVATE core/cache core/codec)
 target_sources(fuzz-requests PRIVATE connection.cpp)
 velocity_use(fuzz-requests PRIVATE instances/server/transport)
+velocity_use(fuzz-routing PRIVATE core/codec core/settings)
+velocity_use(fuzz-settings PRIVATE core/jobs)
 target_sources(fuzz-worker PRIVATE pool.cpp)
-velocity_use(fuzz-worker PRIVATE instances/server/pool)
+velocity_use(fuzz-worker PRIVATE core/generations instances/server/pool)
