@@ -1,7 +1,7 @@
 // What the kernel lets the server use. Each check tries it, with the server's own code.
 #pragma once
 
-#include "core/settings/settings.h"
+#include "core/settings/server.h"
 #include "core/system/privileges.h"
 #include "instances/cli/doctor/finding.h"
 #include "instances/supervisor/sizing/fit.h"

@@ -5,7 +5,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "core/settings/settings.h"
+#include "core/settings/application.h"
 
 namespace velocity::admin {
 namespace {

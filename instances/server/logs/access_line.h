@@ -4,7 +4,7 @@
 #include <chrono>
 #include <string>
 
-#include "core/settings/settings.h"
+#include "core/settings/application.h"
 #include "instances/server/exchange/exchange.h"
 
 namespace velocity {

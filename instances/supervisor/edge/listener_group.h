@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/settings/settings.h"
+#include "core/settings/server.h"
 #include "core/system/socket_address.h"
 #include "instances/supervisor/files/socket_file.h"
 

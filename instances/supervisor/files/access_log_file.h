@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/result.h"
-#include "core/settings/settings.h"
+#include "core/settings/application.h"
 #include "core/system/fd.h"
 #include "instances/shared/logs/log_buffer.h"
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/settings/settings.h"
+#include "core/settings/application.h"
 #include "core/system/privileges.h"
 
 namespace velocity {

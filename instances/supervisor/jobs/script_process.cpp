@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "core/base/log.h"
+#include "core/settings/server.h"
 #include "core/system/files.h"
 #include "core/system/resource_limits.h"
 #include "instances/supervisor/jobs/script_kind.h"

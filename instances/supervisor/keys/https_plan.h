@@ -3,7 +3,8 @@
 
 #include <span>
 
-#include "core/settings/settings.h"
+#include "core/settings/application.h"
+#include "core/settings/server.h"
 #include "core/system/privileges.h"
 #include "instances/supervisor/keys/certificate.h"
 

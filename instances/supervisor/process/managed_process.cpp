@@ -6,7 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "core/settings/settings.h"
+#include "core/settings/server.h"
 #include "core/system/files.h"
 #include "core/system/process.h"
 #include "core/system/resource_limits.h"

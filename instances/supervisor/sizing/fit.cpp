@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "core/pool/pool_policy.h"
+#include "core/settings/application.h"
 #include "instances/shared/config/descriptor_limits.h"
 
 namespace velocity {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/result.h"
-#include "core/settings/settings.h"
+#include "core/settings/server.h"
 #include "instances/supervisor/sizing/machine.h"
 
 namespace velocity {
