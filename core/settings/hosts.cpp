@@ -104,9 +104,6 @@ struct HostReader {
     }
 
     const Setting* setting = find_host_key(key);
-    // A section such as timeout, none of whose settings a host has.
-    if (setting == nullptr && is_map(value) && !value.items.empty())
-      setting = find_host_key(key + '.' + value.items.front().name);
     if (setting == nullptr)
       return fail("unknown, and the nearest is {}", nearest_name(key, host_keys()));
     if (setting->scope == Scope::kServer) {
