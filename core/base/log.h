@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -66,6 +67,17 @@ class Throttle {
 
  private:
   Time next_ = Time::min();
+};
+
+// One Throttle for each application that a scope names, so that a noisy one hides no other's lines.
+class ApplicationThrottles {
+ public:
+  [[nodiscard]] bool allows(Time now) {
+    return throttles_[std::string{ApplicationScope::innermost()}].allows(now);
+  }
+
+ private:
+  std::map<std::string, Throttle> throttles_;
 };
 
 }  // namespace velocity::log

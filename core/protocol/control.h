@@ -159,8 +159,20 @@ struct TlsKeys {
   std::uint32_t offloads;
 };
 
-// Supervisor to instance, with the access log: before any listener, and whenever it is reopened.
-struct AccessLogFile {};
+// Instance to supervisor: lines wait for that file of the AccessLogTable.
+struct OpenAccessLog {
+  std::uint32_t file;
+};
+
+// Supervisor to instance, with that file or else an errno. Those that the supervisor holds open
+// also come unasked: before any listener, and whenever they are reopened.
+struct AccessLogFile {
+  std::uint32_t file;
+  int error = 0;
+};
+
+// Supervisor to instance: ask anew for the access logs that it has asked for and still holds.
+struct ReopenAccessLogs {};
 
 // Supervisor to instance, with a listener to accept on.
 struct Serve {
@@ -332,10 +344,10 @@ struct Uninstalled {
 using Message =
     std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited, InstanceReady,
                  Renew, Serve, StopAhead, Drain, AcceptingEnded, Unlearn, Notes, LoadingLessons,
-                 Outdated, TlsKeys, Ask, Answer, Resize, Recycle, MemoryFile, AccessLogFile, Fork,
-                 Forked, ApcuLocked, Inherit, Configure, Capacity, Sync, Open, Install, TrialEnded,
-                 Switch, OpenDirectories, Directory, Wake, Sleep, Unavailable, Draining, Cut,
-                 Uninstalled>;
+                 Outdated, TlsKeys, Ask, Answer, Resize, Recycle, MemoryFile, OpenAccessLog,
+                 AccessLogFile, ReopenAccessLogs, Fork, Forked, ApcuLocked, Inherit, Configure,
+                 Capacity, Sync, Open, Install, TrialEnded, Switch, OpenDirectories, Directory,
+                 Wake, Sleep, Unavailable, Draining, Cut, Uninstalled>;
 
 // 0 for a message that names none.
 inline std::uint32_t release_of(const Message& message) {

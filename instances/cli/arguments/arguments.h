@@ -20,6 +20,11 @@ struct CommandOption {
 
 // Those given, by flag, each with all its values.
 using CommandOptions = std::map<std::string_view, std::vector<std::string>>;
+// Empty if it was not given.
+inline std::string last_value(const CommandOptions& options, std::string_view flag) {
+  const auto given = options.find(flag);
+  return given == options.end() ? "" : given->second.back();
+}
 // The keys of a command's operand, and of the words after "--".
 inline constexpr std::string_view kOperand = "operand";
 inline constexpr std::string_view kPassedOn = "--";

@@ -1,9 +1,12 @@
 #include "instances/cli/commands/check.h"
 
+#include <set>
+
 #include "core/base/log.h"
 #include "instances/cli/arguments/output.h"
 #include "instances/cli/commands/check_urls.h"
 #include "instances/cli/commands/url_route.h"
+#include "instances/cli/trial/applications.h"
 #include "instances/cli/trial/trial_zygote.h"
 #include "instances/server/site/links.h"
 #include "instances/supervisor/zygote/zygote_keeper.h"
@@ -25,7 +28,16 @@ settings::Scopes scopes_to_show(const Plan& plan, const ApplicationSettings& app
   return shown;
 }
 
-std::string describe_top_level(const Plan& plan) {
+std::string describe_value(const settings::Setting& setting, const settings::Scopes& shown,
+                           const Origin& origin) {
+  std::string value = setting.show(shown);
+  const bool is_unset = origin.source == Origin::Source::kDefault;
+  if (value.empty() || (is_unset && value == setting.show({})))
+    value = is_unset ? setting.default_text() : "none";
+  return fmt::format("{} ({})", value, origin.place);
+}
+
+std::string describe_server(const Plan& plan) {
   settings::Scopes shown = scopes_to_show(plan, plan.top_level);
   for (const PlannedApplication& each : plan.applications) {
     for (const Host& host : each.settings->hosts) shown.hosts.push_back({host});
@@ -34,11 +46,7 @@ std::string describe_top_level(const Plan& plan) {
   std::string lines;
   for (const settings::Setting* setting : settings::all_settings()) {
     const Origin origin = shown.origins_in(setting->scope).origin_of(setting->name());
-    std::string value = setting->show(shown);
-    const bool is_unset = origin.source == Origin::Source::kDefault;
-    if (value.empty() || (is_unset && value == setting->show({})))
-      value = is_unset ? setting->default_text() : "none";
-    lines += fmt::format("{} = {} ({})\n", setting->name(), value, origin.place);
+    lines += fmt::format("{} = {}\n", setting->name(), describe_value(*setting, shown, origin));
     if (setting->key == "W.rules") lines += describe_rules(shown.site, "  ");
   }
   for (const Host& host : plan.top_level.hosts) {
@@ -49,20 +57,39 @@ std::string describe_top_level(const Plan& plan) {
   return lines;
 }
 
-// Only what it has not from the top level.
-std::string describe_host(const Plan& plan, const ApplicationSettings& application) {
+std::string describe_instances(const Plan& plan) {
+  const Identity& identity = plan.edge.config.identity;
+  return fmt::format("Instances as: {}:{} ({})\n", identity.user, identity.group,
+                     plan.context.isolates ? "no application's user" : "like the workers");
+}
+
+enum class Detail { kOwnSettings, kAllSettings };
+
+std::string describe_settings(const Plan& plan, const ApplicationSettings& application,
+                              Detail detail) {
+  if (detail == Detail::kOwnSettings && application.name == plan.top_level.name) return "";
   const settings::Scopes shown = scopes_to_show(plan, application);
   std::string lines;
   for (const settings::Setting* setting : settings::all_settings()) {
+    if (setting->scope == settings::Scope::kServer) continue;
     const Origin origin = application.origin_of(setting->name());
-    if (!application.is_set(setting->name()) ||
-        origin.place == plan.top_level.origin_of(setting->name()).place)
-      continue;
-    const std::string value = setting->show(shown);
-    lines += fmt::format("{}: {} = {} ({})\n", application.name, setting->host_key(),
-                         value.empty() ? "none" : value, origin.place);
+    const bool is_own = application.is_set(setting->name()) &&
+                        origin.place != plan.top_level.origin_of(setting->name()).place;
+    if (!is_own && detail == Detail::kOwnSettings) continue;
+    lines += fmt::format("{}: {} = {}\n", application.name, setting->host_key(),
+                         describe_value(*setting, shown, origin));
   }
   return lines + describe_rules(shown.site, application.name + ": ");
+}
+
+std::string describe_processes(const ApplicationPlan& application, std::string_view prefix) {
+  const Identity& identity = application.identity();
+  const std::string sleep = application.sleeps()
+                                ? fmt::format("after {} s without a PHP request",
+                                              in_seconds(application.release.idle_timeout))
+                                : "never";
+  return fmt::format("{0}Workers as: {1}:{2} ({3})\n{0}Sleeps: {4}\n", prefix, identity.user,
+                     identity.group, application.identity_origin, sleep);
 }
 
 std::string describe_warm_state(const WarmupConfig& warmup, const control::WarmState& state,
@@ -75,38 +102,78 @@ std::string describe_warm_state(const WarmupConfig& warmup, const control::WarmS
   return text;
 }
 
-std::string describe_routes(const Plan& plan, std::span<const std::string> urls) {
+// Empty for the top level's application.
+std::string usual_host_of(const ApplicationSettings& application) {
+  if (!application.is_host()) return "";
+  return application.name.starts_with('*') ? "www" + application.name.substr(1) : application.name;
+}
+
+std::string describe_routes(const Plan& plan, std::span<const std::string> urls,
+                            std::string_view usual_host) {
   std::string lines;
   for (const std::string& url : urls) {
-    const UrlRoute route = route_url(plan, url);
+    const UrlRoute route = route_url(plan, url, usual_host);
     lines += fmt::format("{}: {}\n", route.target, route.description);
     for (const std::string& rule : route.rules) lines += fmt::format("  {}\n", rule);
   }
   return lines;
 }
 
-// Prints as it goes, since its settings may explain why PHP does not start.
-Result<> check_application(const Plan& plan, const PlannedApplication& planned) {
-  const ApplicationSettings& settings = *planned.settings;
-  if (settings.name != plan.top_level.name)
-    std::ignore = write_all(STDOUT_FILENO, describe_host(plan, settings));
-  if (!planned.plan) return fail(planned.plan.error());
+// Prints as it goes, since the settings may explain why PHP does not start.
+class ApplicationChecker {
+ public:
+  ApplicationChecker(const Plan& plan, Detail detail) : plan_{plan}, detail_{detail} {}
 
-  const ApplicationPlan& application = *planned.plan;
-  const std::string prefix = plan.context.is_only ? "" : settings.name + ": ";
-  const Identity& identity = application.identity();
-  std::ignore =
-      write_all(STDOUT_FILENO, fmt::format("{}Workers as: {}:{} ({})\n", prefix, identity.user,
-                                           identity.group, application.identity_origin));
-  const log::ApplicationScope scope{application.label()};
-  for (const auto& line : describe_refused_links(application.release.paths))
-    log::warning("{}", line);
+  Result<> check(const PlannedApplication& planned) {
+    const ApplicationSettings& settings = *planned.settings;
+    const std::string prefix = plan_.context.is_only ? "" : settings.name + ": ";
+    print((prefix.empty() ? "" : "\n") + describe_settings(plan_, settings, detail_));
+    if (!planned.plan) return fail(planned.plan.error());
 
-  return trial::Zygote::start(*application.php, application.zygote_among(plan.host_names))
-      .and_then([&](const auto& zygote) {
-        return write_all(STDOUT_FILENO, describe_warm_state(application.zygote.warmup,
-                                                            zygote->warm_state(), prefix));
-      });
+    const ApplicationPlan& application = *planned.plan;
+    print(describe_processes(application, prefix));
+    for (const auto& line : describe_refused_links(application.release.paths))
+      log::warning("{}", line);
+    return try_php(application, prefix);
+  }
+
+ private:
+  static void print(std::string_view text) { std::ignore = write_all(STDOUT_FILENO, text); }
+
+  Result<> try_php(const ApplicationPlan& application, std::string_view prefix) {
+    const WarmupConfig& warmup = application.zygote.warmup;
+    trial::PhpStart start{application};
+    if (!warmup && started_.contains(start)) return {};
+    return trial::Zygote::start(*application.php, application.zygote_among(plan_.host_names))
+        .map([&](const auto& zygote) {
+          print(describe_warm_state(warmup, zygote->warm_state(), prefix));
+          started_.insert(std::move(start));
+        });
+  }
+
+  const Plan& plan_;
+  Detail detail_;
+  std::set<trial::PhpStart> started_;
+};
+
+Result<int> check_applications(const Plan& plan, std::span<const PlannedApplication> chosen,
+                               Detail detail) {
+  ApplicationChecker checker{plan, detail};
+  std::vector<std::string_view> failed;
+  for (const PlannedApplication& planned : chosen) {
+    const std::string_view name = planned.settings->name;
+    const log::ApplicationScope scope{plan.context.is_only ? "" : name};
+    const Result<> checked = checker.check(planned);
+    if (checked) continue;
+    if (plan.context.is_only) return fail(checked.error());
+    log::error("{}", checked.error().message);
+    failed.push_back(name);
+  }
+  if (failed.empty())
+    return print_and_exit(
+        fmt::format("{}The settings are valid.\n", plan.context.is_only ? "" : "\n"));
+  if (failed.size() == 1) return fail("{} would answer 503", failed.front());
+  return fail("{} of {} applications would answer 503", failed.size(), chosen.size());
 }
 
 }  // namespace
@@ -122,26 +189,22 @@ Result<Plan> check_settings(const settings::Invocation& invocation) {
 Result<int> run_check(const settings::Invocation& invocation, const CommandOptions& options) {
   const Result<Plan> plan = check_settings(invocation);
   if (!plan) return fail(plan.error());
+  const std::string name = last_value(options, "--app");
+  const auto chosen = trial::choose_applications(*plan, name);
+  if (!chosen) return fail(chosen.error());
+
   const auto route = options.find("--route");
   const auto urls = options.find("--url");
   if (route != options.end() && urls != options.end())
     return fail("give --route or --url, not both");
-  if (urls != options.end()) return check_urls(*plan, urls->second);
-  if (route != options.end()) return print_and_exit(describe_routes(*plan, route->second));
+  const std::string host = name.empty() ? "" : usual_host_of(*chosen->front().settings);
+  if (urls != options.end()) return check_urls(*plan, urls->second, host);
+  if (route != options.end()) return print_and_exit(describe_routes(*plan, route->second, host));
 
-  if (auto shown = write_all(STDOUT_FILENO, describe_top_level(*plan)); !shown)
-    return fail(shown.error());
-  std::size_t failures = 0;
-  for (const PlannedApplication& planned : plan->applications) {
-    const Result<> checked = check_application(*plan, planned);
-    if (checked) continue;
-    if (plan->context.is_only) return fail(checked.error());
-    log::error("{}: {}", planned.settings->name, checked.error().message);
-    ++failures;
-  }
-  if (failures > 0)
-    return fail("{} of {} applications would answer 503", failures, plan->applications.size());
-  return print_and_exit("The settings are valid.\n");
+  const std::string head = (name.empty() ? describe_server(*plan) : "") + describe_instances(*plan);
+  if (auto shown = write_all(STDOUT_FILENO, head); !shown) return fail(shown.error());
+  return check_applications(*plan, *chosen,
+                            name.empty() ? Detail::kOwnSettings : Detail::kAllSettings);
 }
 
 }  // namespace velocity

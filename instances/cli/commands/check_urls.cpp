@@ -60,7 +60,8 @@ Result<trial::Verdict> try_route(const Plan& plan, const UrlRoute& route, Modes&
 
 }  // namespace
 
-Result<int> check_urls(const Plan& plan, std::span<const std::string> urls) {
+Result<int> check_urls(const Plan& plan, std::span<const std::string> urls,
+                       std::string_view usual_host) {
   const auto has_warmup = [](const PlannedApplication& each) {
     return each.plan && each.plan->zygote.warmup;
   };
@@ -70,7 +71,7 @@ Result<int> check_urls(const Plan& plan, std::span<const std::string> urls) {
   Modes modes;
   std::size_t faulty = 0;
   for (const std::string& url : urls) {
-    const UrlRoute route = route_url(plan, url);
+    const UrlRoute route = route_url(plan, url, usual_host);
     const Result<trial::Verdict> verdict = try_route(plan, route, modes);
     if (!verdict) return fail(verdict.error());
     if (verdict->is_fault) ++faulty;

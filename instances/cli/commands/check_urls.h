@@ -8,6 +8,7 @@
 namespace velocity {
 
 // Prints as it goes, and returns the exit status.
-Result<int> check_urls(const Plan& plan, std::span<const std::string> urls);
+Result<int> check_urls(const Plan& plan, std::span<const std::string> urls,
+                       std::string_view usual_host);
 
 }  // namespace velocity

@@ -4,16 +4,16 @@
 #include "core/codec/request_checks.h"
 #include "core/http/path.h"
 #include "core/routing/decision.h"
-#include "instances/server/site/file_cache.h"
+#include "instances/cli/trial/instance_files.h"
 #include "instances/shared/config/host_table.h"
-#include "instances/supervisor/application/release_paths.h"
 
 namespace velocity {
 namespace {
 
 // "https://example.com/a?b#c" is a request for "/a?b".
-trial::Question split_url(std::string_view url) {
+trial::Question split_url(std::string_view url, std::string_view usual_host) {
   trial::Question question;
+  if (!usual_host.empty()) question.host = usual_host;
   url = take_until(url, '#');
   for (const std::string_view scheme : {"http://", "https://"}) {
     if (!starts_with_ignoring_case(url, scheme)) continue;
@@ -30,15 +30,6 @@ bool is_well_formed(const trial::Question& question) {
   RequestHead head;
   return !read_request_line(fmt::format("GET {} HTTP/1.1", question.target), head) &&
          is_valid_host(question.host);
-}
-
-// As the supervisor would send them.
-Directories open_directories(const ReleasePaths& paths, bool isolates) {
-  Directories directories{paths, isolates};
-  for (std::size_t i = 0; isolates && i < paths.directories.size(); ++i) {
-    directories.take(i, open_directory(paths.directories[i], paths.reader), Clock::now());
-  }
-  return directories;
 }
 
 std::string describe_route(const Decision& decision, const std::string& root,
@@ -74,8 +65,8 @@ std::vector<std::string> describe_rules(const Decision& decision) {
 
 }  // namespace
 
-UrlRoute route_url(const Plan& plan, std::string_view url) {
-  trial::Question question = split_url(url);
+UrlRoute route_url(const Plan& plan, std::string_view url, std::string_view usual_host) {
+  trial::Question question = split_url(url, usual_host);
   const std::string target = question.target;
   std::string path;
   if (!is_well_formed(question) || !normalise_path(target, path)) return {target, "status 400"};
@@ -85,23 +76,19 @@ UrlRoute route_url(const Plan& plan, std::string_view url) {
   const std::optional<SiteAddress> address = HostTable{config}.find(question.host);
   if (!address)
     return {target, "status 404", {}, {R"(by the rule for unknown hosts: {"status": 404})"}};
-  const Result<ApplicationPlan>& application = plan.applications[address->application].plan;
-  if (!application) return {target, "status 503, as " + application.error().message};
+  const auto& [settings, application] = plan.applications[address->application];
+  const std::string label = plan.context.is_only ? "" : fmt::format("[{}] ", settings->name);
+  if (!application) return {target, label + "status 503, as " + application.error().message};
 
   const ReleasePaths& paths = application->release.paths;
-  const Directories directories = open_directories(paths, config.isolates);
-  const MediaTypes media_types;
-  const Time now = Clock::now();
-  FileCache::Budget budget;
-  FileCache files{paths.root, {directories, paths.follow_symlinks, media_types, now}, budget};
-  Decider decider{application->settings->sites[address->site], files};
-  const FileAccessAs access{config.identity};  // Root could read files that an instance cannot.
+  trial::InstanceFiles files{config, paths};
+  Decider decider{application->settings->sites[address->site], files.lookup()};
   const Decision decision =
       decider.decide({path, target, question.host, question.remote_address, question.secure});
 
   UrlRoute found{
       .target = target,
-      .description = describe_route(decision, paths.root, application->zygote.cgi_binary),
+      .description = label + describe_route(decision, paths.root, application->zygote.cgi_binary),
       .rules = describe_rules(decision),
       .application = &*application};
   if (const auto* script = std::get_if<route::Script>(&decision.route)) {

@@ -10,13 +10,15 @@ namespace velocity {
 
 struct UrlRoute {
   std::string target;
-  std::string description;                  // Such as "file /srv/a.css" or "status 404".
+  // Such as "file /srv/a.css" or "status 404", after "[NAME] " if there are several applications.
+  std::string description;
   std::optional<trial::Question> question;  // If a script answers.
   std::vector<std::string> rules;           // A line for each that applies, the deciding one last.
   const ApplicationPlan* application = nullptr;  // That of the question.
 };
 
 // `url` is a path with any query, or a full URL, which also gives the Host and the scheme.
-UrlRoute route_url(const Plan& plan, std::string_view url);
+// A path is for `usual_host`, unless that is empty.
+UrlRoute route_url(const Plan& plan, std::string_view url, std::string_view usual_host);
 
 }  // namespace velocity

@@ -4,9 +4,12 @@
 
 #include "core/pool/pool_size.h"
 #include "instances/cli/arguments/output.h"
+#include "instances/cli/doctor/boundary_checks.h"
 #include "instances/cli/doctor/kernel_checks.h"
 #include "instances/cli/doctor/permission_checks.h"
 #include "instances/cli/doctor/php_checks.h"
+#include "instances/cli/doctor/report.h"
+#include "instances/cli/trial/applications.h"
 
 namespace velocity {
 namespace doctor {
@@ -23,45 +26,66 @@ Result<Plan> plan_leniently(Settings settings) {
   return make_plan(std::move(settings));
 }
 
-// One of several that fails does not stop the server.
-Findings named(Findings findings, const std::string& application) {
-  for (Finding& finding : findings) {
-    finding.text.insert(0, application + ": ");
-    if (finding.verdict == Verdict::kFailure) finding.verdict = Verdict::kWarning;
-  }
-  return findings;
-}
+class ApplicationExaminer {
+ public:
+  explicit ApplicationExaminer(const Plan& plan) : plan_{plan} {}
 
-Findings examine_applications(Plan& plan, const Settings& settings) {
-  Findings findings;
+  Findings examine(const PlannedApplication& planned) {
+    Findings findings =
+        planned.plan ? examine(*planned.plan)
+                     : Findings{{Verdict::kFailure, "Settings", planned.plan.error().message}};
+    if (plan_.context.is_only) return findings;
+
+    for (Finding& finding : findings) {
+      finding.applications = {planned.settings->name};
+      if (finding.verdict != Verdict::kFailure) continue;
+      // One of several that fails does not stop the server.
+      finding.verdict = Verdict::kWarning;
+      finding.text.insert(0, "requests get 503: ");
+    }
+    return findings;
+  }
+
+  // 0 for one whose PHP has not been tried.
+  [[nodiscard]] std::uint64_t zygote_bytes(const ApplicationPlan& application) const {
+    const auto tried = tried_.find(trial::PhpStart{application});
+    return tried == tried_.end() ? 0 : tried->second.zygote_bytes;
+  }
+
+ private:
+  Findings examine(const ApplicationPlan& application) {
+    const auto [tried, is_new] = tried_.try_emplace(trial::PhpStart{application});
+    if (is_new) tried->second = check_php(*application.php, application.zygote);
+    Findings findings = tried->second.findings;
+    add(findings, check_permissions(application));
+    add(findings, check_instance_access(plan_, application));
+    return findings;
+  }
+
+  const Plan& plan_;
+  std::map<trial::PhpStart, PhpFindings> tried_;
+};
+
+// With the sizes that plan_leniently() has left out.
+Findings check_pools(Plan& plan, const Settings& settings, const ApplicationExaminer& examiner) {
+  const auto [memory_bytes, cores, instances] = plan.context.resources;
   std::vector<const ApplicationPlan*> plans;
   for (std::size_t index = 0; PlannedApplication & planned : plan.applications) {
-    const unsigned workers = settings.applications[index++].workers;
-    const std::string& name = planned.settings->name;
-    if (!planned.plan) {
-      add(findings, named({{Verdict::kFailure, "Settings", planned.plan.error().message,
-                            "correct that; it answers 503 until then"}},
-                          name));
-      continue;
+    unsigned workers = settings.applications[index++].workers;
+    if (!planned.plan) continue;
+    if (workers == 0) {
+      workers =
+          automatic_size({memory_bytes, examiner.zygote_bytes(*planned.plan)}, cores, instances)
+              .workers;
     }
-
-    ApplicationPlan& application = *planned.plan;
-    PhpFindings php = check_php(*application.php, application.zygote);
-    const auto [memory_bytes, cores, instances] = plan.context.resources;
-    application.release.pool.settings.workers =
-        workers != 0 ? workers
-                     : automatic_size({memory_bytes, php.zygote_bytes}, cores, instances).workers;
-    plans.push_back(&application);
-    add(php.findings, check_permissions(application));
-    add(findings, plan.context.is_only ? php.findings : named(php.findings, name));
+    planned.plan->release.pool.settings.workers = workers;
+    plans.push_back(&*planned.plan);
   }
-
-  Findings all = check_limits(needs_of(plans, plan.context), plan.settings, plan.edge.socket_owner);
-  add(all, findings);
-  return all;
+  return check_limits(needs_of(plans, plan.context), plan.settings, plan.edge.socket_owner);
 }
 
-Findings examine(const settings::Invocation& invocation) {
+// `application` is empty for all of them.
+Result<Findings> examine(const settings::Invocation& invocation, const std::string& application) {
   Findings findings;
   std::vector<std::string> warnings;
   const Result<Settings> loaded = settings::load(invocation, warnings);
@@ -81,28 +105,28 @@ Findings examine(const settings::Invocation& invocation) {
       {check_io_uring(settings, worker), check_kernel_tls(settings), check_bpf(settings)});
   if (!plan) return findings;
 
-  add(findings, examine_applications(*plan, *loaded));
-  add(findings, check_permissions(*plan));
-  return findings;
-}
+  const auto chosen = trial::choose_applications(*plan, application);
+  if (!chosen) return fail(chosen.error());
+  ApplicationExaminer examiner{*plan};
+  Findings of_applications;
+  for (const PlannedApplication& planned : *chosen) add(of_applications, examiner.examine(planned));
 
-std::string describe(const Finding& finding) {
-  std::string_view mark = "ok";
-  if (finding.verdict == Verdict::kWarning) mark = "warn";
-  if (finding.verdict == Verdict::kFailure) mark = "FAIL";
-  std::string lines = fmt::format("{:6}{:10}{}\n", mark, finding.topic, finding.text);
-  if (!finding.fix.empty()) lines += fmt::format("{:16}Fix: {}\n", "", finding.fix);
-  return lines;
+  add(findings, check_pools(*plan, *loaded, examiner));
+  add(findings, check_permissions(*plan));
+  add(findings, of_applications);
+  add(findings, check_boundaries(*plan, *chosen));
+  return findings;
 }
 
 }  // namespace
 }  // namespace doctor
 
-Result<int> run_doctor(const settings::Invocation& invocation, const CommandOptions& /*options*/) {
-  const doctor::Findings findings = doctor::examine(invocation);
-  std::string report;
-  for (const doctor::Finding& finding : findings) report += doctor::describe(finding);
-  if (std::ranges::count(findings, doctor::Verdict::kFailure, &doctor::Finding::verdict) > 0) {
+Result<int> run_doctor(const settings::Invocation& invocation, const CommandOptions& options) {
+  const Result<doctor::Findings> findings =
+      doctor::examine(invocation, last_value(options, "--app"));
+  if (!findings) return fail(findings.error());
+  const std::string report = doctor::format_report(*findings);
+  if (std::ranges::count(*findings, doctor::Verdict::kFailure, &doctor::Finding::verdict) > 0) {
     return print_and_exit(report + "\nThe server would not start.\n", EXIT_FAILURE);
   }
   return print_and_exit(report + "\nNothing here stops the server.\n");

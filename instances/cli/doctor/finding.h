@@ -17,7 +17,8 @@ struct Finding {
   Verdict verdict;
   std::string_view topic;
   std::string text;
-  std::string fix;  // Empty if none is needed, or if the text has it.
+  std::string fix;                        // Empty if none is needed, or if the text has it.
+  std::vector<std::string> applications;  // Those that it is about, where there are several.
 };
 
 using Findings = std::vector<Finding>;

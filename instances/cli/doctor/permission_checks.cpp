@@ -43,15 +43,15 @@ Finding check_root(const fs::path& root, const Identity& worker) {
       "let {} read the files, and enter each directory on the way; namei -l {} shows "
       "their modes",
       worker.user, root.native());
-  if (auto entered = worker_may(worker, X_OK, "enter", root); !entered) {
-    return {Verdict::kWarning, kTopic, entered.error().message, fix};
-  }
-  for (const char* index : {"index.php", "index.html"}) {
-    const Result<> read = worker_may(worker, R_OK, "read", root / index);
-    if (!read && read.error().code != ENOENT) {
-      return {Verdict::kWarning, kTopic, read.error().message, fix};
+  const Result<> read = try_as(worker, [&]() -> Result<> {
+    if (auto entered = may(X_OK, "enter", root); !entered) return entered;
+    for (const char* index : {"index.php", "index.html"}) {
+      Result<> readable = may(R_OK, "read", root / index);
+      if (!readable && readable.error().code != ENOENT) return readable;
     }
-  }
+    return {};
+  });
+  if (!read) return {Verdict::kWarning, kTopic, worker.user + ' ' + read.error().message, fix};
   return {Verdict::kOk, kTopic, fmt::format("{} can read {}", worker.user, root.native())};
 }
 

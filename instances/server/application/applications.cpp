@@ -42,6 +42,18 @@ void Applications::handle(Exchange& exchange) {
   application(address->application).handle(exchange, address->site, path_);
 }
 
+// A head that is too bad to name a host is nobody's.
+void Applications::attribute(Exchange& exchange) {
+  const std::string_view host = exchange.request().host;
+  if (host.empty()) return;
+  if (const auto address = hosts_.find(host)) exchange.record().application = address->application;
+}
+
+std::string_view Applications::label_of(const RequestRecord& record) const {
+  if (record.application == kNoApplication) return {};
+  return services_.label_of(services_.config.applications[record.application]);
+}
+
 Application& Applications::application(std::uint32_t index) {
   std::unique_ptr<Application>& made = applications_.at(index);
   if (!made) made = std::make_unique<Application>(services_, index);

@@ -18,6 +18,8 @@ class Applications final : public Handler {
                Scoreboard::Writer& scoreboard, OwnRoutes& own_routes, const cpu_set_t& worker_cpus);
 
   void handle(Exchange& exchange) override;
+  void attribute(Exchange& exchange) override;
+  [[nodiscard]] std::string_view label_of(const RequestRecord& record) const override;
 
   // An error means that the instance cannot go on.
   Result<> hear(const control::Message& message, Fd descriptor);

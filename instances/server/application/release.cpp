@@ -53,6 +53,7 @@ void Release::on_filled(const Result<>& filled, bool checks_health) {
 }
 
 void Release::handle(Exchange& exchange) {
+  const log::ApplicationScope scope{services_.label_of(edge_part_)};
   std::string path;
   if (!answer_for_server(exchange, edge_part_.sites.front(), services_.own_routes, path))
     handle(exchange, 0, path);
@@ -132,6 +133,7 @@ void Release::run(Exchange& exchange, const Script& script) {
   if (has_used_its_queue()) {
     constexpr std::string_view kCause =
         "this site has its share of the requests that may wait for a worker";
+    const log::ApplicationScope scope{services_.label_of(edge_part_)};
     if (refusal_lines_.allows(services_.loop.now()))
       log::warning("refusing requests: {}{}", kCause, request_tag(exchange.id()));
     return answer_status(exchange, 503, kCause);

@@ -55,7 +55,9 @@ bool VariantMaker::make(PlainBytes plain, Coding coding, Storage storage, OnMade
 void VariantMaker::run(std::shared_ptr<Errand> errand, OnMade on_made) {
   const auto place = errands_.emplace(errands_.end());
   *place = std::make_shared<uring::HelperThreads::Callback>(
-      [this, place, errand, on_made = std::move(on_made)] {
+      [this, place, errand, on_made = std::move(on_made),
+       application = std::string{log::ApplicationScope::innermost()}] {
+        const log::ApplicationScope scope{application};
         errands_.erase(place);
         if (!errand->saved && failure_lines_.allows(loop_.now())) {
           log::warning("{} (Q.webserver.precompress.dir)", errand->saved.error().message);

@@ -36,7 +36,7 @@ class VariantMaker {
   std::optional<VariantDirectory> directory_;
   uring::HelperThreads helpers_;  // Its own, so that no read waits behind it.
   std::list<std::shared_ptr<uring::HelperThreads::Callback>> errands_;
-  log::Throttle failure_lines_;
+  log::ApplicationThrottles failure_lines_;
 };
 
 }  // namespace velocity

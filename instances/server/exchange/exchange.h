@@ -150,6 +150,12 @@ class Handler {
  public:
   // Either answers at once or sets a responder.
   virtual void handle(Exchange& exchange) = 0;
+  // Notes in its record whose it is, for a request that has not come as far as handle().
+  virtual void attribute(Exchange& /*exchange*/) {}
+  // Its application's name for the error log. Empty if there is none, or no other.
+  [[nodiscard]] virtual std::string_view label_of(const RequestRecord& /*record*/) const {
+    return {};
+  }
 
  protected:
   ~Handler() = default;

@@ -89,8 +89,8 @@ class Instance final {
         housekeeping_{loop, [this] { keep_house(); }},
         trimming_{loop, [this] { trim_pools(); }} {
     if (access_lines != nullptr) {
-      server_.use_access_log(access_log_.emplace(loop, config.access_log.format, *access_lines,
-                                                 scoreboard_.counters()));
+      server_.use_access_log(
+          access_log_.emplace(loop, config, *access_lines, supervisor_, scoreboard_.counters()));
     }
     server_.discount([this] { return applications_.waiting(); });
     keep_house();
@@ -99,6 +99,13 @@ class Instance final {
   void report_ready(std::string_view why_epoll) {
     supervisor_.send(control::InstanceReady{control::Text<256>{why_epoll}});
   }
+
+  [[noreturn]] void give_up(const Error& error) {
+    supervisor_.send(control::Failed{control::Text<2048>{error.message}});
+    ::_exit(EXIT_FAILURE);
+  }
+
+  Result<> start_access_log() { return access_log_ ? access_log_->start() : Result<>{}; }
 
   void finish_access_log() {
     server_.close_records();
@@ -125,9 +132,10 @@ class Instance final {
       routes_.hear(*answer);
     } else if (const auto* keys = std::get_if<control::TlsKeys>(&message)) {
       take_keys(*keys, fds[0]);
-    } else if (std::holds_alternative<control::AccessLogFile>(message)) {
-      const Result<> taken = access_log_->write_to(std::move(fds[0]));
-      if (!taken) log::error("{}", taken.error().message);
+    } else if (const auto* file = std::get_if<control::AccessLogFile>(&message)) {
+      access_log_->take_file(*file, std::move(fds[0]));
+    } else if (std::holds_alternative<control::ReopenAccessLogs>(message)) {
+      access_log_->reopen();
     } else if (std::holds_alternative<control::MemoryFile>(message)) {
       supervisor_.send(message, {open_own_memory_file()});
     } else if (std::holds_alternative<control::StopAhead>(message)) {
@@ -275,6 +283,8 @@ Error serve(Channel& supervisor) {
                     start->index,
                     access_lines ? &*access_lines : nullptr,
                     std::move(supervisor)};
+  if (const Result<> started = instance.start_access_log(); !started)
+    instance.give_up(started.error());
   if (start->index == 0) instance.check_spool();
   instance.report_ready(chosen->why_epoll);
   loop.run();

@@ -63,15 +63,14 @@ std::string basic_user(const RequestHead& head) {
 
 }  // namespace
 
-void AccessLineFormatter::append(std::string& out, Exchange& exchange, Time now,
-                                 std::size_t bytes_max) {
+void AccessLineFormatter::append(std::string& out, const Request& request, std::size_t bytes_max) {
   read_clock();
   const std::size_t start = out.size();
   for (std::size_t text_bytes_max = bytes_max;; text_bytes_max /= 2) {
     if (format_ == LogFormat::kJson) {
-      append_json(out, exchange, now, text_bytes_max);
+      append_json(out, request, text_bytes_max);
     } else {
-      append_classic(out, exchange, text_bytes_max);
+      append_classic(out, request.exchange, text_bytes_max);
     }
     if (out.size() - start <= bytes_max || text_bytes_max == 0) return;
     out.resize(start);
@@ -121,8 +120,9 @@ void AccessLineFormatter::append_classic(std::string& out, Exchange& exchange,
   out += '\n';
 }
 
-void AccessLineFormatter::append_json(std::string& out, Exchange& exchange, Time now,
+void AccessLineFormatter::append_json(std::string& out, const Request& request,
                                       std::size_t text_bytes_max) const {
+  Exchange& exchange = request.exchange;
   const RequestHead& head = exchange.request();
   const RequestRecord& record = exchange.record();
   const Endpoints& endpoints = exchange.endpoints();
@@ -146,6 +146,7 @@ void AccessLineFormatter::append_json(std::string& out, Exchange& exchange, Time
   add(R"(,"user":)", basic_user(head));
   out += endpoints.secure ? R"(,"scheme":"https")" : R"(,"scheme":"http")";
   add(R"(,"host":)", head.host);
+  if (request.application) add(R"(,"application":)", *request.application);
   add(R"(,"method":)", head.method);
   add(R"(,"target":)", head.target);
   add(R"(,"protocol":)", head.target.empty() ? "" : protocol_name(head.version));
@@ -158,7 +159,7 @@ void AccessLineFormatter::append_json(std::string& out, Exchange& exchange, Time
   add(R"(,"kind":)", kRequestKindNames[static_cast<std::size_t>(record.kind)]);
   add(R"(,"cache":)", kCacheStatusNames[static_cast<std::size_t>(record.cache)]);
   out += R"(,"durationMs":)";
-  append_milliseconds(out, now - record.began_at);
+  append_milliseconds(out, request.ended_at - record.began_at);
   out += R"(,"queueMs":)";
   append_milliseconds(out, record.queue_wait);
   out += R"(,"worker":)";

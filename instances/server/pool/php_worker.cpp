@@ -14,6 +14,8 @@ PhpWorker::PhpWorker(Pool& pool, std::shared_ptr<uring::LoopChannel> zygote, Wor
 
 PhpWorker::~PhpWorker() { pool_.scoreboard().free_slot(slot_); }
 
+std::string_view PhpWorker::application() const { return pool_.application(); }
+
 // Starting
 
 void PhpWorker::on_spawned(pid_t pid) {

@@ -41,6 +41,7 @@ class PhpWorker final : public PooledWorker,
   void on_replaced(ReplacementReason reason, std::string_view detail,
                    std::string_view request_id) override;
   void on_gone() override;
+  [[nodiscard]] std::string_view application() const override;
   void fill_batch() override;
   void on_continued(const PhpRequest& request) override;
   void take_back(PhpRequest& request, WorkerLink::Handover handover) override;

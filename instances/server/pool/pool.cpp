@@ -125,7 +125,8 @@ void Pool::assign(PooledWorker& worker, PooledRequest& request) {
 void Pool::refuse(PooledRequest& request, PoolPolicy::Refusal why) {
   auto& php_request = static_cast<PhpRequest&>(request);
   const auto turn_away = [&](std::string_view cause) {
-    static log::Throttle throttle;
+    const log::ApplicationScope scope{options_.application};
+    static log::ApplicationThrottles throttle;
     if (throttle.allows(loop_.now())) {
       log::warning("refusing requests: {}{}", cause, request_tag(php_request.exchange().id()));
     }
@@ -144,7 +145,8 @@ void Pool::refuse(PooledRequest& request, PoolPolicy::Refusal why) {
 void Pool::note_shed(const PhpRequest& php_request) {
   Figure& count = scoreboard_.counters().requests_shed;
   count.add();
-  static log::Throttle throttle;
+  const log::ApplicationScope scope{options_.application};
+  static log::ApplicationThrottles throttle;
   if (!throttle.allows(loop_.now())) return;
   const RequestHead& head = php_request.exchange().request();
   log::warning(
@@ -270,8 +272,8 @@ void Pool::on_spawned(const control::Spawned& spawned) {
 void Pool::report_start_failure(const Error& error) {
   if (on_filled_)
     return std::exchange(on_filled_, nullptr)(fail("cannot start a worker: {}", error.message));
-  static log::Throttle throttle;
   const log::ApplicationScope scope{options_.application};
+  static log::ApplicationThrottles throttle;
   if (throttle.allows(loop_.now())) log::error("cannot start a worker: {}", error.message);
 }
 

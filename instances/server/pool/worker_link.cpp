@@ -196,6 +196,7 @@ Result<> WorkerLink::hear_head(const Report& report) {
   text = *shared;
   ring_.give_back(shared->size());
 
+  const log::ApplicationScope scope{owner_.application()};
   auto head = parse_script_head(text, fields);
   if (head && head->status < 200) {
     if (request_ != nullptr && progress_.on_interim_head())

@@ -42,6 +42,9 @@ class WorkerLink final : private Lender {
     // Its process has gone, and the link has nothing out on loan or in flight.
     virtual void on_gone() = 0;
 
+    // For the log. Empty if it need not be named.
+    [[nodiscard]] virtual std::string_view application() const { return {}; }
+
     // May call add_to_batch().
     virtual void fill_batch() {}
     // It has gone on to the next request of its batch.

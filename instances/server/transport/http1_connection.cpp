@@ -265,6 +265,8 @@ void Http1Connection::linger() {
   timeout_.set_in(kLingerMax);
 }
 
+std::string_view Http1Connection::application() { return server().label_of(*this); }
+
 void Http1Connection::on_broken() {
   socket().reset();
   close();

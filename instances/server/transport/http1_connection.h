@@ -60,6 +60,7 @@ class Http1Connection final : public Connection, private Exchange, private Uploa
   void on_input_end() override;
   void on_output_drained() override;
   void on_broken() override;
+  std::string_view application() override;
   void on_body_written(std::optional<Refusal> refusal) override;
 
   [[nodiscard]] bool is_reading() const { return state_ <= State::kBody; }

@@ -277,7 +277,8 @@ void Http2Stream::note_waiting_output() {
 
 void Http2Stream::spill() {
   if (auto spilled = queue_.spill(); !spilled) {
-    static log::Throttle throttle;
+    const log::ApplicationScope scope{server_.label_of(*this)};
+    static log::ApplicationThrottles throttle;
     if (throttle.allows(server_.now())) {
       log::error("a slow client holds its worker: {}{}", spilled.error().message,
                  request_tag(Exchange::id()));
@@ -293,6 +294,7 @@ void Http2Stream::on_timeout() {
       nghttp2_session_get_stream_remote_window_size(connection_.session(), id_) > 0 &&
       connection_.is_sending();
   if (awaits_its_turn) return note_waiting_output();
+  const log::ApplicationScope scope{server_.label_of(*this)};
   log_stalled_reader(socket_endpoints().remote, server_.settings().write_timeout, server_.now());
   reset(NGHTTP2_CANCEL);
 }

@@ -149,7 +149,7 @@ void HttpServer::discard(AbandonedUpload& upload) {
   free_body_place();
 }
 
-bool HttpServer::is_logging() const { return access_log_ != nullptr && access_log_->is_on(); }
+bool HttpServer::is_logging() const { return access_log_ != nullptr; }
 
 void HttpServer::believe_proxy(Exchange& exchange) const {
   const auto& trusted = settings_.trusted_proxies;
@@ -173,6 +173,12 @@ void HttpServer::handle(Exchange& exchange) const {
   handler_.handle(exchange);
 }
 
+std::string_view HttpServer::label_of(Exchange& exchange) const {
+  const RequestRecord& record = exchange.record();
+  if (record.is_open() && record.application == kNoApplication) handler_.attribute(exchange);
+  return handler_.label_of(record);
+}
+
 void HttpServer::count_answer(RequestRecord& record) const {
   if (!record.is_open() || std::exchange(record.is_counted, true)) return;
   scoreboard_.count_request(record, now());
@@ -181,6 +187,7 @@ void HttpServer::count_answer(RequestRecord& record) const {
 void HttpServer::close_record(Exchange& exchange, std::uint64_t unsent_bytes) const {
   RequestRecord& record = exchange.record();
   if (!record.is_open()) return;
+  if (record.application == kNoApplication) handler_.attribute(exchange);
   count_answer(record);
   record.body_bytes -= std::min(record.body_bytes, unsent_bytes);
   counters().body_bytes.add(record.body_bytes);

@@ -70,6 +70,8 @@ class HttpServer {
   void discard(AbandonedUpload& upload);
   // Passes on a whole request, with what a trusted proxy says about it.
   void handle(Exchange& exchange) const;
+  // For a log::ApplicationScope.
+  [[nodiscard]] std::string_view label_of(Exchange& exchange) const;
   // Its whole response is queued, and only the client can still delay it.
   void count_answer(RequestRecord& record) const;
   // Every request ends here, answered or not. A second call does nothing.

@@ -226,7 +226,8 @@ void SocketStream::wait_for_room() {
   if (stall_.deadline() == kNever)
     stall_.set(deadline_after(services_.loop.now(), services_.settings.write_timeout));
   if (auto spilled = output_.spill(); !spilled) {
-    static log::Throttle throttle;
+    const log::ApplicationScope scope{owner_->application()};
+    static log::ApplicationThrottles throttle;
     if (throttle.allows(services_.loop.now())) {
       log::error("a slow client holds its worker: {}", spilled.error().message);
     }
@@ -235,6 +236,7 @@ void SocketStream::wait_for_room() {
 
 void SocketStream::on_stalled() {
   if (!closing_ && full_) {
+    const log::ApplicationScope scope{owner_->application()};
     log_stalled_reader(endpoints().remote, services_.settings.write_timeout, services_.loop.now());
   }
   if (!closing_) return owner_->on_broken();

@@ -38,6 +38,8 @@ class SocketStream {
     virtual void on_broken() = 0;
     // After close(), once the stream may be destroyed, though not from inside this call.
     virtual void on_closed() = 0;
+    // Whose response is being sent, for the log. Empty if it cannot tell.
+    virtual std::string_view application() { return {}; }
 
    protected:
     ~Owner() = default;

@@ -7,7 +7,7 @@
 namespace velocity {
 
 inline void log_stalled_reader(const Endpoint& client, Duration write_timeout, Time now) {
-  static log::Throttle throttle;
+  static log::ApplicationThrottles throttle;
   if (!throttle.allows(now)) return;
   log::info("a response to {} was cut off: it read nothing for {} s (Q.webserver.timeout.write)",
             client.address, in_seconds(write_timeout));

@@ -11,10 +11,12 @@ constexpr Refusal kBodyTooLarge{413, "the body exceeds Q.webserver.maxBodySize"}
 constexpr Refusal kRequestTooSlow{408,
                                   "the request did not arrive within Q.webserver.timeout.read"};
 
-std::optional<Refusal> refuse_unless(const Result<>& stored, Exchange& exchange, Time now) {
+std::optional<Refusal> refuse_unless(const Result<>& stored, Exchange& exchange,
+                                     const HttpServer& server) {
   if (stored) return std::nullopt;
-  static log::Throttle throttle;
-  if (throttle.allows(now)) {
+  const log::ApplicationScope scope{server.label_of(exchange)};
+  static log::ApplicationThrottles throttle;
+  if (throttle.allows(server.now())) {
     log::error("an upload was refused: {}{}", stored.error().message, request_tag(exchange.id()));
   }
   return Refusal{503, "there is no room for the request body"};
@@ -33,7 +35,7 @@ std::optional<Refusal> Upload::begin(HttpServer& server, Exchange& exchange, Rec
 
 void Upload::report_to(HttpServer& server, Exchange& exchange, Receiver& receiver) {
   buffer_->set_on_written([&](const Result<>& written) {
-    receiver.on_body_written(refuse_unless(written, exchange, server.now()));
+    receiver.on_body_written(refuse_unless(written, exchange, server));
   });
 }
 
@@ -41,7 +43,7 @@ std::optional<Refusal> Upload::append(const HttpServer& server, Exchange& exchan
                                       std::string_view bytes) {
   if (!buffer_) return std::nullopt;
   if (buffer_->size() + bytes.size() > server.body_bytes_max()) return kBodyTooLarge;
-  return refuse_unless(buffer_->append(bytes), exchange, server.now());
+  return refuse_unless(buffer_->append(bytes), exchange, server);
 }
 
 std::optional<Refusal> Upload::finish(const HttpServer& server, Exchange& exchange) {
@@ -49,14 +51,14 @@ std::optional<Refusal> Upload::finish(const HttpServer& server, Exchange& exchan
   const Result<> finished = buffer_->finish();
   // Once a client has reset its connection, the kernel no longer names it.
   if (is_writing()) exchange.endpoints();
-  return refuse_unless(finished, exchange, server.now());
+  return refuse_unless(finished, exchange, server);
 }
 
 Refusal Upload::time_out(HttpServer& server, Exchange& exchange) const {
   if (!is_writing()) return kRequestTooSlow;
   const Result<> stalled =
       fail("a write to {} outlasted Q.webserver.timeout.read", server.spool().directory());
-  return refuse_unless(stalled, exchange, server.now()).value_or(kRequestTooSlow);
+  return refuse_unless(stalled, exchange, server).value_or(kRequestTooSlow);
 }
 
 }  // namespace velocity

@@ -8,20 +8,25 @@
 #include <cerrno>
 #include <climits>
 #include <cstdint>
+#include <thread>
 
 namespace velocity {
 namespace {
 
-// Returns how much was written. If that is not all, errno says why.
-std::size_t write_patiently(int file, std::string_view bytes) {
+constexpr Duration kLockRetryDelay = std::chrono::microseconds{200};
+
+// Returns how much was written. If that is not all, errno says why. The deadline is for the first
+// byte only, since half a line must be finished.
+std::size_t write_patiently(int file, std::string_view bytes, Time deadline) {
   std::size_t done = 0;
   while (done < bytes.size()) {
     const ssize_t written = ::write(file, bytes.data() + done, bytes.size() - done);
     if (written > 0) {
       done += written;
     } else if (written < 0 && (errno == EAGAIN || errno == EINTR)) {
-      pollfd room{file, POLLOUT};
-      ::poll(&room, 1, -1);
+      if (has_room_by(file, done == 0 ? deadline : kNever)) continue;
+      errno = EAGAIN;
+      break;
     } else {
       break;
     }
@@ -37,6 +42,14 @@ std::string_view first_lines(std::string_view lines, std::size_t bytes_max) {
   return last == std::string_view::npos ? lines : lines.substr(0, last + 1);
 }
 
+bool has_room_by(int file, Time deadline) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(
+      std::max(deadline - Clock::now(), Duration::zero()));
+  pollfd room{file, POLLOUT};
+  return TEMP_FAILURE_RETRY(
+             ::poll(&room, 1, deadline == kNever ? -1 : static_cast<int>(left.count()))) > 0;
+}
+
 LogFile::LogFile(Fd file) : file_{std::move(file)} {
   struct stat status {};
   is_regular_ = ::fstat(file_.borrow(), &status) == 0 && S_ISREG(status.st_mode);
@@ -44,22 +57,25 @@ LogFile::LogFile(Fd file) : file_{std::move(file)} {
 
 std::size_t LogFile::line_bytes_max() const { return is_regular_ ? SIZE_MAX : PIPE_BUF; }
 
-LostLines LogFile::append(std::string_view lines) {
-  lock(F_WRLCK);
-  const LostLines lost = write_at_once(lines);
-  lock(F_UNLCK);
+std::optional<LostLines> LogFile::append(std::string_view lines, Duration patience) {
+  const Time deadline = Clock::now() + patience;
+  if (!lock_by(deadline)) return std::nullopt;
+  const std::optional<LostLines> lost = write_at_once(lines, deadline);
+  std::ignore = set_lock(F_UNLCK);
   return lost;
 }
 
-LostLines LogFile::write_at_once(std::string_view lines) {
-  if (ends_in_half_line_) ends_in_half_line_ = write_patiently(file_.borrow(), "\n") == 0;
-  const std::size_t written = ends_in_half_line_ ? 0 : write_patiently(file_.borrow(), lines);
-  if (written == lines.size()) return {};
+std::optional<LostLines> LogFile::write_at_once(std::string_view lines, Time deadline) {
+  const int file = file_.borrow();
+  if (ends_in_half_line_) ends_in_half_line_ = write_patiently(file, "\n", deadline) == 0;
+  const std::size_t written = ends_in_half_line_ ? 0 : write_patiently(file, lines, deadline);
+  if (written == lines.size()) return LostLines{};
 
   const int error = errno;
+  if (written == 0 && error == EAGAIN) return std::nullopt;
   const std::size_t whole = lines.substr(0, written).rfind('\n') + 1;
   if (whole < written) ends_in_half_line_ = !take_back(written - whole);
-  return {static_cast<std::size_t>(std::ranges::count(lines.substr(whole), '\n')), error};
+  return LostLines{static_cast<std::size_t>(std::ranges::count(lines.substr(whole), '\n')), error};
 }
 
 // The next to write may be another process, which knows nothing of the half line. The seek is for a
@@ -74,9 +90,18 @@ bool LogFile::take_back(std::size_t bytes) const {
 
 // Keeps the other instances from appending between a short write and take_back(). Unlike flock(),
 // it tells apart processes that share one open file.
-void LogFile::lock(short type) const {
+bool LogFile::lock_by(Time deadline) const {
+  for (; !set_lock(F_WRLCK); std::this_thread::sleep_for(kLockRetryDelay)) {
+    if (Clock::now() >= deadline) return false;
+  }
+  return true;
+}
+
+// False only if another process holds a lock: a file system that has none is written without.
+bool LogFile::set_lock(short type) const {
   const struct flock whole_file { .l_type = type, .l_whence = SEEK_SET };
-  if (is_regular_) ::fcntl(file_.borrow(), F_SETLKW, &whole_file);
+  return !is_regular_ || ::fcntl(file_.borrow(), F_SETLK, &whole_file) == 0 ||
+         (errno != EAGAIN && errno != EACCES);
 }
 
 }  // namespace velocity

@@ -101,6 +101,7 @@ ApplicationFacts Application::facts() const {
 
 void Application::take_back_writable() const {
   if (!release_) return;
+  const log::ApplicationScope scope{release_->plan().label()};
   if (auto handed = hand_over(release_->plan()); !handed) log::error("{}", handed.error().message);
 }
 

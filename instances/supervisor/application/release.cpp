@@ -222,7 +222,7 @@ Result<> Release::resize(unsigned workers, const TransportSettings& settings) {
 // It goes on while the application sleeps, since its sessions do.
 void Release::keep_sessions() {
   if (!running_ || sessions_) return;
-  sessions_ = std::make_unique<SessionKeeper>(services_.loop, services_.children);
+  sessions_ = std::make_unique<SessionKeeper>(services_.loop, services_.children, plan_.label());
   sessions_->start(running_->facts.sessions, plan_.identity());
 }
 
@@ -245,6 +245,7 @@ void Release::introduce(ManagedProcess& instance) {
                                .post_bytes_max = running_->facts.post_bytes_max};
   const Result<> introduced = zygotes_->introduce(instance, attach);
   if (introduced) return;
+  const log::ApplicationScope scope{plan_.label()};
   log::error("cannot join an instance to the zygote, so it restarts: {}",
              introduced.error().message);
   instance.send(control::Drain{});

@@ -46,8 +46,8 @@ int renew_sessions(const std::string& path, std::chrono::seconds lifetime, const
 
 }  // namespace
 
-SessionKeeper::SessionKeeper(uring::Loop& loop, Children& children)
-    : children_{children}, next_{loop, [this] { fork_renewal(); }} {}
+SessionKeeper::SessionKeeper(uring::Loop& loop, Children& children, std::string_view application)
+    : children_{children}, application_{application}, next_{loop, [this] { fork_renewal(); }} {}
 
 void SessionKeeper::start(const control::SessionFiles& sessions, const Identity& worker) {
   directory_ = sessions.directory.view();
@@ -80,6 +80,7 @@ void SessionKeeper::fork_renewal() {
 
 void SessionKeeper::report(int error) {
   if (error == 0 || error == ENOENT || std::exchange(has_warned_, true)) return;
+  const log::ApplicationScope scope{application_};
   log::warning(
       "cannot renew the sessions in {}, so Debian's sessionclean may remove them after 24 minutes: "
       "{}; start as root, or give this server a session.save_path of its own",

@@ -14,7 +14,8 @@ namespace velocity {
 
 class SessionKeeper {
  public:
-  SessionKeeper(uring::Loop& loop, Children& children);
+  // `application` is for the log, and must outlive it.
+  SessionKeeper(uring::Loop& loop, Children& children, std::string_view application);
 
   // Does nothing unless the sessions need it.
   void start(const control::SessionFiles& sessions, const Identity& worker);
@@ -24,6 +25,7 @@ class SessionKeeper {
   void report(int error);
 
   Children& children_;
+  std::string_view application_;
   std::string directory_;
   std::chrono::seconds lifetime_{};
   Identity worker_;

@@ -8,7 +8,6 @@
 #include "core/base/log.h"
 #include "core/system/files.h"
 #include "instances/shared/config/encoding.h"
-#include "instances/supervisor/files/access_log_file.h"
 
 namespace velocity {
 
@@ -27,7 +26,7 @@ Result<std::unique_ptr<Edge>> Edge::start(uring::Loop& loop, Children& children,
   auto renewal = edge->prepare(edge->plan_, predecessor);
   if (!renewal) return fail(renewal.error());
   edge->keys_ = std::move(renewal->keys);
-  edge->access_log_ = std::move(renewal->access_log);
+  edge->access_logs_ = std::move(renewal->access_logs);
   edge->listeners_ = std::move(listeners);
   edge->epoll_was_reported_ = predecessor != nullptr && predecessor->epoll_was_reported_;
   return edge;
@@ -80,7 +79,7 @@ void Edge::start_instance(InstanceSlot& slot) {
 Result<> Edge::launch(InstanceSlot& slot) {
   std::vector<int> shared;
   InstanceStart start{encoded_config_, slot.index, ::getpid(), scoreboard_.share(shared)};
-  if (access_log_) {
+  if (access_logs_.is_on()) {
     auto buffer = LogBuffer::create();
     if (!buffer) return fail(buffer.error());
     slot.access_lines.emplace(std::move(*buffer)).share(shared);
@@ -111,6 +110,8 @@ void Edge::hear(InstanceSlot& slot, const control::Message& message) {
     on_accepting_ended(slot);
   } else if (const auto* open = std::get_if<control::Open>(&message)) {
     if (open->application < releases_.size()) install_serving(slot, open->application);
+  } else if (const auto* wanted = std::get_if<control::OpenAccessLog>(&message)) {
+    access_logs_.answer(*slot.process, *wanted);
   } else if (const auto* ended = std::get_if<control::TrialEnded>(&message)) {
     on_trial_ended(slot, *ended);
   } else if (const auto* synced = std::get_if<control::Sync>(&message)) {
@@ -186,7 +187,7 @@ void Edge::enter(State state) {
   on_change_.schedule();
 }
 
-// Listeners, keys and the access log
+// Listeners, keys and access logs
 
 Result<> Edge::open_listeners() {
   return listeners_->grant(plan_.socket_owner, config().settings.socket_mode).and_then([this] {
@@ -201,7 +202,7 @@ void Edge::serve() {
 
 void Edge::hand_listeners(InstanceSlot& slot) {
   slot.state = InstanceSlot::State::kAccepting;
-  hand_access_log(slot);
+  access_logs_.hand_to(*slot.process);
   listeners_->hand_plain(*slot.process, slot.index, config().settings.instances);
   if (!keys_) return;
   if (!keys_->send_keys(*slot.process)) return slot.process->send(control::Drain{});
@@ -221,15 +222,15 @@ bool Edge::can_adopt(const EdgePlan& plan) const {
 }
 
 Result<Edge::Renewal> Edge::prepare(const EdgePlan& plan, const Edge* predecessor) {
-  auto access_log = open_access_log(plan.config.access_log.path);
-  if (!access_log) return fail(access_log.error());
-  if (!plan.https) return Renewal{nullptr, std::move(*access_log)};
+  auto access_logs = AccessLogs::open(plan.config);
+  if (!access_logs) return fail(access_logs.error());
+  if (!plan.https) return Renewal{nullptr, std::move(*access_logs)};
 
   auto keys = KeyKeeper::start(loop_, *plan.https,
                                predecessor != nullptr ? predecessor->keys_.get() : nullptr,
                                [this] { hand_new_keys(); });
   if (!keys) return fail(keys.error());
-  return Renewal{std::move(*keys), std::move(*access_log)};
+  return Renewal{std::move(*keys), std::move(*access_logs)};
 }
 
 void Edge::adopt(EdgePlan plan, Renewal renewal) {
@@ -238,11 +239,11 @@ void Edge::adopt(EdgePlan plan, Renewal renewal) {
   plan_.stop = plan.stop;
   plan_.limits_drains = plan.limits_drains;
   keys_ = std::move(renewal.keys);
-  access_log_ = std::move(renewal.access_log);
+  access_logs_ = std::move(renewal.access_logs);
 
   hand_new_keys();
   for (InstanceSlot& slot : slots_) {
-    if (slot.accepts()) hand_access_log(slot);
+    if (slot.accepts()) access_logs_.hand_to(*slot.process);
   }
   if (auto granted = listeners_->grant(plan_.socket_owner, config().settings.socket_mode);
       !granted) {
@@ -255,23 +256,15 @@ void Edge::set_fit(Fit fit) {
   broadcast(control::Capacity{plan_.fit.max_connections, plan_.fit.sockets_max});
 }
 
-void Edge::reopen_access_log() {
-  auto reopened = open_access_log(config().access_log.path);
-  if (!reopened) return log::error("{}; the old file stays in use", reopened.error().message);
-  access_log_ = std::move(*reopened);
+void Edge::reopen_access_logs() {
+  access_logs_.reopen();
   for (InstanceSlot& slot : slots_) {
-    if (slot.running()) hand_access_log(slot);
+    if (slot.running()) access_logs_.hand_to(*slot.process);
   }
 }
 
-void Edge::hand_access_log(InstanceSlot& slot) const {
-  if (!access_log_) return;
-  slot.process->send(control::AccessLogFile{},
-                     {Fd{::fcntl(access_log_.borrow(), F_DUPFD_CLOEXEC, 0)}});
-}
-
-void Edge::rescue_access_lines(InstanceSlot& slot) const {
-  if (slot.access_lines) write_abandoned_lines(*slot.access_lines, access_log_);
+void Edge::rescue_access_lines(InstanceSlot& slot) {
+  if (slot.access_lines) access_logs_.rescue(*slot.access_lines);
   slot.access_lines.reset();
 }
 

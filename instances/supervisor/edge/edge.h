@@ -12,7 +12,7 @@
 #include <unordered_map>
 
 #include "core/base/backoff.h"
-#include "instances/shared/logs/log_buffer.h"
+#include "instances/supervisor/edge/access_logs.h"
 #include "instances/supervisor/edge/edge_plan.h"
 #include "instances/supervisor/edge/installed_releases.h"
 #include "instances/supervisor/edge/listeners.h"
@@ -61,13 +61,12 @@ class Edge {
   // What adopt() needs, and may fail to be had.
   struct Renewal {
     std::unique_ptr<KeyKeeper> keys;  // Null without HTTPS.
-    Fd access_log;                    // None if it is off.
+    AccessLogs access_logs;
   };
   Result<Renewal> prepare(const EdgePlan& plan, const Edge* predecessor);
   void adopt(EdgePlan plan, Renewal renewal);
   void set_fit(Fit fit);
-  // If that fails, the old file stays in use.
-  void reopen_access_log();
+  void reopen_access_logs();
 
   void broadcast(const control::Message& message);
   // False if that instance does not run.
@@ -143,8 +142,7 @@ class Edge {
   void on_instance_ready(InstanceSlot& slot, const control::InstanceReady& ready);
   void on_instance_end(InstanceSlot& slot, const std::string& why);
   void kill_stuck(InstanceSlot& slot);
-  void hand_access_log(InstanceSlot& slot) const;
-  void rescue_access_lines(InstanceSlot& slot) const;
+  void rescue_access_lines(InstanceSlot& slot);
   void hand_listeners(InstanceSlot& slot);
   void hand_new_keys();
   void enter(State state);
@@ -170,7 +168,7 @@ class Edge {
   OnAsk on_ask_;
   std::optional<Listeners> listeners_;
   std::unique_ptr<KeyKeeper> keys_;
-  Fd access_log_;
+  AccessLogs access_logs_;
 
   std::unordered_map<std::string, std::uint32_t> indexes_;
   std::vector<std::shared_ptr<Release>> releases_;  // For each application.

@@ -45,6 +45,7 @@ void Edge::install_serving(InstanceSlot& slot, std::uint32_t application) {
       slot.releases->install(application, release, release->plan().sleeps() ? kOnDemand : kAtOnce);
   slot.process->send(control::Switch{application, installed ? release->id() : 0});
   if (installed) return;
+  const log::ApplicationScope scope{release->plan().label()};
   log::error("{}", installed.error().message);
   slot.process->send(control::Unavailable{application, 0});
 }

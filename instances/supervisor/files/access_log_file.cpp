@@ -1,12 +1,9 @@
 #include "instances/supervisor/files/access_log_file.h"
 
 #include <fcntl.h>
-#include <poll.h>
 
-#include <algorithm>
 #include <climits>
 
-#include "core/base/log.h"
 #include "core/system/files.h"
 #include "instances/shared/logs/log_file.h"
 #include "instances/supervisor/files/guarded_path.h"
@@ -16,13 +13,17 @@ namespace {
 
 constexpr int kAppending = O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 constexpr mode_t kAccessLogMode = 0640;
-constexpr Duration kAbandonedLinesPatience = std::chrono::seconds{1};
 
 // Such as /dev/stdout, which cannot be opened anew if it is a socket or another user's pipe.
-std::optional<int> standard_stream_at(const std::string& path) {
-  if (path == "-") return STDOUT_FILENO;
+std::optional<int> standard_stream_at(const PinnedFile& directory, const std::string& name) {
+  const bool trusts_links =
+      ::geteuid() != 0 ||
+      (directory.status.st_uid == 0 && (directory.status.st_mode & (S_IWGRP | S_IWOTH)) == 0);
   struct stat named {};
-  if (::stat(path.c_str(), &named) != 0) return std::nullopt;
+  if (::fstatat(directory.fd.borrow(), name.c_str(), &named,
+                trusts_links ? 0 : AT_SYMLINK_NOFOLLOW) != 0) {
+    return std::nullopt;
+  }
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     struct stat own {};
     if (::fstat(stream, &own) == 0 && own.st_dev == named.st_dev && own.st_ino == named.st_ino) {
@@ -32,14 +33,19 @@ std::optional<int> standard_stream_at(const std::string& path) {
   return std::nullopt;
 }
 
+Result<Fd> copy_stream(int stream) {
+  Fd copy{::fcntl(stream, F_DUPFD_CLOEXEC, 0)};
+  if (!copy) return fail_errno("cannot copy its descriptor");
+  return copy;
+}
+
 Result<Fd> open_for_appending(const std::filesystem::path& path) {
-  if (const auto stream = standard_stream_at(path)) {
-    Fd copy{::fcntl(*stream, F_DUPFD_CLOEXEC, 0)};
-    if (!copy) return fail_errno("cannot copy its descriptor");
-    return copy;
-  }
+  if (path == "-" || path == "/dev/stdout") return copy_stream(STDOUT_FILENO);
+  if (path == "/dev/stderr") return copy_stream(STDERR_FILENO);
   const auto directory = open_guarded_directory(path.parent_path(), IfMissing::kCreate);
   if (!directory) return fail(directory.error());
+  if (const auto stream = standard_stream_at(*directory, path.filename()))
+    return copy_stream(*stream);
   Fd file{::openat(directory->fd.borrow(), path.filename().c_str(),
                    O_WRONLY | O_CREAT | O_EXCL | kAppending, kAccessLogMode)};
   if (file) return file;
@@ -54,12 +60,6 @@ Result<Fd> open_for_appending(const std::filesystem::path& path) {
   return file;
 }
 
-bool has_room_by(const Fd& file, Time deadline) {
-  const auto left_ms = (deadline - Clock::now()) / std::chrono::milliseconds{1};
-  pollfd room{file.borrow(), POLLOUT};
-  return left_ms > 0 && ::poll(&room, 1, static_cast<int>(left_ms)) > 0;
-}
-
 }  // namespace
 
 std::string access_log_path(const LogSettings& settings) {
@@ -69,23 +69,18 @@ std::string access_log_path(const LogSettings& settings) {
 }
 
 Result<Fd> open_access_log(const std::string& path) {
-  if (path.empty()) return Fd{};
-  auto file = open_for_appending(path);
-  if (!file) return fail("cannot open the access log {}: {}", path, file.error().message);
-  return file;
+  return open_for_appending(path).map_error([&](const Error& error) {
+    return Error{fmt::format("cannot open the access log {}: {}", path, error.message), error.code};
+  });
 }
 
-void write_abandoned_lines(const LogBuffer& buffer, const Fd& file) {
-  const std::string lines = buffer.unwritten();
-  const Time deadline = Clock::now() + kAbandonedLinesPatience;
-  for (std::string_view rest = lines; !rest.empty();) {
-    const std::string_view piece = first_lines(rest, PIPE_BUF);
-    if (!has_room_by(file, deadline) || !write_all(file.borrow(), piece)) {
-      return log::warning("the access log has lost the last {} lines of an instance",
-                          std::ranges::count(rest, '\n'));
-    }
-    rest.remove_prefix(piece.size());
+std::string_view write_lines_by(const Fd& file, std::string_view lines, Time deadline) {
+  while (!lines.empty()) {
+    const std::string_view piece = first_lines(lines, PIPE_BUF);
+    if (!has_room_by(file.borrow(), deadline) || !write_all(file.borrow(), piece)) break;
+    lines.remove_prefix(piece.size());
   }
+  return lines;
 }
 
 }  // namespace velocity

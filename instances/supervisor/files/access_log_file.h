@@ -1,19 +1,18 @@
-// The supervisor opens the access log, so that the workers' user needs no right to it.
+// One access log's file, as root opens it: perhaps in a directory that a user can change.
 #pragma once
 
 #include "core/base/result.h"
 #include "core/settings/application.h"
 #include "core/system/fd.h"
-#include "instances/shared/logs/log_buffer.h"
 
 namespace velocity {
 
 // "-" for standard output, or empty for no log.
 std::string access_log_path(const LogSettings& settings);
-// No descriptor if the log is off. It creates the file and its directories, and never waits.
+// It creates the file and its directories, and never waits.
 Result<Fd> open_access_log(const std::string& path);
 
-// Writes what an instance that has ended left in its buffer. It waits at most a second for a pipe.
-void write_abandoned_lines(const LogBuffer& buffer, const Fd& file);
+// Returns the lines that it could not write. A pipe must have room by the deadline.
+std::string_view write_lines_by(const Fd& file, std::string_view lines, Time deadline);
 
 }  // namespace velocity

@@ -96,6 +96,7 @@ PoolNeeds needs_of(const std::vector<const ApplicationPlan*>& plans, const PlanC
     const unsigned at_rest = plan->sleeps() ? 0 : spare;
     needs.workers += at_rest;
     needs.zygote &= pool.zygote;
+    if (!context.is_only && !access_log_path(*plan->settings).empty()) ++needs.access_logs;
     growth = std::max(growth, pool.workers - at_rest);
   }
   needs.workers += growth;

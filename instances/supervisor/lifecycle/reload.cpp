@@ -38,6 +38,13 @@ bool same_sites(const ApplicationSettings& one, const ApplicationSettings& other
          std::ranges::equal(one.hosts, other.hosts, same_host);
 }
 
+// A reload of a thousand sleeping applications would otherwise log as many lines.
+bool is_news(const Release& release, const Release* old) {
+  return old == nullptr || release.php() != Release::Php::kAsleep || !release.plan().sleeps() ||
+         old->plan().release.paths.root != release.plan().release.paths.root ||
+         !same_user(old->plan().identity(), release.plan().identity());
+}
+
 // With `plan` in place of its application's.
 Result<Fit> fit_with(const Server& server, const ApplicationPlan& plan) {
   std::vector<const ApplicationPlan*> plans{&plan};
@@ -271,7 +278,8 @@ void Reload::commit(const Deploy& deploy, Edge& edge) {
   const ApplicationPlan& plan = deploy.release->plan();
   const log::ApplicationScope scope{plan.label()};
   // The only application is told of with the rest of the server.
-  if (!plan.context.is_only || !plan_) {
+  if (!plan_ ||
+      (!plan.context.is_only && is_news(*deploy.release, deploy.application.release().get()))) {
     log::info("Serving {} as {}:{} ({})", plan.release.paths.root, plan.identity().user,
               plan.identity().group, plan.identity_origin);
     if (deploy.release->php() == Release::Php::kAwake) {

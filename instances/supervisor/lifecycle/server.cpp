@@ -133,6 +133,7 @@ Result<Plan> Server::plan(Settings settings) {
 }
 
 Result<ApplicationPlan> Server::plan(const std::shared_ptr<const ApplicationSettings>& settings) {
+  const log::ApplicationScope scope{context_.is_only ? "" : std::string_view{settings->name}};
   const std::shared_ptr<Release>& serving = applications_.at(settings->name).release();
   const auto user =
       choose_user(*settings, context_.allows_root, serving ? &serving->plan().identity() : nullptr);

@@ -239,7 +239,7 @@ class Supervisor {
   }
 
   void reopen_access_logs() {
-    for (Edge* edge : edges()) edge->reopen_access_log();
+    for (Edge* edge : edges()) edge->reopen_access_logs();
   }
 
   // It may be the worker of a zygote that died.

@@ -5,6 +5,7 @@
 
 #include "core/pool/pool_policy.h"
 #include "core/settings/application.h"
+#include "instances/shared/config/access_log_table.h"
 #include "instances/shared/config/descriptor_limits.h"
 
 namespace velocity {
@@ -25,7 +26,8 @@ std::uint64_t pool_descriptors(const PoolNeeds& needs, const TransportSettings& 
 }
 
 std::uint64_t file_descriptors(const PoolNeeds& needs) {
-  return kCachedFileDescriptorsMax + (needs.isolates ? 2 * kOpenSleepersMax : 0);
+  return kCachedFileDescriptorsMax + (needs.isolates ? 2 * kOpenSleepersMax : 0) +
+         std::min(needs.access_logs, kOpenAccessLogsMax);
 }
 
 // A connection has its socket, and may have a spooled body or a file that is being sent. HTTP/2

@@ -20,7 +20,8 @@ struct PoolNeeds {
   unsigned instances = 1;
   unsigned workers = 0;  // For each instance.
   bool zygote = true;
-  bool isolates = false;  // Instances hold descriptors of the applications' directories.
+  bool isolates = false;     // Instances hold descriptors of the applications' directories.
+  unsigned access_logs = 0;  // Of applications, which an instance opens as it needs them.
 
   [[nodiscard]] std::uint64_t processes() const;
 };
