@@ -80,7 +80,9 @@ Result<std::optional<Channel::Received>> Channel::receive() {
 
     const auto* hello = std::get_if<control::Hello>(&*message);
     if (hello == nullptr || hello->version != protocol_version()) {
-      return fail("velocity and velocity-php come from different releases; restart the server");
+      return fail(
+          "the installed program is of another version than the running server; restart the "
+          "server");
     }
     greeted_ = true;
   }

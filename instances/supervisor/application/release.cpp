@@ -206,8 +206,8 @@ Result<> Release::size_pool() {
 Result<> Release::resize(unsigned workers, const TransportSettings& settings) {
   const std::uint64_t zygote_bytes = running_ ? resident_bytes(running_->zygote) : 0;
   const log::ApplicationScope scope{plan_.label()};
-  const Result<> fits = check_resize(plan_.needs(workers_), workers, settings,
-                                     read_machine(plan_.identity().uid), zygote_bytes);
+  Result<> fits = check_resize(plan_.needs(workers_), workers, settings,
+                               read_machine(plan_.identity().uid), zygote_bytes);
   if (!fits) return fits;
 
   log::info("Resizing each pool from {} to {} workers until the next reload, as an operator asked",

@@ -153,7 +153,9 @@ void Edge::on_instance_end(InstanceSlot& slot, const std::string& why) {
 
   // Its last figures would otherwise stay for as long as the edge, which may drain for hours.
   Gauges& gauges = scoreboard_.open_section(slot.index).gauges();
-  gauges.pool_size.set(releases_.front() ? releases_.front()->workers() : 0);
+  unsigned workers = 0;
+  for (const auto& release : releases_) workers += release ? release->workers() : 0;
+  gauges.pool_size.set(workers);
   gauges.no_workers_since_ns.set(loop_.now().time_since_epoch().count());
 
   if (state_ == State::kDraining) return end_if_drained();

@@ -45,6 +45,11 @@ bool is_news(const Release& release, const Release* old) {
          !same_user(old->plan().identity(), release.plan().identity());
 }
 
+Result<Fit> fit_for(const Server& server, const std::vector<const ApplicationPlan*>& plans) {
+  return fit_instance(needs_of(plans, server.context()), server.edge()->config().settings,
+                      read_machine(0));
+}
+
 // With `plan` in place of its application's.
 Result<Fit> fit_with(const Server& server, const ApplicationPlan& plan) {
   std::vector<const ApplicationPlan*> plans{&plan};
@@ -52,8 +57,17 @@ Result<Fit> fit_with(const Server& server, const ApplicationPlan& plan) {
     if (other->release() && other->name() != plan.name())
       plans.push_back(&other->release()->plan());
   }
-  return fit_instance(needs_of(plans, server.context()), server.edge()->config().settings,
-                      read_machine(0));
+  return fit_for(server, plans);
+}
+
+// Takes back the descriptors that were set aside for a pool that did not come to serve.
+void refit(const Server& server) {
+  std::vector<const ApplicationPlan*> plans;
+  for (const Application* application : server.applications()) {
+    if (!application->release()) return;  // It is tried again, and will need its share.
+    plans.push_back(&application->release()->plan());
+  }
+  if (auto fit = fit_for(server, plans)) server.edge()->set_fit(std::move(*fit));
 }
 
 }  // namespace
@@ -118,6 +132,7 @@ Result<std::unique_ptr<Reload>> Reload::of_application(Server& server, Settings 
   });
   if (begun) return reload;
   application->note_failure(shared, begun.error());
+  refit(server);
   return fail(begun.error());
 }
 
@@ -128,7 +143,7 @@ bool Reload::deploys(const std::string& application) const {
 
 std::optional<Result<>> Reload::advance() {
   if (new_edge_) {
-    const std::optional<Result<>> replaced = advance_new_edge();
+    std::optional<Result<>> replaced = advance_new_edge();
     if (!replaced) return std::nullopt;
     if (!*replaced) {
       for (Deploy& deploy : deploys_) give_up(deploy);
@@ -153,7 +168,8 @@ std::optional<Result<>> Reload::advance() {
 
   if (!sync_) {
     conclude();
-    sync_ = edge.sync();
+    // New instances get their listeners after all else, so there is nothing to wait for.
+    sync_ = renewal_ || has_switched_in_service_ ? edge.sync() : 0;
   }
   if (!edge.has_synced(*sync_)) return std::nullopt;
   if (plan_ && has_changed_ && !std::exchange(has_announced_, true)) server_.announce();
@@ -172,7 +188,7 @@ Result<> Reload::begin_new_edge() {
   for (PlannedApplication& planned : plan_->applications) {
     if (!is_tied_to_edge(planned)) continue;
     Application& application = server_.application_for(planned.settings);
-    const Result<> begun = std::move(planned.plan).and_then([&](ApplicationPlan plan) {
+    Result<> begun = std::move(planned.plan).and_then([&](ApplicationPlan plan) {
       const bool on_trial = needs_trial(application, plan);
       return begin_deploy(application, std::move(plan), *new_edge_, on_trial);
     });
@@ -213,7 +229,7 @@ std::optional<Result<>> Reload::advance_new_edge() {
   if (new_edge_->state() == Edge::State::kFailed) return fail(new_edge_->failure());
   if (!is_ready) return std::nullopt;
 
-  const Result<> opened =
+  Result<> opened =
       before_serving_().and_then([this] { return server_.open_listeners(*new_edge_, *plan_); });
   if (!opened) return opened;
 
@@ -286,6 +302,7 @@ void Reload::commit(const Deploy& deploy, Edge& edge) {
       for (const std::string& line : deploy.release->describe()) log::info("{}", line);
     }
   }
+  has_switched_in_service_ |= edge.in_service();
   server_.commit(deploy.application, deploy.release, edge);
   has_changed_ = true;
 }
@@ -317,6 +334,7 @@ void Reload::conclude() {
     server_.adopt(*plan_);
     has_changed_ = true;
   }
+  if (!plan_ || !failures_.empty()) refit(server_);
   if (has_changed_ && !is_first_start_) server_.count_reload();
 }
 

@@ -71,6 +71,7 @@ class Reload {
   Duration longest_{};
   bool is_first_start_ = server_.edge() == nullptr;
   bool has_changed_ = false;
+  bool has_switched_in_service_ = false;
   bool has_announced_ = false;
 };
 

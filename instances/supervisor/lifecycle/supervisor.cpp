@@ -272,6 +272,8 @@ class Supervisor {
       // An edge beyond the limit has been cut off, and is gone in a moment.
       return reloads_.empty() && server_.draining().size() <= Server::kDrainingEdgesMax;
     }
+    // A steady run of them would otherwise keep a reload waiting for ever.
+    if (wanted_.contains(kWholeServer)) return false;
     return std::ranges::none_of(reloads_, [&](const RunningReload& running) {
       return running.reload->new_edge() != nullptr || running.reload->deploys(application);
     });
@@ -369,7 +371,7 @@ class Supervisor {
 
     const Result<std::string> answer =
         outcome ? Result<std::string>{running.warnings} : explain(running, outcome.error());
-    last_reload_error_ = outcome ? "" : outcome.error().message;
+    note_outcome(running.application, outcome);
     if (!answer) log::error("{}", answer.error().message);
     server_.publish(
         reloads_.size() + wanted_.size() > 1 ? ServerState::kReloading : ServerState::kServing,
@@ -377,6 +379,17 @@ class Supervisor {
     if (!std::exchange(has_served_, true) && on_serving_) on_serving_();
     manager_.ready(answer ? "Serving" : answer.error().message);
     for (const Caller& caller : running.callers) caller.answer(answer);
+  }
+
+  // One application's deploy does not clear another's failure.
+  void note_outcome(const std::string& application, const Result<>& outcome) {
+    const std::string prefix = application == kWholeServer ? "" : application + ": ";
+    if (!outcome) {
+      last_reload_error_ = prefix + outcome.error().message;
+      last_failed_ = application;
+    } else if (application == kWholeServer || application == last_failed_) {
+      last_reload_error_.clear();
+    }
   }
 
   static tl::unexpected<Error> explain(const RunningReload& running, const Error& error) {
@@ -407,6 +420,7 @@ class Supervisor {
   // Who waits for each reload that has yet to begin.
   std::map<std::string, std::vector<Caller>> wanted_;
   std::string last_reload_error_;
+  std::string last_failed_;  // The application that it is about, or kWholeServer.
   bool has_served_ = false;
   bool stopping_ = false;
   int exit_status_ = EXIT_SUCCESS;

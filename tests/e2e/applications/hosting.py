@@ -149,6 +149,10 @@ class Hosting:
         self._stack.callback(process.kill)
         return process
 
+    def status(self) -> Any:
+        command = [BUILD_DIR / "velocity", "status", f"--pid={self._pid_file}"]
+        return json.loads(subprocess.check_output([*command, "--json"]))
+
     def reload(self) -> str | None:
         return outcome(self.begin("reload"))
 

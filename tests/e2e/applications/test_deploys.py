@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -182,6 +183,45 @@ def test_a_deploy_and_a_reload_wait_for_one_under_way(hosting, shop, blog):
     assert first.finish() is None
     assert [outcome(each) for each in later] == [None, None]
     assert shop.get().text == shop.version
+
+
+def test_later_deploys_do_not_overtake_a_reload(hosting, shop, blog):
+    server = hosting.start()
+    first = SlowDeploy(hosting, shop)
+    server.send_signal(signal.SIGHUP)
+    later = blog.begin_deploy()
+    with pytest.raises(subprocess.TimeoutExpired):
+        later.wait(0.5)
+    assert [first.finish(), outcome(later)] == [None, None]
+    assert server.log.index("Reloading") < server.log.index("Deploying blog.test")
+
+
+def test_only_its_own_deploy_clears_a_failure(hosting, shop, blog):
+    hosting.start(expected_errors=["answered 500"])
+
+    def last_error():
+        return hosting.status()["lastReloadError"]
+
+    shop.upload(SICK)
+    assert shop.deploy() and blog.deploy() is None
+    assert last_error().startswith("shop.test: ")
+    shop.upload({"up.php": ""})
+    assert shop.deploy() is None and not last_error()
+
+
+@pytest.mark.parametrize("flags", [[], ["--app=shop.test"]])
+def test_a_failed_deploy_gives_its_descriptors_back(hosting, shop, blog, flags):
+    server = hosting.start(
+        {"instances": 1, "keepAlive.timeout": 60},
+        launcher=["prlimit", "--nofile=1024:1024"],
+        expected_errors=["answered 500"],
+    )
+    shop.upload(SICK)
+    shop.configure({"workers": 90, "health": HEALTH})
+    assert "answered 500" in outcome(hosting.begin("reload", *flags))
+    wires = [server.wire() for _ in range(700)]
+    for wire in (wires[-1], wires[0]):
+        assert wire.exchange(blog.request("/version.txt")).status == 200
 
 
 def test_what_has_begun_ends_on_the_old_release(hosting, site, blog):

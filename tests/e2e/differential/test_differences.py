@@ -1,4 +1,4 @@
-"""The deliberate differences, as docs/reference/php.md lists them, and what php-fpm lacks."""
+"""The deliberate differences of docs/reference/php.md, and what php-fpm lacks."""
 
 import signal
 

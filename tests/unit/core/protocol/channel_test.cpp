@@ -88,7 +88,7 @@ TEST_F(ChannelTest, LastWordsOutliveAPeerThatLeftOursUnread) {
 
 TEST_F(ChannelTest, RefusesAnotherVersion) {
   send_raw(hello(protocol_version() + 1));
-  EXPECT_NE(receive_error().find("different releases"), std::string::npos);
+  EXPECT_NE(receive_error().find("another version"), std::string::npos);
 }
 
 TEST_F(ChannelTest, RefusesMalformedMessages) {
