@@ -143,7 +143,7 @@ def test_the_name_picks_the_certificate(serve, tmp_path):
 
 def test_hosts_that_cannot_be_served_are_refused(site):
     faults = {
-        "a.test: cannot use /no/such/directory": {
+        "[a.test] cannot use /no/such/directory": {
             "a.test": {"root": "/no/such/directory"}
         },
         "a.test: certs: unknown": {"a.test": {"certs": "a.pem"}},
