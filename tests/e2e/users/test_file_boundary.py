@@ -15,7 +15,7 @@ from tests.e2e.users.customers import (
     give_tree,
     set_acl,
 )
-from tests.harness import programs, wait_until
+from tests.harness import programs, variant, wait_until
 from tests.harness.sample_site import needs_root
 
 pytestmark = needs_root
@@ -237,6 +237,7 @@ def test_a_root_that_is_replaced_without_a_reload(hosting):
 
 
 @pytest.mark.full
+@pytest.mark.skipif(variant.current().warms_up, reason="a warm-up keeps a site awake")
 def test_a_crawl_of_a_thousand_sleeping_sites_needs_few_descriptors(hosting):
     hosts = {}
     for number in range(1000):

@@ -136,7 +136,7 @@ def test_no_zygote_holds_the_variables_of_another(running):
     def holds(pid, text):
         with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
             for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-                if line.endswith(("[heap]", "[stack]")):
+                if line.split()[1] == "rw-p":
                     start, end = (int(at, 16) for at in line.split()[0].split("-"))
                     if text in os.pread(memory.fileno(), end - start, start):
                         return True
