@@ -11,21 +11,25 @@ namespace {
 
 constexpr std::size_t kStackRoomBytes = 1024 * kMiB;
 
-// The first number after `label`, or 0.
-std::size_t read_figure(int file, std::span<char> buffer, std::string_view label) {
+std::string_view read_text(int file, std::span<char> buffer) {
   const ssize_t got = ::pread(file, buffer.data(), buffer.size(), 0);
-  std::string_view text{buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0))};
+  return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0))};
+}
+
+// The first number after `label`, or 0.
+std::size_t find_figure(std::string_view text, std::string_view label) {
   const std::size_t at = text.find(label);
   if (at == std::string_view::npos) return 0;
   text = trim(text.substr(at + label.size()));
   return parse_number<std::size_t>(take_until(text, ' ')).value_or(0);
 }
 
+// From one reading, since the stack can grow between two.
 std::size_t read_kb_beside_stack() {
   const Fd status{::open("/proc/self/status", O_RDONLY | O_CLOEXEC)};
   std::array<char, 16 * kKiB> buffer;
-  return read_figure(status.borrow(), buffer, "\nVmSize:") -
-         read_figure(status.borrow(), buffer, "\nVmStk:");
+  const std::string_view text = read_text(status.borrow(), buffer);
+  return find_figure(text, "\nVmSize:") - find_figure(text, "\nVmStk:");
 }
 
 }  // namespace
@@ -64,7 +68,7 @@ void AddressSpace::restore_break() const { ::syscall(SYS_brk, snapshot_.heap_end
 
 std::size_t AddressSpace::read_pages() const {
   std::array<char, 32> buffer;
-  return read_figure(statm_.borrow(), buffer, "");
+  return find_figure(read_text(statm_.borrow(), buffer), "");
 }
 
 }  // namespace velocity

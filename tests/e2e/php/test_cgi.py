@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.harness import processes, request_bytes, wait_until
+from tests.harness import Velocity, processes, request_bytes, wait_until
 from tests.harness.generations import Application
 
 pytestmark = pytest.mark.skipif(not shutil.which("php-cgi"), reason="needs php-cgi")
@@ -177,3 +177,26 @@ def test_a_new_generation_keeps_the_php_ini_of_the_start(site, serve, mode):
     app.set_version("2")
     app.wait_for("version", 2)
     assert server.get("/cgi/ini.php").text == "first"
+
+
+@pytest.mark.full
+def test_a_stack_that_grows_costs_no_warm_worker(site):
+    """The environment lies above the stack, so padding moves the frames."""
+    site.php("cgi/any.php", "")
+    program = site.write("../program", "#!/bin/sh\nprintf 'A: b\\n\\n'\n")
+    program.chmod(0o755)
+    settings = {
+        "cgi.binary": program,
+        "cgi.patterns": ["^/cgi/"],
+        "warmup": site.php("../warmup.php", ""),
+        "workers": 1,
+    }
+    for padding in range(0, 4096, 16):
+        with Velocity(
+            site.root,
+            settings=settings,
+            environment={"PADDING": "x" * padding},
+            launcher=["setarch", "--addr-no-randomize"],
+        ) as server:
+            assert [server.get("/cgi/any.php").status for _ in range(2)] == [200, 200]
+            assert "replaced" not in server.log, padding
