@@ -1,6 +1,7 @@
 // Questions about PHP's functions and its call stack.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 

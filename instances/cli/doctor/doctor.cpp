@@ -31,9 +31,12 @@ class ApplicationExaminer {
   explicit ApplicationExaminer(const Plan& plan) : plan_{plan} {}
 
   Findings examine(const PlannedApplication& planned) {
-    Findings findings =
-        planned.plan ? examine(*planned.plan)
-                     : Findings{{Verdict::kFailure, "Settings", planned.plan.error().message}};
+    Findings findings;
+    if (planned.plan) {
+      findings = examine(*planned.plan);
+    } else {
+      findings.push_back({Verdict::kFailure, "Settings", planned.plan.error().message});
+    }
     if (plan_.context.is_only) return findings;
 
     for (Finding& finding : findings) {
