@@ -34,7 +34,7 @@ def run(site, command, settings, *flags):
         env={},
         capture_output=True,
         text=True,
-        timeout=PATIENCE_SECONDS,
+        timeout=3 * PATIENCE_SECONDS,  # Enough for a thousand under the sanitizers.
     )
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from tests.harness import (
     IS_SANITIZED,
+    IS_SANITIZED,
     Http2Client,
     Protocol,
     Wire,
@@ -21,7 +22,7 @@ from tests.harness.sample_site import MIB, md5, needs_root, noise, start_flood
 SPOOL_MEMORY_MB = 8
 # For a connection's own state, which includes one TLS record on its way out.
 MOST_KB_A_CLIENT = 112
-ALLOCATOR_MB = 6  # What it keeps of freed buffers.
+ALLOCATOR_MB = 12 if IS_SANITIZED else 6  # What it keeps of freed buffers.
 WINDOW_BYTES = 32 << 10
 # With loopback's own huge segments, the kernel's buffers would take a whole response.
 SEGMENT_BYTES = 1400
