@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "core/base/units.h"
 #include "php/request/request.h"
@@ -23,7 +24,7 @@ namespace {
 constexpr std::size_t kFilesMax = 65536;
 constexpr std::size_t kChangesPerLookMax = 16;
 // The last generation's workers go on for a while, and cannot mark this one's files. So for that
-// long, each request looks at those that were written just before.
+// long, each request looks at those that were written, made or removed just before.
 constexpr std::chrono::seconds kOverlap{30};
 constexpr std::size_t kRecentFilesMax = 16;
 
@@ -134,16 +135,32 @@ bool is_included(const std::string& path) {
          zend_hash_str_exists(&EG(included_files), real.data(), std::strlen(real.data()));
 }
 
+// That a name came or went shows in the time of its directory.
+FileStamp stamp_with_time(const WatchedFile& file) {
+  if (file.stamp.seconds != 0) return file.stamp;
+  const std::filesystem::path path{file.path};
+  return stamp_of(file.aspect == FileAspect::kListing ? path : path.parent_path(),
+                  FileAspect::kContent);
+}
+
 void find_recent_files() {
   watch.overlap_ends_at = Clock::now() + kOverlap;
   const time_t since = std::time(nullptr) - kOverlap.count();
+  // Apart, so that the many names of one busy directory cannot crowd out a file.
+  std::vector<std::tuple<time_t, long, const WatchedFile*>> contents;
+  std::vector<std::tuple<time_t, long, const WatchedFile*>> names;
   for (const auto& [name, file] : watch.files) {
-    if (!file.is_script && file.stamp.seconds >= since) watch.recent.push_back(&file);
+    if (file.is_script) continue;
+    const FileStamp stamp = stamp_with_time(file);
+    if (stamp.seconds < since) continue;
+    (file.stamp.seconds != 0 ? contents : names)
+        .emplace_back(stamp.seconds, stamp.nanoseconds, &file);
   }
-  std::ranges::sort(watch.recent, std::greater{}, [](const WatchedFile* file) {
-    return std::pair{file->stamp.seconds, file->stamp.nanoseconds};
-  });
-  watch.recent.resize(std::min(watch.recent.size(), kRecentFilesMax));
+  for (auto* recent : {&contents, &names}) {
+    std::ranges::sort(*recent, std::greater{});
+    recent->resize(std::min(recent->size(), kRecentFilesMax));
+    for (const auto& [seconds, nanoseconds, file] : *recent) watch.recent.push_back(file);
+  }
 }
 
 bool has_changed(const WatchedFile* file) {

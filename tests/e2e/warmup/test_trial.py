@@ -455,6 +455,27 @@ def test_a_file_just_written_is_checked_while_generations_may_overlap(project, s
     assert server.get("/").text == "newer"
 
 
+@pytest.mark.parametrize(
+    "look",
+    [
+        "is_dir('../config/work')",
+        "in_array('work', scandir('../config'))",
+        "glob('../config/w*')",
+    ],
+)
+@pytest.mark.parametrize("was_there", [True, False])
+def test_so_is_a_name_that_has_just_come_or_gone(project, serve, look, was_there):
+    project.php("index.php", f"$is = (bool) {look}; time(); echo (int) $is;")
+    work = project.write("../config/note.txt", "").with_name("work")
+    if was_there:
+        work.mkdir()
+    server = start(serve, {"opcache.revalidate_freq": "600"})
+
+    (work.rmdir if was_there else work.mkdir)()
+
+    assert server.get("/").text == str(int(not was_there))
+
+
 def test_without_validation_only_scripts_stay_as_they_were(project, serve):
     (project.directory / "theme").symlink_to("config")
     project.php(
