@@ -9,7 +9,6 @@ import pytest
 
 from tests.harness import (
     IS_SANITIZED,
-    IS_SANITIZED,
     Http2Client,
     Protocol,
     Wire,
