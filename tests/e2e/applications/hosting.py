@@ -150,7 +150,7 @@ class Hosting:
         return process
 
     def status(self) -> Any:
-        command = [BUILD_DIR / "velocity", "status", f"--pid={self._pid_file}"]
+        command = [f"{BUILD_DIR}/velocity", "status", f"--pid={self._pid_file}"]
         return json.loads(subprocess.check_output([*command, "--json"]))
 
     def reload(self) -> str | None:
