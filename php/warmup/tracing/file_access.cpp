@@ -115,6 +115,13 @@ int unlink_observed(php_stream_wrapper* wrapper, const char* path, int options,
 int make_directory_observed(php_stream_wrapper* wrapper, const char* path, int mode, int options,
                             php_stream_context* context) {
   file_access.listener.on_write(path, FileChange::kWrite);
+  // With `recursive`, its missing parents appear too.
+  for (std::filesystem::path parent = std::filesystem::path{path}.parent_path();
+       EG(exception) == nullptr && parent.has_relative_path() &&
+       ::access(parent.c_str(), F_OK) != 0;
+       parent = parent.parent_path()) {
+    file_access.listener.on_write(parent.c_str(), FileChange::kWrite);
+  }
   return file_access.plain->stream_mkdir(wrapper, path, mode, options, context);
 }
 

@@ -194,6 +194,9 @@ def test_a_trusted_bundle_runs_once_and_a_kernel_s_own_boot_counts(site, serve):
     boot = """public function boot(): void {
         parent::boot(); header('X-Drawn: ' . Drawing::$drawn); }}"""
     kernel.write_text(kernel.read_text().rstrip().removesuffix("}") + boot)
+    # Or its making would outdate the first generation.
+    site.write("../var/cache/.gitignore", "")
+    site.give_to_worker()
     server = serve("--warmup=symfony", settings={"warmupTrust": ["App\\Drawing"]})
 
     assert len({server.get("/").header("X-Drawn") for _ in range(3)}) == 1

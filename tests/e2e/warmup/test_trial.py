@@ -381,7 +381,7 @@ def test_a_file_that_appears_starts_a_generation(project, serve, warmup, questio
     project.php("../config/new.php", "")
 
     wait_until(lambda: server.get("/").text == "1", "the file to be seen")
-    assert RENEWAL in server.log
+    wait_until(lambda: RENEWAL in server.log, "a new generation")
 
 
 def test_a_file_that_requests_rewrite_is_never_out_of_date(project, serve):
@@ -474,6 +474,20 @@ def test_so_is_a_name_that_has_just_come_or_gone(project, serve, look, was_there
     (work.rmdir if was_there else work.mkdir)()
 
     assert server.get("/").text == str(int(not was_there))
+
+
+def test_a_parent_that_a_request_makes_is_seen_at_once(project, serve):
+    project.php(
+        "index.php",
+        """$is = is_dir('../config/a'); time(); echo (int) $is;
+        @mkdir('../config/a/b', recursive: true);""",
+    )
+    config = project.write("../config/note.txt", "").parent
+    config.chmod(0o777)
+    os.utime(config, (1, 1))
+    server = start(serve, {"opcache.revalidate_freq": "600"})
+
+    assert [server.get("/").text for _ in range(2)] == ["0", "1"]
 
 
 def test_without_validation_only_scripts_stay_as_they_were(project, serve):
