@@ -21,6 +21,19 @@ class Outcome:
     met: bool
 
 
+def paired_ratios(
+    trial: Callable[[], float], control: Callable[[], float], rounds: int
+) -> list[float]:
+    """The ratio in each round. The two take turns to go first."""
+    ratios = []
+    for number in range(1, rounds + 1):
+        order = (trial, control) if number % 2 else (control, trial)
+        figures = {measure: measure() for measure in order}
+        ratios.append(figures[trial] / figures[control])
+        print(f"  round {number}: {ratios[-1]:.3f}", file=sys.stderr)
+    return ratios
+
+
 def medians(trials: Mapping[str, Callable[[], float]], rounds: int) -> list[float]:
     """The order turns round each time, so that a drifting machine favours neither."""
     figures: dict[str, list[float]] = {name: [] for name in trials}

@@ -1,9 +1,8 @@
 """The rate of a server that logs each request, against the same one that does not."""
 
 import statistics
-import sys
 
-from bench.checks import Outcome
+from bench.checks import Outcome, paired_ratios
 from bench.load import BenchmarkError, Load, run_wrk
 from tests.harness import Site, Velocity
 
@@ -26,15 +25,14 @@ def _rate(site: Site, load: Load, log_format: str | None) -> float:
 
 def check_cost(target: str, log_format: str, rounds: int, seconds: int) -> Outcome:
     load = Load(target, connections=64, seconds=seconds)
-    ratios = []
     with Site() as site:
         site.php("hello.php", "echo 'Hello';")
         site.write("small.txt", "x" * 1024)
-        for number in range(1, rounds + 1):
-            order = (log_format, None) if number % 2 else (None, log_format)
-            rates = {each: _rate(site, load, each) for each in order}
-            ratios.append(rates[log_format] / rates[None])
-            print(f"  round {number}: {ratios[-1]:.3f}", file=sys.stderr)
+        ratios = paired_ratios(
+            lambda: _rate(site, load, log_format),
+            lambda: _rate(site, load, None),
+            rounds,
+        )
     ratio = statistics.median(ratios)
     return Outcome(
         f"{ratio:.3f} of the rate without a log "

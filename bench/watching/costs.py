@@ -3,14 +3,13 @@
 import contextlib
 import json
 import statistics
-import sys
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from bench.checks import Outcome
+from bench.checks import Outcome, paired_ratios
 from bench.compare.cases import small_files
 from bench.load import BenchmarkError, Load, run_wrk
 from tests.harness import Site, Velocity, processes, wait_until
@@ -59,15 +58,12 @@ def _rate(site: Site, load: Load, is_watched: bool) -> float:
 
 def check_throughput(rounds: int, seconds: int) -> Outcome:
     load = Load("/hello.php", connections=64, seconds=seconds)
-    ratios = []
     with Site() as site, small_files(site):
         with Velocity(site.root, token=_TOKEN) as server:
             source = _api(server, "connections")["source"]
-        for number in range(1, rounds + 1):
-            order = (True, False) if number % 2 else (False, True)
-            rates = {is_watched: _rate(site, load, is_watched) for is_watched in order}
-            ratios.append(rates[True] / rates[False])
-            print(f"  round {number}: {ratios[-1]:.3f}", file=sys.stderr)
+        ratios = paired_ratios(
+            lambda: _rate(site, load, True), lambda: _rate(site, load, False), rounds
+        )
     ratio = statistics.median(ratios)
     return Outcome(
         f"{ratio:.3f} of the unwatched rate ({min(ratios):.2f} to {max(ratios):.2f}), "
