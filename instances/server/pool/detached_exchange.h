@@ -5,11 +5,11 @@
 #include <memory>
 
 #include "instances/server/exchange/copies.h"
-#include "instances/server/exchange/exchange.h"
+#include "instances/server/exchange/discarding_exchange.h"
 
 namespace velocity {
 
-class DetachedExchange final : public Exchange {
+class DetachedExchange final : public DiscardingExchange {
  public:
   // Large bodies leave the spool with their clients. Once those kept reach this, no more are.
   static constexpr std::uint64_t kFileBytesMax = 128 * kMiB;
@@ -23,23 +23,7 @@ class DetachedExchange final : public Exchange {
   [[nodiscard]] const RequestHead& request() const override { return request_; }
   [[nodiscard]] RequestBody body() const override { return body_; }
   const Endpoints& socket_endpoints() override { return endpoints_; }
-  [[nodiscard]] Time half_closed_at() const override { return kNever; }
   RequestRecord& record() override { return record_; }
-
-  void set_responder(Responder& responder) override { responder_ = &responder; }
-  void send_interim(const ResponseHead& /*head*/) override {}
-  void start(const ResponseHead& /*head*/) override {}
-  void write(std::string_view /*bytes*/) override {}
-  void write(Loan /*loan*/) override {}
-  void write(std::shared_ptr<const FileContent> /*content*/, std::uint64_t /*offset*/,
-             std::uint64_t /*length*/) override {}
-  void finish() override { responder_ = nullptr; }
-  void cut() override { responder_ = nullptr; }
-
-  // Tells whoever was to answer it later that it is about to go.
-  void abort() {
-    if (responder_ != nullptr) std::exchange(responder_, nullptr)->on_abort();
-  }
 
  private:
   TextCopies text_;
@@ -48,7 +32,6 @@ class DetachedExchange final : public Exchange {
   RequestBody body_;
   Endpoints endpoints_;
   RequestRecord record_;
-  Responder* responder_ = nullptr;
   std::uint64_t& file_bytes_;
 };
 

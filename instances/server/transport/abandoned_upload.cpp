@@ -27,7 +27,7 @@ void AbandonedUpload::on_body_written(std::optional<Refusal> refusal) {
 }
 
 void AbandonedUpload::end() {
-  if (responder_ != nullptr) responder_->on_abort();
+  abort();
   server_.close_record(*this, 0);
   timeout_.cancel();
   upload_.discard();
