@@ -1,4 +1,4 @@
-"""A throw-away MariaDB that listens only on a Unix socket in its own directory."""
+"""A throw-away MariaDB, with a Unix socket in its own directory."""
 
 import contextlib
 import getpass
@@ -8,7 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.harness.waiting import wait_until
+from tests.harness.certificates import Certificate
+from tests.harness.client import HOST
+from tests.harness.daemon import Daemon
+from tests.harness.nginx_fpm import reserved_port
+
+
+def _execute(socket: Path, sql: str) -> str:
+    client = ["mariadb", "--no-defaults", f"--socket={socket}", "--skip-column-names"]
+    command = [*client, f"--user={getpass.getuser()}", "--execute", sql]
+    return subprocess.check_output(command, text=True).strip()
 
 
 @dataclass(frozen=True)
@@ -20,19 +29,19 @@ class Database:
     user: str
     password: str
 
-    def execute(self, sql: str) -> None:
-        MariaDb(self.socket).execute(f"USE {self.name}; {sql}")
+    def execute(self, sql: str) -> str:
+        return _execute(self.socket, f"USE {self.name}; {sql}")
 
 
 @dataclass(frozen=True)
 class MariaDb:
     socket: Path
+    daemon: Daemon
+    port: int  # On HOST, or 0.
+    ca_file: Path
 
-    def execute(self, sql: str) -> None:
-        client = ["mariadb", "--no-defaults", f"--socket={self.socket}"]
-        subprocess.run(
-            [*client, f"--user={getpass.getuser()}", "--execute", sql], check=True
-        )
+    def execute(self, sql: str) -> str:
+        return _execute(self.socket, sql)
 
     def create_database(self) -> Database:
         name, password = f"test{secrets.token_hex(4)}", secrets.token_hex(16)
@@ -44,7 +53,10 @@ class MariaDb:
 
 
 @contextlib.contextmanager
-def running_mariadb(directory: Path) -> Iterator[MariaDb]:
+def running_mariadb(
+    directory: Path, certificate: Certificate | None = None
+) -> Iterator[MariaDb]:
+    """With a self-signed certificate, it listens on TCP too, and offers TLS there."""
     directory.mkdir()
     socket, log = directory / "socket", directory / "log"
     options = [
@@ -55,28 +67,20 @@ def running_mariadb(directory: Path) -> Iterator[MariaDb]:
         f"--user={getpass.getuser()}",
         "--innodb-log-file-size=8M",
         "--innodb-flush-log-at-trx-commit=0",
-        "--skip-networking",
         f"--socket={socket}",
     ]
-    with log.open("w") as output:
-        install = [
-            "mariadb-install-db",
-            *options,
-            "--skip-test-db",
-            "--skip-name-resolve",
-        ]
-        installed = subprocess.run(install, stdout=output, stderr=output)
-        assert installed.returncode == 0, log.read_text()
-        serve = ["/usr/sbin/mariadbd", *options]
-        server = subprocess.Popen(serve, stdout=output, stderr=output)
+    install = ["mariadb-install-db", *options, "--skip-test-db", "--skip-name-resolve"]
+    installed = subprocess.run(install, capture_output=True, text=True)
+    assert installed.returncode == 0, installed.stdout + installed.stderr
 
-    def is_ready() -> bool:
-        assert server.poll() is None, log.read_text()
-        return "ready for connections" in log.read_text()
-
-    try:
-        wait_until(is_ready, "MariaDB to start")
-        yield MariaDb(socket)
-    finally:
-        server.kill()  # Its data is thrown away, so it needs no clean shutdown.
-        server.wait()
+    with reserved_port() as port:
+        if certificate:
+            cert, key = certificate.save(directory, "server")
+            options += [f"--bind-address={HOST}", f"--port={port}"]
+            options += [f"--ssl-cert={cert}", f"--ssl-key={key}"]
+        else:
+            options += ["--skip-networking"]
+        command = ["/usr/sbin/mariadbd", *options]
+        with Daemon(command, log, "ready for connections") as daemon:
+            port = port if certificate else 0
+            yield MariaDb(socket, daemon, port, directory / "server.crt")
