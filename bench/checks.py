@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from bench.load import BenchmarkError
+from bench.rounds import alternate
 from bench.table import markdown_table
 from tests.harness import BUILD_DIR
 
@@ -35,13 +36,7 @@ def paired_ratios(
 
 
 def medians(trials: Mapping[str, Callable[[], float]], rounds: int) -> list[float]:
-    """The order turns round each time, so that a drifting machine favours neither."""
-    figures: dict[str, list[float]] = {name: [] for name in trials}
-    for number in range(1, rounds + 1):
-        for name in trials if number % 2 else reversed(list(trials)):
-            figures[name].append(trials[name]())
-            print(f"  round {number}, {name}: {figures[name][-1]:.3g}", file=sys.stderr)
-    return [statistics.median(each) for each in figures.values()]
+    return [statistics.median(each) for each in alternate(trials, rounds).values()]
 
 
 def run_checks(

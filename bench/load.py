@@ -1,22 +1,22 @@
 """One round of load on one server, and what it cost."""
 
 import json
-import statistics
 import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.rounds import number
 from tests.harness import Server, wait_until
 
-# The same for both servers, so that pages which link to themselves are equal.
+# The same for all servers, so that pages which link to themselves are equal.
 HOST_HEADER = {"Host": "localhost"}
 
 _REPORT_SCRIPT = Path(__file__).with_name("report.lua")
 # wrk's own 2 s is less than a slow page waits in a queue of 64.
 _TIMEOUT_SECONDS = 60
-_IDLE_SECONDS = 0.2
+_IDLE_SECONDS = 0.1
 _IDLE_SHARE_OF_A_CORE = 0.1
 
 
@@ -41,16 +41,12 @@ class Figures:
     cpu_us_a_request: float
     failures: int
 
-
-def summarise(rounds: Sequence[Figures]) -> Figures:
-    """The median of each figure, but the sum of the failures."""
-    return Figures(
-        statistics.median(each.requests_a_second for each in rounds),
-        statistics.median(each.p50_ms for each in rounds),
-        statistics.median(each.p99_ms for each in rounds),
-        statistics.median(each.cpu_us_a_request for each in rounds),
-        sum(each.failures for each in rounds),
-    )
+    def __str__(self) -> str:
+        return (
+            f"{number(self.requests_a_second)} requests a second, "
+            f"{number(self.cpu_us_a_request)} µs of CPU each, "
+            f"p50 {number(self.p50_ms)} ms, p99 {number(self.p99_ms)} ms"
+        )
 
 
 def run_wrk(
@@ -106,7 +102,7 @@ def run_program(
 
 
 def wait_until_idle(server: Server) -> None:
-    """A round leaves requests queued, which must not run during the other's round."""
+    """A round leaves requests queued, which must not run during another's round."""
 
     def is_idle() -> bool:
         before = server.cpu_seconds()

@@ -1,86 +1,54 @@
-"""Runs one case on both servers."""
+"""Runs one case on Velocity and its peers."""
 
-import dataclasses
-import math
+import contextlib
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from bench.compare.cases import Case, age_files
-from bench.compare.resident import Resident
+from bench.compare.peers import VELOCITY, Peer
 from bench.compare.tls_load import count_wrong_answers, tls_terms
-from bench.load import (
-    HOST_HEADER,
-    BenchmarkError,
-    Figures,
-    Load,
-    run_wrk,
-    summarise,
-)
-from tests.harness import NginxFpm, Server, Site, Velocity
+from bench.compare.verdict import Comparison
+from bench.load import HOST_HEADER, BenchmarkError, Load, run_wrk
+from bench.rounds import alternate
+from tests.harness import Server, Site, Velocity
 
-# OPcache does not keep a file until it is two seconds old.
-_WARM_UP_SECONDS = 3
-# For the server to learn from traffic, and to start the generations that follow.
-_LEARNING_SECONDS = 10
+# A server with a warm-up learns from traffic, and starts generations that know more. It
+# has finished when one has lasted this long under load.
+_SETTLED_SECONDS = 3
+_LEARNING_SECONDS_MAX = 30
 _TOKEN_MARK = b"<token>"  # As in report.lua.
 
 
-@dataclasses.dataclass(frozen=True)
-class Comparison:
-    case: Case
-    velocity: Figures
-    reference: Figures
-
-    @property
-    def ratio(self) -> float:
-        return self.velocity.requests_a_second / self.reference.requests_a_second
-
-    @property
-    def verdict(self) -> str:
-        if self.velocity.failures or self.reference.failures:
-            return "failed"
-        if self.case.target_ratio is None:
-            return "reported"
-        if self.ratio < self.case.target_ratio:
-            return "missed"
-        cpu_ratio = self.velocity.cpu_us_a_request / self.reference.cpu_us_a_request
-        return "missed" if cpu_ratio > (self.case.cpu_ratio_max or math.inf) else "met"
+def compare(case: Case, peers: Sequence[Peer], rounds: int, seconds: int) -> Comparison:
+    with warm_servers(case, [peer for peer in peers if peer.suits(case)]) as servers:
+        trials = {
+            peer.title: partial(case.run, server, case.load(seconds))
+            for peer, server in servers.items()
+        }
+        return Comparison(case, dict(zip(servers, alternate(trials, rounds).values())))
 
 
-def compare(case: Case, rounds: int, seconds: int) -> Comparison:
-    settings: dict[str, object] = {"workers": case.workers, **case.settings}
-    load = Load(case.path, case.connections, seconds)
-    with Site() as site, case.deploy(site):
+@contextlib.contextmanager
+def warm_servers(case: Case, peers: Sequence[Peer]) -> Iterator[dict[Peer, Server]]:
+    """Velocity and then the peers, once all have given the same answers under load."""
+    with Site() as site, case.deploy(site), contextlib.ExitStack() as running:
         age_files(site)
-        with (
-            Resident(site.root, case.workers)
-            if case.resident
-            else Velocity(site.root, settings=settings, protocol=case.protocol) as ours,
-            NginxFpm(
-                site.root,
-                workers=case.workers,
-                tuned=True,
-                caches=case.caches,
-                protocol=case.protocol,
-                directives=case.directives,
-            ) as reference,
-        ):
-            if case.protocol.is_encrypted:
-                _check_tls([ours, reference])
-            body = common_body([ours, reference], case.path, case.token)
-            if case.caches:
-                _check_hits([ours, reference], case.path)
-            learns = "warmup" in settings
-            _check(
-                case,
-                ours,
-                load,
-                body,
-                _LEARNING_SECONDS if learns else _WARM_UP_SECONDS,
-            )
-            _check(case, reference, load, body, _WARM_UP_SECONDS)
-            return Comparison(case, *_alternate(case, [ours, reference], load, rounds))
+        # Making a peer may write to the site, which a running Velocity would notice.
+        made = {peer: peer.make(site, case) for peer in (VELOCITY, *peers)}
+        servers = [running.enter_context(server) for server in made.values()]
+        if case.protocol.is_encrypted:
+            _check_tls(servers)
+        body = common_body(servers, case.path, case.token)
+        if case.caches:
+            _check_hits(servers, case.path)
+        for server in servers:
+            if isinstance(server, Velocity) and "warmup" in case.settings:
+                _let_learn(case, server, body)
+            else:
+                _warm_up(case, server, body)
+        yield made
 
 
 def common_body(
@@ -99,14 +67,14 @@ def common_body(
         if tokens != 1:
             raise BenchmarkError(f"the body has {tokens} tokens, not one")
         bodies.add(body)
-    if len(bodies) > 1:
-        raise BenchmarkError("the servers' bodies differ")
+        if len(bodies) > 1:
+            raise BenchmarkError(f"the body from {type(server).__name__} differs")
     return bodies.pop()
 
 
 def _check_hits(servers: Sequence[Server], path: str) -> None:
     for server in servers:
-        if server.get(path, HOST_HEADER).header("X-Cache") != "HIT":
+        if "HIT" not in (server.get(path, HOST_HEADER).header("X-Cache") or ""):
             raise BenchmarkError(f"{type(server).__name__} has not cached the page")
 
 
@@ -117,29 +85,24 @@ def _check_tls(servers: Sequence[Server]) -> None:
     print(f"  {terms.pop()}", file=sys.stderr)
 
 
-def _check(case: Case, server: Server, load: Load, body: bytes, seconds: int) -> None:
-    """Untimed load, which also warms the server up."""
-    untimed = dataclasses.replace(load, seconds=seconds)
+def _warm_up(case: Case, server: Server, body: bytes) -> None:
+    """A second of untimed load, in which every answer is checked."""
+    load = Load(case.path, case.connections, seconds=1)
     if case.run is run_wrk:
         expected = server.directory / "expected-body"
         expected.write_bytes(body)
-        failures = run_wrk(server, untimed, expected).failures
+        failures = run_wrk(server, load, expected).failures
     else:
-        failures = count_wrong_answers(server, untimed, body)
+        failures = count_wrong_answers(server, load, body)
     if failures:
         name = type(server).__name__
         raise BenchmarkError(f"{name} failed {failures} requests while warming up")
 
 
-def _alternate(
-    case: Case, servers: Sequence[Server], load: Load, rounds: int
-) -> list[Figures]:
-    """The order turns round each time, so that a drifting machine favours neither."""
-    measured: dict[Server, list[Figures]] = {server: [] for server in servers}
-    for number in range(1, rounds + 1):
-        for server in servers if number % 2 else reversed(servers):
-            figures = case.run(server, load)
-            measured[server].append(figures)
-            rate = f"{figures.requests_a_second:,.0f} requests a second"
-            print(f"  round {number}, {type(server).__name__}: {rate}", file=sys.stderr)
-    return [summarise(measured[server]) for server in servers]
+def _let_learn(case: Case, server: Velocity, body: bytes) -> None:
+    zygotes = [server.zygote]
+    while zygotes.count(zygotes[-1]) <= _SETTLED_SECONDS:
+        if len(zygotes) > _LEARNING_SECONDS_MAX:
+            raise BenchmarkError("Velocity keeps starting new generations")
+        _warm_up(case, server, body)
+        zygotes.append(server.zygote)

@@ -1,23 +1,46 @@
 """The slowest requests of both servers, at half of the reference's top rate."""
 
-import contextlib
 import json
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
-from bench.checks import Outcome, medians
-from bench.compare.cases import age_files
-from bench.compare.measure import common_body
-from bench.load import Load, run_program, run_wrk
-from tests.harness import BUILD_DIR, NginxFpm, Server, Site, Velocity
-from tests.harness.velocity import DEFAULT
+from bench.compare.cases import Case
+from bench.compare.measure import warm_servers
+from bench.compare.peers import REFERENCE
+from bench.load import run_program, run_wrk
+from bench.rounds import Rounds, alternate
+from tests.harness import BUILD_DIR, Server
+
+PACED_LOAD = BUILD_DIR / "velocity-paced-load"
+
+
+@dataclass(frozen=True)
+class Latencies:
+    """The p99 of each server."""
+
+    case: Case
+    requests_a_second: int
+    velocity_ms: Rounds
+    reference_ms: Rounds
+
+    @property
+    def ratio(self) -> Rounds:
+        return self.velocity_ms / self.reference_ms
+
+    @property
+    def is_met(self) -> bool:
+        return self.ratio.median <= 1
+
+    @property
+    def verdict(self) -> str:
+        return "met" if self.is_met else "missed"
 
 
 def paced_command(
     server: Server, target: str, requests_a_second: int, seconds: int
 ) -> list[str]:
-    words = BUILD_DIR / "velocity-paced-load", server.port, target
-    return [str(word) for word in (*words, requests_a_second, seconds)]
+    words = PACED_LOAD, server.port, target, requests_a_second, seconds
+    return [str(word) for word in words]
 
 
 def p99_ms(server: Server, path: str, requests_a_second: int, seconds: int) -> float:
@@ -26,31 +49,13 @@ def p99_ms(server: Server, path: str, requests_a_second: int, seconds: int) -> f
     return float(json.loads(said)["p99_ms"])
 
 
-def check_latency(
-    deploy: Callable[[Site], contextlib.AbstractContextManager[object]],
-    path: str,
-    rounds: int,
-    seconds: int,
-) -> Outcome:
-    saturating = Load(path, connections=64, seconds=seconds)
-    with Site() as site, deploy(site):
-        age_files(site)
-        with (
-            Velocity(site.root, settings={"workers": DEFAULT}) as ours,
-            NginxFpm(site.root, workers=4, tuned=True) as reference,
-        ):
-            common_body([ours, reference], path)
-            for server in ours, reference:
-                run_wrk(server, saturating)
-            rate = round(run_wrk(reference, saturating).requests_a_second / 2)
-            trials = {
-                type(server).__name__: partial(p99_ms, server, path, rate, seconds)
-                for server in (ours, reference)
-            }
-            our_ms, their_ms = medians(trials, rounds)
-    return Outcome(
-        f"p99 at {rate:,} a second: {our_ms:.2f} ms, php-fpm {their_ms:.2f} ms: "
-        f"{our_ms / their_ms:.2f}",
-        "at most 1",
-        our_ms <= their_ms,
-    )
+def compare_latency(case: Case, rounds: int, seconds: int) -> Latencies:
+    load = case.load(seconds)
+    with warm_servers(case, [REFERENCE]) as servers:
+        rate = round(run_wrk(servers[REFERENCE], load).requests_a_second / 2)
+        trials = {
+            peer.title: partial(p99_ms, server, load.path, rate, load.seconds)
+            for peer, server in servers.items()
+        }
+        ours, theirs = map(Rounds, alternate(trials, rounds).values())
+    return Latencies(case, rate, ours, theirs)

@@ -4,6 +4,8 @@ import base64
 import secrets
 import shutil
 import subprocess
+from collections.abc import Mapping
+from pathlib import Path
 
 from tests.harness import php
 from tests.harness.composer import (
@@ -59,11 +61,28 @@ class Laravel:
         self.artisan("storage:link")
 
 
-class StockLaravel(Laravel):
-    """The same guestbook in the shape of a new project, with database sessions."""
+def mariadb_variables(database: Database) -> dict[str, str]:
+    return {
+        "DB_CONNECTION": "mariadb",
+        "DB_SOCKET": str(database.socket),
+        "DB_DATABASE": database.name,
+        "DB_USERNAME": database.user,
+        "DB_PASSWORD": database.password,
+    }
 
-    def __init__(self, site: Site, database: Database) -> None:
+
+class StockLaravel(Laravel):
+    """The same guestbook in the shape of a new project, with database sessions.
+
+    `database` has the variables that lead to it. `layer` is copied over the project.
+    """
+
+    def __init__(
+        self, site: Site, database: Mapping[str, str], layer: Path | None = None
+    ) -> None:
         self._database = database
+        self._layers = [_STOCK / "laravel", _STOCK / f"laravel-{VERSION}"]
+        self._layers += [layer] if layer else []
         super().__init__(site)
 
     def add_settings_provider(self) -> None:
@@ -81,19 +100,15 @@ class StockLaravel(Laravel):
         for part in ("app/Http/Controllers", "resources", "routes", *shared):
             shutil.copytree(_SOURCE / part, project / part)
         shutil.copy(_SOURCE / "artisan", project)
-        for layer in ("laravel", f"laravel-{VERSION}"):
-            shutil.copytree(_STOCK / layer, project, dirs_exist_ok=True)
+        for layer in self._layers:
+            shutil.copytree(layer, project, dirs_exist_ok=True)
         self._install_framework()
         self.add_variables(
             APP_ENV="production",
             APP_DEBUG="false",
             APP_URL="http://localhost",
             SESSION_DRIVER="database",
-            DB_CONNECTION="mariadb",
-            DB_SOCKET=str(self._database.socket),
-            DB_DATABASE=self._database.name,
-            DB_USERNAME=self._database.user,
-            DB_PASSWORD=self._database.password,
+            **self._database,
         )
         self.artisan("migrate", "--force")
 

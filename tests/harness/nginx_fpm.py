@@ -1,9 +1,7 @@
 """The reference: Debian's nginx in front of Debian's php-fpm, sharing nothing."""
 
 import contextlib
-import grp
 import json
-import pwd
 import re
 import socket
 import ssl
@@ -47,8 +45,12 @@ _TLS = """
         ssl_ecdh_curve {groups};
         ssl_prefer_server_ciphers on;
 """
-_SUITES = "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
-_GROUPS = "auto" if ssl.OPENSSL_VERSION_INFO >= (3, 5) else "X25519:P-256:P-384:P-521"
+TLS_SUITES = (
+    "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
+)
+TLS_GROUPS = (
+    "auto" if ssl.OPENSSL_VERSION_INFO >= (3, 5) else "X25519:P-256:P-384:P-521"
+)
 
 
 @contextlib.contextmanager
@@ -69,12 +71,78 @@ def is_nginx_before(major: int, minor: int) -> bool:
     return tuple(map(int, re.findall(rb"\d+", said)[:2])) < (major, minor)
 
 
-class NginxFpm(Server):
-    """Routes as Velocity does, and as root runs PHP as the document root's owner.
+class Nginx(Server):
+    """nginx alone, routing as Velocity does. A subclass adds what runs PHP.
+
+    `tuned` is for benchmarks. `directives` go into nginx's server block. `caches` turns
+    on fastcgi_cache.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        *,
+        nginx_workers: int = 1,
+        tuned: bool = False,
+        caches: bool = False,
+        environment: Mapping[str, str] | None = None,
+        directives: str = "",
+        protocol: Protocol | None = None,
+    ) -> None:
+        super().__init__(root, environment, protocol)
+        self._nginx_workers = nginx_workers
+        self._tuned = tuned
+        self._caches = caches
+        self._directives = directives
+        self._user, self._group = root.owner(), root.group()
+
+    def _start(self) -> None:
+        with reserved_port() as self.port, reserved_port() as second_port:
+            self.https_port = second_port if self.protocol.is_encrypted else None
+            nginx_config = self.directory / "nginx.conf"
+            nginx_config.write_text(self._nginx_config())
+            self._spawn(["/usr/sbin/nginx", "-e", "stderr", "-c", nginx_config])
+            self._wait_while_running(
+                (self.directory / "nginx.pid").exists, "nginx to listen"
+            )
+
+    def _finish(self) -> None:
+        for process in self._started:
+            process.terminate()
+        for process in self._started:
+            process.wait(PATIENCE_SECONDS)
+        wait_until(lambda: not self.pids, "nginx and PHP to end")
+
+    def _nginx_config(self) -> str:
+        template = Path(__file__).with_name("nginx.conf").read_text()
+        listen_options = "reuseport" if self._tuned else ""
+        tls = _TLS.format(
+            address=f"{HOST}:{self.https_port}",
+            listen_options=listen_options,
+            certificate=self.certificate_path,
+            key=self.key_path,
+            suites=TLS_SUITES,
+            groups=TLS_GROUPS,
+        )
+        return _NginxTemplate(template).substitute(
+            user=f"user {self._user} {self._group};" if IS_ROOT else "",
+            workers=self._nginx_workers,
+            directory=self.directory,
+            address=f"{HOST}:{self.port}",
+            listen_options=listen_options,
+            tls=tls if self.https_port else "",
+            tuning=_TUNED if self._tuned else "",
+            cache=_CACHE.format(directory=self.directory) if self._caches else "",
+            root=self.root,
+            directives=self._directives,
+        )
+
+
+class NginxFpm(Nginx):
+    """As root, it runs PHP as the document root's owner.
 
     `php_values`, `php_admin_values` and `env` match Velocity's settings of those
-    names. `environment` is the processes' own. `tuned` is for benchmarks.
-    `directives` go into nginx's server block. `caches` turns on fastcgi_cache.
+    names. `environment` is the processes' own.
     """
 
     def __init__(
@@ -93,23 +161,22 @@ class NginxFpm(Server):
         directives: str = "",
         protocol: Protocol | None = None,
     ) -> None:
-        # What libphp finds by itself, so that both servers load the same ini files.
-        ini_directory = Path(f"/etc/php/{php.series()}/embed")
-        scan = {"PHP_INI_SCAN_DIR": str(ini_directory / "conf.d")}
-        super().__init__(root, scan | dict(environment or {}), protocol)
+        super().__init__(
+            root,
+            nginx_workers=nginx_workers,
+            tuned=tuned,
+            caches=caches,
+            environment=php.ini_scan_environment() | dict(environment or {}),
+            directives=directives,
+            protocol=protocol,
+        )
         self._workers = workers
-        self._nginx_workers = nginx_workers
-        self._tuned = tuned
-        self._caches = caches
-        self._php_ini = php_ini or ini_directory / "php.ini"
+        self._php_ini = php_ini or php.ini_path()
         self._pool_values = {
             "php_value": php_values or {},
             "php_admin_value": php_admin_values or {},
             "env": env or {},
         }
-        self._directives = directives
-        self._user = pwd.getpwuid(root.stat().st_uid).pw_name
-        self._group = grp.getgrgid(root.stat().st_gid).gr_name
 
     @property
     def fpm_socket(self) -> Path:
@@ -134,22 +201,8 @@ class NginxFpm(Server):
 
     def _start(self) -> None:
         self.start_fpm()
-        with reserved_port() as self.port, reserved_port() as second_port:
-            self.https_port = second_port if self.protocol.is_encrypted else None
-            nginx_config = self.directory / "nginx.conf"
-            nginx_config.write_text(self._nginx_config())
-            self._spawn(["/usr/sbin/nginx", "-e", "stderr", "-c", nginx_config])
-            self._wait_while_running(
-                (self.directory / "nginx.pid").exists, "nginx to listen"
-            )
+        super()._start()
         self.wait_for_log("ready to handle connections")
-
-    def _finish(self) -> None:
-        for process in self._started:
-            process.terminate()
-        for process in self._started:
-            process.wait(PATIENCE_SECONDS)
-        wait_until(lambda: not self.pids, "nginx and php-fpm to end")
 
     def _fpm_config(self) -> str:
         lines = [
@@ -171,27 +224,3 @@ class NginxFpm(Server):
                     f"{kind}[{name}] = {json.dumps(value, ensure_ascii=False)}"
                 )
         return "\n".join(lines) + "\n"
-
-    def _nginx_config(self) -> str:
-        template = Path(__file__).with_name("nginx.conf").read_text()
-        listen_options = "reuseport" if self._tuned else ""
-        tls = _TLS.format(
-            address=f"{HOST}:{self.https_port}",
-            listen_options=listen_options,
-            certificate=self.certificate_path,
-            key=self.key_path,
-            suites=_SUITES,
-            groups=_GROUPS,
-        )
-        return _NginxTemplate(template).substitute(
-            user=f"user {self._user} {self._group};" if IS_ROOT else "",
-            workers=self._nginx_workers,
-            directory=self.directory,
-            address=f"{HOST}:{self.port}",
-            listen_options=listen_options,
-            tls=tls if self.https_port else "",
-            tuning=_TUNED if self._tuned else "",
-            cache=_CACHE.format(directory=self.directory) if self._caches else "",
-            root=self.root,
-            directives=self._directives,
-        )

@@ -26,5 +26,15 @@ def cli() -> str:
     return f"php{series()}"
 
 
+def ini_path() -> Path:
+    """The php.ini that libphp finds by itself."""
+    return Path(f"/etc/php/{series()}/embed/php.ini")
+
+
+def ini_scan_environment() -> dict[str, str]:
+    """Makes another program's PHP load the same extensions as libphp."""
+    return {"PHP_INI_SCAN_DIR": str(ini_path().with_name("conf.d"))}
+
+
 def has_extension(name: str) -> bool:
     return name in subprocess.check_output([cli(), "-m"], text=True).lower().split()

@@ -1,11 +1,9 @@
 """bench/run latency, in small. Only waits that a script makes itself are asserted."""
 
-import re
-
 import pytest
 
-from bench.compare.cases import small_files
-from bench.latency.measure import check_latency, p99_ms
+from bench.compare.cases import CASES
+from bench.latency.measure import compare_latency, p99_ms
 from bench.load import BenchmarkError
 from tests.harness import BUILD_DIR
 
@@ -30,6 +28,6 @@ def test_a_wrong_status_gives_no_figure(serve):
 
 @pytest.mark.full
 def test_both_servers_are_measured():
-    measured = check_latency(small_files, "/hello.php", rounds=1, seconds=1).measured
+    measured = compare_latency(CASES["php"], rounds=1, seconds=1)
 
-    assert [float(ms) > 0 for ms in re.findall(r"([\d.]+) ms", measured)] == [True] * 2
+    assert measured.velocity_ms.median > 0 and measured.reference_ms.median > 0

@@ -3,7 +3,12 @@
 import pytest
 
 from tests.e2e.frameworks import visits
-from tests.harness.laravel import STOCK_VERSIONS, VERSION, StockLaravel
+from tests.harness.laravel import (
+    STOCK_VERSIONS,
+    VERSION,
+    StockLaravel,
+    mariadb_variables,
+)
 
 pytestmark = pytest.mark.skipif(
     VERSION not in STOCK_VERSIONS,
@@ -13,7 +18,7 @@ pytestmark = pytest.mark.skipif(
 
 @pytest.fixture
 def laravel(site, database):
-    application = StockLaravel(site, database)
+    application = StockLaravel(site, mariadb_variables(database))
     with (site.directory / "routes/web.php").open("a") as routes:
         routes.write("Route::get('/broken', fn () => throw new LogicException());")
     return application
