@@ -1,5 +1,5 @@
 // The certificates and policy that an instance's new connections start from. A renewal makes a new
-// one, and a connection keeps its own alive.
+// one, and a connection keeps its own alive while it needs it.
 #pragma once
 
 #include <memory>

@@ -25,7 +25,7 @@ struct Session::Hooks {
     }
     *taken = session.input_->copy(into, room);
     session.input_->remove_prefix(*taken);
-    if (session.tracker_) session.tracker_->on_received(*taken);
+    session.tracker_->on_received(*taken);
     return 1;
   }
 
@@ -52,7 +52,7 @@ struct Session::Hooks {
   }
 
   static void on_key_log(const SSL* ssl, const char* line) {
-    if (const auto& tracker = of(SSL_get_rbio(ssl)).tracker_) tracker->on_key_log(line);
+    of(SSL_get_rbio(ssl)).tracker_->on_key_log(line);
   }
 
   static void on_message(int is_sent, int /*version*/, int type, const void* message,
@@ -64,7 +64,6 @@ struct Session::Hooks {
     } else if (is_sent != 0 && type == SSL3_RT_HANDSHAKE) {
       // This hook belongs to the certificate's context, which is known only once SNI has chosen.
       SSL_CTX_set_keylog_callback(SSL_get_SSL_CTX(ssl), on_key_log);
-      if (bytes[0] == SSL3_MT_KEY_UPDATE) session.tracker_->on_key_update_sent();
     } else if (is_sent != 0 && type == SSL3_RT_ALERT && !session.writes_) {
       session.alert_ = Alert{bytes[0], bytes[1]};
     }
@@ -72,7 +71,9 @@ struct Session::Hooks {
 };
 
 Session::Session(std::shared_ptr<const Context> context)
-    : context_{std::move(context)}, ssl_{context_->new_connection()} {
+    : context_{std::move(context)},
+      ssl_{context_->new_connection()},
+      tracker_{std::make_unique<KeyTracker>()} {
   BIO* bio = ssl_ ? BIO_new(Hooks::method()) : nullptr;
   if (bio == nullptr) {
     ssl_.reset();
@@ -86,13 +87,11 @@ Session::Session(std::shared_ptr<const Context> context)
   SSL_clear_mode(ssl_.get(), SSL_MODE_ENABLE_PARTIAL_WRITE);
   SSL_set_read_ahead(ssl_.get(), 0);
   SSL_set_options(ssl_.get(), SSL_OP_NO_RENEGOTIATION);
-  if (context_->offloads()) {
-    tracker_ = std::make_unique<KeyTracker>();
-    SSL_set_msg_callback(ssl_.get(), Hooks::on_message);
-  }
+  SSL_set_msg_callback(ssl_.get(), Hooks::on_message);
 }
 
-Session::Read Session::read(std::string_view& input, RecordBuffer& buffer) {
+Read Session::read(std::string_view& input, RecordBuffer& buffer) {
+  if (records_) return read_without_openssl(input, buffer);
   if (!ssl_ || (established_ && output_.size() > kUnsentAnswersBytesMax)) {
     return {Read::Kind::kFailure};
   }
@@ -104,17 +103,55 @@ Session::Read Session::read(std::string_view& input, RecordBuffer& buffer) {
   int result = 1;
   if (!established_) {
     result = SSL_do_handshake(ssl_.get());
-    established_ = result == 1;
+    if (result == 1) on_established();
   }
-  if (established_) result = SSL_read(ssl_.get(), buffer.data(), kRecordBytes);
+  if (established_ && ssl_) result = SSL_read(ssl_.get(), buffer.data(), kRecordBytes);
   input_ = nullptr;
+  if (records_) return read_without_openssl(input, buffer);
   if (result <= 0) return explain(result, input.empty());
   return {Read::Kind::kData, {buffer.data(), static_cast<std::size_t>(result)}};
 }
 
+void Session::on_established() {
+  established_ = true;
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(ssl_.get(), &name, &size);
+  agreed_on_http2_ = std::string_view{reinterpret_cast<const char*>(name), size} == "h2";
+  may_change_keys_ = SSL_version(ssl_.get()) == TLS1_3_VERSION;
+  leave_openssl();
+}
+
+// Where that is possible. OpenSSL has sent its ticket, and read nothing beyond the handshake.
+void Session::leave_openssl() {
+  const auto cipher_for = [this](Direction direction) {
+    const std::optional<TrafficSecret> secret = tracker_->tls13_secret(*ssl_, direction);
+    return secret ? RecordCipher::make(*secret, direction) : std::nullopt;
+  };
+  std::optional<RecordCipher> receiver = cipher_for(Direction::kReceive);
+  std::optional<RecordCipher> sender = cipher_for(Direction::kSend);
+  if (!receiver || !sender) return ERR_clear_error();
+  records_.emplace(std::move(*receiver), std::move(*sender));
+  ssl_.reset();
+  tracker_.reset();
+  context_.reset();
+}
+
+Read Session::read_without_openssl(std::string_view& input, RecordBuffer& buffer) {
+  const Read read = records_->read(input, buffer);
+  if (const std::optional<Alert> alert = records_->take_alert()) {
+    if (writes_) {
+      records_->write_alert(*alert, output_);
+    } else {
+      alert_ = alert;
+    }
+  }
+  return read;
+}
+
 // SSL_want_read() would not do: it also holds after a bad record has ended the handshake. And a
 // session that leaves input untaken cannot be waiting for more, whatever OpenSSL says.
-Session::Read Session::explain(int result, bool took_all_input) {
+Read Session::explain(int result, bool took_all_input) {
   const int reason = SSL_get_error(ssl_.get(), result);
   if (reason == SSL_ERROR_WANT_READ && took_all_input) return {Read::Kind::kNeedMore};
   ERR_clear_error();
@@ -123,32 +160,25 @@ Session::Read Session::explain(int result, bool took_all_input) {
 }
 
 bool Session::write(std::string_view plaintext) {
+  if (plaintext.empty()) return true;
+  if (records_) return writes_ && records_->write(plaintext, output_);
   std::size_t written = 0;
-  if (plaintext.empty() ||
-      SSL_write_ex(ssl_.get(), plaintext.data(), plaintext.size(), &written) == 1) {
-    return true;
-  }
+  if (SSL_write_ex(ssl_.get(), plaintext.data(), plaintext.size(), &written) == 1) return true;
   ERR_clear_error();
   return false;
 }
 
 void Session::write_close_notify() {
+  if (!writes_) return;
+  if (records_) return records_->write_alert(kCloseNotify, output_);
   if (SSL_shutdown(ssl_.get()) < 0) ERR_clear_error();
 }
 
-bool Session::agreed_on_http2() const {
-  if (!established_) return false;
-  const unsigned char* name = nullptr;
-  unsigned size = 0;
-  SSL_get0_alpn_selected(ssl_.get(), &name, &size);
-  return std::string_view{reinterpret_cast<const char*>(name), size} == "h2";
-}
-
-bool Session::may_change_keys() const { return SSL_version(ssl_.get()) == TLS1_3_VERSION; }
-
+// A TLS 1.3 client may change its key at any time, and the kernel could not follow.
 std::optional<TrafficKeys> Session::keys(Direction direction) const {
-  if (!tracker_ || !established_) return std::nullopt;
-  std::optional<TrafficKeys> keys = tracker_->keys(*ssl_, direction);
+  if (!established_) return std::nullopt;
+  if (records_) return direction == Direction::kSend ? records_->sending_keys() : std::nullopt;
+  std::optional<TrafficKeys> keys = tracker_->tls12_keys(*ssl_, direction);
   if (!keys) ERR_clear_error();
   return keys;
 }

@@ -1,4 +1,5 @@
 // The server's side of one TLS connection, as bytes in and bytes out. It has no socket or clock.
+// OpenSSL does the handshake. In TLS 1.3 a RecordLayer then takes its place.
 #pragma once
 
 #include <memory>
@@ -7,25 +8,13 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/units.h"
 #include "tls/context.h"
-#include "tls/kernel.h"
-#include "tls/traffic_keys.h"
+#include "tls/record_layer.h"
 
 namespace velocity::tls {
 
 class Session {
  public:
-  static constexpr std::size_t kRecordBytes = 16 * kKiB;  // Of plaintext, at most.
-  using RecordBuffer = std::array<char, kRecordBytes>;
-
-  struct Read {
-    enum class Kind : std::uint8_t { kData, kNeedMore, kEnd, kFailure };
-
-    Kind kind;
-    std::string_view bytes;
-  };
-
   explicit Session(std::shared_ptr<const Context> context);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -39,11 +28,11 @@ class Session {
   std::string& output() { return output_; }
 
   [[nodiscard]] bool established() const { return established_; }
-  [[nodiscard]] bool agreed_on_http2() const;
+  [[nodiscard]] bool agreed_on_http2() const { return agreed_on_http2_; }
   // A TLS 1.3 client may, at any time.
-  [[nodiscard]] bool may_change_keys() const;
+  [[nodiscard]] bool may_change_keys() const { return may_change_keys_; }
 
-  // Only where the context offloads. Those for sending hold until output() next grows.
+  // For the kernel, where the context offloads. Those for sending hold until output() next grows.
   [[nodiscard]] std::optional<TrafficKeys> keys(Direction direction) const;
   // Once another sends with those keys, output() stays empty, and take_alert() says what is due.
   void stop_writing() { writes_ = false; }
@@ -52,15 +41,21 @@ class Session {
  private:
   struct Hooks;  // What OpenSSL calls.
 
+  void on_established();
+  void leave_openssl();
+  Read read_without_openssl(std::string_view& input, RecordBuffer& buffer);
   Read explain(int result, bool took_all_input);
 
   std::shared_ptr<const Context> context_;
   SslPointer ssl_;
   std::unique_ptr<KeyTracker> tracker_;
-  std::string_view* input_ = nullptr;  // During read().
+  std::optional<RecordLayer> records_;  // With it, the three above are null.
+  std::string_view* input_ = nullptr;   // During read().
   std::string output_;
   std::optional<Alert> alert_;
   bool established_ = false;
+  bool agreed_on_http2_ = false;
+  bool may_change_keys_ = false;
   bool writes_ = true;
 };
 

@@ -11,7 +11,6 @@
 namespace velocity::tls {
 namespace {
 
-constexpr std::size_t kNonceBytes = 12;
 constexpr std::size_t kGcmSaltBytes = 4;
 
 std::optional<Cipher> cipher_of(const SSL& ssl) {
@@ -25,10 +24,8 @@ std::optional<Cipher> cipher_of(const SSL& ssl) {
 
 std::size_t key_bytes(Cipher cipher) { return cipher == Cipher::kAes128Gcm ? 16 : 32; }
 
-OSSL_PARAM digest_parameter(const SSL& ssl) {
-  const EVP_MD* digest = SSL_CIPHER_get_handshake_digest(SSL_get_current_cipher(&ssl));
-  return OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST,
-                                          const_cast<char*>(EVP_MD_get0_name(digest)), 0);
+OSSL_PARAM digest_parameter(const char* name) {
+  return OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, const_cast<char*>(name), 0);
 }
 
 OSSL_PARAM bytes_parameter(const char* name, const void* bytes, std::size_t size) {
@@ -42,23 +39,20 @@ bool derive(EVP_KDF* function, const OSSL_PARAM* parameters, std::size_t size, S
   return context && EVP_KDF_derive(context.get(), derived.bytes.data(), size, parameters) == 1;
 }
 
-// RFC 8446, section 7.3.
-bool derive_tls13(const SSL& ssl, const Secret& secret, TrafficKeys& keys) {
+// RFC 8446, section 7.1.
+bool expand_label(const TrafficSecret& from, std::string_view label, std::size_t size,
+                  Secret& derived) {
   static EVP_KDF* const function = EVP_KDF_fetch(nullptr, OSSL_KDF_NAME_TLS1_3_KDF, nullptr);
-  const auto expand = [&](std::string_view label, std::size_t size, Secret& derived) {
-    constexpr std::string_view kPrefix = "tls13 ";
-    int mode = EVP_KDF_HKDF_MODE_EXPAND_ONLY;
-    const std::array parameters{
-        digest_parameter(ssl),
-        OSSL_PARAM_construct_int(OSSL_KDF_PARAM_MODE, &mode),
-        bytes_parameter(OSSL_KDF_PARAM_KEY, secret.bytes.data(), secret.size),
-        bytes_parameter(OSSL_KDF_PARAM_PREFIX, kPrefix.data(), kPrefix.size()),
-        bytes_parameter(OSSL_KDF_PARAM_LABEL, label.data(), label.size()),
-        OSSL_PARAM_construct_end()};
-    return derive(function, parameters.data(), size, derived);
-  };
-  return secret.size > 0 && expand("key", key_bytes(keys.cipher), keys.key) &&
-         expand("iv", kNonceBytes, keys.iv);
+  constexpr std::string_view kPrefix = "tls13 ";
+  int mode = EVP_KDF_HKDF_MODE_EXPAND_ONLY;
+  const std::array parameters{
+      digest_parameter(from.cipher == Cipher::kAes256Gcm ? "SHA384" : "SHA256"),
+      OSSL_PARAM_construct_int(OSSL_KDF_PARAM_MODE, &mode),
+      bytes_parameter(OSSL_KDF_PARAM_KEY, from.secret.bytes.data(), from.secret.size),
+      bytes_parameter(OSSL_KDF_PARAM_PREFIX, kPrefix.data(), kPrefix.size()),
+      bytes_parameter(OSSL_KDF_PARAM_LABEL, label.data(), label.size()),
+      OSSL_PARAM_construct_end()};
+  return derive(function, parameters.data(), size, derived);
 }
 
 // RFC 5246, section 6.3. The block holds the client's key, the server's, and then their IVs.
@@ -73,8 +67,9 @@ bool derive_tls12(const SSL& ssl, Direction direction, TrafficKeys& keys) {
     get_random(&ssl, random.data(), random.size());
     seed.append(random.begin(), random.end());
   }
+  const EVP_MD* digest = SSL_CIPHER_get_handshake_digest(SSL_get_current_cipher(&ssl));
   const std::array parameters{
-      digest_parameter(ssl),
+      digest_parameter(EVP_MD_get0_name(digest)),
       bytes_parameter(OSSL_KDF_PARAM_SECRET, master.bytes.data(), master.size),
       bytes_parameter(OSSL_KDF_PARAM_SEED, seed.data(), seed.size()), OSSL_PARAM_construct_end()};
 
@@ -98,6 +93,25 @@ void Secret::assign(std::span<const unsigned char> from) {
   std::copy(from.begin(), from.end(), bytes.begin());
 }
 
+// RFC 8446, section 7.3.
+std::optional<TrafficKeys> TrafficSecret::derive_keys() const {
+  TrafficKeys keys{.version = TLS1_3_VERSION, .cipher = cipher, .next_record = next_record};
+  if (!expand_label(*this, "key", key_bytes(cipher), keys.key) ||
+      !expand_label(*this, "iv", kNonceBytes, keys.iv)) {
+    return std::nullopt;
+  }
+  return keys;
+}
+
+// Section 7.2.
+bool TrafficSecret::update() {
+  Secret next;
+  if (!expand_label(*this, "traffic upd", secret.size, next)) return false;
+  secret = next;
+  next_record = 0;
+  return true;
+}
+
 void KeyTracker::on_record(Direction direction, std::span<const unsigned char> header) {
   std::uint64_t& records = records_[static_cast<std::size_t>(direction)];
   records = header[0] == SSL3_RT_CHANGE_CIPHER_SPEC ? 0 : records + 1;
@@ -106,40 +120,47 @@ void KeyTracker::on_record(Direction direction, std::span<const unsigned char> h
   }
 }
 
-// OpenSSL logs the secret as it starts to use it: a label, the client's random, and the secret.
+// OpenSSL logs a secret as it starts to use it: a label, the client's random, and the secret.
 void KeyTracker::on_key_log(std::string_view line) {
-  if (!line.starts_with("SERVER_TRAFFIC_SECRET_0 ")) return;
-  records_[static_cast<std::size_t>(Direction::kSend)] = 0;
+  const bool sends = line.starts_with("SERVER_TRAFFIC_SECRET_0 ");
+  if (!sends && !line.starts_with("CLIENT_TRAFFIC_SECRET_0 ")) return;
+  const auto side = static_cast<std::size_t>(sends ? Direction::kSend : Direction::kReceive);
+  records_[side] = 0;
   const std::string_view hex = line.substr(line.rfind(' ') + 1);
-  server_secret_.size = std::min(hex.size() / 2, server_secret_.bytes.size());
-  for (std::size_t i = 0; i < server_secret_.size; ++i) {
-    server_secret_.bytes[i] = static_cast<unsigned char>(OPENSSL_hexchar2int(hex[2 * i]) * 16 +
-                                                         OPENSSL_hexchar2int(hex[2 * i + 1]));
+  Secret& secret = secrets_[side];
+  secret.size = std::min(hex.size() / 2, secret.bytes.size());
+  for (std::size_t i = 0; i < secret.size; ++i) {
+    secret.bytes[i] = static_cast<unsigned char>(OPENSSL_hexchar2int(hex[2 * i]) * 16 +
+                                                 OPENSSL_hexchar2int(hex[2 * i + 1]));
   }
 }
 
-std::optional<TrafficKeys> KeyTracker::keys(const SSL& ssl, Direction direction) const {
-  const std::optional<Cipher> cipher = cipher_of(ssl);
-  // The kernel cannot be told to send smaller records.
+std::optional<TrafficKeys> KeyTracker::tls12_keys(const SSL& ssl, Direction direction) const {
+  const std::optional<Cipher> cipher = cipher_to_take_over(ssl, direction, TLS1_2_VERSION);
+  if (!cipher) return std::nullopt;
+  TrafficKeys keys{.version = TLS1_2_VERSION,
+                   .cipher = *cipher,
+                   .next_record = records_[static_cast<std::size_t>(direction)]};
+  if (!derive_tls12(ssl, direction, keys)) return std::nullopt;
+  return keys;
+}
+
+std::optional<TrafficSecret> KeyTracker::tls13_secret(const SSL& ssl, Direction direction) const {
+  const std::optional<Cipher> cipher = cipher_to_take_over(ssl, direction, TLS1_3_VERSION);
+  const auto side = static_cast<std::size_t>(direction);
+  if (!cipher || secrets_[side].size == 0) return std::nullopt;
+  return TrafficSecret{*cipher, secrets_[side], records_[side]};
+}
+
+// Only OpenSSL sends smaller records on request, or goes on in the middle of a record.
+std::optional<Cipher> KeyTracker::cipher_to_take_over(const SSL& ssl, Direction direction,
+                                                      int version) const {
   const int fragment = SSL_SESSION_get_max_fragment_length(SSL_get_session(&ssl));
   const bool limits_records =
       fragment >= TLSEXT_max_fragment_length_512 && fragment <= TLSEXT_max_fragment_length_4096;
-  if (!cipher || limits_records) return std::nullopt;
-
-  // A TLS 1.3 client may change its key at any time, and the kernel could not follow. Nor can it
-  // start in the middle of a record.
-  const bool is_tls13 = SSL_version(&ssl) == TLS1_3_VERSION;
-  if (direction == Direction::kReceive && (is_tls13 || bytes_to_record_end_ != 0)) {
-    return std::nullopt;
-  }
-
-  TrafficKeys keys{.version = static_cast<std::uint16_t>(SSL_version(&ssl)),
-                   .cipher = *cipher,
-                   .next_record = records_[static_cast<std::size_t>(direction)]};
-  if (is_tls13 ? derive_tls13(ssl, server_secret_, keys) : derive_tls12(ssl, direction, keys)) {
-    return keys;
-  }
-  return std::nullopt;
+  const bool is_in_record = direction == Direction::kReceive && bytes_to_record_end_ != 0;
+  if (SSL_version(&ssl) != version || limits_records || is_in_record) return std::nullopt;
+  return cipher_of(ssl);
 }
 
 }  // namespace velocity::tls

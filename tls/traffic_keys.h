@@ -1,5 +1,5 @@
 // Follows a handshake from the outside, to work out the keys and record numbers that OpenSSL keeps
-// to itself and the kernel needs.
+// to itself, and that the kernel or a RecordLayer needs.
 #pragma once
 
 #include <array>
@@ -14,6 +14,8 @@ namespace velocity::tls {
 
 enum class Direction : std::uint8_t { kSend, kReceive };
 enum class Cipher : std::uint8_t { kAes128Gcm, kAes256Gcm, kChaCha20Poly1305 };
+
+inline constexpr std::size_t kNonceBytes = 12;
 
 // Wipes itself.
 struct Secret {
@@ -32,19 +34,34 @@ struct TrafficKeys {
   std::uint64_t next_record = 0;
 };
 
+// What TLS 1.3 derives the keys of one direction from.
+struct TrafficSecret {
+  Cipher cipher = Cipher::kAes128Gcm;
+  Secret secret;
+  std::uint64_t next_record = 0;
+
+  [[nodiscard]] std::optional<TrafficKeys> derive_keys() const;
+  // Becomes the secret that follows a key update.
+  [[nodiscard]] bool update();
+};
+
 class KeyTracker {
  public:
   void on_received(std::size_t bytes) { bytes_to_record_end_ -= static_cast<std::int64_t>(bytes); }
   void on_record(Direction direction, std::span<const unsigned char> header);
   void on_key_log(std::string_view line);
-  // The secret that was logged is out of date, so OpenSSL must go on sending.
-  void on_key_update_sent() { server_secret_.size = 0; }
 
-  // Nothing where only OpenSSL can carry on with that direction.
-  [[nodiscard]] std::optional<TrafficKeys> keys(const ssl_st& ssl, Direction direction) const;
+  // Both give nothing where only OpenSSL can carry on with that direction.
+  [[nodiscard]] std::optional<TrafficKeys> tls12_keys(const ssl_st& ssl, Direction direction) const;
+  // Only just after the handshake, since it follows no key update.
+  [[nodiscard]] std::optional<TrafficSecret> tls13_secret(const ssl_st& ssl,
+                                                          Direction direction) const;
 
  private:
-  Secret server_secret_;                    // TLS 1.3 only.
+  [[nodiscard]] std::optional<Cipher> cipher_to_take_over(const ssl_st& ssl, Direction direction,
+                                                          int version) const;
+
+  std::array<Secret, 2> secrets_;           // TLS 1.3 only, by direction.
   std::array<std::uint64_t, 2> records_{};  // Under the present key, by direction.
   std::int64_t bytes_to_record_end_ = 0;    // Of input.
 };

@@ -1,39 +1,58 @@
-"""What an idle keep-alive connection costs its instance."""
+"""What an idle keep-alive connection costs the process that holds it."""
 
 import contextlib
 
 from bench.checks import Outcome
 from bench.load import BenchmarkError
-from tests.harness import Protocol, Site, Velocity, processes
+from tests.harness import NginxFpm, Protocol, Server, Site, Velocity, processes
 
 _PLAIN_BYTES_MAX = 4096
+# Within the reference's worker_connections.
+_CONNECTIONS = 3000
 # About the size of a browser's.
 _HEADERS = {"User-Agent": "a" * 120, "Accept": "b" * 140, "Cookie": "c" * 400}
 
 
-def check_idle(protocol: Protocol, connections: int = 10_000) -> Outcome:
-    """Only plain HTTP/1 has a target: the rest is mostly OpenSSL's and nghttp2's."""
-    settings = {"maxConnections": connections + 100, "keepAlive.timeout": 0}
+def _bytes_each(server: Server, holders: list[int]) -> int:
+    def anonymous_bytes() -> int:
+        return sum(map(processes.anonymous_kb, holders)) * 1024
+
+    with contextlib.ExitStack() as clients:
+        server.get("/hello.php", _HEADERS)
+        before = anonymous_bytes()
+        held = []
+        for _ in range(_CONNECTIONS):
+            held.append(clients.enter_context(server.client()))
+            if held[-1].get("/hello.php", _HEADERS).text != "hello":
+                raise BenchmarkError("a request failed")
+        each = (anonymous_bytes() - before) // _CONNECTIONS
+        # On a connection that has been closed meanwhile, this raises.
+        held[0].get("/hello.php")
+    return each
+
+
+def _velocity_bytes(site: Site, protocol: Protocol) -> int:
+    settings = {"maxConnections": _CONNECTIONS + 100, "keepAlive.timeout": 0}
+    with Velocity(site.root, settings=settings, protocol=protocol) as server:
+        return _bytes_each(server, server.instances)
+
+
+def _nginx_bytes(site: Site, protocol: Protocol) -> int:
+    directives = "keepalive_timeout 1h;"
+    with NginxFpm(site.root, protocol=protocol, directives=directives) as server:
+        nginx = [pid for pid in server.pids if processes.status(pid)["Name"] == "nginx"]
+        return _bytes_each(server, nginx)
+
+
+def check_idle(protocol: Protocol) -> Outcome:
     with Site() as site:
         site.php("hello.php", "echo 'hello';")
-        with (
-            Velocity(site.root, settings=settings, protocol=protocol) as server,
-            contextlib.ExitStack() as clients,
-        ):
-            [instance] = server.instances
-            server.get("/hello.php", _HEADERS)
-            before = processes.anonymous_kb(instance)
-            held = []
-            for _ in range(connections):
-                held.append(clients.enter_context(server.client()))
-                if held[-1].get("/hello.php", _HEADERS).text != "hello":
-                    raise BenchmarkError("a request failed")
-            each = (processes.anonymous_kb(instance) - before) * 1024 // connections
-            # On a connection that has been closed meanwhile, this raises.
-            held[0].get("/hello.php")
-    has_target = protocol is Protocol.HTTP
-    return Outcome(
-        f"{each:,} bytes for each of {connections:,}",
-        f"at most {_PLAIN_BYTES_MAX:,}" if has_target else "none",
-        each <= _PLAIN_BYTES_MAX or not has_target,
-    )
+        ours = _velocity_bytes(site, protocol)
+        if protocol.is_encrypted:
+            theirs = _nginx_bytes(site, protocol)
+            measured = f"{ours:,} bytes, nginx {theirs:,}: {ours / theirs:.2f}"
+            return Outcome(measured, "at most 1", ours <= theirs)
+    if protocol.is_http2:
+        return Outcome(f"{ours:,} bytes", "none", True)
+    target = f"at most {_PLAIN_BYTES_MAX:,}"
+    return Outcome(f"{ours:,} bytes", target, ours <= _PLAIN_BYTES_MAX)

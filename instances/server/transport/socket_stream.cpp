@@ -80,8 +80,8 @@ void SocketStream::on_received(int result, std::string_view bytes) {
 }
 
 void SocketStream::decrypt(std::string_view ciphertext) {
-  using Kind = tls::Session::Read::Kind;
-  static tls::Session::RecordBuffer buffer;
+  using Kind = tls::Read::Kind;
+  static tls::RecordBuffer buffer;
   const BufferInUse in_use{buffer};
   while (!ciphertext.empty() && !closing_) {
     const bool was_in_handshake = in_handshake();

@@ -7,9 +7,8 @@
 namespace velocity {
 namespace {
 
-using TlsRead = tls::Session::Read;
+using tls::kRecordBytes;
 
-constexpr std::size_t kRecordBytes = tls::Session::kRecordBytes;
 constexpr std::size_t kRecordOverheadBytes = 32;
 
 // A handshake starts with the byte 22, and a request with its method.
@@ -34,19 +33,19 @@ TlsLayer::TlsLayer(int socket, std::shared_ptr<const tls::Context> context, Coun
       offloads_{context->offloads()},
       session_{std::move(context)} {}
 
-TlsRead TlsLayer::read(std::string_view& input, tls::Session::RecordBuffer& buffer) {
+tls::Read TlsLayer::read(std::string_view& input, tls::RecordBuffer& buffer) {
   if (!std::exchange(heard_from_, true) && starts_like_http(input)) {
     refused_ = true;
     session_.output() = plain_http_refusal();
     settle(Path::kFailed);
   }
-  if (refused_) return {TlsRead::Kind::kNeedMore};
+  if (refused_) return {tls::Read::Kind::kNeedMore};
 
-  const TlsRead read = session_.read(input, buffer);
+  const tls::Read read = session_.read(input, buffer);
   if (path_ == Path::kHandshake && established()) {
     settle(offloads_ ? Path::kMovingOutput : Path::kUserspace);
   }
-  if (read.kind == TlsRead::Kind::kFailure) may_notify_ = false;
+  if (read.kind == tls::Read::Kind::kFailure) may_notify_ = false;
   // An alert is a courtesy, and not worth waiting for room.
   if (const auto alert = session_.take_alert()) (void)tls::send_kernel_alert(socket_, *alert);
   return read;

@@ -13,7 +13,7 @@ class TlsLayer {
  public:
   // The most plaintext that is encrypted ahead of the socket. It counts as memory of the spool,
   // and is only one record while that is full.
-  static constexpr std::size_t kBatchBytes = 4 * tls::Session::kRecordBytes;
+  static constexpr std::size_t kBatchBytes = 4 * tls::kRecordBytes;
 
   TlsLayer(int socket, std::shared_ptr<const tls::Context> context, Counters& counters,
            Spool& spool);
@@ -24,7 +24,7 @@ class TlsLayer {
   [[nodiscard]] bool refused() const { return refused_; }
 
   // As tls::Session::read().
-  tls::Session::Read read(std::string_view& input, tls::Session::RecordBuffer& buffer);
+  tls::Read read(std::string_view& input, tls::RecordBuffer& buffer);
   // Whether read() has left something to send.
   [[nodiscard]] bool has_answer() { return !session_.output().empty(); }
 
