@@ -18,7 +18,7 @@ _PATIENCE_SECONDS = 400
 T = TypeVar("T")
 
 
-class _LargeVelocity(Velocity):
+class LargeVelocity(Velocity):
     """Thousands of workers take longer to start and stop than a test would wait."""
 
     def _wait_while_running(self, condition: Callable[[], T | None], what: str) -> T:
@@ -86,7 +86,7 @@ def check_all_busy(instances: int, workers: int, requests: int) -> Outcome:
     with Site() as site:
         install_suite(site)
         gate = Gate(site, then="/hello.php")
-        with _LargeVelocity(site.root, settings=settings) as server:
+        with LargeVelocity(site.root, settings=settings) as server:
             clients = [server.wire() for _ in range(client_count)]
             busy = gate.hold(clients, total)
             with gate.opened():

@@ -4,7 +4,7 @@ from functools import partial
 
 from bench.checks import run_checks
 from bench.scale.busy import check_all_busy
-from bench.scale.costs import check_instance_cpu, check_start
+from bench.scale.costs import check_instance_cpu, check_large_start, check_start
 from bench.scale.pinned import check_pinned
 
 CHECKS = {
@@ -12,6 +12,9 @@ CHECKS = {
     "busy-10000": partial(check_all_busy, instances=2, workers=5000, requests=20_000),
     "cpu": partial(check_instance_cpu, small=64, large=2000, rounds=25, seconds=2),
     "start": partial(check_start, workers=2000, rounds=11),
+    "start-10000": partial(
+        check_large_start, instances=2, workers=5000, seconds_max=15
+    ),
     "pinned": partial(check_pinned, connections=256, rounds=5, seconds=3),
 }
 

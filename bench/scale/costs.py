@@ -6,6 +6,7 @@ from collections.abc import Callable
 from bench.checks import Outcome, medians
 from bench.compare.cases import small_files
 from bench.load import BenchmarkError, Load, run_wrk
+from bench.scale.busy import LargeVelocity
 from tests.harness import NginxFpm, Server, Site, Velocity, processes
 
 # Two servers of the same size differ by nearly this much.
@@ -54,6 +55,19 @@ def _seconds_to_start(server: Server, workers: int) -> float:
         if status != 200 or len(server.pids) < workers:
             raise BenchmarkError(f"{type(server).__name__} was not ready when it said")
     return seconds
+
+
+def check_large_start(instances: int, workers: int, seconds_max: int) -> Outcome:
+    """php-fpm would take minutes for as many, so the target is a time."""
+    total = instances * workers
+    settings = {"instances": instances, "workers": workers}
+    with Site() as site, small_files(site):
+        seconds = _seconds_to_start(LargeVelocity(site.root, settings=settings), total)
+    return Outcome(
+        f"{total:,} ready in {seconds:.1f} s",
+        f"at most {seconds_max} s",
+        seconds <= seconds_max,
+    )
 
 
 def check_start(workers: int, rounds: int) -> Outcome:

@@ -12,12 +12,15 @@
 #include "php/process/signals.h"
 #include "php/warmup/state/warm_state.h"
 #include "php/worker/worker.h"
+#include "php/zygote/library_data.h"
 
 namespace velocity {
 namespace {
 
 // So that one instance filling a large pool keeps neither the others nor the reaping waiting.
 constexpr int kMessagesPerTurnMax = 64;
+// Moving the libraries' data takes a few MB and a few ms, which a small pool would not win back.
+constexpr std::uint64_t kForksBeforeMovingData = 16;
 
 // Passes waiting messages to `handle`. False when the channel has ended.
 template <class Handler>
@@ -107,6 +110,7 @@ control::Spawned Zygote::spawn(InstanceId instance, control::Spawn order, Packet
   // The kernel leaves out the descriptors that this process has no room for.
   if (!std::ranges::all_of(fds, &Fd::operator bool)) return {order.worker, 0, EMFILE};
 
+  if (forks_++ == kForksBeforeMovingData) move_library_data_to_files();
   const pid_t pid = ::fork();
   if (pid < 0) return {order.worker, 0, errno};
   // On both sides, so that the group exists whichever runs first.

@@ -40,6 +40,7 @@ class Zygote {
   std::optional<ChangeMonitor> change_monitor_;  // With a warm state.
   std::map<InstanceId, Channel> instances_;
   InstanceId next_instance_ = 0;
+  std::uint64_t forks_ = 0;
   bool sends_memory_files_ = false;
   std::unordered_map<pid_t, InstanceId> workers_;  // Until reaped, so that no pid here is reused.
   std::vector<pollfd> watched_;                    // The signals come first.

@@ -50,6 +50,25 @@ def test_a_worker_is_replaced_after_max_requests(serve):
     wait_until(lambda: not processes.exists(pids[0]), "it to be reaped")
 
 
+def test_late_workers_have_the_libraries_data_with_the_same_protection(serve, site):
+    site.php(
+        "maps.php",
+        "echo hash('md5', 'a'), simplexml_load_string('<a>b</a>'), PHP_EOL;"
+        "readfile('/proc/self/maps');",
+    )
+    server = serve("--workers=1", settings={"maxRequests": 1})
+    first, *_, last = (server.get("/maps.php").text.splitlines() for _ in range(20))
+
+    def protections(maps):
+        return [
+            line.split()[1] for line in maps if "/libc.so" in line.replace(":", "/")
+        ]
+
+    assert last[0] == first[0] == "0cc175b9c0f1b6a831c399e269772661b"
+    assert any("/memfd:libc.so" in line for line in last)
+    assert set(protections(last)) == set(protections(first))
+
+
 def test_successors_are_ready_before_the_last_requests_end(serve, site):
     server = serve("--workers=3", settings={"maxRequests": 1})
     held = [HeldRequest(server, site, gate) for gate in "abc"]
