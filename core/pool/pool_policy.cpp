@@ -54,21 +54,27 @@ PooledRequest* PoolPolicy::next_request(Time now) {
 
 unsigned PoolPolicy::batch_share(const PooledWorker& worker) const {
   if (worker.leaving_ || worker.serves_detached_ || limits_.size == 0) return 0;
-  const std::uint64_t requests_left = limit_or_all(limits_.requests_max) - worker.requests_;
+  const std::uint64_t requests_left =
+      has_exact_request_limit() ? limit_or_all(limits_.requests_max) - worker.requests_ : kBatchMax;
   return static_cast<unsigned>(
       std::min<std::uint64_t>({kBatchMax, awaited() / limits_.size, requests_left}));
 }
 
+// Such a worker never becomes idle, so nothing else may be waiting for that.
+bool PoolPolicy::may_send_ahead(const PooledWorker& worker) const {
+  return batch_share(worker) > 0 && detached() == 0 && busy() <= limits_.size;
+}
+
 void PoolPolicy::on_ready(PooledWorker& worker, Time now) {
   if (worker.state_ != State::kStarting) return;
-  last_start_ = now;
+  last_start_ = worker.ready_at_ = now;
   enter(worker, State::kIdle, now);
 }
 
-void PoolPolicy::on_continued(PooledWorker& worker) {
+void PoolPolicy::on_continued(PooledWorker& worker, Time now) {
   assert(worker.state_ == State::kBusy);
   timeouts_in_a_row_ = 0;
-  count_request(worker);
+  count_request(worker, now);
 }
 
 void PoolPolicy::on_finished(PooledWorker& worker, Time now) {
@@ -233,9 +239,8 @@ void PoolPolicy::relieve() {
 
 void PoolPolicy::dismiss_spent() {
   while (PooledWorker* worker = spent_.front()) {
-    const bool served_enough = worker->requests_ >= limit_or_all(limits_.requests_max);
     const Dismissal otherwise = worker->recycled_ ? Dismissal::kRecycled : Dismissal::kOutdated;
-    dismiss(*worker, served_enough ? Dismissal::kServedEnough : otherwise);
+    dismiss(*worker, worker->has_served_enough_ ? Dismissal::kServedEnough : otherwise);
   }
 }
 
@@ -277,13 +282,16 @@ void PoolPolicy::assign(PooledWorker& worker, PooledRequest& request, Time now) 
   enter(worker, State::kBusy, now);
   last_was_detached_ = worker.serves_detached_ = request.priority_ != PooledRequest::kAwaited;
   if (worker.serves_detached_) ++serving_detached_;
-  count_request(worker);
+  count_request(worker, now);
   actions_.assign(worker, request);
 }
 
-// Its successor is forked while it serves its last request.
-void PoolPolicy::count_request(PooledWorker& worker) {
-  if (++worker.requests_ >= limit_or_all(limits_.requests_max)) outdate(worker);
+// Under an exact limit, its successor is forked while it serves its last request.
+void PoolPolicy::count_request(PooledWorker& worker, Time now) {
+  if (++worker.requests_ < limit_or_all(limits_.requests_max)) return;
+  if (now < worker.ready_at_ + limits_.lifetime_min) return;
+  worker.has_served_enough_ = true;
+  has_exact_request_limit() ? outdate(worker) : recycle(worker);
 }
 
 // The least wanted go first, and of those the oldest.

@@ -21,6 +21,8 @@ struct PoolLimits {
   unsigned spare = 0;  // Above 0, the pool is dynamic.
   Duration idle_timeout{};
   std::uint64_t requests_max = 0;  // For each worker.
+  // Above 0, a worker serves on beyond requests_max until it is this old and has a successor.
+  Duration lifetime_min{};
   unsigned pending_max = 0;
   Duration queue_timeout{};
   Duration start_timeout = std::chrono::seconds{5};
@@ -64,10 +66,12 @@ class PooledWorker {
   ListLink<PooledWorker> link_{this};
   ListLink<PooledWorker> relief_link_{this};
   Time since_;
+  Time ready_at_;
   std::uint64_t requests_ = 0;
   State state_ = State::kGone;
   bool leaving_ = false;  // It takes no further request, and its place is already free.
   bool recycled_ = false;
+  bool has_served_enough_ = false;
   bool serves_detached_ = false;
 };
 
@@ -116,6 +120,8 @@ class PoolPolicy {
   // How many more requests may be sent behind the one that a worker has just been assigned: its
   // share of a queue that the whole pool cannot take at once.
   [[nodiscard]] unsigned batch_share(const PooledWorker& worker) const;
+  // Whether the next request may wait behind a script that has answered and is about to end.
+  [[nodiscard]] bool may_send_ahead(const PooledWorker& worker) const;
   // The first request whose client still waits, or null.
   PooledRequest* next_request(Time now);
   // Returns a withdrawn request that has not run to the front.
@@ -123,7 +129,7 @@ class PoolPolicy {
 
   void on_ready(PooledWorker& worker, Time now);
   // It has gone on to the next request of its batch.
-  void on_continued(PooledWorker& worker);
+  void on_continued(PooledWorker& worker, Time now);
   void on_finished(PooledWorker& worker, Time now);
   void on_timed_out(PooledWorker& worker);
   void on_lost(PooledWorker& worker, Time now);
@@ -170,6 +176,7 @@ class PoolPolicy {
   [[nodiscard]] unsigned staying() const { return starting() + idle() + busy() - leaving_; }
   [[nodiscard]] unsigned wanted() const;
   [[nodiscard]] unsigned reliefs() const;
+  [[nodiscard]] bool has_exact_request_limit() const { return limits_.lifetime_min == Duration{}; }
   Group& group_of(const PooledWorker& worker);
   void enter(PooledWorker& worker, PooledWorker::State state, Time now);
   void remove(PooledWorker& worker);
@@ -180,7 +187,7 @@ class PoolPolicy {
   bool detach_if_abandoned(PooledRequest& request, Time now);
   PooledRequest* choose_request(Time now);
 
-  void count_request(PooledWorker& worker);
+  void count_request(PooledWorker& worker, Time now);
   void end_wait_for_relief(PooledWorker& worker);
   void relieve();
   void dismiss_spent();

@@ -27,6 +27,7 @@ struct RingHeader {
   // Written by the instance.
   std::atomic<std::uint32_t> returned_bytes;    // A futex. Heads and bodies, in all, modulo 2^32.
   std::atomic<std::uint32_t> aborted_sequence;  // The client of this request has gone.
+  std::atomic<std::uint32_t> sent_sequence;     // Of the first request in the last packet.
   // Written by the worker, and read only when a script's time seems to be up.
   std::atomic<std::uint32_t> limit_sequence;  // Set after the two figures of its time limit.
   std::atomic<std::uint32_t> limit_seconds;
@@ -84,6 +85,9 @@ class RingReader {
   }
   // When a script last added a few KB to its output, which need not have been reported yet.
   [[nodiscard]] Time wrote_at() const { return header().wrote_at; }
+  void note_sent(std::uint32_t sequence) {
+    header().sent_sequence.store(sequence, std::memory_order_relaxed);
+  }
   void abort(std::uint32_t sequence) { header().aborted_sequence = sequence; }
 
  private:

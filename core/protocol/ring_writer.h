@@ -26,6 +26,10 @@ class RingWriter {
   [[nodiscard]] bool mend() { return mend_to(sequence_); }
   [[nodiscard]] bool mend_before(std::uint32_t sequence) { return mend_to(sequence - 1); }
   [[nodiscard]] bool is_aborted() const { return header().aborted_sequence == sequence_; }
+  // Whether another request has been sent, and could be taken without a wait.
+  [[nodiscard]] bool has_next_request() const {
+    return header().sent_sequence == sequence_ + 1 && lent_bytes() == 0;
+  }
 
   // Opens a stretch with room for a head, and may sleep for it. Heads come before any body.
   std::span<char> claim_head(std::size_t bytes);

@@ -54,7 +54,8 @@ std::optional<ScriptRequest> decode_script_request(std::string_view packet);
 std::optional<Field> take_field(std::string_view& packed_fields);
 
 // A worker's first packet is control::Hello, bare. Every later one is a Report, followed by at
-// most kReportTextBytesMax of text when it retires.
+// most kReportTextBytesMax of text when it retires. A report that would say nothing but kScriptEnds
+// may be left out by a worker that goes on to take its next request.
 struct Report {
   enum Flag : std::uint32_t {
     kResponseEnds = 1U << 0,  // No output follows.

@@ -186,7 +186,9 @@ std::vector<Setting> pool() {
       row(&PoolSettings::idle_worker_timeout, Seconds{},
           {.key = "W.idleWorkerTimeout", .help = "How long a worker beyond the spares may idle."}),
       row(&PoolSettings::max_requests, Number{},
-          {.key = "W.maxRequests", .help = "Requests after which a worker is replaced."}),
+          {.key = "W.maxRequests",
+           .help = "Requests after which a worker is replaced.",
+           .default_phrase = "1000, but not within 10 s of its start; 0 with a warm-up"}),
       row(&PoolSettings::request_timeout, Seconds{},
           {.key = "W.requestTimeout",
            .help = "How long a script may run on the wall clock; beyond it 504. Unless this is "

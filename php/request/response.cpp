@@ -18,7 +18,11 @@ constexpr std::size_t kUnnoticedBytesMax = 8 * kKiB;
 }  // namespace
 
 bool Response::begin(std::uint32_t sequence) {
-  if (!ring_.take_request(sequence)) return false;
+  if (!ring_.take_request(sequence)) {
+    report_owed_script_end();
+    return false;
+  }
+  owes_script_end_ = false;
   state_ = State::kAwaitsHead;
   unflushed_bytes_ = 0;
   has_failed_ = false;
@@ -84,17 +88,23 @@ void Response::end_script(std::string_view retirement_reason) {
   std::uint32_t flags = Report::kScriptEnds;
   if (!has_ended()) flags |= Report::kResponseEnds;
   if (!retirement_reason.empty()) flags |= Report::kRetires;
-  report(flags, retirement_reason);
+  owes_script_end_ = flags == Report::kScriptEnds && ring_.has_next_request();
+  if (!owes_script_end_) report(flags, retirement_reason);
   state_ = State::kScriptEnded;
 }
 
 void Response::break_off(std::string_view retirement_reason) {
+  report_owed_script_end();
   report(Report::kRetires, retirement_reason);
   state_ = State::kScriptEnded;
 }
 
 void Response::send_notes(std::string_view list) const {
   if (!is_disowned()) send({.flags = Report::kNotes}, list);
+}
+
+void Response::report_owed_script_end() {
+  if (std::exchange(owes_script_end_, false)) report(Report::kScriptEnds);
 }
 
 void Response::report(std::uint32_t flags, std::string_view text) {

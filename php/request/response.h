@@ -61,6 +61,7 @@ class Response {
     kDisowned,
   };
 
+  void report_owed_script_end();
   void report(std::uint32_t flags, std::string_view text = {});
   void send(const Report& report, std::string_view text) const;
 
@@ -69,6 +70,7 @@ class Response {
   State state_ = State::kScriptEnded;
   std::size_t unflushed_bytes_ = 0;
   bool has_failed_ = false;
+  bool owes_script_end_ = false;  // Taking the next request says as much, and wakes nobody.
 };
 
 }  // namespace velocity

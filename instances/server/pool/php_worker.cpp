@@ -42,9 +42,15 @@ void PhpWorker::show_busy(const PhpRequest& request) {
   slot_.busy_since_ns.set(pool_.loop().now().time_since_epoch().count());
 }
 
-void PhpWorker::fill_batch() {
+void PhpWorker::fill_batch() { take_waiting(pool_.figures().batch_share(*this)); }
+
+void PhpWorker::send_ahead() {
+  if (pool_.figures().may_send_ahead(*this)) take_waiting(1);
+}
+
+void PhpWorker::take_waiting(unsigned most) {
   PoolPolicy& policy = pool_.policy();
-  for (unsigned left = policy.batch_share(*this); left > 0; --left) {
+  for (unsigned left = most; left > 0; --left) {
     auto* request = static_cast<PhpRequest*>(policy.next_request(pool_.loop().now()));
     if (request == nullptr || !link_.add_to_batch(*request)) return;
     policy.withdraw(*request);
@@ -52,7 +58,7 @@ void PhpWorker::fill_batch() {
 }
 
 void PhpWorker::on_continued(const PhpRequest& request) {
-  pool_.policy().on_continued(*this);
+  pool_.policy().on_continued(*this, pool_.loop().now());
   show_busy(request);
 }
 

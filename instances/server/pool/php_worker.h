@@ -43,12 +43,14 @@ class PhpWorker final : public PooledWorker,
   void on_gone() override;
   [[nodiscard]] std::string_view application() const override;
   void fill_batch() override;
+  void send_ahead() override;
   void on_continued(const PhpRequest& request) override;
   void take_back(PhpRequest& request, WorkerLink::Handover handover) override;
   void on_notes(std::string_view list) override;
   void on_rewound(const RewindCost& cost) override;
   void tell_parent(const control::Kill& kill) override;
 
+  void take_waiting(unsigned most);
   void show_busy(const PhpRequest& request);
   void note_dismissal(PoolPolicy::Dismissal why);
 

@@ -17,6 +17,7 @@ PoolLimits limits_from(const PoolConfig& config, unsigned usual_pending_max) {
           .spare = settings.spare_workers,
           .idle_timeout = settings.idle_worker_timeout,
           .requests_max = settings.fork_per_request ? 1 : settings.max_requests,
+          .lifetime_min = config.worker_lifetime_min,
           .pending_max = settings.max_pending.value_or(usual_pending_max),
           .queue_timeout = settings.queue_timeout,
           .start_timeout = config.worker_start_limit};

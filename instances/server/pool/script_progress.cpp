@@ -66,6 +66,17 @@ Result<> ScriptProgress::end_script() {
   return {};
 }
 
+void ScriptProgress::infer_script_end() {
+  assert(phase_ == Phase::kAfterResponse);
+  phase_ = Phase::kEnded;
+  has_inferred_end_ = true;
+}
+
+bool ScriptProgress::is_inferred_end(const Report& report) {
+  return std::exchange(has_inferred_end_, false) && report.flags == Report::kScriptEnds &&
+         report.head_bytes == 0 && report.body_bytes == 0;
+}
+
 void ScriptProgress::release() {
   assert(phase_ == Phase::kEnded);
   phase_ = Phase::kIdle;

@@ -39,6 +39,10 @@ class ScriptProgress {
   // False if it had ended already.
   [[nodiscard]] bool end_response();
   [[nodiscard]] Result<> end_script();
+  // The worker has taken its next request. Its report of this end may still come, or never.
+  void infer_script_end();
+  // Whether it is that report, which then means nothing. Every report passes this before admit().
+  [[nodiscard]] bool is_inferred_end(const Report& report);
   void release();
 
   [[nodiscard]] Phase phase() const { return phase_; }
@@ -50,6 +54,7 @@ class ScriptProgress {
  private:
   Phase phase_ = Phase::kIdle;
   unsigned interim_heads_ = 0;
+  bool has_inferred_end_ = false;  // Since the last report.
 };
 
 }  // namespace velocity

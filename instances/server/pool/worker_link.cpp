@@ -23,7 +23,8 @@ WorkerLink::WorkerLink(uring::Loop& loop, Owner& owner, WorkerEnds::Near ends, L
       send_{loop, [this](int result, std::string_view) { on_sent(result); }},
       clock_{loop, [this] { on_clock_expiry(); }},
       ending_{loop, [this] { kill(); }},
-      batch_limit_{loop, [this] { on_batch_late(); }} {
+      batch_limit_{loop, [this] { on_batch_late(); }},
+      send_ahead_{loop, [this] { send_ahead(); }} {
   receive_.receive(channel_.borrow());
 }
 
@@ -56,6 +57,7 @@ void WorkerLink::serve(PhpRequest& request) {
     return owner_.on_finished();
   }
   sequence_ = ++sent_sequence_;
+  ring_.note_sent(sequence_);
   request.set_worker(this);
   begin(request);
 
@@ -114,6 +116,23 @@ void WorkerLink::on_sent(int result) {
   lose(Handover::kFailed);
 }
 
+// Once for each script, so that a recalled request goes to another worker.
+bool WorkerLink::can_send_ahead() const {
+  return progress_.phase() == ScriptProgress::Phase::kAfterResponse &&
+         sent_sequence_ == sequence_ && !send_.active() && ring_.borrowed_bytes() == 0;
+}
+
+// The worker then finds its next request waiting, and need not wake the instance to ask for it.
+void WorkerLink::send_ahead() {
+  if (life_.has_hung_up() || !can_send_ahead()) return;
+  packet_.clear();
+  owner_.send_ahead();
+  if (batch_.empty()) return;
+  if (send_packet(channel_.borrow(), packet_, {}, MSG_DONTWAIT) < 0) return recall_batch();
+  ring_.note_sent(sent_sequence_);
+  batch_limit_.set_in(Batch::kRecallDelay);
+}
+
 void WorkerLink::abort() {
   request_ = nullptr;
   ring_.abort(sequence_);
@@ -129,7 +148,9 @@ void WorkerLink::on_batch_late() {
     }
     return batch_limit_.set_in(Batch::kRecallDelay);
   }
-  ring_.was_taken(sequence_) ? recall_batch() : batch_limit_.set_in(Batch::kRecallDelay);
+  if (!ring_.was_taken(sequence_)) return batch_limit_.set_in(Batch::kRecallDelay);
+  recall_batch();
+  if (has_request_behind_answer()) follow_worker();
 }
 
 // What the worker has taken already stays in the batch.
@@ -147,16 +168,17 @@ void WorkerLink::on_received(int result, std::string_view packet) {
   // Reported once, ahead of its last packets, when it left a request unread.
   if (result == -ECONNRESET) return receive_.receive(channel_.borrow());
   if (result <= 0) {
+    if (has_request_behind_answer() && ring_.was_taken(sequence_ + 1)) follow_worker();
     const bool may_have_run = ring_.was_taken(sequence_) || ring_is_overwritten();
     return lose(may_have_run ? Handover::kMayHaveRun : Handover::kFailed);
   }
 
-  const auto go_on = [this](const Result<>& heard) {
+  const auto conclude = [this](const Result<>& heard) {
     heard ? settle() : on_fault(heard.error().message);
   };
-  if (life_.channel() == WorkerLife::Channel::kAwaitingHello) return go_on(hear_hello(packet));
+  if (life_.channel() == WorkerLife::Channel::kAwaitingHello) return conclude(hear_hello(packet));
   const std::optional<Report> report = read_report(packet);
-  report ? go_on(hear_report(*report, packet.substr(sizeof(Report)))) : on_garbage();
+  report ? conclude(hear_report(*report, packet.substr(sizeof(Report)))) : on_garbage();
 }
 
 Result<> WorkerLink::hear_hello(std::string_view packet) {
@@ -171,6 +193,8 @@ Result<> WorkerLink::hear_report(const Report& report, std::string_view text) {
     owner_.on_notes(text);
     return {};
   }
+  if (report.head_bytes > 0 && has_request_behind_answer()) follow_worker();
+  if (progress_.is_inferred_end(report)) return {};
   if (auto admitted = progress_.admit(report); !admitted) return admitted;
   if (auto heard = hear_head(report); !heard) return heard;
   if (auto admitted = progress_.admit_body(report); !admitted) return admitted;
@@ -260,11 +284,24 @@ void WorkerLink::end_response(const Report& report) {
 
 Result<> WorkerLink::end_script(const Report& report) {
   return progress_.end_script().map([&] {
-    clock_.stop();
-    measure_rewind();
-    rewinding_sequence_ = sequence_;
+    on_script_end();
     last_script_time_ = report.is_copied() ? loop_.now() - began_at_ : Duration::max();
   });
+}
+
+void WorkerLink::on_script_end() {
+  clock_.stop();
+  measure_rewind();
+  rewinding_sequence_ = sequence_;
+}
+
+// It has taken the request behind the one that it has answered.
+void WorkerLink::follow_worker() {
+  if (ring_.borrowed_bytes() > 0) return;  // Then it has not: it waits for those.
+  progress_.infer_script_end();
+  on_script_end();
+  last_script_time_ = Duration::max();
+  go_on();
 }
 
 void WorkerLink::on_retirement(std::string_view reason) {
@@ -304,7 +341,11 @@ void WorkerLink::settle() {
     if (life_.end()) report_gone();
     return;
   }
-  if (progress_.phase() != ScriptProgress::Phase::kEnded) return;
+  if (can_send_ahead()) send_ahead_.schedule();
+  if (progress_.phase() == ScriptProgress::Phase::kEnded) go_on();
+}
+
+void WorkerLink::go_on() {
   progress_.release();
   if (batch_.empty()) {
     batch_limit_.cancel();

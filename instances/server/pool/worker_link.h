@@ -45,8 +45,10 @@ class WorkerLink final : private Lender {
     // For the log. Empty if it need not be named.
     [[nodiscard]] virtual std::string_view application() const { return {}; }
 
-    // May call add_to_batch().
+    // These two may call add_to_batch(). The second does so at most once, behind a script that
+    // has answered.
     virtual void fill_batch() {}
+    virtual void send_ahead() {}
     // It has gone on to the next request of its batch.
     virtual void on_continued(const PhpRequest& /*request*/) {}
     // No client has seen any of its response.
@@ -89,6 +91,7 @@ class WorkerLink final : private Lender {
   void begin(PhpRequest& request);
   void send_now(std::span<const int> fds);
   void on_sent(int result);
+  void send_ahead();
   void on_batch_late();
   void recall_batch();
 
@@ -100,11 +103,14 @@ class WorkerLink final : private Lender {
   Result<> pass_body(const Report& report);
   void end_response(const Report& report);
   Result<> end_script(const Report& report);
+  void on_script_end();
+  void follow_worker();
   void on_retirement(std::string_view reason);
   void note_output(std::uint64_t body_bytes);
   void on_returned(std::size_t bytes) override;
   void on_held() override { clock_.pause(); }
   void settle();
+  void go_on();
 
   void on_garbage();
   void on_fault(std::string_view fault);
@@ -119,6 +125,10 @@ class WorkerLink final : private Lender {
   void report_gone();
 
   [[nodiscard]] bool has_client() const { return request_ != nullptr && !request_->is_detached(); }
+  [[nodiscard]] bool can_send_ahead() const;
+  [[nodiscard]] bool has_request_behind_answer() const {
+    return progress_.phase() == ScriptProgress::Phase::kAfterResponse && !batch_.empty();
+  }
   [[nodiscard]] bool ring_is_overwritten() const {
     return ring_.is_overwritten(sequence_, sent_sequence_);
   }
@@ -140,6 +150,7 @@ class WorkerLink final : private Lender {
   RequestClock clock_;
   uring::Timer ending_;
   uring::Timer batch_limit_;
+  uring::Task send_ahead_;
 
   PhpRequest* request_ = nullptr;
   Batch batch_;

@@ -180,8 +180,8 @@ void serialize(auto& archive, PoolSettings& all) {
 }
 
 void serialize(auto& archive, PoolConfig& all) {
-  auto& [settings, timeout_is_set, start_limit] = all;
-  archive(settings, timeout_is_set, start_limit);
+  auto& [settings, timeout_is_set, start_limit, lifetime_min] = all;
+  archive(settings, timeout_is_set, start_limit, lifetime_min);
 }
 
 void serialize(auto& archive, HealthConfig& all) {

@@ -30,6 +30,7 @@ struct PoolConfig {
   PoolSettings settings;
   bool timeout_is_set = false;  // Otherwise request_timeout is only a default.
   Duration worker_start_limit = std::chrono::seconds{5};
+  Duration worker_lifetime_min{};  // Before that, max_requests replaces no worker.
 };
 
 struct HealthConfig {

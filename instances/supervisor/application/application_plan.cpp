@@ -84,13 +84,19 @@ Duration worker_start_limit(const ApplicationSettings& settings) {
   return 60s + settings.warmup_timeout;
 }
 
-PoolConfig plan_pool(const ApplicationSettings& settings, const PlanContext& context) {
+PoolConfig plan_pool(const ApplicationSettings& settings, const ZygoteConfig& zygote,
+                     const PlanContext& context) {
   PoolConfig pool{settings, settings.is_set("Q.webserver.requestTimeout"),
                   worker_start_limit(settings)};
   pool.settings.workers = largest_size(settings, context.resources);
   // Most of a server's many applications are quiet at any time.
   if (!context.is_only && !settings.is_set("Q.webserver.spareWorkers"))
     pool.settings.spare_workers = 1;
+  if (!settings.is_set("Q.webserver.maxRequests") && !zygote.fork_per_request) {
+    // A replacement takes as much CPU as hundreds of cheap requests, and a rewind leaves no leak.
+    pool.worker_lifetime_min = std::chrono::seconds{10};
+    if (zygote.warmup) pool.settings.max_requests = 0;
+  }
   return pool;
 }
 
@@ -147,7 +153,7 @@ Result<ApplicationPlan> plan_application(std::shared_ptr<const ApplicationSettin
   ZygoteConfig zygote = plan_zygote(*settings, *paths, context);
   const bool stays_awake = context.is_only || zygote.warmup;
   ReleaseConfig release{
-      std::move(*paths), plan_pool(*settings, context), plan_health(*settings),
+      std::move(*paths), plan_pool(*settings, zygote, context), plan_health(*settings),
       settings->idle_timeout.value_or(stays_awake ? Duration{} : kUsualIdleTimeout)};
   return ApplicationPlan{
       std::move(settings), context,           user.origin,           std::move(*php),

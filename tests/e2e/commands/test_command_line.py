@@ -116,7 +116,7 @@ def test_check_shows_each_value_with_its_origin(site, name):
         "Q.webserver.port = 81 (--port)",
         f"Q.webserver.workers = 3 (Q.webserver.workers in {config})",
         "Q.webserver.host = ::1 (VELOCITY_HOST)",
-        "Q.webserver.maxRequests = 1000 (default)",
+        "Q.webserver.idleWorkerTimeout = 60 (default)",
         f"Q.webserver.root = {site.root} (default)",
     } <= set(run.stdout.splitlines())
     assert "KEY" in run.stdout and "secret" not in run.stdout + run.stderr

@@ -43,6 +43,36 @@ def test_a_slow_script_does_not_hold_the_requests_behind_it(serve, site):
     assert sorted((site.scratch / "record").read_text().split()) == sorted(words)
 
 
+def test_work_after_a_response_does_not_hold_the_request_sent_ahead(serve, site):
+    site.php("late.php", "fastcgi_finish_request(); require 'hold.php';")
+    server = serve()
+    other = HeldRequest(server, site, "other")
+    words = [str(number) for number in range(8)]
+    late = request_bytes("/late.php?gate=late")
+    answered, *wires = send_together(server, [late, *records(words)])
+    assert answered.read_response().status == 200
+
+    other.finish()
+    assert [wire.read_response().text for wire in wires] == words
+    (site.scratch / "late.open").touch()
+
+
+def test_scripts_that_end_after_their_responses_each_run_once(serve, site):
+    site.php(
+        "early.php",
+        "require 'record.php'; fastcgi_finish_request(); usleep($_GET['us']);",
+    )
+    server = serve()
+    choice = random.Random(3)
+    words = [str(number) for number in range(60)]
+    pauses = choice.choices([0, 500, 4500, 7000], k=len(words))
+    targets = [f"/early.php?say={word}&us={us}" for word, us in zip(words, pauses)]
+    wires = send_together(server, [request_bytes(each, "POST") for each in targets])
+
+    assert [wire.read_response().text for wire in wires] == words
+    assert sorted((site.scratch / "record").read_text().split()) == sorted(words)
+
+
 def test_a_death_costs_only_the_request_that_ran(serve, site):
     site.php("die.php", "posix_kill(getmypid(), 9);")
     server = serve("--workers=1", expected_errors=["signal|killed"])

@@ -310,7 +310,7 @@ TEST(PoolPolicy, ABatchIsAShareOfTheQueueWithinTheWorkersLimit) {
   for (int i = 0; i < 20; ++i) world.submit();
   EXPECT_EQ(world.policy.batch_share(worker), 3U);
 
-  for (int i = 0; i < 3; ++i) world.policy.on_continued(worker);
+  for (int i = 0; i < 3; ++i) world.policy.on_continued(worker, world.now);
   world.finish(worker);
   EXPECT_EQ(worker.dismissal, Dismissal::kServedEnough);
 }
@@ -325,6 +325,41 @@ TEST(PoolPolicy, ARecycledWorkerServesUntilItsSuccessorIsReady) {
   world.finish(old);
   EXPECT_EQ(old.dismissal, Dismissal::kRecycled);
   EXPECT_TRUE(world.policy.idle() == 1 && world.workers.size() == 2);
+}
+
+TEST(PoolPolicy, AYoungWorkerServesBeyondItsRequestsAndThenUntilItHasASuccessor) {
+  World world{{.size = 1, .requests_max = 2, .lifetime_min = 10s}};
+  Worker& old = world.workers[0];
+  for (int i = 0; i < 5; ++i) world.finish(world.serving(world.submit()));
+  EXPECT_EQ(world.workers.size(), 1);
+
+  world.pass(10s);
+  for (int i = 0; i < 2; ++i) world.finish(world.serving(world.submit()));
+  EXPECT_TRUE(old.requests() == 7 && !old.dismissal);
+  world.settle();
+  EXPECT_EQ(old.dismissal, Dismissal::kServedEnough);
+}
+
+TEST(PoolPolicy, AnOldWorkerStaysUntilItHasServedItsRequests) {
+  World world{{.size = 1, .requests_max = 2, .lifetime_min = 10s}};
+  world.pass(1h);
+  world.finish(world.serving(world.submit()));
+  EXPECT_EQ(world.workers.size(), 1);
+}
+
+TEST(PoolPolicy, SendsAheadOnlyFromALongQueueOfClientsThatWait) {
+  World world{{.size = 2}};
+  const Worker& worker = world.serving(world.submit());
+  world.submit();
+  world.submit();
+  EXPECT_FALSE(world.policy.may_send_ahead(worker));
+  world.submit();
+  EXPECT_TRUE(world.policy.may_send_ahead(worker));
+  world.policy.resize(1);
+  EXPECT_FALSE(world.policy.may_send_ahead(worker));
+  world.policy.resize(2);
+  world.submit_and_leave(1ms);
+  EXPECT_FALSE(world.policy.may_send_ahead(worker));
 }
 
 TEST(PoolPolicy, RecyclingAllNeverLeavesThePoolShort) {

@@ -49,6 +49,15 @@ class WorkerLinkTest : public testing::Test, private WorkerLink::Owner, private 
     ASSERT_TRUE(worker_.receive());
   }
 
+  // The script works on after its response, and the follower's request reaches the worker.
+  void answer_with_one_waiting(Client& follower) {
+    serve();
+    waiting_.push_back(&request_of(follower));
+    worker_.take_next();  // Early, so that no recall can come first.
+    worker_.report(Report::kResponseEnds, kOk, "first");
+    run_until(loop_, [&] { return worker_.header().sent_sequence == 2; });
+  }
+
   uring::Loop loop_{uring::make_epoll_backend().value()};
   WorkerEnds ends_ = WorkerEnds::make().value();
   Worker worker_{std::move(ends_.far_channel), ends_.far_ring};
@@ -70,6 +79,7 @@ class WorkerLinkTest : public testing::Test, private WorkerLink::Owner, private 
     for (PhpRequest* request : std::exchange(waiting_, {}))
       EXPECT_TRUE(link_.add_to_batch(*request));
   }
+  void send_ahead() override { fill_batch(); }
   void on_continued(const PhpRequest& /*request*/) override { events_.emplace_back("continued"); }
   void take_back(PhpRequest& /*request*/, WorkerLink::Handover handover) override {
     constexpr std::array kNames{"recalled", "not handed over", "may have run"};
@@ -182,6 +192,32 @@ TEST_F(WorkerLinkTest, ADismissedWorkerGoesWithoutAWord) {
   link_.dismiss();
   link_.on_exited(0);
   expect({"gone"});
+}
+
+TEST_F(WorkerLinkTest, TheAnswerToARequestSentAheadEndsTheScriptBeforeIt) {
+  Client follower;
+  answer_with_one_waiting(follower);
+  worker_.report(kEnds, kOk, "second");
+  expect({"continued", "finished"});
+  EXPECT_EQ(client_.received, "first");
+  EXPECT_EQ(follower.received, "second");
+}
+
+TEST_F(WorkerLinkTest, FollowsASilentWorkerAndIgnoresItsLateReport) {
+  Client follower;
+  answer_with_one_waiting(follower);
+  expect({"continued"});
+  worker_.report(Report::kScriptEnds);
+  worker_.report(kEnds, kOk, "second");
+  expect({"finished"});
+  EXPECT_EQ(follower.received, "second");
+}
+
+TEST_F(WorkerLinkTest, ADeathAfterAnUnreportedEndCostsTheRequestSentAhead) {
+  Client follower;
+  answer_with_one_waiting(follower);
+  worker_.close();
+  expect({"continued", "lost", "may have run", "kill"});
 }
 
 TEST_F(WorkerLinkTest, GoesThroughABatchAndRecallsWhatWaitsTooLong) {
