@@ -6,7 +6,7 @@
 namespace velocity {
 namespace {
 
-constexpr std::size_t kLargeOutputBytes = 32 * kKiB;
+constexpr std::size_t kLargeOutputBytes = 8 * kKiB;
 
 // Of the only buffer, when that changes nothing and empties itself at this size. Otherwise 0.
 std::size_t plain_buffer_bytes() {
@@ -18,11 +18,17 @@ std::size_t plain_buffer_bytes() {
   return is_plain ? buffer->size : 0;
 }
 
-// The first part fills the buffer, so PHP sends the head and what was waiting, as it would have.
+bool has_passed_all_on(const php_output_handler& buffer) {
+  return buffer.buffer.used == 0 && (buffer.flags & PHP_OUTPUT_HANDLER_STARTED) != 0 &&
+         SG(headers_sent) != 0;
+}
+
+// A first part fills the buffer, so PHP sends the head and what was waiting, as it would have.
 std::size_t echo(const char* bytes, std::size_t count) {
-  const std::size_t first = count >= kLargeOutputBytes ? plain_buffer_bytes() : 0;
-  if (first == 0 || first >= count) return php_output_write(bytes, count);
-  php_output_write(bytes, first);
+  const std::size_t size = count >= kLargeOutputBytes ? plain_buffer_bytes() : 0;
+  if (size == 0 || size >= count) return php_output_write(bytes, count);
+  const std::size_t first = has_passed_all_on(*OG(active)) ? 0 : size;
+  if (first > 0) php_output_write(bytes, first);
   if ((OG(flags) & PHP_OUTPUT_DISABLED) == 0)
     php_output_write_unbuffered(bytes + first, count - first);
   return count;

@@ -10,6 +10,7 @@ LARGE = "str_repeat('x', 100000)"
     [
         (f"echo 'a'; echo {LARGE}; echo 'z';", "a{}z"),
         (f"echo {LARGE}; echo ob_get_length(), (int) headers_sent();", "{}01"),
+        (f"echo {LARGE}; echo {LARGE}; echo 'a'; echo {LARGE};", "{0}{0}a{0}"),
         (f"echo 'a'; ob_start(); echo {LARGE}; ob_end_clean(); echo 'z';", "az"),
         (f"ob_end_clean(); ob_start(); echo {LARGE}; ob_clean(); echo 'z';", "z"),
         (
