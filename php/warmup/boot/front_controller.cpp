@@ -14,6 +14,7 @@ constexpr std::size_t kStackBytes = 8 * kMiB;
 // A context of PHP's fibers, but no Fiber: scripts cannot tell that they run on it.
 struct Coroutine {
   std::string path;
+  zend_file_handle script{};
   zend_fiber_context context{};
   zend_fiber_context* resumer = nullptr;
   int final_error_reporting = 0;
@@ -42,7 +43,7 @@ void run(zend_fiber_transfer* transfer) {
 }  // namespace
 
 void execute(const std::string& path) {
-  zend_file_handle script;
+  zend_file_handle& script = coroutine.script;
   zend_stream_init_filename(&script, path.c_str());
   script.primary_script = true;
   SG(options) |= SAPI_OPTION_NO_CHDIR;
@@ -57,6 +58,11 @@ Result<> run_until(const std::string& path, const Checkpoint& checkpoint) {
     zend_fiber_init_context(&coroutine.context, &coroutine, run, kStackBytes);
     if (EG(exception) == nullptr) resume();
   });
+  // It has been compiled. Left open, it would be opened again for each request.
+  if (ran && is_suspended() && coroutine.script.in_list) {
+    zend_destroy_file_handle(&coroutine.script);
+    coroutine.script = {};
+  }
   if (!ran || is_suspended()) return ran;
   return fail(
       "took another course than in its trial; a class in Q.webserver.warmupTrust may not do the "
