@@ -4,10 +4,11 @@ from functools import partial
 
 from bench.checks import run_checks
 from bench.restore.measure import LARAVEL, ONE_LINE, check_restoring
+from bench.restore.objects import check_warm_objects
 
 CHECKS = {
     page.name: partial(check_restoring, page, rounds=5) for page in (ONE_LINE, LARAVEL)
-}
+} | {"warm-objects": partial(check_warm_objects, rounds=7)}
 
 
 def main(words: list[str]) -> int:

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <bit>
+#include <vector>
 
 #include "php/rewind/snapshot.h"
 #include "php/zend/api.h"
@@ -12,6 +13,8 @@ namespace {
 
 constexpr std::size_t kChunkBytes = ZEND_MM_CHUNK_SIZE;
 constexpr unsigned kScratchChunks = 32;
+// The gaps are left open if they are more than this part of memory_limit.
+constexpr std::size_t kLimitPerGapBytes = 32;
 
 // In the snapshot, so each request finds all of it free.
 struct Scratch {
@@ -67,6 +70,18 @@ bool resize(zend_mm_storage* /*storage*/, void* block, std::size_t old_bytes, st
   return is_mapped_alone(block) && ::mremap(block, old_bytes, bytes, 0) != MAP_FAILED;
 }
 
+// Zend gives them back only to meet a lower limit.
+void release_cached_chunks() {
+  while (zend_memory_usage(true) > kChunkBytes &&
+         zend_set_memory_limit(zend_memory_usage(true) - kChunkBytes) == SUCCESS) {
+  }
+}
+
+bool share_chunk(const void* one, const void* other) {
+  return (reinterpret_cast<std::uintptr_t>(one) ^ reinterpret_cast<std::uintptr_t>(other)) <
+         kChunkBytes;
+}
+
 }  // namespace
 
 void install() {
@@ -74,6 +89,31 @@ void install() {
   virtual_cwd_deactivate();  // All that PHP's start leaves in the old heap.
   zend_mm_set_heap(zend_mm_startup_ex(&kHandlers, nullptr, 0));
   zend_set_memory_limit(PG(memory_limit));
+}
+
+// Zend takes the first room that fits, so a block in a new chunk shows that none is left for its
+// size. That chunk is then given back.
+void fill_gaps() {
+  zend_mm_gc(zend_mm_get_heap());
+  release_cached_chunks();
+  const std::size_t warm_bytes = zend_memory_usage(true);
+  const auto limit = static_cast<std::size_t>(PG(memory_limit));  // -1 becomes the largest size.
+  if (warm_bytes - zend_memory_usage(false) > limit / kLimitPerGapBytes) return;
+
+  zend_set_memory_limit(SIZE_MAX);
+  std::vector<void*> outside(1);
+  while (zend_memory_usage(true) == warm_bytes) outside.front() = emalloc(ZEND_MM_PAGE_SIZE);
+  for (std::size_t bytes = ZEND_MM_ALIGNMENT; bytes <= ZEND_MM_MAX_SMALL_SIZE;) {
+    void* block = emalloc(bytes);
+    if (!share_chunk(block, outside.front())) continue;
+    outside.push_back(block);
+    bytes = zend_mem_block_size(block) + ZEND_MM_ALIGNMENT;
+  }
+  for (void* block : outside) efree(block);
+  zend_mm_gc(zend_mm_get_heap());
+  release_cached_chunks();
+  zend_set_memory_limit(limit);
+  zend_memory_reset_peak_usage();
 }
 
 Result<> reserve_scratch() {

@@ -12,6 +12,11 @@ namespace velocity::chunks {
 // Replaces Zend's heap. Before PHP's first request.
 void install();
 
+// Just before the snapshot. A request would scatter its blocks over the free room between warm
+// ones, and each of those pages would have to be restored. This takes that room out of use, unless
+// it is enough to be missed under memory_limit.
+void fill_gaps();
+
 // Around the snapshot, which must know of the area but not hold it.
 Result<> reserve_scratch();
 Result<> open_scratch();

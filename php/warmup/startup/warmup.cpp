@@ -13,6 +13,7 @@
 #include "php/warmup/learning/learned_classes.h"
 #include "php/warmup/learning/lessons.h"
 #include "php/warmup/learning/note_taking.h"
+#include "php/warmup/state/warm_objects.h"
 #include "php/warmup/state/warm_state.h"
 #include "php/warmup/tracing/call_hook.h"
 #include "php/warmup/trial/script_audit.h"
@@ -127,7 +128,9 @@ Result<control::WarmState> Warmup::settle(const ZygoteConfig& config) const {
   learned_classes::undeclare();
   prepare_note_taking(config.warmup.notes);
   learned_classes::serve();
+  warm_objects::classify();
   if (config.fork_per_request) return state;
+  chunks::fill_gaps();
   return chunks::reserve_scratch().and_then(Snapshot::take).and_then(chunks::open_scratch).map([&] {
     return state;
   });

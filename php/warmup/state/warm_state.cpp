@@ -249,6 +249,7 @@ void run_warm_callable() {
 
 // A request of nobody's ends the warm-up's, without any of the application's code.
 void discard_warm_state() {
+  warm.exists = false;  // So that this shutdown is a whole one.
   finishes([] {
     PS(auto_start) = false;
     php_output_activate();
@@ -262,7 +263,6 @@ void discard_warm_state() {
     if (zend_mm_get_storage(zend_mm_get_heap()) != nullptr) chunks::install();
     PS(auto_start) = is_ini_on("session.auto_start");
   });
-  warm.exists = false;
   warm.directory.clear();
 }
 
