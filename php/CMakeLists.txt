@@ -34,6 +34,14 @@ velocity_folder(php/overrides USES php/request)
 # Requests that php-cgi runs.
 velocity_folder(php/cgi USES php/variables)
 
+# How a session on MySQL, PostgreSQL or Redis is made new again. It knows nothing of PHP.
+velocity_folder(php/connections/protocols USES tls)
+# The database connections that a worker keeps.
+velocity_folder(php/connections/pool USES core/protocol php/connections/protocols php/process)
+# Has PHP's drivers borrow those.
+find_package(OpenSSL 3 REQUIRED)
+velocity_folder(php/connections/drivers USES php/connections/pool php/zend LIBRARIES OpenSSL::SSL)
+
 # The built-in warm-up scripts.
 velocity_folder(php/warmup/ready USES core/base)
 # Runs PHP code outside an ordinary request.
@@ -54,7 +62,7 @@ velocity_folder(php/warmup/boot USES php/warmup/invalidation php/warmup/state ph
 velocity_folder(php/warmup/startup USES php/warmup/boot php/warmup/learning)
 
 # Starts PHP, with the hooks and the extension through which it reaches the server.
-velocity_folder(php/sapi USES php/cgi php/overrides php/warmup/learning)
+velocity_folder(php/sapi USES php/cgi php/connections/drivers php/overrides php/warmup/learning)
 target_compile_definitions(velocity_php_sapi PRIVATE VELOCITY_PHP_BINARY="${php_php-binary}")
 # Takes requests and runs them.
 velocity_folder(php/worker USES php/sapi php/warmup/startup)

@@ -6,7 +6,6 @@
 #include <cassert>
 
 namespace velocity::tls {
-namespace {
 
 // Fetched once, because a fetch takes a lock and a search by name.
 const EVP_CIPHER* aead_of(Cipher cipher) {
@@ -15,8 +14,6 @@ const EVP_CIPHER* aead_of(Cipher cipher) {
                                  EVP_CIPHER_fetch(nullptr, "ChaCha20-Poly1305", nullptr)};
   return kAeads[static_cast<std::size_t>(cipher)];
 }
-
-}  // namespace
 
 void RecordCipher::FreeContext::operator()(EVP_CIPHER_CTX* context) const {
   EVP_CIPHER_CTX_free(context);

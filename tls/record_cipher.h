@@ -9,6 +9,7 @@
 #include "tls/traffic_keys.h"
 
 struct evp_cipher_ctx_st;
+struct evp_cipher_st;
 
 namespace velocity::tls {
 
@@ -16,6 +17,8 @@ inline constexpr std::size_t kRecordBytes = 16 * kKiB;    // Of plaintext, at mo
 using RecordBuffer = std::array<char, kRecordBytes + 1>;  // Its type follows the plaintext.
 
 enum class ContentType : std::uint8_t { kAlert = 21, kHandshake = 22, kData = 23 };
+
+const evp_cipher_st* aead_of(Cipher cipher);
 
 class RecordCipher {
  public:

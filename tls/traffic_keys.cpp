@@ -13,15 +13,6 @@ namespace {
 
 constexpr std::size_t kGcmSaltBytes = 4;
 
-std::optional<Cipher> cipher_of(const SSL& ssl) {
-  switch (SSL_CIPHER_get_cipher_nid(SSL_get_current_cipher(&ssl))) {
-    case NID_aes_128_gcm: return Cipher::kAes128Gcm;
-    case NID_aes_256_gcm: return Cipher::kAes256Gcm;
-    case NID_chacha20_poly1305: return Cipher::kChaCha20Poly1305;
-    default: return std::nullopt;
-  }
-}
-
 std::size_t key_bytes(Cipher cipher) { return cipher == Cipher::kAes128Gcm ? 16 : 32; }
 
 OSSL_PARAM digest_parameter(const char* name) {
@@ -78,7 +69,7 @@ bool derive_tls12(const SSL& ssl, Direction direction, TrafficKeys& keys) {
       keys.cipher == Cipher::kChaCha20Poly1305 ? kNonceBytes : kGcmSaltBytes;
   Secret block;
   if (!derive(function, parameters.data(), 2 * (key_size + iv_size), block)) return false;
-  const std::size_t side = direction == Direction::kSend ? 1 : 0;
+  const std::size_t side = (direction == Direction::kSend) == (SSL_is_server(&ssl) == 1) ? 1 : 0;
   keys.key.assign(std::span{block.bytes}.subspan(side * key_size, key_size));
   keys.iv.assign(std::span{block.bytes}.subspan(2 * key_size + side * iv_size, iv_size));
   return true;
@@ -91,6 +82,38 @@ Secret::~Secret() { OPENSSL_cleanse(bytes.data(), bytes.size()); }
 void Secret::assign(std::span<const unsigned char> from) {
   size = from.size();
   std::copy(from.begin(), from.end(), bytes.begin());
+}
+
+void Secret::assign_from_key_log(std::string_view line) {
+  const std::string_view hex = line.substr(line.rfind(' ') + 1);
+  size = std::min(hex.size() / 2, bytes.size());
+  for (std::size_t i = 0; i < size; ++i) {
+    bytes[i] = static_cast<unsigned char>(OPENSSL_hexchar2int(hex[2 * i]) * 16 +
+                                          OPENSSL_hexchar2int(hex[2 * i + 1]));
+  }
+}
+
+// Only OpenSSL sends smaller records on request.
+std::optional<Cipher> cipher_to_take_over(const SSL& ssl) {
+  const int fragment = SSL_SESSION_get_max_fragment_length(SSL_get_session(&ssl));
+  if (fragment >= TLSEXT_max_fragment_length_512 && fragment <= TLSEXT_max_fragment_length_4096) {
+    return std::nullopt;
+  }
+  switch (SSL_CIPHER_get_cipher_nid(SSL_get_current_cipher(&ssl))) {
+    case NID_aes_128_gcm: return Cipher::kAes128Gcm;
+    case NID_aes_256_gcm: return Cipher::kAes256Gcm;
+    case NID_chacha20_poly1305: return Cipher::kChaCha20Poly1305;
+    default: return std::nullopt;
+  }
+}
+
+std::optional<TrafficKeys> derive_tls12_keys(const SSL& ssl, Direction direction,
+                                             std::uint64_t next_record) {
+  const std::optional<Cipher> cipher = cipher_to_take_over(ssl);
+  if (!cipher || SSL_version(&ssl) != TLS1_2_VERSION) return std::nullopt;
+  TrafficKeys keys{.version = TLS1_2_VERSION, .cipher = *cipher, .next_record = next_record};
+  if (!derive_tls12(ssl, direction, keys)) return std::nullopt;
+  return keys;
 }
 
 // RFC 8446, section 7.3.
@@ -120,47 +143,25 @@ void KeyTracker::on_record(Direction direction, std::span<const unsigned char> h
   }
 }
 
-// OpenSSL logs a secret as it starts to use it: a label, the client's random, and the secret.
+// OpenSSL logs a secret as it starts to use it.
 void KeyTracker::on_key_log(std::string_view line) {
   const bool sends = line.starts_with("SERVER_TRAFFIC_SECRET_0 ");
   if (!sends && !line.starts_with("CLIENT_TRAFFIC_SECRET_0 ")) return;
   const auto side = static_cast<std::size_t>(sends ? Direction::kSend : Direction::kReceive);
   records_[side] = 0;
-  const std::string_view hex = line.substr(line.rfind(' ') + 1);
-  Secret& secret = secrets_[side];
-  secret.size = std::min(hex.size() / 2, secret.bytes.size());
-  for (std::size_t i = 0; i < secret.size; ++i) {
-    secret.bytes[i] = static_cast<unsigned char>(OPENSSL_hexchar2int(hex[2 * i]) * 16 +
-                                                 OPENSSL_hexchar2int(hex[2 * i + 1]));
-  }
+  secrets_[side].assign_from_key_log(line);
 }
 
 std::optional<TrafficKeys> KeyTracker::tls12_keys(const SSL& ssl, Direction direction) const {
-  const std::optional<Cipher> cipher = cipher_to_take_over(ssl, direction, TLS1_2_VERSION);
-  if (!cipher) return std::nullopt;
-  TrafficKeys keys{.version = TLS1_2_VERSION,
-                   .cipher = *cipher,
-                   .next_record = records_[static_cast<std::size_t>(direction)]};
-  if (!derive_tls12(ssl, direction, keys)) return std::nullopt;
-  return keys;
+  if (is_in_record(direction)) return std::nullopt;
+  return derive_tls12_keys(ssl, direction, records_[static_cast<std::size_t>(direction)]);
 }
 
 std::optional<TrafficSecret> KeyTracker::tls13_secret(const SSL& ssl, Direction direction) const {
-  const std::optional<Cipher> cipher = cipher_to_take_over(ssl, direction, TLS1_3_VERSION);
+  const std::optional<Cipher> cipher = cipher_to_take_over(ssl);
   const auto side = static_cast<std::size_t>(direction);
-  if (!cipher || secrets_[side].size == 0) return std::nullopt;
+  if (!cipher || secrets_[side].size == 0 || is_in_record(direction)) return std::nullopt;
   return TrafficSecret{*cipher, secrets_[side], records_[side]};
-}
-
-// Only OpenSSL sends smaller records on request, or goes on in the middle of a record.
-std::optional<Cipher> KeyTracker::cipher_to_take_over(const SSL& ssl, Direction direction,
-                                                      int version) const {
-  const int fragment = SSL_SESSION_get_max_fragment_length(SSL_get_session(&ssl));
-  const bool limits_records =
-      fragment >= TLSEXT_max_fragment_length_512 && fragment <= TLSEXT_max_fragment_length_4096;
-  const bool is_in_record = direction == Direction::kReceive && bytes_to_record_end_ != 0;
-  if (SSL_version(&ssl) != version || limits_records || is_in_record) return std::nullopt;
-  return cipher_of(ssl);
 }
 
 }  // namespace velocity::tls

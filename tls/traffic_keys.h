@@ -24,6 +24,8 @@ struct Secret {
 
   ~Secret();
   void assign(std::span<const unsigned char> from);
+  // From a line of a key log: a label, the client's random, and the secret.
+  void assign_from_key_log(std::string_view line);
 };
 
 struct TrafficKeys {
@@ -45,6 +47,12 @@ struct TrafficSecret {
   [[nodiscard]] bool update();
 };
 
+// Nothing where only OpenSSL can carry on.
+std::optional<Cipher> cipher_to_take_over(const ssl_st& ssl);
+std::optional<TrafficKeys> derive_tls12_keys(const ssl_st& ssl, Direction direction,
+                                             std::uint64_t next_record);
+
+// For a server's connection.
 class KeyTracker {
  public:
   void on_received(std::size_t bytes) { bytes_to_record_end_ -= static_cast<std::int64_t>(bytes); }
@@ -58,8 +66,9 @@ class KeyTracker {
                                                           Direction direction) const;
 
  private:
-  [[nodiscard]] std::optional<Cipher> cipher_to_take_over(const ssl_st& ssl, Direction direction,
-                                                          int version) const;
+  [[nodiscard]] bool is_in_record(Direction direction) const {
+    return direction == Direction::kReceive && bytes_to_record_end_ != 0;
+  }
 
   std::array<Secret, 2> secrets_;           // TLS 1.3 only, by direction.
   std::array<std::uint64_t, 2> records_{};  // Under the present key, by direction.

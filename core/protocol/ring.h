@@ -15,6 +15,16 @@
 
 namespace velocity {
 
+// Of a worker's kept connections to databases.
+template <class Number>
+struct BasicConnectionCounts {
+  Number opened;
+  Number reused;
+  Number discarded;
+};
+using ConnectionCounts = BasicConnectionCounts<std::uint32_t>;
+using SharedConnectionCounts = BasicConnectionCounts<std::atomic<std::uint32_t>>;
+
 struct RingHeader {
   // The worker raises it by one to take a request, before that can have any effect. The instance
   // raises it past those that it recalls.
@@ -33,10 +43,12 @@ struct RingHeader {
   std::atomic<std::uint32_t> limit_seconds;
   std::atomic<Time> limit_set_at;
   std::atomic<Time> wrote_at;
+  // Written by the worker. The instance takes them at each report, and leaves zeros.
+  SharedConnectionCounts connections;
 };
 
 inline constexpr std::size_t kRingMappingBytes = 2 * kMiB;
-inline constexpr std::size_t kRingDataOffset = 64;
+inline constexpr std::size_t kRingDataOffset = 128;
 inline constexpr std::size_t kRingDataBytes = kRingMappingBytes - kRingDataOffset;
 static_assert(sizeof(RingHeader) <= kRingDataOffset);
 
@@ -82,6 +94,11 @@ class RingReader {
     if (header().limit_sequence != sequence) return std::nullopt;
     return OwnTimeLimit{decltype(OwnTimeLimit::span){header().limit_seconds.load()},
                         header().limit_set_at};
+  }
+  [[nodiscard]] ConnectionCounts take_connection_counts() {
+    const auto take = [](auto& count) { return count != 0 ? count.exchange(0) : 0; };
+    auto& [opened, reused, discarded] = header().connections;
+    return {take(opened), take(reused), take(discarded)};
   }
   // When a script last added a few KB to its output, which need not have been reported yet.
   [[nodiscard]] Time wrote_at() const { return header().wrote_at; }

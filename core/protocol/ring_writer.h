@@ -46,6 +46,7 @@ class RingWriter {
 
   void publish(const RewindCost& cost);
   void publish(const OwnTimeLimit& limit);
+  SharedConnectionCounts& connection_counts() { return header().connections; }
   void note_output(Time now) { header().wrote_at.store(now, std::memory_order_relaxed); }
   // Gives the pages that large responses have touched back to the kernel, unless they are in use.
   void shrink();

@@ -63,6 +63,7 @@ struct Report {
     kRetires = 1U << 2,       // The worker takes no further request, and exits.
     kNotes = 1U << 3,         // Alone, and followed by a list of notes.h.
     kFailed = 1U << 4,        // With kResponseEnds: a fatal error ended the script.
+    kCounts = 1U << 5,        // Alone: the ring has new counts of connections.
   };
 
   std::uint32_t flags = 0;

@@ -71,6 +71,7 @@ struct ZygoteConfig {
 
   std::int64_t memory_ceiling_mb = -1;  // Negative to derive it from memory_limit, 0 for none.
   bool fork_per_request = false;
+  bool keep_connections = false;
   std::vector<std::string> keep_globals;
   double stat_ttl_seconds = 0;
   double slow_log_seconds = 0;

@@ -56,6 +56,7 @@ struct PhpSettings {
   std::map<std::string, std::string> env;
   bool debug = false;
   std::optional<std::uint64_t> worker_memory_ceiling_mb;  // Without it 256, or 3/4 of memory_limit.
+  bool keep_connections = false;
   std::vector<std::string> keep_globals;
   Duration stat_ttl{};
   Duration slow_log{};

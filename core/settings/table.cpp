@@ -232,6 +232,11 @@ std::vector<Setting> modes() {
            .default_phrase = "true for a ready warm-up"}),
       row(&PoolSettings::fork_per_request, Switch{},
           {.key = "W.forkPerRequest", .help = "Give each request a new process."}),
+      row(&PhpSettings::keep_connections, Switch{},
+          {.key = "W.keepConnections",
+           .flag = "--keep-connections",
+           .help = "Reset and reuse all connections to MySQL, MariaDB, PostgreSQL and Redis, and "
+                   "not only persistent ones."}),
       row(&PhpSettings::keep_globals, ListOf<Text>{{.phrase = "a variable's name"}, ','},
           {.key = "W.keepGlobals",
            .flag = "--keep-globals",

@@ -46,6 +46,7 @@ class Response {
   void break_off(std::string_view retirement_reason);
 
   void send_notes(std::string_view list) const;
+  void announce_counts() const { send({.flags = Report::kCounts}, {}); }
   RingWriter& ring() { return ring_; }
 
   // For a process that a script forked: the ring and the channel are its parent's.

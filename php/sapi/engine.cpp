@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "php/cgi/launch.h"
+#include "php/connections/drivers/drivers.h"
 #include "php/ini/overrides.h"
 #include "php/ini/private_files.h"
 #include "php/ini/sections.h"
@@ -101,6 +102,7 @@ Result<> prepare_modes(const ZygoteConfig& config) {
     if (!harmless) return fail(harmless.error());
     modes.may_interrupt = *harmless;
   }
+  if (!config.fork_per_request) hook_database_drivers(config.keep_connections);
   if (modes.stat_ttl > Duration::zero()) install_stat_cache();
   if (auto kept = prepare_kept_globals(config); !kept) return kept;
   auto changes = keep_files_private(config);

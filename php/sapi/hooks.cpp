@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "php/connections/drivers/drivers.h"
 #include "php/ini/local_ini.h"
 #include "php/request/request.h"
 #include "php/request/request_log.h"
@@ -26,6 +27,7 @@ int activate() {
 // one did. The rest of PHP's reset is off the client's clock.
 int deactivate() {
   if (Request* request = current_request()) {
+    return_persistent_connections();
     report_script_end(*request);
     release_variables(*request);
   }

@@ -1,7 +1,6 @@
 #include "php/worker/worker.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -10,6 +9,7 @@
 #include "core/base/log.h"
 #include "core/protocol/control.h"
 #include "core/system/packets.h"
+#include "php/connections/drivers/drivers.h"
 #include "php/request/response.h"
 #include "php/rewind/rewinder.h"
 #include "php/sapi/engine.h"
@@ -35,9 +35,16 @@ constexpr timeval kIdleTime{.tv_sec = 2};
 
 class Worker {
  public:
-  Worker(int channel, SharedMapping ring, WorkerState state)
-      : channel_{channel}, response_{channel, std::move(ring)}, state_{std::move(state)} {
+  Worker(int channel, Response& response, WorkerState state, ConnectionPool connections)
+      : channel_{channel},
+        response_{response},
+        state_{std::move(state)},
+        connections_{std::move(connections)} {
     ::setsockopt(channel_, SOL_SOCKET, SO_RCVTIMEO, &kIdleTime, sizeof kIdleTime);
+  }
+  ~Worker() {
+    close_connections(kNever);
+    lend_connections_from(nullptr);
   }
 
   // PHP's own shutdown, or an exit, is all that lies between requests.
@@ -93,8 +100,10 @@ class Worker {
         if (!response_.ring().mend_before(request->sequence)) continue;  // It has been recalled.
         return fail("its ring was overwritten");
       }
+      lend_connections_from(&connections_);
       const bool stays = run_script(*request, fds[0].borrow(), response_, state_);
       if (!stays || serves_one_request()) return Turn::kEnded;
+      close_connections(Clock::now());
       fds = {};  // A rewind would take the body's file for one that the script left open.
       if (rewinder != nullptr) rewind(*rewinder);
     }
@@ -114,13 +123,18 @@ class Worker {
 
   void sleep() {
     response_.ring().shrink();
-    pollfd readable{channel_, POLLIN, 0};
-    ::poll(&readable, 1, -1);
+    if (!wait_until_readable(channel_, connections_.next_expiry())) close_connections(Clock::now());
+  }
+
+  void close_connections(Time expired_by) {
+    connections_.close_expired(expired_by);
+    if (connections_.take_news()) response_.announce_counts();
   }
 
   int channel_;
-  Response response_;
+  Response& response_;
   WorkerState state_;
+  ConnectionPool connections_;
 };
 
 Result<> work(WorkerFds& fds) {
@@ -132,7 +146,11 @@ Result<> work(WorkerFds& fds) {
   auto state = make_worker_state();
   if (!state) return fail(state.error());
 
-  Worker worker{fds.channel.borrow(), std::move(*ring), std::move(*state)};
+  Response response{fds.channel.borrow(), std::move(*ring)};
+  auto connections = ConnectionPool::make(response.ring().connection_counts());
+  if (!connections) return fail(connections.error());
+
+  Worker worker{fds.channel.borrow(), response, std::move(*state), std::move(*connections)};
   const Snapshot* snapshot = Snapshot::taken();
   return snapshot != nullptr ? worker.serve_and_rewind(*snapshot) : worker.serve();
 }

@@ -78,6 +78,13 @@ void PhpWorker::on_rewound(const RewindCost& cost) {
   pool_.scoreboard().counters().reset_time.observe(cost.time);
 }
 
+void PhpWorker::on_counted(const ConnectionCounts& connections) {
+  Counters& counters = pool_.scoreboard().counters();
+  counters.kept_connections_opened.add(connections.opened);
+  counters.kept_connections_reused.add(connections.reused);
+  counters.kept_connections_discarded.add(connections.discarded);
+}
+
 // Ending
 
 void PhpWorker::recycle() {

@@ -48,6 +48,7 @@ class PhpWorker final : public PooledWorker,
   void take_back(PhpRequest& request, WorkerLink::Handover handover) override;
   void on_notes(std::string_view list) override;
   void on_rewound(const RewindCost& cost) override;
+  void on_counted(const ConnectionCounts& connections) override;
   void tell_parent(const control::Kill& kill) override;
 
   void take_waiting(unsigned most);

@@ -10,7 +10,7 @@ std::optional<Report> read_report(std::string_view packet) {
   Report report;
   if (packet.size() < sizeof report) return std::nullopt;
   packet.copy(reinterpret_cast<char*>(&report), sizeof report);
-  if (report.flags == Report::kNotes) return report;
+  if (report.flags == Report::kNotes || report.flags == Report::kCounts) return report;
   constexpr std::uint32_t kFlags =
       Report::kResponseEnds | Report::kScriptEnds | Report::kRetires | Report::kFailed;
   const std::uint64_t bytes = std::uint64_t{report.head_bytes} + report.body_bytes;

@@ -193,6 +193,8 @@ Result<> WorkerLink::hear_report(const Report& report, std::string_view text) {
     owner_.on_notes(text);
     return {};
   }
+  owner_.on_counted(ring_.take_connection_counts());
+  if (report.flags == Report::kCounts) return {};
   if (report.head_bytes > 0 && has_request_behind_answer()) follow_worker();
   if (progress_.is_inferred_end(report)) return {};
   if (auto admitted = progress_.admit(report); !admitted) return admitted;

@@ -56,6 +56,7 @@ class WorkerLink final : private Lender {
 
     virtual void on_notes(std::string_view list) = 0;
     virtual void on_rewound(const RewindCost& cost) = 0;
+    virtual void on_counted(const ConnectionCounts& /*connections*/) {}
     // The worker may run as another user, so only its parent can signal it.
     virtual void tell_parent(const control::Kill& kill) = 0;
 

@@ -84,6 +84,15 @@ void expose_pool(Exposition& out, const Scoreboard& scoreboard, const Totals& to
   out.buckets({}, totals.reset_time);
 }
 
+void expose_kept_connections(Exposition& out, const Scoreboard& scoreboard) {
+  out.counter("kept_connections_opened_total", "Connections to databases that were opened to keep.",
+              sum_of(scoreboard, &Counters::kept_connections_opened));
+  out.counter("kept_connections_reused_total", "Connects that got a kept connection.",
+              sum_of(scoreboard, &Counters::kept_connections_reused));
+  out.counter("kept_connections_discarded_total", "Kept connections that were closed.",
+              sum_of(scoreboard, &Counters::kept_connections_discarded));
+}
+
 void expose_memory(Exposition& out, const Observations& seen) {
   if (seen.server_pss_kb.get() == 0 && seen.workers_pss_kb.get() == 0) return;  // Not measured.
   out.gauge("workers_pss_bytes", "Proportional set size of all workers.",
@@ -185,6 +194,7 @@ std::string format_metrics(const Scoreboard& scoreboard, const EdgeConfig& confi
   const auto caches = [](const EdgeApplication& each) { return each.cache.cache_enabled; };
   if (std::ranges::any_of(config.applications, caches)) expose_cache(out, scoreboard);
   expose_pool(out, scoreboard, totals);
+  expose_kept_connections(out, scoreboard);
   expose_memory(out, scoreboard.observations());
   expose_connections(out, scoreboard);
   expose_applications(out, scoreboard, config);

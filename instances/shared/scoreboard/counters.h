@@ -50,6 +50,9 @@ class alignas(4096) Counters {
   Figure body_bytes;
   Figure access_lines_lost;
   Figure requests_shed;
+  Figure kept_connections_opened;
+  Figure kept_connections_reused;
+  Figure kept_connections_discarded;
   Figure cache_hits;
   Figure cache_stale_hits;
   Figure cache_misses;

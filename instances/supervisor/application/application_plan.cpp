@@ -62,6 +62,7 @@ ZygoteConfig plan_zygote(const ApplicationSettings& settings, const ReleasePaths
                       .serves_unknown_hosts = !settings.is_host(),
                       .memory_ceiling_mb = ceiling ? static_cast<std::int64_t>(*ceiling) : -1,
                       .fork_per_request = settings.fork_per_request,
+                      .keep_connections = settings.keep_connections,
                       .keep_globals = settings.keep_globals,
                       .stat_ttl_seconds = in_seconds(settings.stat_ttl),
                       .slow_log_seconds = in_seconds(settings.slow_log),
