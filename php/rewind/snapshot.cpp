@@ -28,6 +28,18 @@ bool is_zero_page(const char* page) {
   return std::memcmp(page, kZeros.data(), kPageBytes) == 0;
 }
 
+// A request would scatter its blocks over the free room between older ones, and each of those pages
+// would have to be restored. A block from the heap's top shows that no gap of its size is left.
+void fill_malloc_gaps() {
+  for (std::size_t bytes = kMiB; bytes >= sizeof(void*); bytes /= 2) {
+    const void* top = static_cast<char*>(::sbrk(0)) - ::mallinfo2().keepcost;
+    void* volatile block = nullptr;
+    do {
+      block = std::malloc(bytes);
+    } while (block != nullptr && block < top);
+  }
+}
+
 }  // namespace
 
 void Snapshot::prepare_process() {
@@ -54,6 +66,7 @@ bool Snapshot::holds(const void* address, std::size_t bytes) {
 Result<> Snapshot::take() {
   if (::getpagesize() != kPageBytes) return fail("rewind needs memory pages of 4 KB");
   Snapshot& self = the_snapshot;
+  fill_malloc_gaps();
   void* volatile spare = std::malloc(kSpareHeapBytes);
   std::free(spare);
   self.heap_end_ = static_cast<char*>(::sbrk(0));
