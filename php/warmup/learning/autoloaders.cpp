@@ -39,6 +39,12 @@ Properties copy_properties(zend_object* loader) {
   return properties;
 }
 
+// This runs for each property and each learned class, and nearly always finds the same bits.
+bool is_same_value(zval& one, zval& other) {
+  return (Z_TYPE_INFO(one) == Z_TYPE_INFO(other) && Z_PTR(one) == Z_PTR(other)) ||
+         zend_is_identical(&one, &other);
+}
+
 std::size_t rank_of(const zend_fcall_info_cache& call) {
   const auto found = std::ranges::find_if(predictable.autoloaders, [&](const Autoloader& each) {
     return each.call.function_handler == call.function_handler && each.call.object == call.object;
@@ -81,7 +87,7 @@ Autoloaders list_autoloaders() {
 bool Autoloader::is_as_in_warmup() const {
   return rank != kUnpredictable &&
          std::ranges::all_of(predictable.properties[rank], [](auto& property) {
-           return zend_is_identical(property.first, &property.second);
+           return is_same_value(*property.first, property.second);
          });
 }
 

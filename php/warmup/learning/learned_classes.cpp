@@ -19,10 +19,18 @@ struct LearnedClass {
   std::vector<const zend_class_entry*> dependencies{};
 };
 
+// A name in a script has its hash already.
+struct ByName {
+  std::size_t operator()(zend_string* name) const noexcept { return zend_string_hash_val(name); }
+  bool operator()(zend_string* one, zend_string* other) const {
+    return zend_string_equals(one, other);
+  }
+};
+
 // Set once, in the zygote.
 struct Store {
   // By the exact name, since an autoloader may mind the case.
-  std::unordered_map<std::string_view, LearnedClass> classes;
+  std::unordered_map<zend_string*, LearnedClass, ByName, ByName> classes;
   decltype(zend_autoload) autoload = nullptr;
 } store;
 
@@ -71,7 +79,7 @@ bool declare(const LearnedClass& learned) {
 
 // Asks each autoloader in turn, as PHP does.
 zend_class_entry* autoload(zend_string* name, zend_string* key) {
-  const auto found = has_warm_state() ? store.classes.find(view_of(name)) : store.classes.end();
+  const auto found = has_warm_state() ? store.classes.find(name) : store.classes.end();
   const Autoloaders autoloaders = found != store.classes.end() ? current_autoloaders() : nullptr;
   if (autoloaders == nullptr) return store.autoload(name, key);
   const LearnedClass& learned = found->second;
@@ -92,7 +100,7 @@ zend_class_entry* autoload(zend_string* name, zend_string* key) {
 
 void add(zend_string* name, zend_class_entry* type, Load load) {
   store.classes.emplace(
-      view_of(zend_string_copy(name)),
+      zend_string_copy(name),
       LearnedClass{zend_new_interned_string(zend_string_tolower(name)), type, std::move(load)});
 }
 
