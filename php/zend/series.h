@@ -29,6 +29,8 @@ void reseed_session_collection(long seed);
 // Whether php-fpm's flush() sends the headers though no output has left PHP's buffers.
 inline constexpr bool kFlushSendsHeaders = PHP_VERSION_ID >= 80400;
 
+inline constexpr bool kDestructorsMaySwitchFibers = PHP_VERSION_ID >= 80400;
+
 // How many random letters end the name of a temporary file: six in 8.2, and more in 8.4.
 inline constexpr auto kTemporaryNameLetters = std::to_array<std::size_t>({6, 19});
 

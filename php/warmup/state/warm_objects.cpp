@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "php/zend/extension_api.h"
+#include "php/zend/series.h"
 
 extern "C" {
 #include <Zend/zend_closures.h>
@@ -90,7 +91,7 @@ void note_reuse(std::uint32_t handle) {
 // A destructor may make objects. They get new handles, so the loop comes to them too.
 void call_destructors() {
   EG(flags) |= EG_FLAGS_OBJECT_STORE_NO_REUSE;
-  zend_fiber_switch_block();
+  if (!kDestructorsMaySwitchFibers) zend_fiber_switch_block();
   for (auto at = next_marked(1); at < EG(objects_store).top; at = next_marked(at + 1)) {
     zend_object* object = claim(at, IS_OBJ_DESTRUCTOR_CALLED);
     if (object == nullptr || !has_destructor(*object)) continue;
@@ -98,13 +99,15 @@ void call_destructors() {
     object->handlers->dtor_obj(object);
     GC_DELREF(object);
   }
-  zend_fiber_switch_unblock();
+  if (!kDestructorsMaySwitchFibers) zend_fiber_switch_unblock();
 }
 
 void release_outside_state() {
   for (auto at = previous_marked(EG(objects_store).top); at > 0; at = previous_marked(at)) {
     zend_object* object = claim(at, IS_OBJ_FREE_CALLED);
-    if (object == nullptr || is_plain(*object)) continue;
+    if (object == nullptr) continue;
+    // A WeakMap must hear of its key's end, or it would touch the key after that is freed.
+    if (is_plain(*object) && (OBJ_FLAGS(object) & IS_OBJ_WEAKLY_REFERENCED) == 0) continue;
     GC_ADDREF(object);
     object->handlers->free_obj(object);
   }

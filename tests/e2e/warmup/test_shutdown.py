@@ -14,7 +14,9 @@ final class Kept { public static array $all = []; }
 for ($n = 0; $n < 300; $n++) {
     Kept::$all[$n] = $n % 127 == 63 ? new Loud("warm$n") : new stdClass();
 }
-Kept::$all['generator'] = (function () { try { yield; } finally { echo 'finally '; } })();
+Kept::$all['generator'] = (function () {
+    try { yield; } finally { echo 'finally '; }
+})();
 Kept::$all['generator']->current();
 unset(Kept::$all[5], Kept::$all[128]);
 $global = new Loud('global');
@@ -36,6 +38,11 @@ REQUESTS = {
     "a destructor's objects": """
         Kept::$all[] = new Loud('maker', fn () => Kept::$all[] = new Loud('made'));""",
     "a destructor's exit": "Kept::$all[63]->last = fn () => exit('exit');",
+    "a destructor's fiber": """
+        Kept::$all[63]->last = function () {
+            try { (new Fiber(fn () => print 'fiber '))->start(); }
+            catch (FiberError) { echo 'refused '; }
+        };""",
     "an output handler": "ob_start(fn ($text) => $text . count(Kept::$all));",
 }
 
