@@ -12,15 +12,17 @@
 #include "php/process/signals.h"
 #include "php/warmup/state/warm_state.h"
 #include "php/worker/worker.h"
-#include "php/zygote/library_data.h"
+#include "php/zygote/inherited_data.h"
 
 namespace velocity {
 namespace {
 
 // So that one instance filling a large pool keeps neither the others nor the reaping waiting.
 constexpr int kMessagesPerTurnMax = 64;
-// Moving the libraries' data takes a few MB and a few ms, which a small pool would not win back.
+// Moving what workers inherit takes a few MB and a few ms, which a small pool would not win back.
 constexpr std::uint64_t kForksBeforeMovingData = 16;
+// The zygote writes to some of it again, so a growing pool needs the move repeated.
+constexpr std::size_t kWorkersPerMove = 256;
 
 // Passes waiting messages to `handle`. False when the channel has ended.
 template <class Handler>
@@ -110,12 +112,13 @@ control::Spawned Zygote::spawn(InstanceId instance, control::Spawn order, Packet
   // The kernel leaves out the descriptors that this process has no room for.
   if (!std::ranges::all_of(fds, &Fd::operator bool)) return {order.worker, 0, EMFILE};
 
-  if (forks_++ == kForksBeforeMovingData) move_library_data_to_files();
+  keep_forks_cheap();
   const pid_t pid = ::fork();
   if (pid < 0) return {order.worker, 0, errno};
   // On both sides, so that the group exists whichever runs first.
   ::setpgid(pid, 0);
   if (pid == 0) {
+    claim_stack(this + 1);
     if (sends_memory_files_ && supervisor_) send_own_memory_file(supervisor_->fd());
     close_own_descriptors();
     unblock_signals();
@@ -124,6 +127,13 @@ control::Spawned Zygote::spawn(InstanceId instance, control::Spawn order, Packet
   }
   workers_.emplace(pid, instance);
   return {order.worker, pid, 0};
+}
+
+void Zygote::keep_forks_cheap() {
+  const bool has_grown = workers_.size() >= workers_at_last_move_ + kWorkersPerMove;
+  if (forks_++ != kForksBeforeMovingData && !has_grown) return;
+  workers_at_last_move_ = workers_.size();
+  move_inherited_data_to_files();
 }
 
 // A worker never destroys its copy of the zygote, which would make private copies of those pages.

@@ -30,6 +30,7 @@ class Zygote {
   // False when the channel has ended.
   bool hear_instance(InstanceId instance, Channel& channel);
   control::Spawned spawn(InstanceId instance, control::Spawn order, PacketFds fds);
+  void keep_forks_cheap();
   void close_own_descriptors() const;
   void kill_worker(InstanceId instance, const control::Kill& order) const;
   void kill_workers(InstanceId instance) const;
@@ -41,6 +42,7 @@ class Zygote {
   std::map<InstanceId, Channel> instances_;
   InstanceId next_instance_ = 0;
   std::uint64_t forks_ = 0;
+  std::size_t workers_at_last_move_ = 0;
   bool sends_memory_files_ = false;
   std::unordered_map<pid_t, InstanceId> workers_;  // Until reaped, so that no pid here is reused.
   std::vector<pollfd> watched_;                    // The signals come first.

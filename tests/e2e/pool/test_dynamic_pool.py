@@ -59,14 +59,23 @@ def test_late_workers_have_the_libraries_data_with_the_same_protection(serve, si
     server = serve("--workers=1", settings={"maxRequests": 1})
     first, *_, last = (server.get("/maps.php").text.splitlines() for _ in range(20))
 
-    def protections(maps):
-        return [
-            line.split()[1] for line in maps if "/libc.so" in line.replace(":", "/")
-        ]
+    def protection_by_page(maps, name=""):
+        return {
+            page: line.split()[1]
+            for line in maps[1:]
+            if name in line
+            for page in range(*(int(at, 16) for at in line.split()[0].split("-")), 4096)
+        }
 
     assert last[0] == first[0] == "0cc175b9c0f1b6a831c399e269772661b"
     assert any("/memfd:libc.so" in line for line in last)
-    assert set(protections(last)) == set(protections(first))
+    assert protection_by_page(first, ".so").items() <= protection_by_page(last).items()
+
+
+def test_a_worker_forked_after_hundreds_of_others_serves(serve, site):
+    site.php("grow.php", "echo strlen(gzdeflate(random_bytes(1 << 20), 0)) >> 20;")
+    server = serve("--workers=280")
+    assert server.get("/grow.php").text == "1"
 
 
 def test_successors_are_ready_before_the_last_requests_end(serve, site):

@@ -15,6 +15,13 @@ return function () {
 """
 
 
+@pytest.mark.parametrize("settings, limit", [({}, 0), ({"maxRequests": 1000}, 1000)])
+def test_a_worker_that_rewinds_is_replaced_only_on_request(settings, limit):
+    with warmed("", settings, token="operator-7c1f0b9d52e84a36") as server:
+        workers = server.get("/Q/api/workers/detail", server.authorization).json()
+    assert workers["maxRequests"] == limit
+
+
 @pytest.mark.smoke
 def test_it_runs_once_after_preload_and_its_output_is_dropped(site):
     preload = site.php("../preload.php", "$order = ['preload']; echo 'noise';")
