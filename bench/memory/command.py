@@ -16,7 +16,13 @@ CHECKS = {
     )
     for case in cases
     for name, check in (size, ("growth", check_growth))
-} | {f"idle-{each.value}": partial(check_idle, each) for each in Protocol}
+} | {
+    # Over TLS, as many as fit in the reference's worker_connections.
+    f"idle-{each.value}": partial(
+        check_idle, each, 3000 if each.is_encrypted else 10_000
+    )
+    for each in Protocol
+}
 
 
 def main(words: list[str]) -> int:

@@ -76,7 +76,7 @@ def test_a_leak_misses_the_growth_target():
 def test_idle_connections_are_measured():
     outcome = check_idle(Protocol.HTTP2, connections=100)
 
-    assert re.fullmatch(r"[\d,]+ bytes for each of 100", outcome.measured)
+    assert re.fullmatch(r"[\d,]+ bytes, nginx [\d,]+: [\d.]+", outcome.measured)
 
 
 def test_a_missed_or_broken_check_fails_the_command():
