@@ -74,11 +74,13 @@ class Application(Velocity):
     """One worker, unless the settings say otherwise."""
 
     def __init__(self, site, databases, mode, *flags, settings=None, **options):
-        site.write("clients.php", Path(__file__).with_name("clients.php").read_text())
+        for name in ("clients.php", "leftovers.php"):
+            site.write(name, Path(__file__).with_name(name).read_text())
         site.php(
             "run.php",
             f"""define('SERVERS', json_decode('{databases.describe()}', true));
             require 'clients.php';
+            require 'leftovers.php';
             eval(file_get_contents('php://input'));""",
         )
         own = {"workers": 1, "php.values": {"display_errors": "1", "html_errors": "0"}}
@@ -98,6 +100,9 @@ class Application(Velocity):
             "\n"
         ), response.text
         return response.json()
+
+    def leftovers(self, driver):
+        return self.value("array_keys(leftovers($c))", connect(driver))
 
     def counts(self):
         """Opened, reused and discarded."""

@@ -1,4 +1,4 @@
-"""No request sees what another left on a connection, and none pays for one that was lost."""
+"""No request sees what another left on a connection, or fails for a lost one."""
 
 import json
 import random
@@ -15,28 +15,29 @@ from tests.e2e.connections.application import (
     TRANSPORTS,
     connect,
 )
-from tests.e2e.connections.leftovers import (
-    ENDINGS,
-    ERRORS_OF_ENDINGS,
-    SESSION,
-    leftovers_for,
-)
 from tests.harness import php, wait_until
 
 pytestmark = SHARES_DATABASES
 
+ENDINGS = {
+    "return": "",
+    "exit": "exit",
+    "exception": "throw new Exception('on purpose')",
+    "fatal error": "@ob_flush(); ini_set('memory_limit', '16M'); random_bytes(1 << 29)",
+    "timeout": "set_time_limit(1); for (;;)",
+}
 ANY_FATAL = ["PHP Fatal error"]
 # With these a reply is still to come, or may come at any time.
 CLOSE_THE_CONNECTION = {
-    "running query, mysqli",
-    "further results, mysqli",
+    "running query",
+    "further results",
     "subscriptions",
-    "unread reply, predis",
-    "blocked, predis",
-    "half a command, predis",
+    "unread reply",
+    "blocked",
+    "half a command",
 }
 # Whether these do depends on the version of the driver or of the server.
-MAY_CLOSE_IT = {"role", "unread result, mysqli", "running query, pgsql", "MONITOR"}
+MAY_CLOSE_IT = {"role", "unread result", "sent query", "MONITOR"}
 
 
 @pytest.mark.parametrize("mode, persistent", [("rewind", False), ("classic", True)])
@@ -44,10 +45,11 @@ MAY_CLOSE_IT = {"role", "unread result, mysqli", "running query, pgsql", "MONITO
 def test_each_leftover_is_gone(start, mode, persistent, driver):
     server = start(mode, *([] if persistent else ["--keep-connections"]))
     connecting = connect(driver, persistent=persistent)
-    look = f"[{SESSION[KINDS[driver]]}, $c->id()]"
+    look = "[session_of($c), $c->id()]"
+    names = server.leftovers(driver)
     new, last_id = server.value(look, connecting)
-    for name, code in leftovers_for(driver, KINDS[driver]).items():
-        server.value("0", f"{connecting}; {code}")
+    for name in names:
+        server.value(f'leave($c, "{name}")', connecting)
         session, its_id = server.value(look, connecting)
         assert session == new, name
         if name not in MAY_CLOSE_IT:
@@ -66,7 +68,7 @@ def test_a_database_is_unselected_where_none_was_asked_for(keeping):
 @pytest.mark.parametrize("mode", MODES)
 def test_locks_end_with_the_request(start, databases, mode, ending):
     """And not only when the worker next needs the connection."""
-    server = start(mode, expected_errors=ERRORS_OF_ENDINGS)
+    server = start(mode, expected_errors=ANY_FATAL)
     mysql, postgres = (connect(d, persistent=True) for d in ("mysqli", "pdo_pgsql"))
     code = f"""{mysql}; $m = $c; $m->ask("SELECT GET_LOCK('shared', 10)");
         {postgres}; $c->ask('SELECT pg_advisory_lock(0)'); echo 'locked';"""
@@ -77,8 +79,7 @@ def test_locks_end_with_the_request(start, databases, mode, ending):
 
 
 def test_a_blocked_client_takes_no_later_element(keeping, databases):
-    blocks = leftovers_for("predis", "redis")["blocked, predis"]
-    keeping.value("0", f"{connect('predis')}; {blocks}")
+    keeping.value("leave($c, 'blocked')", connect("predis"))
     redis = databases.redis
     wait_until(lambda: "blpop" not in redis.execute("CLIENT", "LIST"), "its close")
     redis.execute("RPUSH", "jobs", "one")
@@ -101,7 +102,7 @@ def test_a_dropped_connection_is_replaced(keeping, databases, driver):
 
 
 class Load:
-    """Clients that look at their session, write a mark of their own, and leave a mess."""
+    """Clients that look at their session, write a mark, and leave something."""
 
     MARK = {
         "mysql": "INSERT INTO marks VALUES ('{}')",
@@ -111,8 +112,9 @@ class Load:
 
     def __init__(self, server, drivers):
         self._server, self._drivers = server, drivers
-        self._new = {d: server.value(SESSION[KINDS[d]], connect(d)) for d in drivers}
-        # Odd while a kind of server is down. A request that overlaps that time may fail.
+        self._new = {d: server.value("session_of($c)", connect(d)) for d in drivers}
+        self._leftovers = {driver: server.leftovers(driver) for driver in drivers}
+        # Odd while a kind of server is down. A request in that time may fail.
         self.epochs = Counter()
         self.served = Counter()
         self.stop = threading.Event()
@@ -123,13 +125,13 @@ class Load:
         while not self.stop.is_set():
             driver = chance.choice(self._drivers)
             kind = KINDS[driver]
-            mess = chance.choice(list(leftovers_for(driver, kind).items()))
-            if mess[0] == "table lock":  # Others would wait for the ending.
-                continue
+            leftover = chance.choice(self._leftovers[driver])
             mark = self.MARK[kind].format(f"{chance.getrandbits(64):x}")
-            code = f"""{connect(driver, chance.choice(TRANSPORTS[::2]), chance.random() < 0.5)};
-                $seen = {SESSION[kind]}; $c->ask("{mark}"); {mess[1]};
-                echo json_encode($seen), "\\0"; {chance.choices(endings, [6, 1, 1, 1])[0]};"""
+            transport, persistent = chance.choice(TRANSPORTS), chance.random() < 0.5
+            ending = chance.choices(endings, [6, 1, 1, 1])[0]
+            code = f"""{connect(driver, transport, persistent)};
+                $seen = session_of($c); $c->ask("{mark}"); leave($c, "{leftover}");
+                echo json_encode($seen), "\\0"; {ending};"""
             epoch = self.epochs[kind]
             answer = self._server.run(code)
             if epoch % 2 == 0 and epoch == self.epochs[kind]:

@@ -1,4 +1,4 @@
-"""Which connections are kept, and that a driver cannot tell a reused one from a new one."""
+"""Which connections are kept, and that a reused one is as good as a new one."""
 
 import time
 
@@ -96,7 +96,8 @@ def test_other_credentials_or_another_authority_get_no_kept_connection(
     if KINDS[driver] != "redis":
         wrongs += [{"password": "wrong"}, {"user": "nobody"}, {"database": "absent"}]
     for wrong in wrongs:
-        code = f"try {{ @{connect(driver, **wrong)}; }} catch (Exception) {{ exit('refused'); }}"
+        attempt = connect(driver, **wrong)
+        code = f"try {{ @{attempt}; }} catch (Exception) {{ exit('refused'); }}"
         assert keeping.run(code).text == "refused", wrong
 
 
@@ -162,8 +163,7 @@ def test_a_driver_says_the_same_of_a_reused_one(keeping, driver, transport, fact
 
 
 def test_an_init_command_runs_for_each_request(keeping):
-    name = "PHP_VERSION_ID < 80400 ? 'PDO::MYSQL_ATTR_INIT_COMMAND' : 'Pdo\\Mysql::ATTR_INIT_COMMAND'"
-    options = f"[constant({name}) => 'SET @runs = IFNULL(@runs, 0) + 1']"
+    options = "[1002 => 'SET @runs = IFNULL(@runs, 0) + 1']"  # ATTR_INIT_COMMAND
     connecting = f"$c = new Client('pdo_mysql', 'tcp', false, ['options' => {options}])"
     assert [keeping.value("$c->ask('SELECT @runs')", connecting) for _ in "ab"] == [
         1,
@@ -203,7 +203,8 @@ def test_postgres_cancels_and_reconnects_a_reused_one(keeping, transport):
     first = keeping.value("$c->id()", connecting)
     cancel = """pg_send_query($h, 'SELECT pg_sleep(60)');
         $other = new Client('pdo_pgsql', 'unix', false);
-        while (!$other->ask("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"));
+        $sleeps = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+        while (!$other->ask($sleeps));
         pg_cancel_query($h)"""
     assert keeping.value("$c->id()", f"{connecting}; {cancel}") == first
 
