@@ -1,5 +1,7 @@
 #include "php/connections/drivers/drivers.h"
 
+#include <pthread.h>
+
 #include "php/connections/drivers/libpq_hooks.h"
 #include "php/connections/drivers/mysqlnd_hooks.h"
 #include "php/connections/drivers/redis_hooks.h"
@@ -11,8 +13,13 @@ extern "C" {
 namespace velocity {
 namespace {
 
-void on_stream_made(php_stream* stream, std::string_view transport) {
-  if (!claim_mysqlnd_stream(stream)) claim_redis_stream(stream, transport);
+void on_stream_made(php_stream* stream, std::string_view transport, const char* persistent_id) {
+  if (!claim_mysqlnd_stream(stream)) claim_redis_stream(stream, transport, persistent_id);
+}
+
+template <auto kStep>
+void tell_pool() {
+  if (keeping.pool != nullptr) (keeping.pool->*kStep)();
 }
 
 bool is_database_handle(zend_resource& handle) {
@@ -38,6 +45,8 @@ void hook_database_drivers(bool keeps_ordinary) {
   kept_stream::watch_transports(on_stream_made);
   hook_mysqlnd();
   hook_libpq();
+  ::pthread_atfork(nullptr, tell_pool<&ConnectionPool::on_fork_in_parent>,
+                   tell_pool<&ConnectionPool::on_fork_in_child>);
 }
 
 void lend_connections_from(ConnectionPool* pool) { keeping.pool = pool; }
@@ -51,6 +60,7 @@ void return_persistent_connections() {
     });
   }
   zend_end_try();
+  forget_idle_mysqli_links();
 }
 
 }  // namespace velocity

@@ -20,7 +20,7 @@ struct WrappedOperations : php_stream_ops {
 std::deque<WrappedOperations> wrapped_operations;
 
 std::map<std::string, php_stream_transport_factory, std::less<>> own_factories;
-void (*on_stream_made)(php_stream*, std::string_view) = nullptr;
+Watcher on_stream_made = nullptr;
 
 const php_stream_ops& own_operations(const php_stream* stream) {
   return *static_cast<const WrappedOperations*>(stream->ops)->own;
@@ -65,12 +65,8 @@ php_stream* make_stream(const char* transport, std::size_t transport_size, const
   php_stream* stream = own_factories.find(name)->second(transport, transport_size, address,
                                                         address_size, persistent_id, options, flags,
                                                         timeout, context STREAMS_REL_CC);
-  constexpr int kRoles = STREAM_XPORT_SERVER | STREAM_XPORT_CONNECT | STREAM_XPORT_CONNECT_ASYNC;
-  // A relative path may name another socket in each request.
-  const bool is_relative = name == "unix" && address[0] != '/' && address[0] != '\0';
-  if (stream != nullptr && (flags & kRoles) == STREAM_XPORT_CONNECT && !is_relative) {
-    on_stream_made(stream, name);
-  }
+  if (stream != nullptr && (flags & STREAM_XPORT_SERVER) == 0)
+    on_stream_made(stream, name, persistent_id);
   return stream;
 }
 
@@ -109,7 +105,7 @@ int set_own_option(php_stream* stream, int option, int value, void* parameter) {
 
 }  // namespace
 
-void watch_transports(void (*on_made)(php_stream* stream, std::string_view transport)) {
+void watch_transports(Watcher on_made) {
   on_stream_made = on_made;
   for (const char* name : {"unix", "tcp", "ssl", "tls", "tlsv1.2", "tlsv1.3"}) {
     void* own = zend_hash_str_find_ptr(php_stream_xport_get_hash(), name, std::strlen(name));

@@ -11,7 +11,13 @@ extern "C" {
 namespace velocity::kept_stream {
 
 // Has `on_made` see each new stream that a client might connect with, before it does.
-void watch_transports(void (*on_made)(php_stream* stream, std::string_view transport));
+using Watcher = void (*)(php_stream* stream, std::string_view transport, const char* persistent_id);
+void watch_transports(Watcher on_made);
+
+// Such a path may name another socket in each request.
+inline bool is_relative(std::string_view transport, std::string_view address) {
+  return transport == "unix" && !address.starts_with('/') && !address.starts_with('\0');
+}
 
 struct Operations {
   decltype(php_stream_ops::write) write;

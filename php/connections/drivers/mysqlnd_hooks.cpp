@@ -9,6 +9,7 @@
 extern "C" {
 #include <ext/mysqlnd/mysqlnd.h>
 // These need that one.
+#include <ext/mysqli/php_mysqli_structs.h>
 #include <ext/mysqlnd/mysqlnd_alloc.h>
 #include <ext/mysqlnd/mysqlnd_connection.h>
 #include <ext/mysqlnd/mysqlnd_ext_plugin.h>
@@ -53,7 +54,11 @@ bool is_persistent(const Mysqlnd& mysql) {
 
 // The statements of MYSQL_INIT_COMMAND are no part of it, since mysqlnd sends them each time.
 std::optional<ConnectionKey> key_of(const Mysqlnd& mysql, const Login& login) {
-  if ((login.flags & CLIENT_COMPRESS) != 0) return std::nullopt;
+  std::string_view address = text_of(login.address);
+  const std::string_view transport = take_until(address, ':');
+  if ((login.flags & CLIENT_COMPRESS) != 0 ||
+      kept_stream::is_relative(transport, address.substr(2)))
+    return std::nullopt;
   KeyBuilder key{"mysqlnd"};
   for (const auto* text : {login.address, login.user, login.password, login.database}) {
     key.add(text_of(text));
@@ -252,6 +257,12 @@ void hook_mysqlnd() {
 }
 
 void forget_unfinished_mysqlnd_connect() { awaits_stream = nullptr; }
+
+void forget_idle_mysqli_links() {
+  if (const zend_module_entry* mysqli = find_extension("mysqli")) {
+    static_cast<zend_mysqli_globals*>(mysqli->globals_ptr)->num_inactive_persistent = 0;
+  }
+}
 
 bool claim_mysqlnd_stream(php_stream* stream) {
   if (awaits_stream == nullptr) return false;

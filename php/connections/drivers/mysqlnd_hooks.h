@@ -11,5 +11,7 @@ void hook_mysqlnd();
 bool claim_mysqlnd_stream(php_stream* stream);
 // After a request, which a fatal error may have ended before that stream was made.
 void forget_unfinished_mysqlnd_connect();
+// mysqli goes on counting those that were closed, towards mysqli.max_persistent.
+void forget_idle_mysqli_links();
 
 }  // namespace velocity

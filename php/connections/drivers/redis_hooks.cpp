@@ -68,7 +68,8 @@ int on_connect(php_stream* stream, php_stream_xport_param& order) {
   builder.add(next_transport);
   builder.add(address);
   const auto key = add_context_and_finish(builder, stream);
-  if (!key) return kept_stream::set_option(stream, PHP_STREAM_OPTION_XPORT_API, 0, &order);
+  if (!key || kept_stream::is_relative(next_transport, address))
+    return kept_stream::set_option(stream, PHP_STREAM_OPTION_XPORT_API, 0, &order);
   connects[stream] = {*key, std::string{address}, *order.inputs.timeout};
   return connect_stream(stream, keeping.pool->check_out(*key), order);
 }
@@ -159,9 +160,12 @@ constexpr kept_stream::Operations kRedisOperations{write_to_redis, read_from_red
 
 }  // namespace
 
-void claim_redis_stream(php_stream* stream, std::string_view transport) {
-  if (keeping.pool_for(php_stream_is_persistent(stream)) == nullptr) return;
-  if (!is_called_by_redis_client()) return;
+void claim_redis_stream(php_stream* stream, std::string_view transport, const char* persistent_id) {
+  if (keeping.pool_for(persistent_id != nullptr) == nullptr) return;
+  // Its session handler may run under any name, or before any script.
+  const bool has_phpredis_id =
+      persistent_id != nullptr && std::string_view{persistent_id}.starts_with("phpredis");
+  if (!has_phpredis_id && !is_called_by_redis_client()) return;
   next_transport = transport;
   kept_stream::wrap(stream, kRedisOperations);
 }

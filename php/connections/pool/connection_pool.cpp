@@ -44,9 +44,8 @@ KeptConnection* ConnectionPool::check_out(const ConnectionKey& key) {
   const Time now = Clock::now();
   const Time deadline = now + kReplyTimeMax;
   const auto fits = [&](const KeptConnection& each) { return each.is_idle && each.key == key; };
-  for (KeptConnection* connection = find(fits); connection != nullptr && is_ours();
-       connection = find(fits)) {
-    if (now >= expiry_of(*connection)) {
+  for (KeptConnection* connection = find(fits); connection != nullptr; connection = find(fits)) {
+    if (now >= expiry_of(*connection) || connection->was_released_in_this_request) {
       close(*connection);
     } else if (finish_reset(*connection, deadline) &&
                (now - connection->released_at < kTrustedIdleTime ||
@@ -62,7 +61,7 @@ KeptConnection* ConnectionPool::check_out(const ConnectionKey& key) {
 }
 
 KeptConnection* ConnectionPool::make_room(const ConnectionKey& key) {
-  if (!is_ours()) return nullptr;
+  if (is_in_child_) return nullptr;
   const auto idle_since = [](const KeptConnection* each) {
     return each == nullptr ? Time::min() : each->is_idle ? each->released_at : kNever;
   };
@@ -81,8 +80,10 @@ void ConnectionPool::count(KeptConnection& connection) {
 }
 
 bool ConnectionPool::release(KeptConnection& connection) {
-  if (!is_ours() || !connection.socket.is_taken_over() || !begin_reset(connection)) return false;
+  if (connection.is_in_child_too || !connection.socket.is_taken_over() || !begin_reset(connection))
+    return false;
   connection.is_idle = true;
+  connection.was_released_in_this_request = true;
   connection.released_at = Clock::now();
   connection.borrower = nullptr;
   connection.borrowed_socket = -1;
@@ -90,7 +91,7 @@ bool ConnectionPool::release(KeptConnection& connection) {
 }
 
 void ConnectionPool::discard(KeptConnection& connection) {
-  if (connection.is_counted && is_ours()) {
+  if (connection.is_counted && !is_in_child_) {
     ++counts_.discarded;
     has_discarded_ = true;
   }
@@ -109,7 +110,23 @@ void ConnectionPool::close(KeptConnection& connection) {
   discard(connection);
 }
 
+void ConnectionPool::on_fork_in_parent() {
+  for (KeptConnection* connection : connections_) {
+    if (connection != nullptr && !connection->is_idle) connection->is_in_child_too = true;
+  }
+}
+
+void ConnectionPool::on_fork_in_child() {
+  is_in_child_ = true;
+  on_fork_in_parent();
+  const auto is_idle = [](const KeptConnection& each) { return each.is_idle; };
+  while (KeptConnection* connection = find(is_idle)) discard(*connection);
+}
+
 void ConnectionPool::close_expired(Time now) {
+  for (KeptConnection* connection : connections_) {
+    if (connection != nullptr) connection->was_released_in_this_request = false;
+  }
   const auto is_due = [&](const KeptConnection& each) {
     return !each.is_idle || now >= expiry_of(each);
   };

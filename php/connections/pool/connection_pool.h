@@ -31,6 +31,8 @@ struct KeptConnection {
   bool is_idle = false;
   bool is_reused = false;
   bool is_counted = false;
+  bool is_in_child_too = false;
+  bool was_released_in_this_request = false;
   std::variant<MysqlSession, PostgresSession, RedisSession> session;
   ServerSocket socket;
 };
@@ -47,7 +49,8 @@ class ConnectionPool {
 
   static Result<ConnectionPool> make(SharedConnectionCounts& counts);
 
-  // An idle connection whose reset has succeeded, or null.
+  // An idle connection whose reset has succeeded, or null. It is never one that this request has
+  // closed: a script reconnects to get away from a server, as after a failover.
   KeptConnection* check_out(const ConnectionKey& key);
   // A place for one that a driver is about to open. Null when all are borrowed.
   template <class Session>
@@ -76,6 +79,10 @@ class ConnectionPool {
     return find([&](const KeptConnection& each) { return each.borrower == borrower; });
   }
 
+  // A child has copies of the sockets, and may use or close a borrowed one at any later time.
+  void on_fork_in_parent();
+  void on_fork_in_child();
+
   // Between requests. It also closes those that were never given back.
   void close_expired(Time now);
   [[nodiscard]] Time next_expiry() const;
@@ -89,14 +96,12 @@ class ConnectionPool {
   ConnectionPool(PrivateMapping memory, SharedConnectionCounts& counts)
       : memory_{std::move(memory)}, counts_{counts} {}
 
-  // A process that a script has forked must leave its parent's connections alone.
-  [[nodiscard]] bool is_ours() const { return ::getpid() == owner_; }
   KeptConnection* make_room(const ConnectionKey& key);
   void close(KeptConnection& connection);
 
   PrivateMapping memory_;
   SharedConnectionCounts& counts_;
-  pid_t owner_ = ::getpid();
+  bool is_in_child_ = false;
   bool has_discarded_ = false;
   Fd placeholder_;
   std::array<Fd, kSizeMax> numbers_;

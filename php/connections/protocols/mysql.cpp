@@ -19,7 +19,7 @@ constexpr char kErrorPacket = '\xff';
 constexpr std::string_view kDescribingQuery =
     "SELECT CONCAT_WS(' ',LENGTH(@@init_connect),@@character_set_client,@@collation_connection,"
     "QUOTE(@@character_set_results),QUOTE(DATABASE()),USER(),CURRENT_USER(),LAST_INSERT_ID(),"
-    "@@autocommit,@@time_zone,@@wait_timeout,@@sql_mode"
+    "@@read_only,@@autocommit,@@time_zone,@@wait_timeout,@@sql_mode"
     "/*!80000 ,CURRENT_ROLE()*//*M! ,QUOTE(CURRENT_ROLE())*/) AS session";
 
 using Commands = BoundedText<1024>;
@@ -43,6 +43,17 @@ std::string_view take_packet(ReplyReader& replies, char number) {
   if (head.empty() || head[2] != 0 || head[3] != number) return {};
   const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(head[at]); };
   return replies.take(byte(0) | byte(1) << 8).value_or("");
+}
+
+// An error is one too.
+bool take_reply_without_rows(ReplyReader& replies) {
+  const std::string_view first = take_packet(replies, 1);
+  if (first.size() != 1) return first.starts_with(kErrorPacket);
+  char number = 2;
+  for (char columns = first[0]; columns > 0; --columns) take_packet(replies, number++);
+  const auto takes_eof = [&] { return take_packet(replies, number++).starts_with(kEofPacket); };
+  const bool has_columns_ended = takes_eof();
+  return has_columns_ended && takes_eof();
 }
 
 bool is_plain_name(std::string_view name) {
@@ -104,13 +115,14 @@ bool MysqlSession::begin_reset(ServerSocket& socket) {
   };
   add(Command::kResetConnection, {});
   // MySQL's reset goes back to the server's character set, and MariaDB's to the handshake's.
-  if (handshake.server_version.view().find("MariaDB") == std::string_view::npos) {
-    add(Command::kQuery, set_names_.view());
-  }
+  if (!is_mariadb()) add(Command::kQuery, set_names_.view());
   if (!database_.view().empty()) add(Command::kInitDb, database_.view());
   if (std::exchange(has_set_option_, false)) {
     add(Command::kSetOption, allows_multi_statements_ ? "\0\0"sv : "\1\0"sv);
   }
+  // Nothing clears these on MariaDB, and they hold the text of statements.
+  awaits_profiles_ = is_mariadb();
+  if (awaits_profiles_) add_command(commands, Command::kQuery, "SHOW PROFILES");
   return ask_for_description(socket, commands);
 }
 
@@ -119,6 +131,7 @@ bool MysqlSession::finish_reset(ReplyReader& replies) {
     const std::string_view packet = take_packet(replies, 1);
     if (!packet.starts_with(kOkPacket) && !packet.starts_with(kEofPacket)) return false;
   }
+  if (std::exchange(awaits_profiles_, false) && !take_reply_without_rows(replies)) return false;
   Description description;
   if (read_description(replies, description) != Outcome::kDescribed) return false;
   is_as_new_ = description.view() == as_new_.view();

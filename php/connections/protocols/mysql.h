@@ -53,10 +53,15 @@ class MysqlSession {
 
   static Outcome read_description(ReplyReader& replies, Description& description);
 
+  [[nodiscard]] bool is_mariadb() const {
+    return handshake.server_version.view().find("MariaDB") != std::string_view::npos;
+  }
+
   bool can_be_reset_ = false;
   bool allows_multi_statements_ = false;
   bool has_set_option_ = false;
   bool is_as_new_ = true;
+  bool awaits_profiles_ = false;
   int awaited_acknowledgements_ = 0;
   BoundedText<256> database_;
   BoundedText<160> set_names_;

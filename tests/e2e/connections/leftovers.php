@@ -17,6 +17,7 @@ function leftovers(Client $c): array
             'prepared statement' => ["PREPARE one FROM 'SELECT 1'"],
             'database' => ['USE other'],
             'role' => ['SET ROLE clerk'],
+            'profiles' => ['SET profiling = 1', 'DO 1', 'SET profiling = 0'],
             'insert id' => ['SELECT LAST_INSERT_ID(7)'],
         ],
         'postgres' => [
@@ -90,6 +91,7 @@ function session_of(Client $c): array
                 LAST_INSERT_ID(), IS_FREE_LOCK(HEX(CONNECTION_ID())),
                 (SELECT COUNT(*) FROM marks WHERE mark = 'left'),
                 (SELECT COUNT(*) FROM seq_1_to_2))"),
+            $c->ask('SHOW PROFILES'),
             try_asking($c, 'EXECUTE one'),
             $c->driver === 'mysqli' ? try_asking($c, 'DO 1; DO 2') : $h->inTransaction(),
         ],

@@ -23,12 +23,14 @@ ENDINGS = {
     "return": "",
     "exit": "exit",
     "exception": "throw new Exception('on purpose')",
-    "fatal error": "@ob_flush(); ini_set('memory_limit', '16M'); random_bytes(1 << 29)",
+    "fatal error": """@ob_flush(); ini_set('memory_limit', '16M');
+        for (;;) $all[] = str_repeat('x', random_int(1, 1 << 20))""",
     "timeout": "set_time_limit(1); for (;;)",
 }
 ANY_FATAL = ["PHP Fatal error"]
-# With these a reply is still to come, or may come at any time.
+# With these a reply may still come, or no reset helps.
 CLOSE_THE_CONNECTION = {
+    "profiles",
     "running query",
     "further results",
     "subscriptions",
@@ -101,6 +103,42 @@ def test_a_dropped_connection_is_replaced(keeping, databases, driver):
     assert keeping.counts() == (6, 0, 3)
 
 
+@pytest.mark.parametrize("driver", KINDS)
+def test_a_connection_that_a_forked_child_has_too_is_not_kept(keeping, driver):
+    fork = "if (pcntl_fork() === 0) { usleep(50000); exit; }"
+    first = keeping.value("$c->id()", connect(driver))
+    assert keeping.value("$id", f"{connect(driver)}; $id = $c->id(); {fork}") == first
+    later = f"{connect(driver)}; pcntl_wait($_)"
+    assert keeping.value("$c->id()", later) != first
+
+
+@pytest.mark.parametrize("driver", ["pdo_mysql", "pdo_pgsql", "phpredis"])
+def test_a_scripts_own_reconnect_is_a_true_one(keeping, driver):
+    close = "$id = $c->id(); unset($c)"
+    twice = f"{connect(driver)}; {close}; {connect(driver)}"
+    first, second = keeping.value("[$id, $c->id()]", twice)
+    assert first != second == keeping.value("$c->id()", connect(driver))
+
+
+def test_a_mysql_that_has_become_a_replica_is_left(keeping, databases):
+    first = keeping.value("$c->id()", connect("pdo_mysql"))
+    databases.servers["mysql"].execute("SET GLOBAL read_only = 1")
+    try:
+        keeping.value("$c->id()", connect("pdo_mysql"))
+        assert keeping.value("$c->id()", connect("pdo_mysql")) != first
+    finally:
+        databases.servers["mysql"].execute("SET GLOBAL read_only = 0")
+
+
+def test_a_persistent_one_that_cannot_be_kept_is_closed(start, databases):
+    server = start("classic")
+    port = databases.redis.port
+    options = f"'port' => {port}, 'persistent' => 1, 'async_connect' => 1"
+    client = f"{connect('predis')}; $p = new Predis\\Client([{options}])"
+    server.value("0", f"{client}; $p->multi()")
+    assert server.value("$p->echo('plain')", client) == "plain"
+
+
 class Load:
     """Clients that look at their session, write a mark, and leave something."""
 
@@ -143,6 +181,9 @@ class Load:
 
 @pytest.mark.parametrize("mode", MODES)
 def test_seeded_load_across_crashes_carries_nothing_over(start, databases, mode):
+    databases.mysql.execute("TRUNCATE marks")
+    databases.postgres.execute("TRUNCATE marks")
+    databases.redis.execute("DEL", "marks")
     settings = {"workers": 3}
     server = start(
         mode, "--keep-connections", settings=settings, expected_errors=ANY_FATAL
@@ -180,5 +221,3 @@ def test_seeded_load_across_crashes_carries_nothing_over(start, databases, mode)
     assert len(marks) == len(set(marks)) >= 30
     opened, reused, _ = server.counts()
     assert reused > 30 and opened > 3
-    databases.mysql.execute("TRUNCATE marks")
-    databases.postgres.execute("TRUNCATE marks")

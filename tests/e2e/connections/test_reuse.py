@@ -120,6 +120,21 @@ def test_sessions_in_redis(start, databases):
     assert server.counts() == (1, 2, 0)
 
 
+def test_persistent_sessions_behind_a_wrapper_need_one_connection(start, databases):
+    connect("phpredis")
+    server = start("classic")
+    begin = f"""ini_set('session.save_handler', 'redis');
+        session_save_path('tcp://127.0.0.1:{databases.redis.port}?persistent=1');
+        session_set_save_handler(new SessionHandler())"""
+    assert all(server.value("session_start()", begin) for _ in range(3))
+    assert server.counts() == (1, 2, 0)
+
+
+def test_mysqli_does_not_run_into_its_own_limit(start):
+    server = start("classic", settings={"php.values": {"mysqli.max_persistent": "1"}})
+    assert count_ids(server, connect("mysqli", persistent=True)) == 1
+
+
 def test_other_sockets_are_left_alone(keeping, databases):
     talk = f"""$s = stream_socket_client('tcp://127.0.0.1:{databases.redis.port}');
         fwrite($s, "*2\\r\\n\\$6\\r\\nCLIENT\\r\\n\\$2\\r\\nID\\r\\n")"""
@@ -230,8 +245,6 @@ def test_the_oldest_makes_room(keeping):
 
 
 def test_a_forked_script_leaves_the_workers_connections_alone(keeping):
-    if not keeping.value("function_exists('pcntl_fork')"):
-        pytest.skip("this PHP has no pcntl_fork()")
     connecting = connect("pdo_mysql")
     first = keeping.value("$c->id()", connecting)
     child = (

@@ -44,6 +44,7 @@ class KeptConnections : public testing::Test {
     pool_.count(*kept_);
     EXPECT_TRUE(kept_->socket.take_over(driver.borrow(), nullptr));
     EXPECT_TRUE(pool_.release(*kept_));
+    pool_.close_expired(kept_->released_at);
   }
 
   void reply(std::string_view text) { ::send(server_.borrow(), text.data(), text.size(), 0); }
