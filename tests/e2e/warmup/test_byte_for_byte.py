@@ -30,6 +30,7 @@ fread($warm['file'], 10);
 """
 ENDINGS = ["return"] * 5 + ["exit", "throw", "fatal", "memory", "finish"]
 SCRATCH_BYTES = 64 << 20
+KEPT_CONNECTIONS_BYTES_MAX = 512 << 10
 
 
 def kernel_state(pid):
@@ -64,8 +65,9 @@ def test_random_requests_leave_nothing(serve, site, seed):
     [worker] = server.workers
     memory.wait_until_rewound(worker)
     first = kernel_state(worker)
-    [scratch] = memory.writable_outside_snapshot(worker)
-    assert scratch.end - scratch.begin == SCRATCH_BYTES
+    outside = memory.writable_outside_snapshot(worker)
+    connections, scratch = sorted(each.end - each.begin for each in outside)
+    assert connections <= KEPT_CONNECTIONS_BYTES_MAX and scratch == SCRATCH_BYTES
 
     choice = random.Random(seed)
     for _ in range(80):
