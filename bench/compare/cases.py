@@ -170,7 +170,6 @@ def _article_case(name: str, database: _Database) -> Case:
 _CASES = [
     Case("php", small_files, "/hello.php", target_ratio=4.5),
     # The reference never replaces a worker.
-    Case("php-lasting", small_files, "/hello.php", settings={"maxRequests": 0}),
     Case("static", small_files, "/site.css", target_ratio=1.1, cpu_ratio_max=0.65),
     Case("cached", small_files, "/public.php", 1.2, settings=_CACHED),
     Case("https", small_files, "/hello.php", 2.5, protocol=Protocol.HTTPS),

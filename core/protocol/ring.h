@@ -43,6 +43,7 @@ struct RingHeader {
   std::atomic<std::uint32_t> limit_seconds;
   std::atomic<Time> limit_set_at;
   std::atomic<Time> wrote_at;
+  std::atomic<Time> taken_at;  // Read only for a request that was sent ahead.
   // Written by the worker. The instance takes them at each report, and leaves zeros.
   SharedConnectionCounts connections;
 };
@@ -102,6 +103,7 @@ class RingReader {
   }
   // When a script last added a few KB to its output, which need not have been reported yet.
   [[nodiscard]] Time wrote_at() const { return header().wrote_at; }
+  [[nodiscard]] Time taken_at() const { return header().taken_at; }
   void note_sent(std::uint32_t sequence) {
     header().sent_sequence.store(sequence, std::memory_order_relaxed);
   }

@@ -13,6 +13,7 @@ bool RingWriter::take_request(std::uint32_t sequence) {
   // Two sockets would give their stretches back in any order.
   if (std::exchange(is_sent_from_, false) && lent_bytes() > 0) wait_until_lent_at_most(0);
   std::uint32_t previous = sequence - 1;
+  header().taken_at.store(Clock::now(), std::memory_order_relaxed);
   if (!header().taken_sequence.compare_exchange_strong(previous, sequence)) return false;
   sequence_ = sequence;
   return true;

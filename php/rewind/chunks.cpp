@@ -75,6 +75,7 @@ void release_cached_chunks() {
   while (zend_memory_usage(true) > kChunkBytes &&
          zend_set_memory_limit(zend_memory_usage(true) - kChunkBytes) == SUCCESS) {
   }
+  zend_set_memory_limit(PG(memory_limit));
 }
 
 bool share_chunk(const void* one, const void* other) {
@@ -112,7 +113,6 @@ void fill_gaps() {
   for (void* block : outside) efree(block);
   zend_mm_gc(zend_mm_get_heap());
   release_cached_chunks();
-  zend_set_memory_limit(limit);
   zend_memory_reset_peak_usage();
 }
 

@@ -49,9 +49,12 @@ std::string_view Rewinder::rewind() {
     return "the request left a thread running";
   if (!descriptors_.restore()) return "a file that the warm-up left open cannot be opened again";
 
+  // No later request has a handle to wait for one with, and its faults count only once it is
+  // reaped.
+  const bool had_child = has_child();
+  if (had_child) reap_children();
   const long faults = count_faults();
-  // A child's faults are not counted until it is reaped.
-  const bool has_faulted = faults != faults_ || has_child();
+  const bool has_faulted = faults != faults_ || had_child;
   if ((has_faulted || address_space_.has_changed_size()) && !address_space_.restore()) {
     return "the request unmapped memory that the warm-up left";
   }

@@ -30,6 +30,11 @@ bool has_child() {
   return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
+void reap_children() {
+  while (::waitpid(-1, nullptr, WNOHANG | __WALL) > 0) {
+  }
+}
+
 long count_switches_of_other_threads() {
   const auto switches = [](int who) {
     rusage usage{};

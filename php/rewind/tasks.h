@@ -13,6 +13,8 @@ bool has_other_threads(int threads, std::size_t own = 1);
 
 // Running, or not yet reaped.
 bool has_child();
+// Those that have ended.
+void reap_children();
 
 // Its own and those of its reaped children: one of vfork() or posix_spawn() writes to this memory.
 long count_faults();

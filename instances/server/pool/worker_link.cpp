@@ -59,7 +59,7 @@ void WorkerLink::serve(PhpRequest& request) {
   sequence_ = ++sent_sequence_;
   ring_.note_sent(sequence_);
   request.set_worker(this);
-  begin(request);
+  begin(request, loop_.now());
 
   // A body's file closes with its exchange, so it cannot wait for the end of the turn.
   if (const int body = request.exchange().body().file; body >= 0) return send_now({&body, 1});
@@ -80,11 +80,11 @@ bool WorkerLink::add_to_batch(PhpRequest& request) {
   return true;
 }
 
-void WorkerLink::begin(PhpRequest& request) {
+void WorkerLink::begin(PhpRequest& request, Time began_at) {
   measure_rewind();
   progress_.begin();
   request_ = &request;
-  began_at_ = loop_.now();
+  began_at_ = std::max(std::min(began_at, loop_.now()), request.queued_at());
   on_head_ = request.on_head();
   clock_.start(request.time_limit());
   if (request.is_detached()) ring_.abort(sequence_);
@@ -303,7 +303,7 @@ void WorkerLink::follow_worker() {
   progress_.infer_script_end();
   on_script_end();
   last_script_time_ = Duration::max();
-  go_on();
+  go_on(ring_.taken_at());
 }
 
 void WorkerLink::on_retirement(std::string_view reason) {
@@ -344,17 +344,17 @@ void WorkerLink::settle() {
     return;
   }
   if (can_send_ahead()) send_ahead_.schedule();
-  if (progress_.phase() == ScriptProgress::Phase::kEnded) go_on();
+  if (progress_.phase() == ScriptProgress::Phase::kEnded) go_on(loop_.now());
 }
 
-void WorkerLink::go_on() {
+void WorkerLink::go_on(Time next_began_at) {
   progress_.release();
   if (batch_.empty()) {
     batch_limit_.cancel();
     return owner_.on_finished();
   }
   ++sequence_;
-  begin(batch_.pop_front());
+  begin(batch_.pop_front(), next_began_at);
   owner_.on_continued(*request_);
 }
 

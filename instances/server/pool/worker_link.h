@@ -89,7 +89,7 @@ class WorkerLink final : private Lender {
   void cut(std::string_view cause);
 
  private:
-  void begin(PhpRequest& request);
+  void begin(PhpRequest& request, Time began_at);
   void send_now(std::span<const int> fds);
   void on_sent(int result);
   void send_ahead();
@@ -111,7 +111,7 @@ class WorkerLink final : private Lender {
   void on_returned(std::size_t bytes) override;
   void on_held() override { clock_.pause(); }
   void settle();
-  void go_on();
+  void go_on(Time next_began_at);
 
   void on_garbage();
   void on_fault(std::string_view fault);

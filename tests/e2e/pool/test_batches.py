@@ -1,12 +1,13 @@
 """With a long queue, a quick worker is sent several requests at once."""
 
+import json
 import os
 import random
 import signal
 
 import pytest
 
-from tests.harness import request_bytes
+from tests.harness import request_bytes, wait_until
 from tests.harness.sample_site import HeldRequest, let_instance_catch_up
 
 
@@ -84,6 +85,19 @@ def test_a_death_costs_only_the_request_that_ran(serve, site):
     assert answers.pop(3).status == 502
     assert [answer.text for answer in answers] == words
     assert sorted((site.scratch / "record").read_text().split()) == sorted(words)
+
+
+def test_a_request_sent_ahead_does_not_count_its_run_as_queue_time(serve, site):
+    site.php("late.php", "usleep(3000); fastcgi_finish_request(); usleep(500);")
+    log = site.scratch / "access.log"
+    settings = {"workers": 1, "log.access": log, "log.format": "json"}
+    server = serve(settings=settings)
+    for wire in send_together(server, [request_bytes("/late.php")] * 6):
+        with wire:
+            assert wire.read_response().status == 200
+    wait_until(lambda: log.read_text().count("/late.php") == 6, "the log")
+    lines = [json.loads(each) for each in log.read_text().splitlines()[-6:]]
+    assert min(each["durationMs"] - each["queueMs"] for each in lines) >= 2
 
 
 @pytest.mark.smoke

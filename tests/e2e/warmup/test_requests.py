@@ -92,6 +92,12 @@ def test_curl_with_its_resolver_thread():
         assert answers == [["hello", *server.workers]] * 20
 
 
+def test_programs_that_nobody_waits_for_leave_no_zombies(server):
+    start = "$program = proc_open(['sleep', '0.01'], [], $pipes)"
+    pid = server.value("proc_get_status($program)['pid']", start)
+    wait_until(lambda: server.value("1") and not processes.exists(pid), "its reaping")
+
+
 def test_the_warm_ups_sqlite_connection(server):
     count = "$database->query('select count(*) from t')->fetchColumn()"
     insert = "$database->exec('insert into t values (1)')"
