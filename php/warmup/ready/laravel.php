@@ -17,11 +17,12 @@ use Illuminate\Routing;
 use Illuminate\Session\Middleware\StartSession;
 use Illuminate\Session\SessionManager;
 use Illuminate\Support\Facades\Facade;
+use Illuminate\Support\Pluralizer;
 use Illuminate\Support\ServiceProvider;
 use Sentry\Laravel\Tracing\Middleware as SentryMiddleware;
 use Symfony\Component\HttpFoundation;
 
-// The end of a request writes to every object, so each one that is kept has a small price.
+// Each one that is kept costs the warm-up time and memory.
 const KEPT_ROUTES_MAX = 300;
 
 /** Laravel makes and compiles a cached route when it is matched or linked to. */
@@ -117,6 +118,8 @@ function rehearse(): void
             ->then(static fn (Request $passed) => $router->dispatch($passed));
         (new Routing\UrlGenerator($router->getRoutes(), $request))->route('page', 'html');
     }
+    // Eloquent names its tables with this. Laravel drops the rules if a request picks another language.
+    Pluralizer::inflector();
 }
 
 /** Runs `$work` where neither facades nor helpers can reach the application. */
