@@ -7,6 +7,7 @@
 
 #include "core/system/pipe.h"
 #include "php/zend/extension_api.h"
+#include "php/zend/modules.h"
 
 namespace velocity {
 namespace {
@@ -29,7 +30,7 @@ constexpr int kApcuPatienceMilliseconds = 2000;
 }  // namespace
 
 bool is_apcu_locked(const Identity& identity) {
-  if (!zend_hash_str_exists(&module_registry, ZEND_STRL("apcu"))) return false;
+  if (find_extension("apcu") == nullptr) return false;
   auto pipe = make_pipe();
   const pid_t zygote = ::getpid();
   const pid_t child = pipe ? ::fork() : -1;

@@ -2,10 +2,19 @@
 // with RTLD_DEEPBIND, so a function of the same name in this program would not be found first.
 #pragma once
 
+#include <dlfcn.h>
+
 #include <span>
 #include <string_view>
 
 namespace velocity {
+
+// `library` is as for dlsym(). False if it has no such symbol.
+template <class Pointer>
+bool look_up(void* library, Pointer& pointer, const char* name) {
+  pointer = reinterpret_cast<Pointer>(::dlsym(library, name));
+  return pointer != nullptr;
+}
 
 struct Redirection {
   std::string_view name;

@@ -12,7 +12,7 @@ extern "C" {
 namespace velocity {
 
 struct Keeping {
-  ConnectionPool* pool = nullptr;  // Null in a warm-up, and in a worker that serves one request.
+  ConnectionPool* pool = nullptr;  // Null in a warm-up.
   bool keeps_ordinary = false;
 
   // Null if such a connection is left to its driver.
@@ -63,11 +63,5 @@ class KeyBuilder {
 
 // Whose built-in function is running. Empty if none is.
 std::string_view calling_extension();
-
-// Null if that extension is not loaded.
-inline zend_module_entry* find_extension(std::string_view name) {
-  return static_cast<zend_module_entry*>(
-      zend_hash_str_find_ptr(&module_registry, name.data(), name.size()));
-}
 
 }  // namespace velocity

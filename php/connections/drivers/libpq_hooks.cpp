@@ -14,6 +14,7 @@
 #include "php/zend/frames.h"
 #include "php/zend/ini_entries.h"
 #include "php/zend/intercept.h"
+#include "php/zend/modules.h"
 
 namespace velocity {
 namespace {
@@ -287,15 +288,15 @@ Redirection to(std::string_view name, Function* replacement) {
 }
 
 bool find_libpq(void* extension) {
-  const auto find = [&]<class Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(::dlsym(extension, name));
-    return function != nullptr;
-  };
   return ::dlsym(extension, "SSL_new") == reinterpret_cast<void*>(&SSL_new) &&
-         find(libpq.connect, "PQconnectdb") && find(libpq.finish, "PQfinish") &&
-         find(libpq.status, "PQstatus") && find(libpq.transaction, "PQtransactionStatus") &&
-         find(libpq.socket, "PQsocket") && find(libpq.parameter, "PQparameterStatus") &&
-         find(libpq.ssl, "PQsslStruct") && find(libpq.has_gss, "PQgssEncInUse");
+         look_up(extension, libpq.connect, "PQconnectdb") &&
+         look_up(extension, libpq.finish, "PQfinish") &&
+         look_up(extension, libpq.status, "PQstatus") &&
+         look_up(extension, libpq.transaction, "PQtransactionStatus") &&
+         look_up(extension, libpq.socket, "PQsocket") &&
+         look_up(extension, libpq.parameter, "PQparameterStatus") &&
+         look_up(extension, libpq.ssl, "PQsslStruct") &&
+         look_up(extension, libpq.has_gss, "PQgssEncInUse");
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include "php/connections/drivers/mysqlnd_hooks.h"
 
-#include <dlfcn.h>
-
 #include "core/base/text.h"
+#include "php/connections/drivers/imports.h"
 #include "php/zend/frames.h"
 #include "php/zend/ini_entries.h"
+#include "php/zend/modules.h"
 
 extern "C" {
 #include <ext/mysqlnd/mysqlnd.h>
@@ -233,20 +233,14 @@ enum_func_status set_server_option(Mysqlnd* const mysql, enum_mysqlnd_server_opt
   return own_methods.set_server_option(mysql, option);
 }
 
-template <class Pointer>
-bool look_up(Pointer& pointer, const char* name) {
-  pointer = reinterpret_cast<Pointer>(::dlsym(RTLD_DEFAULT, name));
-  return pointer != nullptr;
-}
-
 }  // namespace
 
 // It is often a shared extension, so nothing of it can be linked.
 void hook_mysqlnd() {
   decltype(&mysqlnd_plugin_methods_xetters) tables = nullptr;
-  if (!look_up(tables, "mysqlnd_plugin_methods_xetters") ||
-      !look_up(allocator, "mysqlnd_allocator") ||
-      !look_up(find_charset, "mysqlnd_find_charset_nr")) {
+  if (!look_up(RTLD_DEFAULT, tables, "mysqlnd_plugin_methods_xetters") ||
+      !look_up(RTLD_DEFAULT, allocator, "mysqlnd_allocator") ||
+      !look_up(RTLD_DEFAULT, find_charset, "mysqlnd_find_charset_nr")) {
     return;
   }
   auto& methods = *tables->connection_data.get();

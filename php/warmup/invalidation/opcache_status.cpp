@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "php/zend/intercept.h"
+#include "php/zend/modules.h"
 
 namespace velocity {
 namespace {
@@ -26,8 +27,7 @@ bool is_set_in(const zval& status, std::string_view key) {
 
 // The module's own list still has a function that is disabled. Null without OPcache.
 zif_handler find_status_function() {
-  const auto* module = static_cast<zend_module_entry*>(
-      zend_hash_str_find_ptr(&module_registry, ZEND_STRL("zend opcache")));
+  const auto* module = find_extension("zend opcache");
   if (module == nullptr) return nullptr;
   for (const zend_function_entry* entry = module->functions; entry->fname != nullptr; ++entry) {
     if (entry->fname == std::string_view{"opcache_get_status"}) return entry->handler;
