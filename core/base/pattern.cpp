@@ -62,15 +62,21 @@ Pattern::Outcome Pattern::search(std::string_view subject) const {
   return result < 0 ? Outcome::kGaveUp : Outcome::kFound;
 }
 
-Pattern::Groups Pattern::groups_in(std::string_view subject) const {
-  Groups groups;
-  if (!is_found_in(subject)) return groups;
+Pattern::Outcome Pattern::search(std::string_view subject, Groups& groups) const {
+  const Outcome outcome = search(subject);
+  if (outcome != Outcome::kFound) return outcome;
+  groups = {};
   const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(compiled_->match.get());
   for (std::size_t i = 0; i < std::min(groups.size(), group_count() + 1); ++i) {
     const PCRE2_SIZE start = bounds[2 * i];
     if (start != PCRE2_UNSET) groups[i] = subject.substr(start, bounds[2 * i + 1] - start);
   }
-  return groups;
+  return outcome;
+}
+
+Pattern::Groups Pattern::groups_in(std::string_view subject) const {
+  Groups groups;
+  return search(subject, groups) == Outcome::kFound ? groups : Groups{};
 }
 
 std::size_t Pattern::group_count() const {

@@ -23,6 +23,8 @@ class Pattern {
   [[nodiscard]] bool is_found_in(std::string_view subject) const {
     return search(subject) == Outcome::kFound;
   }
+  // The same, which also sets `groups` as groups_in() would, if it finds it.
+  [[nodiscard]] Outcome search(std::string_view subject, Groups& groups) const;
   // They point into `subject`, and are empty where nothing matched.
   [[nodiscard]] Groups groups_in(std::string_view subject) const;
   [[nodiscard]] std::size_t group_count() const;

@@ -40,6 +40,8 @@ struct ScriptRequest {
   std::string_view rewritten_query;  // With its '?'. If not empty, it replaces the target's.
   std::string_view inline_body;
   std::string_view request_id;
+  std::string_view variables;      // More for $_SERVER, from pack_field().
+  std::string_view ini_values;     // Likewise, to be applied before those of .user.ini.
   std::string_view packed_fields;  // Set by decoding, for take_field().
 };
 
@@ -50,6 +52,10 @@ struct ScriptRequest {
 std::string_view take_encoded_request(std::string_view& packet);
 std::optional<ScriptRequest> decode_script_request(std::string_view packet);
 
+// Appends one for take_field(). Neither name nor value may hold a NUL.
+inline void pack_field(Field field, std::string& packed_fields) {
+  packed_fields.append(field.name).append(1, '\0').append(field.value).append(1, '\0');
+}
 // Removes the next field, in the client's order. Name and value are each followed by a NUL.
 std::optional<Field> take_field(std::string_view& packed_fields);
 

@@ -53,6 +53,7 @@ using RuleList = std::vector<std::shared_ptr<const Rule>>;
 
 struct SiteSettings {
   std::string preset;
+  bool reads_htaccess = true;
   RuleList rules;
   std::vector<FrontController> front_controllers;  // Tried before /index.php.
   std::string fallback;                            // Below the root, with a leading slash.

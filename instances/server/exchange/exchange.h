@@ -196,6 +196,8 @@ struct Script {
   std::optional<std::string_view> query;  // From a rewrite, in place of the target's.
   std::optional<Duration> timeout;        // From a rule, in place of requestTimeout.
   bool timeout_is_from_preset = false;    // Then it is a default, and not the user's word.
+  std::string_view variables;             // From .htaccess, as in a ScriptRequest.
+  std::string_view ini_values;            // Likewise.
   std::uint16_t site = 0;                 // Among those of its application.
   std::uint32_t release = 0;
   ScriptRunner* runner = nullptr;  // For whoever stands between the site and it.

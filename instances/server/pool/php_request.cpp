@@ -22,6 +22,8 @@ PhpRequest::PhpRequest(Owner& owner, Exchange& exchange, const Script& script,
       script_name_{script.name},
       path_info_{script.path_info},
       rewritten_query_{script.query ? fmt::format("?{}", *script.query) : ""},
+      variables_{script.variables},
+      ini_values_{script.ini_values},
       time_limit_{time_limit},
       by_cgi_{script.by_cgi},
       internal_redirect_{script.internal_redirect},
@@ -54,7 +56,9 @@ bool PhpRequest::encode(std::uint32_t sequence, std::string& packet) const {
                                 .path_info = path_info_,
                                 .rewritten_query = rewritten_query_,
                                 .inline_body = body.bytes,
-                                .request_id = exchange_->id()},
+                                .request_id = exchange_->id(),
+                                .variables = variables_,
+                                .ini_values = ini_values_},
                                head.fields, packet);
 }
 

@@ -58,6 +58,8 @@ class PhpRequest final : public PooledRequest, public uring::Owned<PhpRequest>, 
   std::string script_name_;
   std::string path_info_;
   std::string rewritten_query_;
+  std::string variables_;
+  std::string ini_values_;
   TimeLimit time_limit_;
   bool by_cgi_;
   InternalRedirect* internal_redirect_;

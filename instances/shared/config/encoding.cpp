@@ -111,10 +111,10 @@ void serialize(auto& archive, FrontController& all) {
 }
 
 void serialize(auto& archive, SiteSettings& all) {
-  auto& [preset, rules, controllers, fallback, scripts, static_paths, cgi_patterns, headers, hsts,
-         max_age, cookies, variables] = all;
-  archive(preset, rules, controllers, fallback, scripts, static_paths, cgi_patterns, headers, hsts,
-          max_age, cookies, variables);
+  auto& [preset, htaccess, rules, controllers, fallback, scripts, static_paths, cgi_patterns,
+         headers, hsts, max_age, cookies, variables] = all;
+  archive(preset, htaccess, rules, controllers, fallback, scripts, static_paths, cgi_patterns,
+          headers, hsts, max_age, cookies, variables);
 }
 
 void serialize(auto& archive, CacheSettings& all) {
