@@ -340,6 +340,30 @@ struct Uninstalled {
   std::uint32_t release;
 };
 
+// The supervisor sends velocity-acme a Configure, with a file that holds its task.
+
+// velocity-acme to supervisor, which answers with the same once the instances would answer it.
+struct Challenge {
+  Text<512> key_authorization;
+};
+
+// velocity-acme to supervisor, with a file that holds the certificate and its issuers.
+struct Issued {};
+
+// velocity-acme to supervisor: when the authority wants a certificate renewed, in Unix seconds.
+struct RenewalWindow {
+  std::int64_t start = 0;  // Both are 0 if it does not say.
+  std::int64_t end = 0;
+  std::int64_t retry_after_seconds = 0;
+};
+
+// velocity-acme to supervisor, in place of either.
+struct AcmeFailed {
+  Text<1024> reason;
+  std::int64_t retry_after_seconds = 0;
+  std::uint32_t in_challenge = 0;  // Another kind of challenge might pass.
+};
+
 // Hello stays first, so that any two versions can tell that they differ.
 using Message =
     std::variant<Hello, Failed, ZygoteReady, Attach, Spawn, Spawned, Kill, Exited, InstanceReady,
@@ -347,7 +371,8 @@ using Message =
                  Outdated, TlsKeys, Ask, Answer, Resize, Recycle, MemoryFile, OpenAccessLog,
                  AccessLogFile, ReopenAccessLogs, Fork, Forked, ApcuLocked, Inherit, Configure,
                  Capacity, Sync, Open, Install, TrialEnded, Switch, OpenDirectories, Directory,
-                 Wake, Sleep, Unavailable, Draining, Cut, Uninstalled>;
+                 Wake, Sleep, Unavailable, Draining, Cut, Uninstalled, Challenge, Issued,
+                 RenewalWindow, AcmeFailed>;
 
 // 0 for a message that names none.
 inline std::uint32_t release_of(const Message& message) {

@@ -13,12 +13,19 @@
 namespace velocity {
 
 inline constexpr unsigned kInstancesMax = 256;
+inline constexpr std::size_t kDomainsMax = 10'000;
 inline constexpr const char* kTokenVariable = "VELOCITY_TOKEN";
+
+struct ListenEntry {
+  std::string address;
+  std::optional<std::uint16_t> port;  // Without it, that of the settings.
+};
 
 struct ListenSettings {
   std::string host = "0.0.0.0";
   std::uint16_t port = 8080;
-  std::string socket;  // In place of the host and the port.
+  std::vector<ListenEntry> listen;  // In place of the host.
+  std::string socket;               // In place of the host and the port.
   unsigned socket_mode = 0660;
   bool reuse_port = false;
   std::optional<std::uint16_t> https_port;
@@ -34,6 +41,8 @@ struct SpoolSettings {
 struct ConnectionSettings {
   bool http2 = true;
   std::vector<AddressRange> trusted_proxies;
+  std::string proxy_header;  // In place of X-Forwarded-For.
+  bool proxy_protocol = false;
   unsigned max_connections = 1024;
   unsigned keep_alive_max = 1000;
   Duration keep_alive_timeout = std::chrono::seconds{15};
@@ -50,6 +59,17 @@ struct TlsSettings {
   std::string cert_file;
   std::string key_file;
   KernelTls ktls = KernelTls::kAuto;
+};
+
+struct DomainSettings {
+  std::vector<std::string> domains;  // Whose certificates come by ACME. Sorted, in lower case.
+};
+
+struct AcmeSettings {
+  std::string acme_email;
+  std::string acme_directory = "https://acme-v02.api.letsencrypt.org/directory";
+  std::string acme_ca;   // Empty for the system's roots.
+  std::string acme_dir;  // Empty for the usual place.
 };
 
 struct CompressionSettings {
@@ -76,7 +96,11 @@ struct InstanceSettings {
 };
 
 // A change to any of these takes new instances.
-struct EdgeSettings : TransportSettings, CompressionSettings, TokenSettings, InstanceSettings {};
+struct EdgeSettings : TransportSettings,
+                      DomainSettings,
+                      CompressionSettings,
+                      TokenSettings,
+                      InstanceSettings {};
 
 struct StopSettings {
   Duration stop_delay{};
@@ -85,7 +109,7 @@ struct StopSettings {
 
 enum class ProbeUse { kAuto, kProc, kOff };
 
-struct ServerSettings : EdgeSettings, TlsSettings, StopSettings, Origins {
+struct ServerSettings : EdgeSettings, TlsSettings, AcmeSettings, StopSettings, Origins {
   std::string config_file;
   std::string conf_dir;
   std::string hosts_dir;

@@ -43,6 +43,7 @@ void serialize(auto& archive, EdgeSettings& all) {
   serialize_part(archive, static_cast<ListenSettings&>(all));
   serialize_part(archive, static_cast<SpoolSettings&>(all));
   serialize_part(archive, static_cast<ConnectionSettings&>(all));
+  serialize_part(archive, static_cast<DomainSettings&>(all));
   serialize_part(archive, static_cast<CompressionSettings&>(all));
   serialize_part(archive, static_cast<TokenSettings&>(all));
   serialize_part(archive, static_cast<InstanceSettings&>(all));
@@ -53,9 +54,14 @@ void serialize(auto& archive, Host& host) { archive(host.names, host.site); }
 
 // With a binding, a field that is added to a struct but not here fails the build.
 
+void serialize(auto& archive, ListenEntry& all) {
+  auto& [address, port] = all;
+  archive(address, port);
+}
+
 void serialize_part(auto& archive, ListenSettings& all) {
-  auto& [host, port, socket, mode, reuse_port, https_port, admin] = all;
-  archive(host, port, socket, mode, reuse_port, https_port, admin);
+  auto& [host, port, listen, socket, mode, reuse_port, https_port, admin] = all;
+  archive(host, port, listen, socket, mode, reuse_port, https_port, admin);
 }
 
 void serialize_part(auto& archive, SpoolSettings& all) {
@@ -64,8 +70,14 @@ void serialize_part(auto& archive, SpoolSettings& all) {
 }
 
 void serialize_part(auto& archive, ConnectionSettings& all) {
-  auto& [http2, proxies, most, requests, idle, read, write, body] = all;
-  archive(http2, proxies, most, requests, idle, read, write, body);
+  auto& [http2, proxies, proxy_header, proxy_protocol, most, requests, idle, read, write, body] =
+      all;
+  archive(http2, proxies, proxy_header, proxy_protocol, most, requests, idle, read, write, body);
+}
+
+void serialize_part(auto& archive, DomainSettings& all) {
+  auto& [domains] = all;
+  archive(domains);
 }
 
 void serialize_part(auto& archive, CompressionSettings& all) {
