@@ -35,6 +35,16 @@ std::optional<AddressBytes> parse_address(std::string_view text) {
   return {};
 }
 
+std::string network_of(std::string_view address) {
+  constexpr AddressBytes kMappedPrefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
+  constexpr unsigned kClientPrefixBits = 64;
+  const auto bytes = parse_address(address);
+  if (!bytes) return std::string{address};
+  if (leading_bits(*bytes, kMappedPrefixBits) == kMappedPrefix)
+    return {bytes->begin() + kMappedPrefixBits / 8, bytes->end()};
+  return {bytes->begin(), bytes->begin() + kClientPrefixBits / 8};
+}
+
 std::optional<AddressRange> AddressRange::parse(std::string_view text) {
   AddressRange range;
   range.text_ = text;

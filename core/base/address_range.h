@@ -15,6 +15,10 @@ using AddressBytes = std::array<std::uint8_t, 16>;
 // A bare address, with no brackets, port or zone.
 std::optional<AddressBytes> parse_address(std::string_view text);
 
+// What tells one client from another, as bytes. An IPv6 client has a whole /64 to choose from.
+// `address` is as in an Endpoint.
+std::string network_of(std::string_view address);
+
 class AddressRange {
  public:
   // "10.0.0.0/8", "::1", or "unix:" for the clients of a Unix socket.

@@ -14,7 +14,8 @@ constexpr std::array kTexts{
     &ScriptRequest::host,          &ScriptRequest::remote_address, &ScriptRequest::server_address,
     &ScriptRequest::document_root, &ScriptRequest::script_name,    &ScriptRequest::path_info,
     &ScriptRequest::inline_body,   &ScriptRequest::request_id,     &ScriptRequest::rewritten_query,
-    &ScriptRequest::variables,     &ScriptRequest::ini_values};
+    &ScriptRequest::variables,     &ScriptRequest::ini_values,     &ScriptRequest::alias_directory,
+    &ScriptRequest::aliased_name};
 
 // The texts follow it in the order above, and the fields fill the rest.
 struct Prefix {

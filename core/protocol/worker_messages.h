@@ -37,12 +37,22 @@ struct ScriptRequest {
   std::string_view document_root;  // No trailing slash.
   std::string_view script_name;    // Below the root, with a leading slash.
   std::string_view path_info;
+  std::string_view alias_directory;  // Where the script lies, if not in the root,
+  std::string_view aliased_name;     // and its name there.
   std::string_view rewritten_query;  // With its '?'. If not empty, it replaces the target's.
   std::string_view inline_body;
   std::string_view request_id;
   std::string_view variables;      // More for $_SERVER, from pack_field().
   std::string_view ini_values;     // Likewise, to be applied before those of .user.ini.
   std::string_view packed_fields;  // Set by decoding, for take_field().
+
+  // Together they are the script's file.
+  [[nodiscard]] std::string_view script_root() const {
+    return aliased_name.empty() ? document_root : alias_directory;
+  }
+  [[nodiscard]] std::string_view name_in_root() const {
+    return aliased_name.empty() ? script_name : aliased_name;
+  }
 };
 
 // Replaces the content of `packet`. False when it would exceed kRequestPacketBytesMax.

@@ -18,6 +18,32 @@ struct ConfiguredField {
   std::string value;
 };
 
+// On a header, a cookie or a parameter of the query.
+struct ValueCondition {
+  enum class Source { kHeader, kCookie, kQuery };
+  Source source = Source::kHeader;
+  std::string name;
+  std::optional<Pattern> value;  // Without it, any will do.
+  bool is_negated = false;
+};
+
+struct BasicAuth {
+  std::string file;  // A full path, in the format of htpasswd.
+  std::string realm;
+  std::vector<std::string> users;  // Empty for all in the file.
+};
+
+struct RateLimit {
+  Duration interval{};  // Between a client's requests, once it has used its burst.
+  std::uint64_t burst = 1;
+};
+
+// A directory that is seen as if it lay in the root.
+struct Alias {
+  std::string prefix;  // Such as "/media".
+  std::string directory;
+};
+
 struct Rule {
   // All that are given must hold.
   std::optional<Pattern> path;
@@ -25,6 +51,9 @@ struct Rule {
   std::optional<bool> secure;
   std::vector<AddressRange> from;
   std::vector<AddressRange> not_from;
+  std::vector<std::string> methods;
+  std::vector<std::string> not_methods;
+  std::vector<ValueCondition> values;
 
   // Any but kNone ends the list.
   enum class Ending { kNone, kStatus, kRedirect, kRewrite, kScript, kStatic, kStop };
@@ -37,6 +66,10 @@ struct Rule {
   std::optional<Duration> timeout;
   bool cache = true;
   bool log = true;
+  std::optional<BasicAuth> auth;
+  std::optional<RateLimit> limit;
+
+  std::optional<Alias> alias;  // It holds wherever the rule stands.
 
   bool is_from_preset = false;
   std::string origin;  // Such as "rule 3 of the preset laravel".
@@ -57,6 +90,7 @@ struct SiteSettings {
   RuleList rules;
   std::vector<FrontController> front_controllers;  // Tried before /index.php.
   std::string fallback;                            // Below the root, with a leading slash.
+  std::map<int, std::string> error_pages;          // Likewise, by status.
   std::vector<std::string> scripts;                // Likewise. Empty for all.
   std::vector<Pattern> static_paths;               // Empty for all.
   std::vector<Pattern> cgi_patterns;

@@ -13,8 +13,8 @@ constexpr const char* kDefaultApplication = "default";
 
 // These name the files of one application, or work that is to run once.
 constexpr auto kUninheritedKeys = std::to_array<std::string_view>(
-    {"W.preset", "W.frontControllers", "W.fallback", "W.scripts", "Q.web.static.paths",
-     "W.writable", "Q.web.appCache.dir", "Q.jobs", "Q.scheduler"});
+    {"W.preset", "W.frontControllers", "W.fallback", "W.errorPages", "W.scripts",
+     "Q.web.static.paths", "W.writable", "Q.web.appCache.dir", "Q.jobs", "Q.scheduler"});
 
 bool sets(const HostEntry& entry, std::string_view key) {
   return std::ranges::any_of(entry.assignments,

@@ -101,7 +101,7 @@ CgiLaunch describe_cgi_launch(const Request& request) {
   CgiLaunch launch{.program = cgi_setup.program, .ini = cgi_setup.ini};
   // Scripts cannot change what a section has set.
   if (!cgi_setup.admin_values.empty()) {
-    launch.ini += fmt::format("[PATH={}]\n{}", quote_ini_text(request.message.document_root),
+    launch.ini += fmt::format("[PATH={}]\n{}", quote_ini_text(request.message.script_root()),
                               cgi_setup.admin_values);
   }
 

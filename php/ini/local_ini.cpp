@@ -62,7 +62,7 @@ void apply_user_ini(std::string_view directory, std::size_t root_bytes) {
 
 void apply_local_ini(const Request& request) {
   if (has_own_host_sections()) apply_host_section(server_name(request.message));
-  apply_directory_ini(script_directory(request), request.message.document_root.size());
+  apply_directory_ini(script_directory(request), request.message.script_root().size());
 }
 
 void apply_directory_ini(std::string_view directory, std::size_t root_bytes) {

@@ -16,10 +16,10 @@ namespace {
 
 // Empty when it does not fit.
 std::string_view join_script_path(const ScriptRequest& message, PathBuffer& buffer) {
-  const std::size_t bytes = message.document_root.size() + message.script_name.size();
+  const std::size_t bytes = message.script_root().size() + message.name_in_root().size();
   if (bytes >= buffer.size()) return "";
-  char* out = std::ranges::copy(message.document_root, buffer.data()).out;
-  *std::ranges::copy(message.script_name, out).out = '\0';
+  char* out = std::ranges::copy(message.script_root(), buffer.data()).out;
+  *std::ranges::copy(message.name_in_root(), out).out = '\0';
   return {buffer.data(), bytes};
 }
 

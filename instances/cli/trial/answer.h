@@ -21,6 +21,8 @@ struct Question {
   std::string document_root;
   std::string script_name;
   std::string path_info;
+  std::string alias_directory;
+  std::string aliased_name;
   std::string rewritten_query;  // As in a ScriptRequest.
   bool by_cgi = false;
   std::uint16_t site = 0;

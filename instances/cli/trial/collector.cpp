@@ -30,6 +30,8 @@ Script Collector::script() {
   Script wanted{.document_root = question_.document_root,
                 .name = question_.script_name,
                 .path_info = question_.path_info,
+                .alias_directory = question_.alias_directory,
+                .aliased_name = question_.aliased_name,
                 .by_cgi = question_.by_cgi,
                 .site = question_.site};
   if (const std::string_view query = question_.rewritten_query; !query.empty()) {

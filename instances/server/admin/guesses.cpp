@@ -6,16 +6,6 @@
 #include "core/base/address_range.h"
 
 namespace velocity::admin {
-namespace {
-
-// One IPv6 client has a whole /64 to choose its address from.
-std::string network_of(std::string_view address) {
-  const auto bytes = parse_address(address);
-  if (!bytes || address.find('.') != std::string_view::npos) return std::string{address};
-  return {bytes->begin(), bytes->begin() + 8};
-}
-
-}  // namespace
 
 bool Guesses::allows(std::string_view address, Time now) const {
   const Time forgiven_at{Duration{forgiven_at_ns(address).load()}};

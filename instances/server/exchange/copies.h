@@ -35,6 +35,7 @@ class TextCopies {
   Script copy(Script script) {
     script.name = copy(script.name);
     script.path_info = copy(script.path_info);
+    script.aliased_name = copy(script.aliased_name);
     script.variables = copy(script.variables);
     script.ini_values = copy(script.ini_values);
     if (script.query) script.query = copy(*script.query);

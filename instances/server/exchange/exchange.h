@@ -146,8 +146,21 @@ class Exchange {
   std::unique_ptr<Attachment> attachment_;
 };
 
+using Retry = std::function<void()>;  // Called from the loop, unless its owner has let go of it.
+
+// What a handler makes of a request's head, while the body is still to come.
+enum class Screening {
+  kPassed,
+  kRefused,  // It has been answered, and the body is of no use.
+  kPending,  // A password is being checked.
+};
+
 class Handler {
  public:
+  // After kPending, `retry` is called once it is worth asking again.
+  virtual Screening screen(Exchange& /*exchange*/, const std::weak_ptr<Retry>& /*retry*/) {
+    return Screening::kPassed;
+  }
   // Either answers at once or sets a responder.
   virtual void handle(Exchange& exchange) = 0;
   // Notes in its record whose it is, for a request that has not come as far as handle().
@@ -191,6 +204,8 @@ struct Script {
   std::string_view document_root;
   std::string_view name;  // Below the root, with a leading slash.
   std::string_view path_info;
+  std::string_view alias_directory;  // As in a ScriptRequest. It lives as long as the runner.
+  std::string_view aliased_name;
   bool by_cgi = false;
   InternalRedirect* internal_redirect = nullptr;
   std::optional<std::string_view> query;  // From a rewrite, in place of the target's.

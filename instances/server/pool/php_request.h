@@ -57,6 +57,8 @@ class PhpRequest final : public PooledRequest, public uring::Owned<PhpRequest>, 
   std::string_view document_root_;
   std::string script_name_;
   std::string path_info_;
+  std::string_view alias_directory_;
+  std::string aliased_name_;
   std::string rewritten_query_;
   std::string variables_;
   std::string ini_values_;

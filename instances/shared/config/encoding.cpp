@@ -110,11 +110,32 @@ void serialize(auto& archive, ConfiguredField& all) {
   archive(name, value);
 }
 
+void serialize(auto& archive, ValueCondition& all) {
+  auto& [source, name, value, is_negated] = all;
+  archive(source, name, value, is_negated);
+}
+
+void serialize(auto& archive, BasicAuth& all) {
+  auto& [file, realm, users] = all;
+  archive(file, realm, users);
+}
+
+void serialize(auto& archive, RateLimit& all) {
+  auto& [interval, burst] = all;
+  archive(interval, burst);
+}
+
+void serialize(auto& archive, Alias& all) {
+  auto& [prefix, directory] = all;
+  archive(prefix, directory);
+}
+
 void serialize(auto& archive, Rule& all) {
-  auto& [path, missing, secure, from, not_from, ending, status, target, headers, timeout, cache,
-         log, is_from_preset, origin, text] = all;
-  archive(path, missing, secure, from, not_from, ending, status, target, headers, timeout, cache,
-          log, is_from_preset, origin, text);
+  auto& [path, missing, secure, from, not_from, methods, not_methods, values, ending, status,
+         target, headers, timeout, cache, log, auth, limit, alias, is_from_preset, origin, text] =
+      all;
+  archive(path, missing, secure, from, not_from, methods, not_methods, values, ending, status,
+          target, headers, timeout, cache, log, auth, limit, alias, is_from_preset, origin, text);
 }
 
 void serialize(auto& archive, FrontController& all) {
@@ -123,10 +144,10 @@ void serialize(auto& archive, FrontController& all) {
 }
 
 void serialize(auto& archive, SiteSettings& all) {
-  auto& [preset, htaccess, rules, controllers, fallback, scripts, static_paths, cgi_patterns,
-         headers, hsts, max_age, cookies, variables] = all;
-  archive(preset, htaccess, rules, controllers, fallback, scripts, static_paths, cgi_patterns,
-          headers, hsts, max_age, cookies, variables);
+  auto& [preset, htaccess, rules, controllers, fallback, error_pages, scripts, static_paths,
+         cgi_patterns, headers, hsts, max_age, cookies, variables] = all;
+  archive(preset, htaccess, rules, controllers, fallback, error_pages, scripts, static_paths,
+          cgi_patterns, headers, hsts, max_age, cookies, variables);
 }
 
 void serialize(auto& archive, CacheSettings& all) {
@@ -182,8 +203,8 @@ void serialize(auto& archive, ServedDirectory& all) {
 }
 
 void serialize(auto& archive, ReleasePaths& all) {
-  auto& [root, links, mappings, directories, reader] = all;
-  archive(root, links, mappings, directories, reader);
+  auto& [root, links, mappings, aliases, directories, reader] = all;
+  archive(root, links, mappings, aliases, directories, reader);
 }
 
 void serialize(auto& archive, PoolSettings& all) {

@@ -22,8 +22,9 @@ struct ReleasePaths {
   std::string root;
   SymlinkPolicy follow_symlinks;
   std::map<std::string, std::string> accel_mappings;
-  std::vector<ServedDirectory> directories;  // All of the above, and perhaps their project's.
-  Identity reader;                           // Nothing is served that this user could not read.
+  std::map<std::string, std::string> aliases;  // By the name that their rules give them.
+  std::vector<ServedDirectory> directories;    // All of the above, and perhaps their project's.
+  Identity reader;                             // Nothing is served that this user could not read.
 };
 
 struct PoolConfig {

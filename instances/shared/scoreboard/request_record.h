@@ -48,6 +48,15 @@ inline constexpr int kStatusClientLeft = 499;
 
 inline constexpr std::uint16_t kNoApplication = UINT16_MAX;
 
+// How far a request has got with its site's rate limits and passwords, which it may meet twice.
+enum class Clearance : std::uint8_t {
+  kNone,
+  kCounted,  // The limits have let it through.
+  kExempt,   // It is the server's own.
+};
+
+class ErrorPages;
+
 struct RequestRecord {
   Time began_at = kNever;  // When its first byte came.
   Duration queue_wait{};
@@ -55,11 +64,13 @@ struct RequestRecord {
   MadeRequestId made_id{};               // Filled by Exchange::id(), if the client sent none.
   std::unique_ptr<Endpoints> forwarded;  // What a trusted proxy says, if anything.
   std::span<const Field> configured;     // The site's headers for it, until the response ends.
+  std::shared_ptr<const ErrorPages> error_pages;  // For answer_status(), if its site has any.
   pid_t worker = 0;
   std::uint16_t application = kNoApplication;  // Its index in the EdgeConfig.
   int status = kStatusClientLeft;
   RequestKind kind = RequestKind::kServer;
   CacheStatus cache = CacheStatus::kNone;
+  Clearance clearance = Clearance::kNone;
   bool is_counted = false;
   bool is_logged = true;
   bool may_be_compressed = true;  // A configured header, or a cached page, may rule it out.

@@ -7,6 +7,7 @@
 
 #include "instances/shared/scoreboard/access_table.h"
 #include "instances/shared/scoreboard/background.h"
+#include "instances/shared/scoreboard/rate_table.h"
 #include "instances/shared/scoreboard/server_row.h"
 
 namespace velocity {
@@ -51,6 +52,7 @@ struct Scoreboard::History {
     Figure rows_used;
     ServerRow server;
     AccessTable access;
+    RateTable rates;
     std::array<Counters, kRows> rows;
   };
 
@@ -62,6 +64,7 @@ struct Scoreboard::History {
     auto history = std::make_shared<History>(std::move(*memory), *background);
     auto& secret = history->shared().access.secret;
     if (::getentropy(secret.data(), secret.size()) != 0) return fail_errno("cannot make a secret");
+    if (auto seeded = history->shared().rates.seed(); !seeded) return fail(seeded.error());
     return history;
   }
 
@@ -206,7 +209,8 @@ Scoreboard::Writer Scoreboard::open_section(unsigned instance) {
   Section& own = section(instance);
   std::destroy_at(&own.gauges);
   std::construct_at(&own.gauges);
-  return {lease_->history->shared().rows[lease_->rows[instance]], own, applications(), instance};
+  History::Shared& shared = lease_->history->shared();
+  return {shared.rows[lease_->rows[instance]], shared.rates, own, applications(), instance};
 }
 
 std::vector<Scoreboard> Scoreboard::draining() const {
@@ -292,9 +296,10 @@ std::optional<WorkerAddress> Scoreboard::find_process(pid_t pid) const {
 }
 
 // It goes on with the cells of a dead instance.
-Scoreboard::Writer::Writer(Counters& counters, Section& section,
+Scoreboard::Writer::Writer(Counters& counters, RateTable& rates, Section& section,
                            const ApplicationBoard& applications, unsigned instance)
     : counters_{counters},
+      rates_{rates},
       section_{section},
       applications_{applications},
       instance_{instance},

@@ -20,6 +20,7 @@ namespace velocity {
 
 struct AccessTable;
 class BackgroundBoard;
+class RateTable;
 struct ServerRow;
 
 struct Gauges {
@@ -107,6 +108,7 @@ class Scoreboard {
    public:
     [[nodiscard]] Counters& counters() const { return counters_; }
     [[nodiscard]] Gauges& gauges() const { return section_.gauges; }
+    [[nodiscard]] RateTable& rates() const { return rates_; }  // Shared with all instances.
     [[nodiscard]] bool has_free_slot() const {
       return !free_slots_.empty() || gauges().slots_used.get() < kSlots;
     }
@@ -125,12 +127,13 @@ class Scoreboard {
 
    private:
     friend class Scoreboard;
-    Writer(Counters& counters, Section& section, const ApplicationBoard& applications,
-           unsigned instance);
+    Writer(Counters& counters, RateTable& rates, Section& section,
+           const ApplicationBoard& applications, unsigned instance);
 
     ApplicationCell& claim_cell(std::uint32_t application);
 
     Counters& counters_;
+    RateTable& rates_;
     Section& section_;
     const ApplicationBoard& applications_;
     unsigned instance_;
