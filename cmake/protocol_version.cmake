@@ -4,6 +4,7 @@ function(velocity_add_protocol_version target)
   set(root ${PROJECT_SOURCE_DIR})
   file(GLOB_RECURSE files CONFIGURE_DEPENDS
     ${root}/core/protocol/*.h ${root}/core/protocol/*.cpp
+    ${root}/core/purge/*.h ${root}/core/purge/*.cpp
     ${root}/instances/shared/*.h ${root}/instances/shared/*.cpp
     ${root}/core/settings/*.h)
   list(APPEND files ${root}/core/routing/site.h)

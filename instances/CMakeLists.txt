@@ -13,7 +13,7 @@ velocity_embed_panel()
 configure_file(supervisor/jobs/php_binary.h.in php_binary.h @ONLY)
 
 # What the supervisor and the instances have in common.
-velocity_folder(instances/shared/scoreboard USES core/settings)
+velocity_folder(instances/shared/scoreboard USES core/purge core/settings)
 velocity_folder(instances/shared/logs USES core/system)
 velocity_folder(instances/shared/config
   USES core/protocol instances/shared/scoreboard LIBRARIES cereal::cereal)

@@ -15,7 +15,7 @@ constexpr auto kHiddenFields = std::to_array<std::string_view>(
      // The server's.
      "Date", "Server",
      // Meant for the server.
-     "Status", "X-Accel-Buffering", "X-Accel-Charset", "X-Accel-Expires", "X-Accel-Limit-Rate"});
+     "Status", "X-Accel-Buffering", "X-Accel-Charset", "X-Accel-Limit-Rate"});
 
 // Nothing for a line that is unfinished, or that a client could read as two.
 std::optional<std::string_view> take_header_line(std::string_view& text) {
@@ -57,6 +57,8 @@ Result<ResponseHead> parse_script_head(std::string_view text, std::vector<Field>
       if (!value.empty()) fields.push_back({name, value});
     } else if (equals_ignoring_case(name, "X-Accel-Redirect")) {
       head.accel_redirect = value;
+    } else if (equals_ignoring_case(name, "X-Accel-Expires")) {
+      head.accel_expires = value;
     } else if (!contains_ignoring_case(kHiddenFields, name)) {
       fields.push_back({name, value});
     }

@@ -18,7 +18,7 @@ class OwnedHead {
     for (const auto& [name, value] : head.fields) fields_.push_back({copy(name), copy(value)});
     head_.reason = copy(head.reason);
     head_.fields = fields_;
-    head_.accel_redirect = {};
+    head_.accel_redirect = head_.accel_expires = {};
   }
   OwnedHead(const OwnedHead&) = delete;
   OwnedHead& operator=(const OwnedHead&) = delete;

@@ -16,6 +16,7 @@ struct ResponseHead {
   std::span<const Field> fields;  // Without Date, Server, framing and connection fields.
   std::optional<std::uint64_t> content_length;
   std::string_view accel_redirect;  // Of a script: what to send in its place.
+  std::string_view accel_expires;   // Of a script: how long to cache it.
 
   // RFC 9110, section 8.6.
   [[nodiscard]] bool states_length() const { return content_length && status != 204; }

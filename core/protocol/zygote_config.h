@@ -77,6 +77,7 @@ struct ZygoteConfig {
   double slow_log_seconds = 0;
   std::string cgi_binary;  // Empty when no path is run by it.
   WarmupConfig warmup;
+  std::string purge_address;  // See core/purge/message.h. Empty without a cache.
 };
 
 std::string encode_zygote_config(const ZygoteConfig& config);

@@ -80,6 +80,8 @@ struct CacheSettings {
   bool cache_ignore_no_cache = false;
   std::uint64_t cache_memory_mb = 128;
   std::string cache_dir;
+  std::vector<std::string> cache_ignore_query;
+  std::vector<AddressRange> cache_purge_from;
 };
 
 enum class LogFormat { kCommon, kCombined, kJson };

@@ -30,9 +30,9 @@ ResponseCache::ResponseCache(CacheServices& services, std::uint32_t application,
     : loop_{services.loop},
       services_{services},
       figures_{services.scoreboard.application(application)},
-      clears_{services.scoreboard.cache_clears(application)},
+      purges_{services.scoreboard.purges().table(application)},
       shares_memory_{shares_memory},
-      clears_seen_{clears_.get()},
+      clears_seen_{purges_.all_purged_at()},
       marker_{settings.cache_dir},
       defaults_{settings.cache_default_ttl, settings.cache_stale_while_revalidate,
                 settings.cache_ignore_no_cache},
@@ -59,7 +59,7 @@ void ResponseCache::run(Exchange& exchange, const Script& script, Names skipped_
 }
 
 void ResponseCache::keep_house() {
-  const std::uint64_t clears = clears_.get();
+  const std::uint64_t clears = purges_.all_purged_at();
   const bool is_touched = marker_.has_changed(now());
   if (std::exchange(clears_seen_, clears) != clears || is_touched) clear();
   store_.trim();

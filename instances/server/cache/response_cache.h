@@ -8,6 +8,7 @@
 #include "core/cache/store.h"
 #include "instances/server/cache/fill.h"
 #include "instances/server/cache/marker.h"
+#include "instances/shared/scoreboard/purge_board.h"
 #include "instances/shared/scoreboard/scoreboard.h"
 #include "uring/loop.h"
 
@@ -108,7 +109,7 @@ class ResponseCache {
   CacheServices& services_;
   Scoreboard::Writer& scoreboard_ = services_.scoreboard;
   ApplicationCell& figures_;
-  const Figure& clears_;  // The supervisor raises it to empty this cache.
+  const PurgeTable& purges_;
   bool shares_memory_;
   std::uint64_t clears_seen_;
   Marker marker_;

@@ -151,8 +151,8 @@ void serialize(auto& archive, SiteSettings& all) {
 }
 
 void serialize(auto& archive, CacheSettings& all) {
-  auto& [is_on, ttl, stale, cookies, ignores_no_cache, memory, directory] = all;
-  archive(is_on, ttl, stale, cookies, ignores_no_cache, memory, directory);
+  auto& [is_on, ttl, stale, cookies, ignores_no_cache, memory, directory, query, purgers] = all;
+  archive(is_on, ttl, stale, cookies, ignores_no_cache, memory, directory, query, purgers);
 }
 
 void serialize(auto& archive, AccessLogConfig& all) {
@@ -183,8 +183,8 @@ void serialize(auto& archive, Scoreboard::Layout::Size& all) {
 }
 
 void serialize(auto& archive, Scoreboard::Layout& all) {
-  auto& [rows, size, earlier, ended] = all;
-  archive(rows, size, earlier, ended);
+  auto& [rows, size, earlier, ended, purge_blocks, purge_tables] = all;
+  archive(rows, size, earlier, ended, purge_blocks, purge_tables);
 }
 
 void serialize(auto& archive, InstanceStart& all) {

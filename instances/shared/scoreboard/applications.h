@@ -106,8 +106,6 @@ class ApplicationBoard {
   [[nodiscard]] ApplicationFacts facts(std::size_t index) const;
   // The name stays as it was.
   void publish(std::size_t index, const ApplicationFacts& facts);
-  // The supervisor raises it, and each instance then empties that application's cache.
-  [[nodiscard]] Figure& cache_clears(std::size_t index) const { return rows_[index].cache_clears; }
 
   // In the order in which the instance first needed them.
   [[nodiscard]] std::span<ApplicationCell> cells(std::size_t instance) const {
@@ -131,7 +129,6 @@ class ApplicationBoard {
     Figure max_requests;
     Figure has_error;
     Figure php_fails;
-    Figure cache_clears;
     SharedText<kApplicationNameBytesMax> name;
     SharedText<320> root;
     SharedText<32> user;

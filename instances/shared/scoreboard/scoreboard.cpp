@@ -7,6 +7,7 @@
 
 #include "instances/shared/scoreboard/access_table.h"
 #include "instances/shared/scoreboard/background.h"
+#include "instances/shared/scoreboard/purge_board.h"
 #include "instances/shared/scoreboard/rate_table.h"
 #include "instances/shared/scoreboard/server_row.h"
 
@@ -52,6 +53,7 @@ struct Scoreboard::History {
     Figure rows_used;
     ServerRow server;
     AccessTable access;
+    PurgeCounts purge_counts;
     RateTable rates;
     std::array<Counters, kRows> rows;
   };
@@ -125,7 +127,8 @@ struct Scoreboard::Lease {
   std::shared_ptr<History> history;
   SharedMemory memory;
   ApplicationBoard applications;
-  std::vector<std::size_t> rows;  // Of counters, one for each instance.
+  std::optional<PurgeBoard> purges;  // An instance has none for earlier scoreboards.
+  std::vector<std::size_t> rows;     // Of counters, one for each instance.
   std::vector<std::weak_ptr<Lease>> earlier;
   std::vector<std::shared_ptr<Lease>> received;  // In an instance, nothing else holds those.
   bool is_owner = false;
@@ -157,6 +160,12 @@ Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* pred
     for (const Scoreboard& old : predecessor->draining()) lease->earlier.push_back(old.lease_);
     lease->earlier.push_back(predecessor->lease_);
   }
+
+  std::vector<const PurgeBoard*> in_use;
+  for (const std::weak_ptr<Lease>& old : lease->earlier) in_use.push_back(&*old.lock()->purges);
+  auto purges = PurgeBoard::create(applications, in_use, (*history)->shared().purge_counts);
+  if (!purges) return fail(purges.error());
+  lease->purges = std::move(*purges);
   return Scoreboard{std::move(lease)};
 }
 
@@ -164,6 +173,7 @@ Result<Scoreboard> Scoreboard::create_private() {
   return create(1, nullptr).map([](Scoreboard board) {
     board.lease_->memory.close_descriptors();
     board.applications().close_descriptors();
+    board.lease_->purges->close_descriptors();
     board.lease_->history->memory.close_descriptors();
     board.background().close_descriptors();
     return board;
@@ -175,6 +185,8 @@ Scoreboard::Layout Scoreboard::share(std::vector<int>& descriptors) const {
   background().share(descriptors);
   Layout layout{lease_->rows, lease_->share(descriptors), {}, lease_->history->ended};
   for (const Scoreboard& old : draining()) layout.earlier.push_back(old.lease_->share(descriptors));
+  layout.purge_blocks = purges().share(descriptors);
+  layout.purge_tables = purges().table_numbers();
   return layout;
 }
 
@@ -202,6 +214,10 @@ Result<Scoreboard> Scoreboard::receive(const Layout& layout, std::deque<Fd>& des
     if (!old) return fail(old.error());
     (*lease)->earlier.push_back((*lease)->received.emplace_back(*old));
   }
+  auto purges = PurgeBoard::receive(descriptors, layout.purge_blocks, layout.purge_tables,
+                                    history->shared().purge_counts);
+  if (!purges) return fail(purges.error());
+  (*lease)->purges = std::move(*purges);
   return Scoreboard{*lease};
 }
 
@@ -210,7 +226,8 @@ Scoreboard::Writer Scoreboard::open_section(unsigned instance) {
   std::destroy_at(&own.gauges);
   std::construct_at(&own.gauges);
   History::Shared& shared = lease_->history->shared();
-  return {shared.rows[lease_->rows[instance]], shared.rates, own, applications(), instance};
+  return {
+      shared.rows[lease_->rows[instance]], shared.rates, own, applications(), purges(), instance};
 }
 
 std::vector<Scoreboard> Scoreboard::draining() const {
@@ -230,6 +247,8 @@ std::vector<std::reference_wrapper<const Counters>> Scoreboard::counters() const
 }
 
 ApplicationBoard& Scoreboard::applications() const { return lease_->applications; }
+
+const PurgeBoard& Scoreboard::purges() const { return *lease_->purges; }
 
 std::vector<ApplicationFigures> Scoreboard::application_figures() const {
   std::vector<ApplicationFigures> all(applications().size());
@@ -297,11 +316,13 @@ std::optional<WorkerAddress> Scoreboard::find_process(pid_t pid) const {
 
 // It goes on with the cells of a dead instance.
 Scoreboard::Writer::Writer(Counters& counters, RateTable& rates, Section& section,
-                           const ApplicationBoard& applications, unsigned instance)
+                           const ApplicationBoard& applications, const PurgeBoard& purges,
+                           unsigned instance)
     : counters_{counters},
       rates_{rates},
       section_{section},
       applications_{applications},
+      purges_{purges},
       instance_{instance},
       cells_(applications.size()) {
   applications.for_each_cell(instance, [this](std::size_t index, ApplicationCell& cell) {

@@ -20,6 +20,7 @@ namespace velocity {
 
 struct AccessTable;
 class BackgroundBoard;
+class PurgeBoard;
 class RateTable;
 struct ServerRow;
 
@@ -121,14 +122,12 @@ class Scoreboard {
     ApplicationCell& application(std::uint32_t index) {
       return cells_[index] != nullptr ? *cells_[index] : claim_cell(index);
     }
-    [[nodiscard]] const Figure& cache_clears(std::uint32_t application) const {
-      return applications_.cache_clears(application);
-    }
+    [[nodiscard]] const PurgeBoard& purges() const { return purges_; }
 
    private:
     friend class Scoreboard;
     Writer(Counters& counters, RateTable& rates, Section& section,
-           const ApplicationBoard& applications, unsigned instance);
+           const ApplicationBoard& applications, const PurgeBoard& purges, unsigned instance);
 
     ApplicationCell& claim_cell(std::uint32_t application);
 
@@ -136,6 +135,7 @@ class Scoreboard {
     RateTable& rates_;
     Section& section_;
     const ApplicationBoard& applications_;
+    const PurgeBoard& purges_;
     unsigned instance_;
     std::vector<ApplicationCell*> cells_;  // For each application; null until it is needed.
     std::size_t cells_taken_ = 0;
@@ -161,6 +161,8 @@ class Scoreboard {
     Size size;
     std::vector<Size> earlier;                       // For each scoreboard that still drains.
     std::map<std::string, ApplicationCounts> ended;  // What those before them have counted.
+    std::vector<std::size_t> purge_blocks;
+    std::vector<std::size_t> purge_tables;
   };
   // These pass it to an instance, as for SharedMemory. There it must live until the process exits.
   Layout share(std::vector<int>& descriptors) const;
@@ -182,7 +184,8 @@ class Scoreboard {
   }
   [[nodiscard]] Observations& observations() const { return section(0).observations; }
   [[nodiscard]] ApplicationBoard& applications() const;
-  // For each of those. The counts include what earlier instances have counted under its name.
+  [[nodiscard]] const PurgeBoard& purges() const;
+  // For each application. The counts include what earlier instances have counted under its name.
   [[nodiscard]] std::vector<ApplicationFigures> application_figures() const;
   // These three outlive it.
   [[nodiscard]] BackgroundBoard& background() const;

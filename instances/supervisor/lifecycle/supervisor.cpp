@@ -10,6 +10,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/settings/nearest.h"
+#include "instances/shared/scoreboard/purge_board.h"
 #include "instances/shared/scoreboard/server_row.h"
 #include "instances/supervisor/control/control_protocol.h"
 #include "instances/supervisor/control/control_socket.h"
@@ -112,10 +113,7 @@ class Supervisor {
     const std::string name{argument};
     const Result<std::uint32_t> index = find_application(name);
     if (!index) return caller.answer(fail(index.error()));
-    for (const Edge* edge : server_.edges()) {
-      if (const auto own = edge->index_of(name))
-        edge->scoreboard().applications().cache_clears(*own).add();
-    }
+    server_.edge()->scoreboard().purges().apply(*index, {});
     const bool is_on = server_.edge()->config().applications[*index].cache.cache_enabled;
     caller.answer(is_on ? "Cleared.\n" : fmt::format("Nothing to clear: {} has no cache.\n", name));
   }
@@ -123,8 +121,8 @@ class Supervisor {
   // Instances read the figure before each use of their cache, so none needs to confirm.
   void on_clear_cache_request(const Caller& caller, std::string_view /*argument*/) {
     for (const Edge* edge : server_.edges()) {
-      const ApplicationBoard& board = edge->scoreboard().applications();
-      for (std::size_t index = 0; index < board.size(); ++index) board.cache_clears(index).add();
+      for (std::size_t index = 0; index < edge->config().applications.size(); ++index)
+        edge->scoreboard().purges().apply(index, {});
     }
     const auto caches = [](const EdgeApplication& each) { return each.cache.cache_enabled; };
     const Edge* edge = server_.edge();
