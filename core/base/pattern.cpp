@@ -79,6 +79,14 @@ Pattern::Groups Pattern::groups_in(std::string_view subject) const {
   return search(subject, groups) == Outcome::kFound ? groups : Groups{};
 }
 
+std::size_t Pattern::compiled_bytes() const {
+  std::size_t code = 0;
+  std::size_t machine_code = 0;
+  pcre2_pattern_info(compiled_->code.get(), PCRE2_INFO_SIZE, &code);
+  pcre2_pattern_info(compiled_->code.get(), PCRE2_INFO_JITSIZE, &machine_code);
+  return code + machine_code;
+}
+
 std::size_t Pattern::group_count() const {
   return pcre2_get_ovector_count(compiled_->match.get()) - 1;
 }

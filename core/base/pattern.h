@@ -28,6 +28,7 @@ class Pattern {
   // They point into `subject`, and are empty where nothing matched.
   [[nodiscard]] Groups groups_in(std::string_view subject) const;
   [[nodiscard]] std::size_t group_count() const;
+  [[nodiscard]] std::size_t compiled_bytes() const;
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:

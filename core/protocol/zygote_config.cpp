@@ -8,7 +8,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, uid, gid, groups, user, group, home
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarmupConfig, script, preload, document_root, trusted_classes,
                                    data_files, as_user, timeout_seconds, notes, learned_classes,
                                    learned_patterns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteSite, preset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteSite, preset, reads_htaccess)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteHost, names, site)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteConfig, supervisor, application, identity, shares_machine,
                                    debug, logs_json, root, named_root, ini_path, ini_values,

@@ -43,6 +43,7 @@ struct WarmupConfig {
 
 struct ZygoteSite {
   std::string preset;
+  bool reads_htaccess = false;
 };
 
 struct ZygoteHost {

@@ -11,7 +11,8 @@ void write_route(const Script& script, std::string& route) {
       .append(script.name)
       .push_back('\0');
   route.append(script.path_info).push_back('\0');
-  for (const std::string_view packed : {script.variables, script.ini_values}) {
+  for (const std::string_view packed :
+       {script.variables, script.ini_values, script.cache_variant}) {
     route.append(std::to_string(packed.size())).append(":").append(packed);
   }
   if (script.query) route.append("?").append(*script.query);

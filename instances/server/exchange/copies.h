@@ -38,6 +38,7 @@ class TextCopies {
     script.aliased_name = copy(script.aliased_name);
     script.variables = copy(script.variables);
     script.ini_values = copy(script.ini_values);
+    script.cache_variant = copy(script.cache_variant);
     if (script.query) script.query = copy(*script.query);
     return script;
   }

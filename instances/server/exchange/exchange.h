@@ -213,6 +213,7 @@ struct Script {
   bool timeout_is_from_preset = false;    // Then it is a default, and not the user's word.
   std::string_view variables;             // From .htaccess, as in a ScriptRequest.
   std::string_view ini_values;            // Likewise.
+  std::string_view cache_variant;         // What else .htaccess makes the page depend on.
   std::uint16_t site = 0;                 // Among those of its application.
   std::uint32_t release = 0;
   ScriptRunner* runner = nullptr;  // For whoever stands between the site and it.

@@ -203,8 +203,8 @@ void serialize(auto& archive, ServedDirectory& all) {
 }
 
 void serialize(auto& archive, ReleasePaths& all) {
-  auto& [root, links, mappings, aliases, directories, reader] = all;
-  archive(root, links, mappings, aliases, directories, reader);
+  auto& [root, links, mappings, aliases, directories, reader, all_roots] = all;
+  archive(root, links, mappings, aliases, directories, reader, all_roots);
 }
 
 void serialize(auto& archive, PoolSettings& all) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct ReleasePaths {
   std::map<std::string, std::string> aliases;  // By the name that their rules give them.
   std::vector<ServedDirectory> directories;    // All of the above, and perhaps their project's.
   Identity reader;                             // Nothing is served that this user could not read.
+  // Those of all applications, or null. A .htaccess may name no file of another.
+  std::shared_ptr<const std::vector<std::string>> all_roots;
 };
 
 struct PoolConfig {

@@ -70,7 +70,7 @@ ZygoteConfig plan_zygote(const ApplicationSettings& settings, const ReleasePaths
                       .warmup = plan_warmup(settings, paths.root)};
   for (const SiteSettings& site : settings.sites) {
     if (!zygote.sites.empty()) zygote.host_variables.push_back(site.variables);
-    zygote.sites.push_back({site.preset});
+    zygote.sites.push_back({site.preset, site.reads_htaccess});
   }
   for (const Host& host : settings.hosts) zygote.hosts.push_back({host.names, host.site});
   return zygote;
@@ -136,6 +136,7 @@ Result<ApplicationPlan> plan_application(std::shared_ptr<const ApplicationSettin
 
   auto paths = resolve_paths(*settings, identity);
   if (!paths) return fail(paths.error());
+  paths->all_roots = context.roots;
   if (user.replaces_root) {
     if (auto entered = check_enters_root(identity, paths->root); !entered)
       return fail(entered.error());

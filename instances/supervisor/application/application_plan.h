@@ -29,6 +29,7 @@ struct PlanContext {
   std::string pid_file;
   // Those of all applications and of the instances.
   std::shared_ptr<const std::set<uid_t>> users = std::make_shared<const std::set<uid_t>>();
+  std::shared_ptr<const std::vector<std::string>> roots;  // As in the ReleasePaths.
 };
 
 struct ApplicationPlan {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "core/base/log.h"
 #include "core/system/files.h"
@@ -52,6 +53,17 @@ Result<Fit> fit_pools(const Plan& plan, const Machine& machine) {
   return check_pool_alone(needs, read_machine(plans.front()->identity().uid)).map([&] {
     return *fit;
   });
+}
+
+std::shared_ptr<const std::vector<std::string>> real_roots_of(
+    const std::vector<ApplicationSettings>& applications) {
+  auto roots = std::make_shared<std::vector<std::string>>();
+  for (const ApplicationSettings& application : applications) {
+    std::error_code error;
+    std::string root = std::filesystem::canonical(application.root, error);
+    if (!error) roots->push_back(std::move(root));
+  }
+  return roots;
 }
 
 }  // namespace
@@ -145,6 +157,7 @@ Result<Plan> make_plan(Settings settings, const Serving& serving) {
   std::set<uid_t> all_users = users.uids();
   all_users.insert(plan.edge.config.identity.uid);
   plan.context.users = std::make_shared<const std::set<uid_t>>(std::move(all_users));
+  plan.context.roots = real_roots_of(settings.applications);
   plan.edge.socket_owner =
       plan.php_users.empty() ? plan.edge.config.identity : plan.php_users.front();
 
