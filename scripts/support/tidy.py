@@ -12,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+# It takes half the time of Debian 12's default, whose checks walk the library headers.
+CLANG_TIDY = "clang-tidy-22"
 
 Flags = tuple[str, ...]
 
@@ -40,7 +42,7 @@ def findings(files: list[Path], flags: Flags) -> str:
         unit.flush()
         config = f"--config-file={REPOSITORY / '.clang-tidy'}"
         # Warnings are the compiler's business, and GCC has some that Clang lacks.
-        command = ["clang-tidy", "--quiet", config, unit.name, "--", *flags, "-w"]
+        command = [CLANG_TIDY, "--quiet", config, unit.name, "--", *flags, "-w"]
         run = subprocess.run(command, capture_output=True, text=True)
     return (run.stdout or run.stderr) if run.returncode else ""
 
