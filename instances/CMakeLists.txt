@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(CRYPT REQUIRED IMPORTED_TARGET libxcrypt)
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
@@ -47,16 +48,18 @@ velocity_folder(instances/supervisor/lifecycle
 
 # What an instance runs, without privileges.
 velocity_folder(instances/server/exchange USES core/codec instances/shared/scoreboard uring)
+velocity_folder(instances/server/passwords
+  USES instances/server/exchange LIBRARIES OpenSSL::Crypto PkgConfig::CRYPT)
 velocity_folder(instances/server/logs
-  USES instances/server/exchange instances/shared/config instances/shared/logs
-  LIBRARIES OpenSSL::Crypto)
+  USES instances/server/passwords instances/shared/config instances/shared/logs)
 velocity_folder(instances/server/transport
   USES instances/server/logs tls PUBLIC_LIBRARIES PkgConfig::NGHTTP2)
 velocity_folder(instances/server/compression USES instances/server/exchange LIBRARIES ZLIB::ZLIB)
 velocity_folder(instances/server/cache USES core/cache instances/server/compression)
 velocity_folder(instances/server/pool
   USES core/pool instances/server/exchange instances/shared/config)
-velocity_folder(instances/server/site USES instances/server/cache instances/shared/config)
+velocity_folder(instances/server/site
+  USES instances/server/cache instances/server/passwords instances/shared/config)
 velocity_folder(instances/server/report USES instances/shared/config instances/shared/report)
 velocity_folder(instances/server/panel USES core/base LIBRARIES OpenSSL::Crypto)
 velocity_folder(instances/server/admin

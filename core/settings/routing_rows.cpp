@@ -69,6 +69,41 @@ struct FrontControllers {
   }
 };
 
+// A key may name several statuses, as in "500, 502, 503".
+struct ErrorPageMap {
+  using Type = std::map<int, std::string>;
+  std::string_view placeholder;
+
+  static std::string allowed() {
+    return "a map of statuses from 400 to 599 to files below the root";
+  }
+  static Result<Type> read(const Value& value, const std::string& base) {
+    if (!is_map(value)) return refuse(value, allowed());
+    Type pages;
+    for (const Value& item : value.items) {
+      if (item.shape == Value::Shape::kNull) continue;
+      const auto statuses =
+          SomeOf<Number>{{.least = 400, .most = 599}}.read(text_value(item.name), base);
+      if (!statuses) return fail(statuses.error());
+      const auto path = FileBelowRoot{}.read(item, base);
+      if (!path) return fail("{}: {}", item.name, path.error().message);
+      if (is_php_source_name(*path)) {
+        return fail("{}: {} is PHP; the page must be a static file, since PHP may be what failed",
+                    item.name, *path);
+      }
+      for (const auto status : *statuses) {
+        if (!pages.emplace(status, *path).second) return fail("{}: set twice; keep one", status);
+      }
+    }
+    return pages;
+  }
+  static std::string show(const Type& pages) {
+    std::vector<std::string> lines;
+    for (const auto& [status, path] : pages) lines.push_back(fmt::format("{} {}", status, path));
+    return ListOf<Text>::show(lines);
+  }
+};
+
 // Yields the header's value, or "" for none.
 struct Hsts {
   using Type = std::string;
@@ -116,13 +151,15 @@ struct Hsts {
 std::vector<Setting> routing_rows() {
   return {
       row(&SiteSettings::rules, Rules{},
-          {.key = "W.rules", .help = "Refusals, redirects, rewrites and more, tried in order."}),
+          {.key = "W.rules", .help = "Refusals, redirects, passwords and more, tried in order."}),
       row(&SiteSettings::front_controllers, FrontControllers{},
           {.key = "W.frontControllers",
            .help = "Which script gets a path that names no file, tried in order.",
            .default_phrase = "index.php"}),
       row(&SiteSettings::fallback, FileBelowRoot{},
           {.key = "W.fallback", .help = "What answers such a path without a front controller."}),
+      row(&SiteSettings::error_pages, ErrorPageMap{},
+          {.key = "W.errorPages", .help = "What is sent for the server's own errors."}),
       row(&SiteSettings::scripts, AllOr<FileBelowRoot>{{kScriptBelowRoot}},
           {.key = "W.scripts",
            .help = "The scripts that may be asked for; others go to the front controller.",

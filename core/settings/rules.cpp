@@ -6,6 +6,7 @@
 #include "core/routing/target.h"
 #include "core/settings/address_ranges.h"
 #include "core/settings/entry.h"
+#include "core/settings/rule_keys.h"
 
 namespace velocity::settings {
 namespace {
@@ -76,26 +77,47 @@ Result<> take_ending(const Endings& given, Rule& rule) {
 Result<Rule> read_rule(const Value& entry, const std::string& base) {
   Rule rule{.text = describe(entry)};
   Endings endings;
-  const Result<> read = read_keys(entry, base,
-                                  {{"path", rule.path, Expression{}},
-                                   {"missing", rule.missing, Switch{}},
-                                   {"scheme", rule.secure, SchemeName{}},
-                                   {"from", rule.from, SomeOf<Cidr>{}},
-                                   {"notFrom", rule.not_from, SomeOf<Cidr>{}},
-                                   {"status", rule.status, Number{.least = 200, .most = 599}},
-                                   {"redirect", endings.redirect, Text{}},
-                                   {"rewrite", endings.rewrite, Text{}},
-                                   {"script", endings.script, Text{}},
-                                   {"static", endings.is_static, Only{true}},
-                                   {"stop", endings.stop, Only{true}},
-                                   {"headers", rule.headers, HeaderFields{}},
-                                   {"timeout", rule.timeout, Seconds{}},
-                                   {"cache", rule.cache, Only{false}},
-                                   {"log", rule.log, Only{false}}});
+  std::optional<std::string> alias;
+  using enum ValueCondition::Source;
+  std::array<std::vector<ValueCondition>, 6> values;
+  const Result<> read =
+      read_keys(entry, base,
+                {{"path", rule.path, Expression{}},
+                 {"missing", rule.missing, Switch{}},
+                 {"scheme", rule.secure, SchemeName{}},
+                 {"from", rule.from, SomeOf<Cidr>{}},
+                 {"notFrom", rule.not_from, SomeOf<Cidr>{}},
+                 {"method", rule.methods, SomeOf<MethodName>{}},
+                 {"notMethod", rule.not_methods, SomeOf<MethodName>{}},
+                 {"header", values[0], ValueConditions{kHeader}},
+                 {"notHeader", values[1], ValueConditions{kHeader, /*are_negated=*/true}},
+                 {"cookie", values[2], ValueConditions{kCookie}},
+                 {"notCookie", values[3], ValueConditions{kCookie, /*are_negated=*/true}},
+                 {"query", values[4], ValueConditions{kQuery}},
+                 {"notQuery", values[5], ValueConditions{kQuery, /*are_negated=*/true}},
+                 {"status", rule.status, Number{.least = 200, .most = 599}},
+                 {"redirect", endings.redirect, Text{}},
+                 {"rewrite", endings.rewrite, Text{}},
+                 {"script", endings.script, Text{}},
+                 {"static", endings.is_static, Only{true}},
+                 {"stop", endings.stop, Only{true}},
+                 {"headers", rule.headers, HeaderFields{}},
+                 {"timeout", rule.timeout, Seconds{}},
+                 {"cache", rule.cache, Only{false}},
+                 {"log", rule.log, Only{false}},
+                 {"auth", rule.auth, AuthMap{}},
+                 {"limit", rule.limit, LimitMap{}},
+                 {"alias", alias, Path{.placeholder = "DIR"}}});
   if (!read) return fail(read.error());
+  for (const auto& some : values) rule.values.insert(rule.values.end(), some.begin(), some.end());
+  if (alias) {
+    auto made = make_alias(rule, std::move(*alias));
+    if (!made) return fail("alias: {}", made.error().message);
+    rule.alias = std::move(*made);
+  }
   if (auto taken = take_ending(endings, rule); !taken) return fail(taken.error());
   if (rule.ending == Rule::Ending::kNone && rule.headers.empty() && !rule.timeout && rule.cache &&
-      rule.log) {
+      rule.log && !rule.auth && !rule.limit && !rule.alias) {
     return fail(R"({} has no action; to exempt a path from later rules, add "stop": true)",
                 rule.text);
   }

@@ -109,10 +109,10 @@ std::string usual_host_of(const ApplicationSettings& application) {
 }
 
 std::string describe_routes(const Plan& plan, std::span<const std::string> urls,
-                            std::string_view usual_host) {
+                            std::string_view usual_host, const RouteRequest& request) {
   std::string lines;
   for (const std::string& url : urls) {
-    const UrlRoute route = route_url(plan, url, usual_host);
+    const UrlRoute route = route_url(plan, url, usual_host, request);
     lines += fmt::format("{}: {}\n", route.target, route.description);
     for (const std::string& rule : route.rules) lines += fmt::format("  {}\n", rule);
   }
@@ -197,9 +197,15 @@ Result<int> run_check(const settings::Invocation& invocation, const CommandOptio
   const auto urls = options.find("--url");
   if (route != options.end() && urls != options.end())
     return fail("give --route or --url, not both");
+  const Result<RouteRequest> request = read_route_request(options);
+  if (!request) return fail(request.error());
+  for (const std::string_view flag : {"--method", "--header", "--client"}) {
+    if (route == options.end() && options.contains(flag)) return fail("{} needs --route", flag);
+  }
   const std::string host = name.empty() ? "" : usual_host_of(*chosen->front().settings);
   if (urls != options.end()) return check_urls(*plan, urls->second, host);
-  if (route != options.end()) return print_and_exit(describe_routes(*plan, route->second, host));
+  if (route != options.end())
+    return print_and_exit(describe_routes(*plan, route->second, host, *request));
 
   const std::string head = (name.empty() ? describe_server(*plan) : "") + describe_instances(*plan);
   if (auto shown = write_all(STDOUT_FILENO, head); !shown) return fail(shown.error());

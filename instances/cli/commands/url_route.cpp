@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/codec/request_checks.h"
 #include "core/http/path.h"
+#include "core/http/syntax.h"
 #include "core/routing/decision.h"
 #include "instances/cli/trial/instance_files.h"
 #include "instances/shared/config/host_table.h"
@@ -32,16 +33,21 @@ bool is_well_formed(const trial::Question& question) {
          is_valid_host(question.host);
 }
 
-std::string describe_route(const Decision& decision, const std::string& root,
+std::string full_path(SiteFiles& files, std::string_view path) {
+  const SiteFiles::Place place = files.locate(path);
+  return fmt::format("{}{}", place.directory, place.path);
+}
+
+std::string describe_route(const Decision& decision, SiteFiles& files,
                            const std::string& cgi_binary) {
   if (const auto* script = std::get_if<route::Script>(&decision.route)) {
-    std::string text = fmt::format("script {}{}", root, script->name);
+    std::string text = "script " + full_path(files, script->name);
     if (!script->path_info.empty()) text.append(" with PATH_INFO ").append(script->path_info);
     if (!decision.query.value_or("").empty()) text.append(", query ").append(*decision.query);
     return decision.by_cgi ? text + ", run by " + cgi_binary : text;
   }
   if (const auto* file = std::get_if<route::File>(&decision.route)) {
-    return fmt::format("file {}{}", root, file->path);
+    return "file " + full_path(files, file->path);
   }
   if (const auto* redirect = std::get_if<route::Redirect>(&decision.route)) {
     return fmt::format("redirect to {}", redirect->location);
@@ -51,8 +57,38 @@ std::string describe_route(const Decision& decision, const std::string& root,
   return fmt::format("status {}, as {} backtracks too much", status, gave_up->text());
 }
 
-std::vector<std::string> describe_rules(const Decision& decision) {
+// What comes between the request and its route, as the start of a sentence about that.
+std::string describe_access(const Decision& decision, PasswordFiles& passwords) {
+  std::string text;
+  for (const Rule* rule : decision.applied) {
+    if (!rule->limit) continue;
+    text += fmt::format("status 429 beyond {} at once and {:.4g} a second; ", rule->limit->burst,
+                        1 / in_seconds(rule->limit->interval));
+  }
+  for (const Rule* rule : decision.applied) {
+    if (!rule->auth) continue;
+    const Result<const Htpasswd*> file = passwords.read(rule->auth->file);
+    text += file ? fmt::format("status 401 without a password from {}; ", rule->auth->file)
+                 : fmt::format("status 401 or 500, as it {}; ", file.error().message);
+  }
+  return text.empty() ? text : text + "otherwise ";
+}
+
+std::string describe_error_page(const Decision& decision, const SiteSettings& site,
+                                SiteFiles& files) {
+  const auto* status = std::get_if<route::Status>(&decision.route);
+  const auto page = site.error_pages.find(status != nullptr ? status->code : 0);
+  if (page == site.error_pages.end()) return "";
+  const bool is_there = files.kind_of(page->second) == FileKind::kFile;
+  return fmt::format(", {} the page {}", is_there ? "with" : "but cannot send",
+                     full_path(files, page->second));
+}
+
+std::vector<std::string> describe_rules(const Decision& decision, SiteFiles& files) {
   std::vector<std::string> lines;
+  const Rule* alias = files.locate(file_name_of(decision.route)).alias;
+  if (alias != nullptr && std::ranges::count(decision.applied, alias) == 0)
+    lines.push_back(fmt::format("with {}: {}", alias->origin, alias->text));
   for (const Rule* rule : decision.applied) {
     if (rule != decision.rule)
       lines.push_back(fmt::format("with {}: {}", rule->origin, rule->text));
@@ -65,7 +101,28 @@ std::vector<std::string> describe_rules(const Decision& decision) {
 
 }  // namespace
 
-UrlRoute route_url(const Plan& plan, std::string_view url, std::string_view usual_host) {
+Result<RouteRequest> read_route_request(const CommandOptions& options) {
+  RouteRequest request;
+  if (options.contains("--method")) request.method = last_value(options, "--method");
+  if (!is_token(request.method)) return fail(R"(--method: "{}" is no method)", request.method);
+  if (options.contains("--client")) request.client = last_value(options, "--client");
+  if (request.client != "unix:" && !parse_address(request.client))
+    return fail(R"(--client: "{}" is neither an IP address nor unix:)", request.client);
+
+  const auto headers = options.find("--header");
+  if (headers == options.end()) return request;
+  for (const std::string& line : headers->second) {
+    std::string_view value = line;
+    const std::string_view name = take_until(value, ':');
+    if (name == line || !is_token(name))
+      return fail(R"(--header: "{}" is not of the form "Name: value")", line);
+    request.headers.push_back({std::string{name}, std::string{trim(value)}});
+  }
+  return request;
+}
+
+UrlRoute route_url(const Plan& plan, std::string_view url, std::string_view usual_host,
+                   const RouteRequest& request) {
   trial::Question question = split_url(url, usual_host);
   const std::string target = question.target;
   std::string path;
@@ -81,20 +138,29 @@ UrlRoute route_url(const Plan& plan, std::string_view url, std::string_view usua
   if (!application) return {target, label + "status 503, as " + application.error().message};
 
   const ReleasePaths& paths = application->release.paths;
-  trial::InstanceFiles files{config, paths};
-  Decider decider{application->settings->sites[address->site], files.lookup()};
-  const Decision decision =
-      decider.decide({path, target, question.host, question.remote_address, question.secure});
+  const SiteSettings& site = application->settings->sites[address->site];
+  trial::InstanceFiles instance{config, paths};
+  SiteFiles files{site, instance.shared()};
+  std::vector<Field> fields{{"Host", question.host}};
+  for (const auto& [name, value] : request.headers) fields.push_back({name, value});
+  Decider decider{site, files};
+  const Decision decision = decider.decide(
+      {path, target, question.host, request.client, question.secure, request.method, fields});
 
-  UrlRoute found{
-      .target = target,
-      .description = label + describe_route(decision, paths.root, application->zygote.cgi_binary),
-      .rules = describe_rules(decision),
-      .application = &*application};
+  UrlRoute found{.target = target,
+                 .description = label + describe_access(decision, instance.passwords()) +
+                                describe_route(decision, files, application->zygote.cgi_binary) +
+                                describe_error_page(decision, site, files),
+                 .rules = describe_rules(decision, files),
+                 .application = &*application};
   if (const auto* script = std::get_if<route::Script>(&decision.route)) {
     question.document_root = paths.root;
     question.script_name = script->name;
     question.path_info = script->path_info;
+    if (const SiteFiles::Place place = files.locate(script->name); place.alias != nullptr) {
+      question.alias_directory = place.directory;
+      question.aliased_name = place.path;
+    }
     if (decision.query) question.rewritten_query = fmt::format("?{}", *decision.query);
     question.site = address->site;
     question.by_cgi = decision.by_cgi;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "instances/cli/arguments/arguments.h"
 #include "instances/cli/trial/answer.h"
 #include "instances/supervisor/lifecycle/plan.h"
 
@@ -17,8 +18,19 @@ struct UrlRoute {
   const ApplicationPlan* application = nullptr;  // That of the question.
 };
 
+// What the request has besides its URL.
+struct RouteRequest {
+  std::string method = "GET";
+  std::string client = "127.0.0.1";
+  std::vector<trial::Header> headers;
+};
+
+// From --method, --client and --header.
+Result<RouteRequest> read_route_request(const CommandOptions& options);
+
 // `url` is a path with any query, or a full URL, which also gives the Host and the scheme.
 // A path is for `usual_host`, unless that is empty.
-UrlRoute route_url(const Plan& plan, std::string_view url, std::string_view usual_host);
+UrlRoute route_url(const Plan& plan, std::string_view url, std::string_view usual_host,
+                   const RouteRequest& request = {});
 
 }  // namespace velocity

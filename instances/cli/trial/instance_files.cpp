@@ -17,8 +17,8 @@ Directories open_directories(const ReleasePaths& paths, bool isolates) {
 }  // namespace
 
 InstanceFiles::InstanceFiles(const EdgeConfig& config, const ReleasePaths& paths)
-    : directories_{open_directories(paths, config.isolates)},
-      files_{paths.root, {directories_, paths.follow_symlinks, media_types_, now_}, budget_},
+    : paths_{paths},
+      directories_{open_directories(paths, config.isolates)},
       access_{config.identity} {}
 
 }  // namespace velocity::trial

@@ -2,7 +2,8 @@
 // instance's rights to files, since root could read more.
 #pragma once
 
-#include "instances/server/site/file_cache.h"
+#include "instances/server/site/password_files.h"
+#include "instances/server/site/site_files.h"
 #include "instances/shared/config/edge_config.h"
 
 namespace velocity::trial {
@@ -13,13 +14,19 @@ class InstanceFiles {
   InstanceFiles(const EdgeConfig& config, const ReleasePaths& paths);
 
   FileLookup& lookup() { return files_; }
+  // For a site's SiteFiles, which must not outlive this.
+  SiteFiles::Shared shared() { return {paths_, files_, source_, budget_}; }
+  PasswordFiles& passwords() { return passwords_; }
 
  private:
+  const ReleasePaths& paths_;
   Time now_ = Clock::now();
   Directories directories_;
   MediaTypes media_types_;
+  FileSource source_{directories_, paths_.follow_symlinks, media_types_, now_};
   FileCache::Budget budget_;
-  FileCache files_;
+  FileCache files_{paths_.root, source_, budget_};
+  PasswordFiles passwords_{source_};
   FileAccessAs access_;
 };
 

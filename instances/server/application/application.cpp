@@ -16,10 +16,43 @@ Application::Application(Services& services, std::uint32_t index)
 
 void Application::handle(Exchange& exchange, std::uint16_t site, std::string_view path) {
   const log::ApplicationScope scope{services_.label_of(edge_part_)};
-  if (is_ready()) return release_->handle(exchange, site, path);
-  if (waiting_.empty()) wait_limit_.set_in(kSupervisorPatience);
-  exchange.endpoints();  // Once a client has reset its connection, the kernel no longer names it.
-  waiting_.emplace(*this, exchange, site, path);
+  serve(exchange, site, path);
+}
+
+Screening Application::screen(Exchange& exchange, std::uint16_t site, std::string_view path,
+                              const std::weak_ptr<Retry>& retry) {
+  const log::ApplicationScope scope{services_.label_of(edge_part_)};
+  return is_ready() ? release_->site(site).screen(exchange, path, retry) : Screening::kPassed;
+}
+
+Application::WaitingRequest* Application::serve(Exchange& exchange, std::uint16_t site,
+                                                std::string_view path) {
+  if (!is_ready()) {
+    if (waiting_.empty()) wait_limit_.set_in(kSupervisorPatience);
+    exchange.endpoints();  // Once a client has reset its connection, the kernel no longer names it.
+    return &waiting_.emplace(*this, exchange, site, path);
+  }
+  PasswordCheck* check = release_->site(site).handle(exchange, path);
+  if (check == nullptr) return nullptr;
+
+  WaitingRequest& request = unverified_.emplace(*this, exchange, site, path);
+  request.retry = std::make_shared<Retry>([this, &request] {
+    unverified_.discard(request);
+    serve_again(request);
+  });
+  check->await(request.retry);
+  return &request;
+}
+
+void Application::serve_again(WaitingRequest& request) {
+  const log::ApplicationScope scope{services_.label_of(edge_part_)};
+  services_.on_pool_ended.schedule();  // The instance may have stayed only for this.
+  Exchange& exchange = request.detached ? *request.detached : request.exchange;
+  if (WaitingRequest* again = serve(exchange, request.site, request.path)) {
+    again->detached = std::move(request.detached);
+  } else if (request.detached) {
+    request.detached->abort();  // The pool goes on with a copy of its own.
+  }
 }
 
 bool Application::is_ready() {
@@ -30,12 +63,14 @@ bool Application::is_ready() {
 
 // As in a pool, a request that has arrived whole runs without its client.
 void Application::WaitingRequest::on_abort() {
-  if (application.waiting_.size() <= application.services_.pending_max) {
+  auto& list = retry ? application.unverified_ : application.waiting_;
+  if (list.size() <= application.services_.pending_max) {
     detached = DetachedExchange::copy(exchange, application.services_.detached_file_bytes);
   }
   if (detached) return;
   application.services_.scoreboard.counters().requests_shed.add();
-  application.waiting_.discard(*this);
+  retry.reset();
+  list.discard(*this);
 }
 
 void Application::switch_to(Release* release) {
@@ -51,14 +86,10 @@ void Application::switch_to(Release* release) {
 
 void Application::resume() {
   if (waiting_.empty() || !is_ready()) return;
-  const log::ApplicationScope scope{services_.label_of(edge_part_)};
   wait_limit_.cancel();
-  services_.on_pool_ended.schedule();  // The instance may have stayed only for these.
   waiting_.for_each([this](WaitingRequest& request) {
     waiting_.discard(request);
-    release_->handle(request.detached ? *request.detached : request.exchange, request.site,
-                     request.path);
-    if (request.detached) request.detached->abort();  // The pool goes on with a copy of its own.
+    serve_again(request);
   });
 }
 

@@ -1,5 +1,5 @@
 // An application in an instance: the release that serves it, its cache, and the requests that wait
-// while the supervisor sends a release or its directories.
+// while the supervisor sends a release or its directories, or while a password is checked.
 #pragma once
 
 #include <memory>
@@ -18,6 +18,9 @@ class Application {
 
   // `path` is the target's, normalised.
   void handle(Exchange& exchange, std::uint16_t site, std::string_view path);
+  // Without a release it lets all pass, since the rules may ask which files there are.
+  Screening screen(Exchange& exchange, std::uint16_t site, std::string_view path,
+                   const std::weak_ptr<Retry>& retry);
 
   // Null until the supervisor has sent one.
   [[nodiscard]] Release* release() const { return release_; }
@@ -25,7 +28,7 @@ class Application {
   void switch_to(Release* release);
   // Lets the waiting requests go on, if they can.
   void resume();
-  [[nodiscard]] bool has_waiting() const { return !waiting_.empty(); }
+  [[nodiscard]] bool has_waiting() const { return !waiting_.empty() || !unverified_.empty(); }
   // The supervisor has no release for it.
   void refuse_waiting(std::string_view cause);
   void keep_house();
@@ -44,7 +47,13 @@ class Application {
     std::uint16_t site;
     std::string path;
     std::unique_ptr<DetachedExchange> detached;  // Once its client has left.
+    std::shared_ptr<Retry> retry;                // Only while it is among the unverified.
   };
+
+  // Null unless the request has to wait.
+  WaitingRequest* serve(Exchange& exchange, std::uint16_t site, std::string_view path);
+  // For one that has been discarded.
+  void serve_again(WaitingRequest& request);
 
   // If not, it asks for what is lacking.
   bool is_ready();
@@ -56,6 +65,7 @@ class Application {
   bool has_asked_ = false;
   std::optional<cache::ResponseCache> cache_;
   uring::OwningList<WaitingRequest> waiting_{services_.loop};
+  uring::OwningList<WaitingRequest> unverified_{services_.loop};
   uring::Timer wait_limit_;
 };
 

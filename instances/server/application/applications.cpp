@@ -29,6 +29,14 @@ Applications::Applications(uring::Loop& loop, const EdgeConfig& config,
       applications_(config.applications.size()),
       post_bytes_(config.applications.size()) {}
 
+Screening Applications::screen(Exchange& exchange, const std::weak_ptr<Retry>& retry) {
+  const std::optional<SiteAddress> address = hosts_.find(exchange.request().host);
+  if (!address || !is_for_site(exchange.request(), services_.own_routes, path_))
+    return Screening::kPassed;
+  exchange.record().application = address->application;
+  return application(address->application).screen(exchange, address->site, path_, retry);
+}
+
 void Applications::handle(Exchange& exchange) {
   const EdgeConfig& config = services_.config;
   const std::optional<SiteAddress> address = hosts_.find(exchange.request().host);

@@ -17,6 +17,7 @@ class Applications final : public Handler {
   Applications(uring::Loop& loop, const EdgeConfig& config, uring::LoopChannel& supervisor,
                Scoreboard::Writer& scoreboard, OwnRoutes& own_routes, const cpu_set_t& worker_cpus);
 
+  Screening screen(Exchange& exchange, const std::weak_ptr<Retry>& retry) override;
   void handle(Exchange& exchange) override;
   void attribute(Exchange& exchange) override;
   [[nodiscard]] std::string_view label_of(const RequestRecord& record) const override;

@@ -55,8 +55,10 @@ void Release::on_filled(const Result<>& filled, bool checks_health) {
 void Release::handle(Exchange& exchange) {
   const log::ApplicationScope scope{services_.label_of(edge_part_)};
   std::string path;
-  if (!answer_for_server(exchange, edge_part_.sites.front(), services_.own_routes, path))
-    handle(exchange, 0, path);
+  if (answer_for_server(exchange, edge_part_.sites.front(), services_.own_routes, path)) return;
+  exchange.record().clearance = Clearance::kExempt;
+  [[maybe_unused]] const PasswordCheck* check = site(0).handle(exchange, path);
+  assert(check == nullptr);
 }
 
 void Release::end_trial(const Result<>& verdict) {
@@ -109,10 +111,10 @@ bool Release::can_close_directories() const {
   return stage_ == Stage::kServing && !pool_ && directories_.holds_descriptors();
 }
 
-void Release::handle(Exchange& exchange, std::uint16_t site, std::string_view path) {
-  if (!sites_[site])
-    sites_[site] = std::make_unique<Site>(edge_part_.sites[site], site, site_services_);
-  sites_[site]->handle(exchange, path);
+Site& Release::site(std::uint16_t index) {
+  if (!sites_[index])
+    sites_[index] = std::make_unique<Site>(edge_part_.sites[index], index, site_services_);
+  return *sites_[index];
 }
 
 // The pool

@@ -45,8 +45,8 @@ class Release final : public ScriptRunner, private Handler {
   [[nodiscard]] Time used_at() const { return used_at_; }
   void close_directories() { directories_.close(); }
 
-  // It must have its directories. `path` is the target's, normalised.
-  void handle(Exchange& exchange, std::uint16_t site, std::string_view path);
+  // It must have its directories.
+  Site& site(std::uint16_t index);
   void run(Exchange& exchange, const Script& script) override;
 
   // From the supervisor, about its pool.
@@ -80,9 +80,17 @@ class Release final : public ScriptRunner, private Handler {
   FileCache files_{config_.paths.root, source_, services_.files, &services_.compression};
   ProtectedFiles protected_files_{config_.paths.accel_mappings, source_, services_.files,
                                   services_.compression};
-  SiteServices site_services_{config_.paths.root,  id_,   files_,
-                              protected_files_,    *this, services_.compression,
-                              services_.loop.now()};
+  AccessControl access_{edge_part_.name, source_, services_.scoreboard.rates(),
+                        services_.passwords};
+  SiteServices site_services_{
+      config_.paths.root,
+      id_,
+      {config_.paths, files_, source_, services_.files, &services_.compression},
+      access_,
+      protected_files_,
+      *this,
+      services_.compression,
+      services_.loop.now()};
   std::vector<std::unique_ptr<Site>> sites_;  // Each is made for its first request.
   Time used_at_;
 

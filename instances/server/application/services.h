@@ -20,6 +20,7 @@ struct Services {
   MediaTypes media_types{config.media_types};
   Compression compression{loop, config.settings};
   FileCache::Budget files;
+  PasswordVerifier passwords{loop};
   cache::CacheServices caches{loop, compression, scoreboard, config.cache_memory_mb* kMiB};
   PoolTotals pools{scoreboard.gauges()};
   std::uint64_t detached_file_bytes = 0;  // Of requests that wait for the supervisor.

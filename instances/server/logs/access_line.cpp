@@ -1,9 +1,9 @@
 #include "instances/server/logs/access_line.h"
 
 #include <fmt/chrono.h>
-#include <openssl/evp.h>
 
 #include "core/base/json_text.h"
+#include "instances/server/passwords/credentials.h"
 
 namespace velocity {
 namespace {
@@ -48,17 +48,7 @@ void append_milliseconds(std::string& out, Duration duration) {
 
 // The name in Basic credentials, whether or not anybody has checked them. Empty for none.
 std::string basic_user(const RequestHead& head) {
-  constexpr std::string_view kScheme = "Basic ";
-  const std::string_view credentials = head.find("Authorization").value_or("");
-  if (!starts_with_ignoring_case(credentials, kScheme)) return {};
-  std::string encoded{trim(credentials.substr(kScheme.size()))};
-  encoded.resize((encoded.size() + 3) / 4 * 4, '=');
-  std::string decoded(encoded.size(), '\0');
-  const int bytes = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(decoded.data()),
-                                    reinterpret_cast<const unsigned char*>(encoded.data()),
-                                    static_cast<int>(encoded.size()));
-  const std::size_t colon = decoded.find(':');
-  return bytes < 0 || colon == std::string::npos ? "" : decoded.substr(0, colon);
+  return basic_credentials(head).value_or(Credentials{}).user;
 }
 
 }  // namespace

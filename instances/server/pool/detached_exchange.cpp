@@ -22,6 +22,7 @@ DetachedExchange::DetachedExchange(Exchange& original, Fd body_file, std::uint64
       file_bytes_{file_bytes} {
   original.id();  // So that the script and the access log have the same.
   record_.made_id = original.record().made_id;
+  record_.clearance = original.record().clearance;
   if (body_file_) file_bytes_ += body_.size;
 }
 

@@ -13,6 +13,8 @@ class AddedFields {
  public:
   // For each name the first value counts, and an empty one adds nothing.
   void add(std::string_view name, std::string_view value);
+  // One more name for Vary, whatever else that has.
+  void add_vary(std::string_view name) { fields_.push_back({"Vary", name}); }
   // A Cache-Control that only a file's own answer gets, and no refusal of it.
   void set_file_lifetime(std::string_view value) { file_lifetime_ = value; }
 

@@ -25,8 +25,14 @@ Exchange& with_site_fields(const SiteSettings& site, Exchange& client) {
   return std::move(added).wrap(client);
 }
 
+bool is_for_site(const RequestHead& request, const OwnRoutes* own_routes, std::string& path) {
+  return request.method != "TRACE" && normalise_path(request.target, path) &&
+         (own_routes == nullptr || !path.starts_with("/Q/"));
+}
+
 bool answer_for_server(Exchange& exchange, const SiteSettings& site, OwnRoutes* own_routes,
                        std::string& path) {
+  if (is_for_site(exchange.request(), own_routes, path)) return false;
   const std::string_view target = exchange.request().target;
   if (target == "*") {  // OPTIONS, about the server as a whole.
     answer(with_site_fields(site, exchange), 200, {}, {});
@@ -36,14 +42,12 @@ bool answer_for_server(Exchange& exchange, const SiteSettings& site, OwnRoutes* 
   } else if (!normalise_path(target, path)) {
     answer_status(with_site_fields(site, exchange), 400,
                   "the path has a bad escape or a NUL, or leads above the root");
-  } else if (own_routes != nullptr && path.starts_with("/Q/")) {
+  } else if (own_routes != nullptr) {
     exchange.record().kind = RequestKind::kAdmin;
     exchange.record().application = kNoApplication;
     AddedFields added;  // The site's other headers could break the panel.
     add_hsts(site, exchange, added);
     own_routes->answer_own(std::move(added).wrap(exchange), path);
-  } else {
-    return false;
   }
   return true;
 }

@@ -18,5 +18,7 @@ Exchange& with_site_fields(const SiteSettings& site, Exchange& client);
 // when admin.listen has taken /Q/ away.
 bool answer_for_server(Exchange& exchange, const SiteSettings& site, OwnRoutes* own_routes,
                        std::string& path);
+// Whether that would return false. It answers nothing.
+bool is_for_site(const RequestHead& request, const OwnRoutes* own_routes, std::string& path);
 
 }  // namespace velocity

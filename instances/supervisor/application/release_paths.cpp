@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
+#include "core/routing/names.h"
 #include "core/system/files.h"
 
 namespace velocity {
@@ -44,9 +46,26 @@ std::string top_of_open_way(const std::filesystem::path& root) {
   return "";
 }
 
+// Whoever could fetch it could guess at its hashes in peace.
+Result<> check_password_file(const std::string& file, const ReleasePaths& paths) {
+  std::error_code error;
+  const std::string real = std::filesystem::canonical(file, error);
+  if (error) return fail("cannot use {} as a rule's password file: {}", file, error.message());
+  const auto serves_it = [&real](const std::string& directory) {
+    return real.starts_with(directory + '/') &&
+           !is_hidden_path(std::string_view{real}.substr(directory.size()));
+  };
+  if (serves_it(paths.root) || std::ranges::any_of(paths.aliases, [&](const auto& alias) {
+        return serves_it(alias.second);
+      })) {
+    return fail("visitors could fetch the password file {}; move it, or name it .htpasswd", file);
+  }
+  return {};
+}
+
 }  // namespace
 
-Result<ReleasePaths> resolve_paths(const DirectorySettings& settings, const Identity& reader) {
+Result<ReleasePaths> resolve_paths(const ApplicationSettings& settings, const Identity& reader) {
   const auto root = resolve_directory(settings.root, "the document root");
   if (!root) return fail(root.error());
   ReleasePaths paths{.root = *root,
@@ -80,6 +99,25 @@ Result<ReleasePaths> resolve_paths(const DirectorySettings& settings, const Iden
     const auto real = add(named, "an entry of Q.webserver.accel.mappings");
     if (!real) return fail(real.error());
     paths.accel_mappings[prefix] = *real;
+  }
+
+  std::set<std::string> password_files;
+  for (const SiteSettings& site : settings.sites) {
+    for (const auto& rule : site.rules) {
+      if (rule->auth) password_files.insert(rule->auth->file);
+      if (!rule->alias || paths.aliases.contains(rule->alias->directory)) continue;
+      const auto real = add(rule->alias->directory, "the alias of " + rule->origin);
+      if (!real) return fail(real.error());
+      paths.aliases[rule->alias->directory] = *real;
+    }
+  }
+  // A closed directory may lie above one of these too.
+  for (const std::string& file : password_files) {
+    if (auto checked = check_password_file(file, paths); !checked) return fail(checked.error());
+    const std::string directory = std::filesystem::path{file}.parent_path();
+    if (directory == "/") continue;
+    const auto added = add(directory, "a password file's directory");
+    if (!added) return fail(added.error());
   }
 
   // Links may pass through the rest of the project. A preset's are known by their aliases.

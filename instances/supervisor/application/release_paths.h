@@ -6,7 +6,7 @@
 
 namespace velocity {
 
-Result<ReleasePaths> resolve_paths(const DirectorySettings& settings, const Identity& reader);
+Result<ReleasePaths> resolve_paths(const ApplicationSettings& settings, const Identity& reader);
 
 // With no more than the reader's rights, since the application may have chosen where its links
 // lead. No descriptor if it cannot be reached.
