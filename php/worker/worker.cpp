@@ -9,6 +9,7 @@
 #include "core/base/log.h"
 #include "core/protocol/control.h"
 #include "core/system/packets.h"
+#include "core/system/poll.h"
 #include "php/connections/drivers/drivers.h"
 #include "php/request/response.h"
 #include "php/rewind/rewinder.h"

@@ -1,15 +1,14 @@
 #include "instances/cli/client/control_client.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 
-#include <climits>
 #include <thread>
 
 #include "core/base/text.h"
 #include "core/system/files.h"
 #include "core/system/packets.h"
+#include "core/system/poll.h"
 #include "instances/supervisor/control/control_protocol.h"
 #include "instances/supervisor/files/pid_file.h"
 
@@ -78,17 +77,11 @@ bool ends_within(const ServerLine& line, Duration limit) {
   return true;
 }
 
-bool becomes_readable(const Fd& socket, Duration limit) {
-  const auto milliseconds = std::min<std::int64_t>(limit / std::chrono::milliseconds{1}, INT_MAX);
-  pollfd watched{socket.borrow(), POLLIN};
-  return TEMP_FAILURE_RETRY(::poll(&watched, 1, static_cast<int>(milliseconds))) > 0;
-}
-
 Result<std::string> converse(const ServerLine& line, std::string_view request) {
   send_packet(line.socket.borrow(), fmt::format("{} {}", kControlVersion, request), {});
   std::string packet(kControlPacketBytesMax, '\0');
   Duration patience = kControlPatience;
-  while (becomes_readable(line.socket, patience)) {
+  while (wait_until_readable(line.socket.borrow(), Clock::now() + patience)) {
     PacketFds files;
     const ssize_t size = receive_packet(line.socket.borrow(), packet, files);
     if (size < 0 && errno == ECONNRESET) continue;  // Reported once, ahead of any refusal.

@@ -1,10 +1,9 @@
 #include "instances/cli/trial/trial_zygote.h"
 
-#include <poll.h>
-
 #include <csignal>
 
 #include "core/system/pipe.h"
+#include "core/system/poll.h"
 
 namespace velocity::trial {
 namespace {
@@ -17,16 +16,6 @@ constexpr Duration kReapInterval = std::chrono::milliseconds{2};
 Children& children() {
   static Children all{[](pid_t, int) {}};
   return all;
-}
-
-// False if there is still nothing to read at `deadline`.
-bool await_readable(int fd, Time deadline) {
-  for (Duration left; (left = deadline - Clock::now()) > Duration::zero();) {
-    const timespec limit{left / std::chrono::seconds{1}, (left % std::chrono::seconds{1}).count()};
-    pollfd readable{fd, POLLIN, 0};
-    if (::ppoll(&readable, 1, &limit, nullptr) > 0) return true;
-  }
-  return false;
 }
 
 Worker::Reset reset_of(const ZygoteConfig& config) {
@@ -95,7 +84,7 @@ void Zygote::run_until(const std::function<bool()>& condition, Duration patience
 
 template <class Message>
 Result<Message> Zygote::await_message(Time deadline) {
-  while (await_readable(orders_->fd(), deadline)) {
+  while (wait_until_readable(orders_->fd(), deadline)) {
     const auto received = orders_->receive();
     if (!received) return fail("the zygote has gone: {}", received.error().message);
     if (!*received) continue;

@@ -1,10 +1,11 @@
 #include "instances/server/logs/access_log.h"
 
-#include <poll.h>
+#include <unistd.h>
 
 #include <cstring>
 
 #include "core/base/log.h"
+#include "core/system/poll.h"
 
 namespace velocity {
 namespace {
@@ -14,10 +15,7 @@ constexpr Duration kLastLinesPatience = std::chrono::seconds{1};
 constexpr Duration kLossWarningInterval = std::chrono::seconds{10};
 
 // It may be the very pipe that is blocked.
-bool has_room_in_error_log() {
-  pollfd room{STDERR_FILENO, POLLOUT};
-  return ::poll(&room, 1, 0) > 0;
-}
+bool has_room_in_error_log() { return wait_until_writable(STDERR_FILENO, Clock::now()); }
 
 }  // namespace
 

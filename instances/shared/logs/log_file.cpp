@@ -1,7 +1,6 @@
 #include "instances/shared/logs/log_file.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,6 +8,8 @@
 #include <climits>
 #include <cstdint>
 #include <thread>
+
+#include "core/system/poll.h"
 
 namespace velocity {
 namespace {
@@ -24,7 +25,7 @@ std::size_t write_patiently(int file, std::string_view bytes, Time deadline) {
     if (written > 0) {
       done += written;
     } else if (written < 0 && (errno == EAGAIN || errno == EINTR)) {
-      if (has_room_by(file, done == 0 ? deadline : kNever)) continue;
+      if (wait_until_writable(file, done == 0 ? deadline : kNever)) continue;
       errno = EAGAIN;
       break;
     } else {
@@ -40,14 +41,6 @@ std::string_view first_lines(std::string_view lines, std::size_t bytes_max) {
   std::size_t last = lines.substr(0, bytes_max).rfind('\n');
   if (last == std::string_view::npos) last = lines.find('\n');
   return last == std::string_view::npos ? lines : lines.substr(0, last + 1);
-}
-
-bool has_room_by(int file, Time deadline) {
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(
-      std::max(deadline - Clock::now(), Duration::zero()));
-  pollfd room{file, POLLOUT};
-  return TEMP_FAILURE_RETRY(
-             ::poll(&room, 1, deadline == kNever ? -1 : static_cast<int>(left.count()))) > 0;
 }
 
 LogFile::LogFile(Fd file) : file_{std::move(file)} {

@@ -19,9 +19,6 @@ struct LostLines {
 // As many whole lines as fit in `bytes_max`, but at least one.
 std::string_view first_lines(std::string_view lines, std::size_t bytes_max);
 
-// Whether it can be written to, or fails at once, by then.
-bool has_room_by(int file, Time deadline);
-
 class LogFile {
  public:
   explicit LogFile(Fd file);

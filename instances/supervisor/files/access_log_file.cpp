@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "core/system/files.h"
+#include "core/system/poll.h"
 #include "instances/shared/logs/log_file.h"
 #include "instances/supervisor/files/guarded_path.h"
 
@@ -77,7 +78,7 @@ Result<Fd> open_access_log(const std::string& path) {
 std::string_view write_lines_by(const Fd& file, std::string_view lines, Time deadline) {
   while (!lines.empty()) {
     const std::string_view piece = first_lines(lines, PIPE_BUF);
-    if (!has_room_by(file.borrow(), deadline) || !write_all(file.borrow(), piece)) break;
+    if (!wait_until_writable(file.borrow(), deadline) || !write_all(file.borrow(), piece)) break;
     lines.remove_prefix(piece.size());
   }
   return lines;

@@ -157,8 +157,7 @@ ssize_t read(php_stream* stream, char* room, std::size_t size) {
 
 int close(php_stream* stream, int closes_socket) {
   if (KeptConnection* connection = keeping.borrowed_by(stream)) {
-    connection->socket.say_goodbye({});
-    keeping.pool->discard(*connection);
+    keeping.pool->end_tls_and_discard(*connection);
   }
   return own_operations(stream).close(stream, closes_socket);
 }

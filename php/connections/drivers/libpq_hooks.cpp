@@ -125,8 +125,7 @@ int connect_socket(int socket, const sockaddr* address, socklen_t size) {
 int close_descriptor(int number) {
   if (KeptConnection* connection = connection_at(number)) {
     if (startup != nullptr && startup->reused == connection) startup->reused = nullptr;
-    connection->socket.say_goodbye({});
-    keeping.pool->discard(*connection);
+    keeping.pool->end_tls_and_discard(*connection);
   }
   return ::close(number);
 }

@@ -81,8 +81,7 @@ bool make_fit(php_stream* stream) {
   Connect& connect = connects.at(stream);
   if (connection->tls_key == connect.tls_key) return true;
 
-  connection->socket.say_goodbye({});
-  keeping.pool->discard(*connection);
+  keeping.pool->end_tls_and_discard(*connection);
   ::close(std::exchange(kept_stream::socket_of(stream), -1));
   php_stream_xport_param order{};
   order.op = php_stream_xport_param::STREAM_XPORT_OP_CONNECT;

@@ -9,6 +9,8 @@
 namespace velocity {
 namespace {
 
+using enum KeptConnection::State;
+
 Time expiry_of(const KeptConnection& connection) {
   return std::min(connection.released_at + ConnectionPool::kIdleTimeMax,
                   connection.opened_at + ConnectionPool::kAgeMax);
@@ -43,14 +45,16 @@ Result<ConnectionPool> ConnectionPool::make(SharedConnectionCounts& counts) {
 KeptConnection* ConnectionPool::check_out(const ConnectionKey& key) {
   const Time now = Clock::now();
   const Time deadline = now + kReplyTimeMax;
-  const auto fits = [&](const KeptConnection& each) { return each.is_idle && each.key == key; };
+  const auto fits = [&](const KeptConnection& each) {
+    return !each.is_borrowed() && each.key == key;
+  };
   for (KeptConnection* connection = find(fits); connection != nullptr; connection = find(fits)) {
-    if (now >= expiry_of(*connection) || connection->was_released_in_this_request) {
+    if (now >= expiry_of(*connection) || connection->state == kReleased) {
       close(*connection);
     } else if (finish_reset(*connection, deadline) &&
                (now - connection->released_at < kTrustedIdleTime ||
                 (begin_reset(*connection) && finish_reset(*connection, deadline)))) {
-      connection->is_idle = false;
+      connection->state = kBorrowed;
       connection->is_reused = true;
       return connection;
     } else {
@@ -63,10 +67,10 @@ KeptConnection* ConnectionPool::check_out(const ConnectionKey& key) {
 KeptConnection* ConnectionPool::make_room(const ConnectionKey& key) {
   if (is_in_child_) return nullptr;
   const auto idle_since = [](const KeptConnection* each) {
-    return each == nullptr ? Time::min() : each->is_idle ? each->released_at : kNever;
+    return each == nullptr ? Time::min() : each->is_borrowed() ? kNever : each->released_at;
   };
   KeptConnection*& place = *std::ranges::min_element(connections_, {}, idle_since);
-  if (place != nullptr && !place->is_idle) return nullptr;
+  if (place != nullptr && place->is_borrowed()) return nullptr;
   if (place != nullptr) close(*place);
   const std::size_t index = &place - connections_.data();
   place = std::construct_at(reinterpret_cast<KeptConnection*>(memory_.data()) + index, key,
@@ -82,8 +86,7 @@ void ConnectionPool::count(KeptConnection& connection) {
 bool ConnectionPool::release(KeptConnection& connection) {
   if (connection.is_in_child_too || !connection.socket.is_taken_over() || !begin_reset(connection))
     return false;
-  connection.is_idle = true;
-  connection.was_released_in_this_request = true;
+  connection.state = kReleased;
   connection.released_at = Clock::now();
   connection.borrower = nullptr;
   connection.borrowed_socket = -1;
@@ -100,6 +103,11 @@ void ConnectionPool::discard(KeptConnection& connection) {
   std::destroy_at(&connection);
 }
 
+void ConnectionPool::end_tls_and_discard(KeptConnection& connection) {
+  connection.socket.say_goodbye({});
+  discard(connection);
+}
+
 // A socket that is closed with replies unread is reset, which servers log as a fault.
 void ConnectionPool::close(KeptConnection& connection) {
   constexpr Duration kWaitMax = std::chrono::milliseconds{20};
@@ -112,26 +120,26 @@ void ConnectionPool::close(KeptConnection& connection) {
 
 void ConnectionPool::on_fork_in_parent() {
   for (KeptConnection* connection : connections_) {
-    if (connection != nullptr && !connection->is_idle) connection->is_in_child_too = true;
+    if (connection != nullptr && connection->is_borrowed()) connection->is_in_child_too = true;
   }
 }
 
 void ConnectionPool::on_fork_in_child() {
   is_in_child_ = true;
   on_fork_in_parent();
-  const auto is_idle = [](const KeptConnection& each) { return each.is_idle; };
+  const auto is_idle = [](const KeptConnection& each) { return !each.is_borrowed(); };
   while (KeptConnection* connection = find(is_idle)) discard(*connection);
 }
 
 void ConnectionPool::close_expired(Time now) {
   for (KeptConnection* connection : connections_) {
-    if (connection != nullptr) connection->was_released_in_this_request = false;
+    if (connection != nullptr && connection->state == kReleased) connection->state = kIdle;
   }
   const auto is_due = [&](const KeptConnection& each) {
-    return !each.is_idle || now >= expiry_of(each);
+    return each.is_borrowed() || now >= expiry_of(each);
   };
   while (KeptConnection* connection = find(is_due)) {
-    if (connection->is_idle) {
+    if (connection->state == kIdle) {
       close(*connection);
     } else {
       // Whoever still has it could otherwise go on without its TLS.

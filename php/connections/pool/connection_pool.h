@@ -20,7 +20,15 @@ namespace velocity {
 using ConnectionKey = std::array<unsigned char, 32>;
 
 struct KeptConnection {
+  enum class State {
+    kBorrowed,
+    kReleased,  // By the running request, which does not get it back.
+    kIdle,
+  };
+
   KeptConnection(const ConnectionKey& its_key, int number) : key{its_key}, socket{number} {}
+
+  [[nodiscard]] bool is_borrowed() const { return state == State::kBorrowed; }
 
   ConnectionKey key;
   ConnectionKey tls_key{};  // For options that a driver shows only once it has connected.
@@ -28,11 +36,10 @@ struct KeptConnection {
   Time released_at;
   const void* borrower = nullptr;  // The driver's own object.
   int borrowed_socket = -1;        // The driver's descriptor, where it is known by that.
-  bool is_idle = false;
+  State state = State::kBorrowed;
   bool is_reused = false;
   bool is_counted = false;
   bool is_in_child_too = false;
-  bool was_released_in_this_request = false;
   std::variant<MysqlSession, PostgresSession, RedisSession> session;
   ServerSocket socket;
 };
@@ -67,6 +74,8 @@ class ConnectionPool {
   [[nodiscard]] bool release(KeptConnection& connection);
   // Forgets it. The socket closes with the driver's own descriptor.
   void discard(KeptConnection& connection);
+  // For a driver that closes it, and can no longer send TLS's closing alert itself.
+  void end_tls_and_discard(KeptConnection& connection);
 
   template <class Test>
   KeptConnection* find(Test test) {

@@ -1,12 +1,13 @@
 #include "php/connections/protocols/server_socket.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
+
+#include "core/system/poll.h"
 
 namespace velocity {
 
@@ -68,17 +69,6 @@ std::optional<std::string_view> ReplyReader::take(std::size_t bytes) {
   const std::string_view taken = held_.substr(0, bytes);
   held_.remove_prefix(bytes);
   return taken;
-}
-
-bool wait_until_readable(int descriptor, Time deadline) {
-  for (Time now = Clock::now(); now < deadline; now = Clock::now()) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - now);
-    pollfd readable{descriptor, POLLIN, 0};
-    if (::poll(&readable, 1, deadline == kNever ? -1 : static_cast<int>(left.count())) > 0) {
-      return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace velocity

@@ -67,7 +67,4 @@ class ReplyReader {
   std::array<char, 16 * kKiB> buffer_;
 };
 
-// False once the deadline has passed.
-bool wait_until_readable(int descriptor, Time deadline);
-
 }  // namespace velocity
