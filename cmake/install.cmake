@@ -2,7 +2,8 @@ include(GNUInstallDirs)
 
 # The components are:
 #   server       velocity, its units and its documents
-#   php          velocity-phpX.Y, which can be added alone from the build of another series
+#   php          velocity-phpX.Y and its extension, which can be added alone from the build of
+#                another series
 #   php-default  the link velocity-php, which gives this series the sites that name no php.version
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME server)
 
@@ -17,6 +18,8 @@ file(CREATE_LINK ${link_target} ${PROJECT_BINARY_DIR}/link/velocity SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/link/velocity TYPE BIN)
 
 install(PROGRAMS $<TARGET_FILE:velocity-php> RENAME velocity-php${php_series}
+  DESTINATION ${program_dir} COMPONENT php)
+install(FILES $<TARGET_FILE:velocity-php-extension> RENAME velocity-php${php_series}.so
   DESTINATION ${program_dir} COMPONENT php)
 file(CREATE_LINK velocity-php${php_series} ${PROJECT_BINARY_DIR}/link/velocity-php SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/link/velocity-php

@@ -32,7 +32,7 @@ velocity_folder(php/variables USES php/ini)
 # What goes in front of PHP's own functions and handlers.
 velocity_folder(php/overrides USES php/request)
 # Requests that php-cgi runs.
-velocity_folder(php/cgi USES php/variables)
+velocity_folder(php/cgi USES core/purge php/variables)
 
 # How a session on MySQL, PostgreSQL or Redis is made new again. It knows nothing of PHP.
 velocity_folder(php/connections/protocols USES tls)
@@ -61,8 +61,33 @@ velocity_folder(php/warmup/boot USES php/warmup/invalidation php/warmup/state ph
 # The whole warm-up, from its scripts to the snapshot.
 velocity_folder(php/warmup/startup USES php/warmup/boot php/warmup/learning)
 
+# Purges the response cache, and joins WordPress to it.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+  cache/wordpress_changes.php cache/wordpress_page.php)
+file(READ cache/wordpress_changes.php changes)
+file(READ cache/wordpress_page.php page)
+file(CONFIGURE OUTPUT wordpress_scripts.inc @ONLY CONTENT [[
+constexpr std::string_view kWordPressChanges = R"php(@changes@)php";
+constexpr std::string_view kWordPressPage = R"php(@page@)php";
+]])
+velocity_folder(php/cache USES core/purge php/zend)
+
+# The same as an extension for PHP's own programs. Those hold PHP already, so it links no libphp.
+file(GLOB extension_sources CONFIGURE_DEPENDS cache/*.cpp)
+add_library(velocity-php-extension MODULE ${extension_sources})
+velocity_unit_per_directory(velocity-php-extension)
+velocity_use(velocity-php-extension PRIVATE core/purge)
+target_include_directories(velocity-php-extension
+  PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(velocity-php-extension
+  SYSTEM PRIVATE $<TARGET_PROPERTY:libphp,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_options(velocity-php-extension PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
+set_target_properties(velocity-php-extension PROPERTIES PREFIX "" OUTPUT_NAME velocity-php
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CXX_VISIBILITY_PRESET hidden)
+
 # Starts PHP, with the hooks and the extension through which it reaches the server.
-velocity_folder(php/sapi USES php/cgi php/connections/drivers php/overrides php/warmup/learning)
+velocity_folder(php/sapi
+  USES php/cache php/cgi php/connections/drivers php/overrides php/warmup/learning)
 target_compile_definitions(velocity_php_sapi PRIVATE VELOCITY_PHP_BINARY="${php_php-binary}")
 # Takes requests and runs them.
 velocity_folder(php/worker USES php/sapi php/warmup/startup)
@@ -71,6 +96,7 @@ velocity_folder(php/zygote USES php/worker)
 
 add_executable(velocity-php main.cpp)
 velocity_use(velocity-php PRIVATE php/zygote)
+add_dependencies(velocity-php velocity-php-extension)
 set_target_properties(velocity-php PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   # These define functions that stand in for those of libphp and libc, to which nothing here refers.

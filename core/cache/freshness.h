@@ -8,6 +8,7 @@
 
 #include "core/base/units.h"
 #include "core/http/response.h"
+#include "core/purge/table.h"
 
 namespace velocity::cache {
 
@@ -21,8 +22,9 @@ struct Freshness {
   Time born_at;  // When its age was 0.
   Time stale_at;
   Time useless_at;
-  bool is_for_anonymous = false;  // Its lifetime is the default one.
+  bool is_for_anonymous = false;  // It has not said that it is the same for everyone.
   std::vector<std::string> vary;  // In lower case, and sorted.
+  std::vector<TagHash> tags;
 };
 
 // For the head of an answer to GET that arrives at `now`, which is `unix_now` on the wall clock.

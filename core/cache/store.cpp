@@ -13,7 +13,11 @@ constexpr std::size_t kRefusalShareDivisor = 8;
 }  // namespace
 
 Store::Ticket::Ticket(Store& store, const Visit& visit)
-    : store_{store}, visit_{visit}, resource_{store.pin(visit)}, issued_{++store.sequence_} {}
+    : store_{store},
+      visit_{visit},
+      resource_{store.pin(visit)},
+      issued_{++store.sequence_},
+      begun_at_{store.purges_.now()} {}
 
 Store::Ticket::~Ticket() {
   store_.reserved_ -= reserved_bytes_;
@@ -21,9 +25,7 @@ Store::Ticket::~Ticket() {
   store_.drop_if_unused(resource_);
 }
 
-bool Store::Ticket::is_current() const {
-  return issued_ > std::max(store_.cleared_at_, resource_.outdated_at);
-}
+bool Store::Ticket::is_current() const { return issued_ > store_.cleared_at_; }
 
 bool Store::Ticket::reserve(std::size_t bytes) {
   if (bytes <= reserved_bytes_) return true;
@@ -42,17 +44,19 @@ bool Store::Ticket::keep(const Freshness& freshness, std::unique_ptr<Content> co
   }
   if (Entry* refusal = store_.find_refusal(resource_, visit_)) store_.remove(*refusal);
   if (Entry* earlier = store_.find_page(resource_, visit_)) store_.remove(*earlier);
+  bytes += sizeof(TagHash) * freshness.tags.size();
   Entry* page = store_.add(resource_, std::move(content), bytes);
   if (page == nullptr) return false;
   page->born_at = freshness.born_at;
   page->stale_at = freshness.stale_at;
   page->useless_at = freshness.useless_at;
   page->is_for_anonymous = freshness.is_for_anonymous;
+  page->tags = freshness.tags;
+  page->begun_at = page->checked_at = begun_at_;
   return true;
 }
 
 void Store::Ticket::refuse(Time now) {
-  if (issued_ < store_.cleared_at_) return;
   Entry* page = store_.find_page(resource_, visit_);
   if (page != nullptr && is_current() && now >= page->stale_at &&
       (visit_.is_anonymous || !page->is_for_anonymous)) {
@@ -68,14 +72,24 @@ Store::Found Store::find(const Visit& visit, Time now) {
   Resource* resource = find_resource(visit.secure, visit.request.host, visit.request.target);
   if (resource == nullptr) return {};
   Entry* page = find_page(*resource, visit);
-  if (page != nullptr && now < page->useless_at &&
-      (visit.is_anonymous || !page->is_for_anonymous)) {
+  const bool is_for_others = page != nullptr && page->is_for_anonymous && !visit.is_anonymous;
+  if (page != nullptr && is_purged(*page, visit.request)) {
+    remove(*page);
+  } else if (page != nullptr && now < page->useless_at && !is_for_others) {
     pages_.by_use.push_back(page->link);
     return {now < page->stale_at ? State::kFresh : State::kStale, page->content.get(),
             now - page->born_at};
   }
-  const Entry* refusal = find_refusal(*resource, visit);
-  return {refusal != nullptr && now < refusal->useless_at ? State::kRefused : State::kMissing};
+  if (const Entry* refusal = find_refusal(*resource, visit))
+    return {now < refusal->useless_at ? State::kRefused : State::kDoubtful};
+  drop_if_unused(*resource);
+  return {is_for_others ? State::kDoubtful : State::kMissing};
+}
+
+bool Store::is_purged(Entry& page, const RequestHead& request) const {
+  const PurgeTable::Stamp now = purges_.now();
+  return std::exchange(page.checked_at, now) != now &&
+         purges_.has_purged(request.host, request.target, page.tags, page.begun_at);
 }
 
 std::string Store::group_of(const Visit& visit) {
@@ -90,16 +104,13 @@ void Store::charge(const Content& content, std::size_t bytes) {
   pages_.bytes += bytes;
 }
 
-void Store::invalidate(bool secure, std::string_view host, std::string_view target) {
-  Resource* resource = find_resource(secure, host, target);
-  if (resource == nullptr) return;
-  resource->outdated_at = ++sequence_;
-  // Refusals stay, or each POST of a form would put its readers in line again.
-  for (auto next = resource->entries.begin(); next != resource->entries.end();) {
-    Entry& entry = (next++)->second;
-    if (entry.content) remove(entry);
+void Store::drop_pages() {
+  cleared_at_ = ++sequence_;
+  while (Entry* page = pages_.by_use.front()) {
+    Resource& resource = *page->resource;
+    remove(*page);
+    drop_if_unused(resource);
   }
-  drop_if_unused(*resource);
 }
 
 void Store::clear() {

@@ -27,10 +27,16 @@ class Store {
   };
 
   static constexpr std::size_t kPageBytesMax = 8 * kMiB;
-  // How long it remembers that a page could not be stored, unless a later answer can.
+  // After this time, a page that could not be stored is only doubtful.
   static constexpr Duration kRefusalLifetime = std::chrono::minutes{10};
 
-  enum class State { kFresh, kStale, kMissing, kRefused };
+  enum class State {
+    kFresh,
+    kStale,
+    kMissing,
+    kRefused,   // Its last answer could not be stored.
+    kDoubtful,  // Its next answer probably cannot be, so nobody should wait for it.
+  };
 
   struct Found {
     State state = State::kMissing;
@@ -46,7 +52,7 @@ class Store {
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
 
-    // False once its URL or the whole store has been outdated. It then changes no page.
+    // False once all pages have been dropped. It then changes no page.
     [[nodiscard]] bool is_current() const;
     // Makes room for that much in all. False if there is none.
     [[nodiscard]] bool reserve(std::size_t bytes);
@@ -60,11 +66,14 @@ class Store {
     Visit visit_;
     Resource& resource_;
     std::uint64_t issued_;
+    PurgeTable::Stamp begun_at_;
     std::size_t reserved_bytes_ = 0;
   };
 
-  explicit Store(std::size_t bytes_max) : bytes_max_{bytes_max} {}
+  // `purges` must outlive it.
+  Store(std::size_t bytes_max, const PurgeTable& purges) : bytes_max_{bytes_max}, purges_{purges} {}
 
+  // It drops a page that has been purged since its script began.
   Found find(const Visit& visit, Time now);
   // Equal for visits that one response is likely to satisfy.
   [[nodiscard]] std::string group_of(const Visit& visit);
@@ -75,7 +84,8 @@ class Store {
   // For another store, with which it shares its memory. False if it has nothing to give up.
   bool evict_one();
 
-  void invalidate(bool secure, std::string_view host, std::string_view target);
+  // Refusals stay, or each purge would put the readers of a private page in line again.
+  void drop_pages();
   void clear();
 
   [[nodiscard]] std::size_t page_bytes_max() const {
@@ -96,6 +106,9 @@ class Store {
     Time stale_at;
     Time useless_at;
     bool is_for_anonymous = false;
+    std::vector<TagHash> tags;
+    PurgeTable::Stamp begun_at = 0;
+    PurgeTable::Stamp checked_at = 0;
     ListLink<Entry> link{this};
   };
 
@@ -105,7 +118,6 @@ class Store {
     std::vector<std::string> vary;  // Of all its pages.
     std::unordered_map<std::string, Entry> entries;
     unsigned tickets = 0;
-    std::uint64_t outdated_at = 0;
   };
 
   struct Shelf {
@@ -117,6 +129,8 @@ class Store {
   Resource* find_resource(bool secure, std::string_view host, std::string_view target);
   Resource& pin(const Visit& visit);
   void drop_if_unused(Resource& resource);
+
+  [[nodiscard]] bool is_purged(Entry& page, const RequestHead& request) const;
 
   // These leave the entry's key in `key_`.
   Entry* find_page(Resource& resource, const Visit& visit);
@@ -130,6 +144,7 @@ class Store {
   Shelf& shelf_of(const Entry& entry) { return entry.content ? pages_ : refusals_; }
 
   std::size_t bytes_max_;
+  const PurgeTable& purges_;
   Shelf pages_;
   Shelf refusals_;
   std::size_t reserved_ = 0;

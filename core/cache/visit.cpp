@@ -57,10 +57,14 @@ void append_forwarded(std::string& key, std::string_view value) {
 
 }  // namespace
 
+bool is_safe(std::string_view method) {
+  return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE";
+}
+
 Cacheability cacheability_of(const RequestHead& request, Names skipped_cookies,
                              Names ignored_cookies) {
-  if (request.method == "OPTIONS" || request.method == "TRACE") return Cacheability::kBypass;
-  if (request.method != "GET" && request.method != "HEAD") return Cacheability::kUnsafe;
+  if (!is_safe(request.method)) return Cacheability::kUnsafe;
+  if (request.method != "GET" && request.method != "HEAD") return Cacheability::kBypass;
   if (request.chunked || request.content_length.value_or(0) > 0) return Cacheability::kBypass;
   // Its script takes the address that the client reached for the host.
   if (request.host.empty()) return Cacheability::kBypass;

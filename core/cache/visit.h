@@ -19,6 +19,9 @@ enum class Cacheability {
   kWithCookies,  // So it shares only pages that state their own lifetime.
 };
 
+// RFC 9110, section 9.2.1.
+bool is_safe(std::string_view method);
+
 Cacheability cacheability_of(const RequestHead& request, Names skipped_cookies,
                              Names ignored_cookies);
 
@@ -27,7 +30,8 @@ struct Visit {
   const RequestHead& request;
   bool secure = false;
   bool is_anonymous = false;
-  std::string_view route;  // What would run for it, since rules can tell clients apart.
+  std::string_view route;          // What would run for it, since rules can tell clients apart.
+  std::string_view ignored_query;  // The parameters that the request has been relieved of.
 };
 
 // The next two replace the text in `key`.

@@ -79,6 +79,7 @@ struct ZygoteConfig {
   std::string cgi_binary;  // Empty when no path is run by it.
   WarmupConfig warmup;
   std::string purge_address;  // See core/purge/message.h. Empty without a cache.
+  std::string cgi_extension;  // The path of what lets php-cgi purge, if it is to load that.
 };
 
 std::string encode_zygote_config(const ZygoteConfig& config);

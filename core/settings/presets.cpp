@@ -81,16 +81,22 @@ const Preset& preset_named(std::string_view name) {
 // The settings in which a preset adds to the user's value.
 bool adds_up(const Setting& setting) {
   return setting.key == "W.rules" || setting.key == "W.env" ||
-         setting.key == "Q.web.cache.skip.cookies";
+         setting.key == "Q.web.cache.skip.cookies" ||
+         setting.key.starts_with("Q.web.cache.ignore.");
+}
+
+void add_names(const std::vector<std::string>& names, std::vector<std::string>& list) {
+  for (const std::string& name : names) {
+    if (std::ranges::count(list, name) == 0) list.push_back(name);
+  }
 }
 
 void add_up(const Scopes& preset, Scopes& scopes) {
   SiteSettings& site = scopes.site;
   site.rules.insert(site.rules.end(), preset.site.rules.begin(), preset.site.rules.end());
-  for (const std::string& cookie : preset.site.cache_skip_cookies) {
-    if (std::ranges::count(site.cache_skip_cookies, cookie) == 0)
-      site.cache_skip_cookies.push_back(cookie);
-  }
+  add_names(preset.site.cache_skip_cookies, site.cache_skip_cookies);
+  add_names(preset.application.cache_ignore_cookies, scopes.application.cache_ignore_cookies);
+  add_names(preset.application.cache_ignore_query, scopes.application.cache_ignore_query);
   scopes.application.env.insert(preset.application.env.begin(), preset.application.env.end());
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/base/ini_text.h"
 #include "core/base/text.h"
+#include "core/purge/message.h"
 #include "core/system/files.h"
 #include "core/system/programs.h"
 #include "php/ini/overrides.h"
@@ -21,6 +22,7 @@ struct CgiSetup {
   std::string program;
   std::string ini;
   std::string admin_values;
+  std::string purge_address;
 } cgi_setup;
 
 std::vector<std::string> loaded_ini_files() {
@@ -88,12 +90,14 @@ Result<> prepare_cgi_launch(const ZygoteConfig& config, const IniChanges& change
     const bool is_admin = changed.ini_admin_values.contains(name);
     (is_admin ? changed.ini_admin_values : changed.ini_values)[name] = value;
   }
-  const auto overrides = format_ini_overrides(changed);
+  auto overrides = format_ini_overrides(changed);
   if (!overrides) return fail(overrides.error());
+  if (!config.cgi_extension.empty())
+    *overrides += fmt::format("extension={}\n", quote_ini_text(config.cgi_extension));
   cgi_setup = {std::move(*program),
                format_ini_defaults() + ini->general + *overrides + format_ban_lists(config) +
                    "cgi.rfc2616_headers=0\ncgi.nph=0\n" + ini->sections + changes.sections,
-               format_admin_values(changed)};
+               format_admin_values(changed), config.purge_address};
   return {};
 }
 
@@ -118,6 +122,8 @@ CgiLaunch describe_cgi_launch(const Request& request) {
   }
   ZEND_HASH_FOREACH_END();
   zend_array_destroy(variables);
+  if (!cgi_setup.purge_address.empty())
+    launch.environment[cache::kPurgeAddressVariable] = cgi_setup.purge_address;
   launch.environment.erase("FCGI_ROLE");
   launch.environment.erase("PHP_SELF");
   return launch;

@@ -1,6 +1,8 @@
 #include "php/sapi/engine.h"
 
 #include "core/base/log.h"
+#include "php/cache/purge_function.h"
+#include "php/cache/wordpress.h"
 #include "php/cgi/launch.h"
 #include "php/connections/drivers/drivers.h"
 #include "php/ini/overrides.h"
@@ -93,6 +95,13 @@ void warn_without_opcache() {
   }
 }
 
+void prepare_purges(const ZygoteConfig& config) {
+  purge_as_worker(config.purge_address);
+  const auto is_wordpress = [](const ZygoteSite& site) { return site.preset == "wordpress"; };
+  if (!config.purge_address.empty() && std::ranges::any_of(config.sites, is_wordpress))
+    await_wordpress(WordPressRole::kPurgesAndMarksPages);
+}
+
 Result<> prepare_modes(const ZygoteConfig& config) {
   modes = {.fork_per_request = config.fork_per_request,
            .stat_ttl = duration_of(config.stat_ttl_seconds),
@@ -126,6 +135,7 @@ Result<control::ZygoteReady> start_engine(const ZygoteConfig& config) {
   contain_process_control();
   watch_own_time_limit();
   bypass_buffer_for_large_output();
+  prepare_purges(config);
   if (auto set = prepare_modes(config); !set) return fail(set.error());
 
   using Ready = control::ZygoteReady;

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 
+#include "php/cache/purge_function.h"
 #include "php/request/interrupts.h"
 #include "php/request/request.h"
 #include "php/sapi/head.h"
@@ -32,6 +33,7 @@ ZEND_FUNCTION(fastcgi_finish_request) {
   if (request == nullptr || request->response.has_ended()) RETURN_FALSE;
   php_output_end_all();
   sapi_send_headers();
+  repeat_purges();
   request->response.end();
   RETURN_TRUE;
 }
@@ -78,6 +80,8 @@ zend_result end_request(int /*type*/, int /*module_number*/) {
   if (Request* request = current_request()) {
     request->worker.globals.save();
     send_notes(*request);
+    repeat_purges();
+    forget_purges();
   }
   return SUCCESS;
 }
@@ -103,12 +107,12 @@ const std::array<zend_function_entry, 2> kPoolMethods{{
 }};
 // clang-format on
 
-zend_result start_extension(int /*type*/, int /*module_number*/) {
+zend_result start_extension(int type, int /*module_number*/) {
   zend_class_entry pool;
   INIT_CLASS_ENTRY(pool, "Q_WebServer_Pool", kPoolMethods.data());
   zend_register_internal_class(&pool)->ce_flags |= ZEND_ACC_FINAL;
   install_interrupt_handler();
-  return SUCCESS;
+  return zend_register_functions(nullptr, purge_functions(), nullptr, type);
 }
 
 }  // namespace

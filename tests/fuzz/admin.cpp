@@ -33,6 +33,8 @@ std::vector<std::string> read_admin_body(std::string_view bytes) {
 
 void check_admin_body(std::string_view bytes) {
   const std::vector<std::string> read = read_admin_body(bytes);
+  if (const auto target = admin::read_purge({.size = bytes.size(), .bytes = bytes}))
+    REQUIRE(std::ranges::all_of(target->purges, &cache::Purge::is_valid));
   if (bytes.size() < 4000) REQUIRE(read == read_admin_body(std::string{bytes} + "\r\n"));
   // An error quotes nothing, so a token that was sent amiss is not sent back.
   const auto login = admin::read_login({.size = bytes.size(), .bytes = bytes});

@@ -5,12 +5,15 @@
 
 #include "core/cache/directives.h"
 #include "core/cache/freshness.h"
+#include "core/cache/ignored_query.h"
+#include "core/cache/purge_request.h"
 #include "core/cache/visit.h"
 #include "core/codec/conditions.h"
 #include "core/codec/forwarded.h"
 #include "core/codec/ranges.h"
 #include "core/compression/entity_tags.h"
 #include "core/http/date.h"
+#include "core/purge/message.h"
 #include "support.h"
 #include "targets.h"
 
@@ -147,9 +150,42 @@ void check_cache_terms(const RequestHead& head) {
   REQUIRE(!terms_for(with_field(head, {"Cache-Control", banning})));
 }
 
+// The field Target stands for the request's.
+void check_purges(RequestHead head) {
+  head.target = head.find("Target").value_or("/");
+  for (const char* method : {"PURGE", "BAN", "PURGETAGS"}) {
+    head.method = method;
+    const auto purges = cache::read_purge_request(head);
+    if (!purges) continue;
+    const cache::PurgeMessage message{"name", "/srv", *purges};
+    const auto decoded = cache::decode_purge_message(cache::encode_purge_message(message));
+    REQUIRE(decoded && (decoded == message || decoded->purges == cache::Purges(1)));
+
+    static cache::PurgeTable table;
+    const cache::PurgeTable::Stamp before = table.now();
+    for (const cache::Purge& purge : *purges) table.apply(purge);
+    if (purges->front().kind == cache::Purge::Kind::kUrl && head.target.starts_with('/') &&
+        !holds_text(head.target, "#")) {
+      REQUIRE(table.has_purged(head.host, head.target, {}, before));
+    }
+  }
+
+  const std::vector<std::string> ignored{"utm_*"};
+  if (const auto split = cache::split_url(head.target, ignored))
+    REQUIRE(split->ignored.starts_with("utm_") && !cache::split_url(split->kept, ignored));
+}
+
+// With line ends for its NULs.
+void check_purge_message(std::string packet) {
+  std::ranges::replace(packet, '\n', '\0');
+  if (const auto message = cache::decode_purge_message(packet))
+    REQUIRE(std::ranges::all_of(message->purges, &cache::Purge::is_valid));
+}
+
 }  // namespace
 
 void fuzz_fields(std::string_view input) {
+  check_purge_message(std::string{input});
   const std::uint64_t file_bytes = take_number(input);
   const RequestHead head{
       .method = "GET", .target = "/", .host = "example.test", .fields = read_fields(input)};
@@ -161,6 +197,7 @@ void fuzz_fields(std::string_view input) {
   check_forwarded(head);
   check_cache_visit(head);
   check_cache_terms(head);
+  check_purges(head);
 }
 
 }  // namespace velocity::fuzz

@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/purge/message.h"
 #include "instances/cli/arguments/output.h"
 #include "instances/cli/client/control_client.h"
 #include "instances/cli/commands/check.h"
@@ -50,6 +51,25 @@ Result<std::string> choose_request(const CommandOptions& options, std::string_vi
   std::string request = fmt::format("{} {}", about_one, names->second.front());
   std::ranges::transform(request, request.begin(), to_lower);
   return request;
+}
+
+// Without a purge of less than all, it is one that older servers know too.
+Result<std::string> choose_purge_request(const CommandOptions& options) {
+  using enum cache::Purge::Kind;
+  cache::PurgeMessage message;
+  for (const auto& [flag, kind] :
+       {std::pair{"--url", kUrl}, {"--prefix", kPrefix}, {"--tag", kTag}}) {
+    if (!options.contains(flag)) continue;
+    for (const std::string& text : options.at(flag)) {
+      const cache::Purge& purge = message.purges.emplace_back(cache::Purge{kind, text});
+      if (!purge.is_valid()) return fail("{}={}: expected {}", flag, text, purge.expectation());
+    }
+  }
+  auto whole = choose_request(options, "clear-cache", "clear-application-cache");
+  if (!whole || message.purges.empty()) return whole;
+  message.application = last_value(options, "--app");
+  std::ranges::transform(message.application, message.application.begin(), to_lower);
+  return "purge " + cache::encode_purge_message(message);
 }
 
 Result<int> start_and_report(const Invocation& invocation, const RunFiles& files) {
@@ -124,7 +144,7 @@ Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*op
 }
 
 Result<int> run_cache_clear(const Invocation& invocation, const CommandOptions& options) {
-  const auto request = choose_request(options, "clear-cache", "clear-application-cache");
+  const auto request = choose_purge_request(options);
   if (!request) return fail(request.error());
   const auto report = settings::find_pid_file(invocation).and_then([&](const std::string& path) {
     return ask_server(path, *request);

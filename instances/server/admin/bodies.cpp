@@ -48,6 +48,20 @@ Result<std::uint32_t> read_number(const Json& object, const char* key, std::uint
   return fail(R"("{}" must be a whole number from {} to {})", key, least, most);
 }
 
+// Its key holds one text or a list of them.
+Result<> read_purges(const Json& object, cache::Purge::Kind kind, cache::Purges& purges) {
+  const std::string_view key = cache::kPurgeKindNames[static_cast<std::size_t>(kind)];
+  const auto found = object.find(key);
+  if (found == object.end()) return {};
+  for (const Json& each : found->is_array() ? *found : Json::array({*found})) {
+    const cache::Purge purge{kind, each.is_string() ? each.get<std::string>() : ""};
+    if (!purge.is_valid())
+      return fail(R"("{}" must be {}, or a list of those)", key, purge.expectation());
+    purges.push_back(purge);
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<std::string> read_login(const RequestBody& body) {
@@ -86,6 +100,22 @@ Result<RecycleTarget> read_recycle(const RequestBody& body) {
   }
   return read_number(*object, "index", 0, std::numeric_limits<std::uint32_t>::max())
       .map([](std::uint32_t index) { return RecycleTarget{.index = index}; });
+}
+
+Result<PurgeTarget> read_purge(const RequestBody& body) {
+  using enum cache::Purge::Kind;
+  const auto object = read_object(body, Keys::kAnyOf, {"url", "prefix", "tag", "application"},
+                                  R"({"url": "/about"}, or {} for all)");
+  if (!object) return fail(object.error());
+  auto application = read_application(*object);
+  if (!application) return fail(application.error());
+
+  PurgeTarget target{.application = std::move(*application)};
+  if (object->size() == object->count("application")) target.purges.emplace_back();
+  for (const auto kind : {kUrl, kPrefix, kTag}) {
+    if (auto read = read_purges(*object, kind, target.purges); !read) return fail(read.error());
+  }
+  return target;
 }
 
 }  // namespace velocity::admin

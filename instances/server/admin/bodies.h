@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/base/result.h"
+#include "core/purge/purge.h"
 #include "instances/server/exchange/exchange.h"
 
 namespace velocity::admin {
@@ -24,5 +25,11 @@ struct RecycleTarget {
   std::optional<std::string> application;
 };
 Result<RecycleTarget> read_recycle(const RequestBody& body);
+
+struct PurgeTarget {
+  cache::Purges purges;  // All are valid. One of all, if the body names none.
+  std::optional<std::string> application;
+};
+Result<PurgeTarget> read_purge(const RequestBody& body);
 
 }  // namespace velocity::admin

@@ -11,11 +11,13 @@
 #include "instances/server/exchange/answers.h"
 #include "instances/server/panel/panel.h"
 #include "instances/server/report/applications.h"
+#include "instances/server/report/cache.h"
 #include "instances/server/report/connections.h"
 #include "instances/server/report/metrics.h"
 #include "instances/server/report/overview.h"
 #include "instances/server/report/workers.h"
 #include "instances/shared/report/json_text.h"
+#include "instances/shared/scoreboard/purge_board.h"
 
 namespace velocity::admin {
 namespace {
@@ -96,6 +98,8 @@ const Routes::Route* Routes::find(std::string_view path) {
       {"/Q/api/workers/resize", kPost, kOperator, &Routes::resize},
       {"/Q/api/workers/recycle", kPost, kOperator, &Routes::recycle},
       {"/Q/api/connections", kGet, kOperator, &Routes::answer_connections},
+      {"/Q/api/cache", kGet, kOperator, &Routes::answer_cache},
+      {"/Q/api/cache/purge", kPost, kOperator, &Routes::purge},
   });
   const auto* found = std::ranges::find(kRoutes, path, &Route::path);
   return found == kRoutes.end() ? nullptr : found;
@@ -199,6 +203,10 @@ void Routes::answer_applications(Exchange& exchange) {
   answer_json(exchange, 200, format_applications(scoreboard_, *index));
 }
 
+void Routes::answer_cache(Exchange& exchange) {
+  answer_json(exchange, 200, format_cache(scoreboard_, config_));
+}
+
 void Routes::answer_connections(Exchange& exchange) {
   asks_.ask(exchange, {.kind = Kind::kConnections},
             [](const control::Answer& answer) { return format_connections(answer.connections); });
@@ -210,7 +218,7 @@ void Routes::answer_metrics(Exchange& exchange) {
 }
 
 void Routes::answer_overview(Exchange& exchange) {
-  answer_json(exchange, 200, format_overview(scoreboard_));
+  answer_json(exchange, 200, format_overview(scoreboard_, has_cache(config_)));
 }
 
 void Routes::answer_workers(Exchange& exchange) {
@@ -245,6 +253,24 @@ void Routes::log_in(Exchange& exchange) {
 void Routes::log_out(Exchange& exchange) {
   set_cookie(exchange,
              logins_.end(exchange.request(), std::time(nullptr), came_by_https(exchange)));
+}
+
+void Routes::purge(Exchange& exchange) {
+  const auto target = read_purge(exchange.body());
+  if (!target) return answer_error(exchange, 400, target.error().message);
+  const auto named = find_application(target->application);
+  if (!named) return answer_error(exchange, 400, named.error().message);
+
+  std::size_t caches = 0;
+  for (std::uint32_t index = 0; index < config_.applications.size(); ++index) {
+    if (named->value_or(index) != index || !config_.applications[index].cache.cache_enabled)
+      continue;
+    for (const cache::Purge& each : target->purges) scoreboard_.purges().apply(index, each);
+    ++caches;
+  }
+  if (caches == 0) return answer_error(exchange, 400, "there is no cache to purge");
+  answer_json(exchange, 200,
+              fmt::format(R"({{"purged":true{}}})", application_member(target->application)));
 }
 
 void Routes::resize(Exchange& exchange) {

@@ -52,6 +52,7 @@ class Routes final : public OwnRoutes {
   void answer_health(Exchange& exchange);
   void answer_live(Exchange& exchange);
   void answer_applications(Exchange& exchange);
+  void answer_cache(Exchange& exchange);
   void answer_connections(Exchange& exchange);
   void answer_metrics(Exchange& exchange);
   void answer_overview(Exchange& exchange);
@@ -59,6 +60,7 @@ class Routes final : public OwnRoutes {
   void answer_panel(Exchange& exchange);
   void log_in(Exchange& exchange);
   void log_out(Exchange& exchange);
+  void purge(Exchange& exchange);
   void resize(Exchange& exchange);
   void recycle(Exchange& exchange);
   void recycle_worker(Exchange& exchange, std::uint32_t pid);

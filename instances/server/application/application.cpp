@@ -16,6 +16,7 @@ Application::Application(Services& services, std::uint32_t index)
 
 void Application::handle(Exchange& exchange, std::uint16_t site, std::string_view path) {
   const log::ApplicationScope scope{services_.label_of(edge_part_)};
+  if (cache_ && cache_->purger().answers(exchange)) return;
   serve(exchange, site, path);
 }
 

@@ -41,6 +41,7 @@ Fill::Fill(ResponseCache& cache, Role role, Exchange& asker, const Visit& visit,
       group_{std::move(group)} {
   if (role != Role::kRelay) {
     request_ = copy_without_conditions(visit.request, text_);
+    ignored_query_ = text_.copy(visit.ignored_query);
     std::ranges::copy(asker.record().configured, std::back_inserter(configured_));
     ticket_.emplace(cache.store(),
                     Visit{request_, visit.secure, visit.is_anonymous, text_.copy(visit.route)});
@@ -98,6 +99,8 @@ void Fill::start(const ResponseHead& head) {
   std::erase_if(fields,
                 [](const Field& field) { return equals_ignoring_case(field.name, kStatusField); });
   fields.push_back({kStatusField, "MISS"});
+  std::string location;
+  restore_ignored_query(ignored_query_, request_.host, fields, location);
   if (copy_ && copy_->head.is_known_to(client_->request())) {
     reduce_to_not_modified(fields);
     client_->start({.status = 304, .fields = fields});
@@ -154,7 +157,7 @@ void Fill::begin_copy(const ResponseHead& head) {
   auto freshness =
       freshness_of(head, is_anonymous_, cache_.defaults(), cache_.now(), unix_now, configured_);
   if (!freshness) return refuse();
-  copy_.emplace(Copy{std::move(*freshness), PageHead{head.fields, unix_now}, head.content_length});
+  copy_.emplace(Copy{std::move(*freshness), PageHead{head, unix_now}, head.content_length});
   if (!grow_copy(head.content_length.value_or(0))) refuse();
 }
 

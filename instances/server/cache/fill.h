@@ -75,7 +75,8 @@ class Fill final : public uring::Owned<Fill>,
   Responder* job_ = nullptr;
   InternalRedirect* internal_redirect_ = nullptr;
   TextCopies text_;
-  RequestHead request_;            // Asks for the whole page, whatever the client has.
+  RequestHead request_;  // Asks for the whole page, whatever the client has.
+  std::string_view ignored_query_;
   std::vector<Field> configured_;  // Their text is the settings'.
   Endpoints endpoints_;
   RequestRecord record_;

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "core/cache/fields.h"
+#include "core/cache/ignored_query.h"
 #include "core/codec/conditions.h"
 #include "core/http/date.h"
 #include "core/http/syntax.h"
@@ -19,10 +21,11 @@ std::shared_ptr<const FileContent> share_bytes(std::string bytes) {
 
 }  // namespace
 
-PageHead::PageHead(std::span<const Field> fields, std::time_t unix_now) : modified_{unix_now} {
-  for (const Field& field : fields) {
+PageHead::PageHead(const ResponseHead& head, std::time_t unix_now)
+    : status_{head.status}, modified_{unix_now} {
+  for (const Field& field : head.fields) {
     const auto is = [&](std::string_view name) { return equals_ignoring_case(field.name, name); };
-    if (is("Age") || is(kStatusField) || is(kRequestIdField)) continue;
+    if (is("Age") || is(kStatusField) || is(kRequestIdField) || is_for_the_cache(field)) continue;
     fields_.push_back(text_.copy(field));
     if (is("ETag")) etag_ = fields_.back().value;
     if (is("Last-Modified")) modified_ = parse_http_date(field.value).value_or(unix_now);
@@ -30,12 +33,13 @@ PageHead::PageHead(std::span<const Field> fields, std::time_t unix_now) : modifi
 }
 
 void PageHead::ensure_etag(std::string_view body) {
-  if (!etag_.empty()) return;
+  if (!etag_.empty() || status_ != 200) return;
   etag_ = text_.copy(fmt::format("W/\"{:x}\"", std::hash<std::string_view>{}(body)));
   fields_.push_back({"ETag", etag_});
 }
 
 bool PageHead::is_known_to(const RequestHead& request) const {
+  if (status_ != 200) return false;  // RFC 9110, section 13.2.1.
   const std::string_view tag = etag_.substr(etag_.starts_with("W/") ? 2 : 0);
   return check_preconditions(request, {tag, modified_}) == Precondition::kNotModified;
 }
@@ -49,6 +53,18 @@ void reduce_to_not_modified(std::vector<Field>& fields) {
                 [&](const Field& field) { return !contains_ignoring_case(kKept, field.name); });
 }
 
+void restore_ignored_query(std::string_view ignored, std::string_view host,
+                           std::vector<Field>& fields, std::string& text) {
+  if (ignored.empty()) return;
+  const auto location = std::ranges::find_if(
+      fields, [](const Field& field) { return equals_ignoring_case(field.name, "Location"); });
+  if (location == fields.end()) return;
+  if (auto restored = restore_query(location->value, ignored, host)) {
+    text = std::move(*restored);
+    location->value = text;
+  }
+}
+
 Page::Page(ResponseCache& cache, PageHead head, std::string body)
     : head_{std::move(head)},
       body_{cache.compression(), share_bytes(std::move(body)),
@@ -58,7 +74,8 @@ Page::Page(ResponseCache& cache, PageHead head, std::string body)
 
 std::size_t Page::bytes() const { return sizeof *this + head_.bytes() + body_.bytes(); }
 
-void Page::answer(Exchange& exchange, CacheStatus status, Duration age) const {
+void Page::answer(Exchange& exchange, CacheStatus status, Duration age,
+                  std::string_view ignored_query) const {
   exchange.record().kind = RequestKind::kCache;
   exchange.record().cache = status;
 
@@ -67,9 +84,11 @@ void Page::answer(Exchange& exchange, CacheStatus status, Duration age) const {
   fields.assign(head_.fields().begin(), head_.fields().end());
   fields.push_back({"Age", {seconds.data(), seconds.size()}});
   fields.push_back({kStatusField, kCacheStatusNames[static_cast<std::size_t>(status)]});
+  std::string location;
+  restore_ignored_query(ignored_query, exchange.request().host, fields, location);
   const bool is_known = head_.is_known_to(exchange.request());
   if (is_known) reduce_to_not_modified(fields);
-  body_.send(exchange, {.status = is_known ? 304 : 200, .fields = fields});
+  body_.send(exchange, {.status = is_known ? 304 : head_.status(), .fields = fields});
 }
 
 }  // namespace velocity::cache

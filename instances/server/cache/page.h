@@ -19,8 +19,9 @@ inline constexpr std::string_view kStatusField = "X-Cache";
 // A page's head, which is known before its body.
 class PageHead {
  public:
-  PageHead(std::span<const Field> fields, std::time_t unix_now);
+  PageHead(const ResponseHead& head, std::time_t unix_now);
 
+  [[nodiscard]] int status() const { return status_; }
   [[nodiscard]] std::span<const Field> fields() const { return fields_; }
   [[nodiscard]] std::size_t bytes() const { return text_.bytes() + sizeof(Field) * fields_.size(); }
 
@@ -30,6 +31,7 @@ class PageHead {
   [[nodiscard]] bool is_known_to(const RequestHead& request) const;
 
  private:
+  int status_;
   TextCopies text_;
   std::vector<Field> fields_;
   std::string_view etag_;
@@ -39,12 +41,17 @@ class PageHead {
 // Leaves the fields that belong in a 304.
 void reduce_to_not_modified(std::vector<Field>& fields);
 
+// Gives a redirect the parameters that its script did not see. `text` keeps the new value.
+void restore_ignored_query(std::string_view ignored, std::string_view host,
+                           std::vector<Field>& fields, std::string& text);
+
 class Page final : public Store::Content {
  public:
   Page(ResponseCache& cache, PageHead head, std::string body);
 
   [[nodiscard]] std::size_t bytes() const;
-  void answer(Exchange& exchange, CacheStatus status, Duration age) const;
+  void answer(Exchange& exchange, CacheStatus status, Duration age,
+              std::string_view ignored_query) const;
 
  private:
   PageHead head_;

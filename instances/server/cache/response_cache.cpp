@@ -1,7 +1,7 @@
 #include "instances/server/cache/response_cache.h"
 
 #include "core/cache/directives.h"
-#include "instances/server/cache/invalidation.h"
+#include "instances/server/cache/hidden_fields.h"
 
 namespace velocity::cache {
 namespace {
@@ -32,13 +32,15 @@ ResponseCache::ResponseCache(CacheServices& services, std::uint32_t application,
       services_{services},
       figures_{services.scoreboard.application(application)},
       purges_{services.scoreboard.purges().table(application)},
+      purger_{services.scoreboard.purges(), application, settings},
       shares_memory_{shares_memory},
-      clears_seen_{purges_.all_purged_at()},
+      all_purged_at_{purges_.all_purged_at()},
       marker_{settings.cache_dir},
       defaults_{settings.cache_default_ttl, settings.cache_stale_while_revalidate,
                 settings.cache_ignore_no_cache},
       ignored_cookies_{settings.cache_ignore_cookies},
-      store_{settings.cache_memory_mb * kMiB},
+      ignored_parameters_{settings.cache_ignore_query},
+      store_{settings.cache_memory_mb * kMiB, purges_},
       advance_{loop_, [this] { advance(); }},
       wait_limit_{loop_, [this] { end_long_waits(); }} {
   if (shares_memory) services.sharing.push_back(this);
@@ -47,22 +49,29 @@ ResponseCache::ResponseCache(CacheServices& services, std::uint32_t application,
 void ResponseCache::run(Exchange& exchange, const Script& script, Names skipped_cookies) {
   const Cacheability cacheability =
       cacheability_of(exchange.request(), skipped_cookies, ignored_cookies_);
-  if (cacheability == Cacheability::kUnsafe) {
-    Script watched = script;
-    watched.on_head = Invalidation{exchange, store_};
-    return script.runner->run(exchange, watched);
-  }
+  if (cacheability == Cacheability::kUnsafe) return pass(exchange, script);
   if (cacheability == Cacheability::kBypass) {
     scoreboard_.counters().cache_bypasses.add();
-    return script.runner->run(exchange, script);
+    return pass(exchange, script);
   }
   serve(exchange, script, cacheability == Cacheability::kAnonymous, kWaitsMax);
 }
 
+void ResponseCache::pass(Exchange& exchange, const Script& script) {
+  Exchange& filtered = exchange.attach<HiddenFields>(exchange);
+  if (is_safe(exchange.request().method)) return script.runner->run(filtered, script);
+  Script watched = script;
+  watched.on_head = purger_.invalidation_by(exchange);
+  script.runner->run(filtered, watched);
+}
+
 void ResponseCache::keep_house() {
-  const std::uint64_t clears = purges_.all_purged_at();
+  const PurgeTable::Stamp purged_at = purges_.all_purged_at();
   const bool is_touched = marker_.has_changed(now());
-  if (std::exchange(clears_seen_, clears) != clears || is_touched) clear();
+  if (std::exchange(all_purged_at_, purged_at) != purged_at || is_touched) {
+    store_.drop_pages();
+    release_all();
+  }
   store_.trim();
   publish();
 
@@ -77,8 +86,7 @@ void ResponseCache::keep_house() {
 
 void ResponseCache::clear() {
   store_.clear();
-  for (auto& [name, group] : groups_) release(group);
-  groups_.clear();
+  release_all();
   publish();
 }
 
@@ -105,37 +113,43 @@ void ResponseCache::charge(const Page& page, std::size_t bytes) {
 void ResponseCache::serve(Exchange& exchange, const Script& script, bool is_anonymous,
                           unsigned waits_left) {
   keep_house();
-  write_route(script, route_);
-  const Visit visit{exchange.request(), exchange.endpoints().secure, is_anonymous, route_};
+  const ReducedRequest reduced{exchange.request(), script, ignored_parameters_};
+  write_route(reduced.script(), route_);
+  const Visit visit{reduced.request(), exchange.endpoints().secure, is_anonymous, route_,
+                    reduced.ignored_query()};
   const Store::Found found = store_.find(visit, now());
-  if (found.content == nullptr) return serve_miss(exchange, script, visit, found.state, waits_left);
+  if (found.content == nullptr)
+    return serve_miss(exchange, reduced, visit, found.state, waits_left);
 
   const bool is_fresh = found.state == Store::State::kFresh;
-  if (!is_fresh) refresh(exchange, script, visit);  // It only queues the script.
+  if (!is_fresh) refresh(exchange, reduced.script(), visit);  // It only queues the script.
   Counters& counters = scoreboard_.counters();
   (is_fresh ? counters.cache_hits : counters.cache_stale_hits).add();
   figures_.cache_hits.add();
   static_cast<Page*>(found.content)
-      ->answer(exchange, is_fresh ? CacheStatus::kHit : CacheStatus::kStale, found.age);
+      ->answer(exchange, is_fresh ? CacheStatus::kHit : CacheStatus::kStale, found.age,
+               visit.ignored_query);
 }
 
-void ResponseCache::serve_miss(Exchange& exchange, const Script& script, const Visit& visit,
-                               Store::State state, unsigned waits_left) {
+void ResponseCache::serve_miss(Exchange& exchange, const ReducedRequest& reduced,
+                               const Visit& visit, Store::State state, unsigned waits_left) {
   const auto fill = [&](Fill::Role role, std::string group = {}) {
     scoreboard_.counters().cache_misses.add();
     figures_.cache_misses.add();
-    fills_.emplace(*this, role, exchange, visit, std::move(group)).run(script);
+    fills_.emplace(*this, role, exchange.attach<HiddenFields>(exchange), visit, std::move(group))
+        .run(role == Fill::Role::kRelay ? reduced.whole_script() : reduced.script());
   };
   if (!may_fill(visit.request)) return fill(Fill::Role::kRelay);
-  if (state == Store::State::kRefused) {
-    return fill(is_conditional(visit.request) ? Fill::Role::kRelay : Fill::Role::kAlone);
-  }
+  const bool is_plain = visit.ignored_query.empty() && !is_conditional(visit.request);
+  if (state == Store::State::kRefused && !is_plain) return fill(Fill::Role::kRelay);
+  if (state != Store::State::kMissing) return fill(Fill::Role::kAlone);
   std::string name = store_.group_of(visit);
   const auto found = groups_.find(name);
   if (found == groups_.end()) return fill(Fill::Role::kLead, std::move(name));
   Group& group = found->second;
   if (waits_left == 0 || !group.link.linked()) return fill(Fill::Role::kAlone);
-  Waiter& waiter = waiters_.emplace(*this, exchange, script, visit.is_anonymous, waits_left - 1);
+  Waiter& waiter =
+      waiters_.emplace(*this, exchange, reduced.whole_script(), visit.is_anonymous, waits_left - 1);
   group.waiters.push_back(waiter.link);
   ++services_.waiters;
 }
@@ -180,6 +194,11 @@ void ResponseCache::release(Group& group) {
   group.link.unlink();
   while (Waiter* waiter = group.waiters.front()) released_.push_back(waiter->link);
   advance_.schedule();
+}
+
+void ResponseCache::release_all() {
+  for (auto& [name, group] : groups_) release(group);
+  groups_.clear();
 }
 
 // The group stays, so that nobody else waits for so slow a page while its fill runs.

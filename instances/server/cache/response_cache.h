@@ -8,7 +8,8 @@
 #include "core/cache/store.h"
 #include "instances/server/cache/fill.h"
 #include "instances/server/cache/marker.h"
-#include "instances/shared/scoreboard/purge_board.h"
+#include "instances/server/cache/purger.h"
+#include "instances/server/cache/reduced_request.h"
 #include "instances/shared/scoreboard/scoreboard.h"
 #include "uring/loop.h"
 
@@ -39,10 +40,13 @@ class ResponseCache {
   ResponseCache(CacheServices& services, std::uint32_t application, const CacheSettings& settings,
                 bool shares_memory);
 
-  // In place of ScriptRunner::run().
-  void run(Exchange& exchange, const Script& script, Names skipped_cookies);
+  [[nodiscard]] const Purger& purger() const { return purger_; }
 
-  // Empties it if that has been asked for, and publishes its figures. Requests do this too.
+  // Both in place of ScriptRunner::run(). The second is for a request that must not use the cache.
+  void run(Exchange& exchange, const Script& script, Names skipped_cookies);
+  void pass(Exchange& exchange, const Script& script);
+
+  // Drops its pages if all have been purged, and publishes its figures. Requests do this too.
   void keep_house();
   void clear();
 
@@ -96,11 +100,12 @@ class ResponseCache {
   };
 
   void serve(Exchange& exchange, const Script& script, bool is_anonymous, unsigned waits_left);
-  void serve_miss(Exchange& exchange, const Script& script, const Visit& visit, Store::State state,
-                  unsigned waits_left);
+  void serve_miss(Exchange& exchange, const ReducedRequest& reduced, const Visit& visit,
+                  Store::State state, unsigned waits_left);
   void refresh(Exchange& asker, const Script& script, const Visit& visit);
   void discard(Waiter& waiter);
   void release(Group& group);
+  void release_all();
   void publish();
   void end_long_waits();
   void advance();
@@ -110,11 +115,13 @@ class ResponseCache {
   Scoreboard::Writer& scoreboard_ = services_.scoreboard;
   ApplicationCell& figures_;
   const PurgeTable& purges_;
+  Purger purger_;
   bool shares_memory_;
-  std::uint64_t clears_seen_;
+  PurgeTable::Stamp all_purged_at_;
   Marker marker_;
   Defaults defaults_;
   Names ignored_cookies_;
+  Names ignored_parameters_;
   Store store_;
   std::uint64_t evictions_counted_ = 0;
   std::size_t pages_counted_ = 0;

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "instances/server/report/application_metrics.h"
+#include "instances/server/report/cache.h"
 #include "instances/shared/scoreboard/background.h"
+#include "instances/shared/scoreboard/purge_board.h"
 #include "instances/shared/scoreboard/server_row.h"
 
 namespace velocity {
@@ -59,6 +61,11 @@ void expose_cache(Exposition& out, const Scoreboard& scoreboard) {
   out.sample(R"(result="bypass")", sum_of(scoreboard, &Counters::cache_bypasses));
   out.counter("cache_evictions_total", "Pages that were dropped to make room.",
               sum_of(scoreboard, &Counters::cache_evictions));
+  out.family("counter", "cache_purges_total", "Purges, by what they named.");
+  for (std::size_t kind = 0; kind < cache::kPurgeKindNames.size(); ++kind) {
+    out.sample(fmt::format(R"(by="{}")", cache::kPurgeKindNames[kind]),
+               scoreboard.purges().counts()[kind].load());
+  }
   out.gauge("cache_pages", "Pages in the response caches of all instances.",
             sum_of(scoreboard, &Gauges::cache_pages));
   out.gauge("cache_bytes", "Memory that counts against their bounds.",
@@ -191,8 +198,7 @@ std::string format_metrics(const Scoreboard& scoreboard, const EdgeConfig& confi
   Exposition out;
   expose_server(out, scoreboard);
   expose_requests(out, scoreboard, totals);
-  const auto caches = [](const EdgeApplication& each) { return each.cache.cache_enabled; };
-  if (std::ranges::any_of(config.applications, caches)) expose_cache(out, scoreboard);
+  if (has_cache(config)) expose_cache(out, scoreboard);
   expose_pool(out, scoreboard, totals);
   expose_kept_connections(out, scoreboard);
   expose_memory(out, scoreboard.observations());

@@ -111,7 +111,7 @@ Json count_applications(const ApplicationBoard& applications) {
 
 }  // namespace
 
-std::string format_overview(const Scoreboard& scoreboard) {
+std::string format_overview(const Scoreboard& scoreboard, bool caches) {
   const Observations& seen = scoreboard.observations();
   const Duration uptime = time_since(seen.started_at_ns.get(), Clock::now());
   const ApplicationFacts first = scoreboard.applications().facts(0);
@@ -121,6 +121,7 @@ std::string format_overview(const Scoreboard& scoreboard) {
            {"generation", first.generation},
            {"phpError", first.php_fails ? Json(first.last_error) : Json{}},
            {"applications", count_applications(scoreboard.applications())},
+           {"hasCache", caches},
            {"uptimeSeconds", std::chrono::floor<std::chrono::seconds>(uptime).count()},
            {"instances", scoreboard.instances()},
            {"poolSize", scoreboard.gauges(0).pool_size.get()},

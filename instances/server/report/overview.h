@@ -7,6 +7,6 @@
 
 namespace velocity {
 
-std::string format_overview(const Scoreboard& scoreboard);
+std::string format_overview(const Scoreboard& scoreboard, bool caches);
 
 }  // namespace velocity

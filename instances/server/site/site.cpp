@@ -141,7 +141,8 @@ void Site::run_script(const route::Script& script, const Decision& decision,
       .release = services_.release,
       .runner = &services_.scripts};
   Exchange& filtered = services_.compression.filter(exchange);
-  if (services_.cache == nullptr || !decision.cache) return services_.scripts.run(filtered, wanted);
+  if (services_.cache == nullptr) return services_.scripts.run(filtered, wanted);
+  if (!decision.cache) return services_.cache->pass(filtered, wanted);
   services_.cache->run(filtered, wanted, settings_.cache_skip_cookies);
 }
 

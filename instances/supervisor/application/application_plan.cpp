@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <set>
 
+#include "core/purge/message.h"
+#include "instances/supervisor/application/purge_address.h"
 #include "instances/supervisor/application/release_paths.h"
 #include "instances/supervisor/application/warmup_detection.h"
 
@@ -67,7 +69,11 @@ ZygoteConfig plan_zygote(const ApplicationSettings& settings, const ReleasePaths
                       .stat_ttl_seconds = in_seconds(settings.stat_ttl),
                       .slow_log_seconds = in_seconds(settings.slow_log),
                       .cgi_binary = plan_cgi_binary(settings),
-                      .warmup = plan_warmup(settings, paths.root)};
+                      .warmup = plan_warmup(settings, paths.root),
+                      .purge_address = purge_address_of(settings)};
+  if (settings.cache_enabled && !zygote.cgi_binary.empty() &&
+      !settings.is_set("Q.webserver.cgi.binary"))
+    zygote.cgi_extension = php_extension_path(settings.php_version);
   for (const SiteSettings& site : settings.sites) {
     if (!zygote.sites.empty()) zygote.host_variables.push_back(site.variables);
     zygote.sites.push_back({site.preset, site.reads_htaccess});
@@ -153,6 +159,8 @@ Result<ApplicationPlan> plan_application(std::shared_ptr<const ApplicationSettin
   if (!background) return fail(background.error());
 
   ZygoteConfig zygote = plan_zygote(*settings, *paths, context);
+  if (settings->cache_enabled)
+    background->php.environment[cache::kPurgeAddressVariable] = zygote.purge_address;
   const bool stays_awake = context.is_only || zygote.warmup;
   ReleaseConfig release{
       std::move(*paths), plan_pool(*settings, zygote, context), plan_health(*settings),

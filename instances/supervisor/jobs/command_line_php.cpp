@@ -8,6 +8,7 @@
 #include "core/system/programs.h"
 #include "instances/supervisor/jobs/script_kind.h"
 #include "instances/supervisor/process/as_worker.h"
+#include "instances/supervisor/process/program.h"
 #include "php_binary.h"
 
 namespace velocity {
@@ -73,6 +74,10 @@ Result<CommandLinePhp> plan_command_line_php(const PhpSettings& settings,
     // PHP would silently do without it, and so without its bans.
     usable = check_access(php, settings.php_ini, R_OK, "give the command-line PHP its php.ini");
   }
+  // Another binary may be of another series, which could not load it.
+  const std::string extension = php_extension_path(settings.php_version);
+  if (settings.php_cli.empty() && check_access(php, extension, R_OK, "load"))
+    php.command.insert(php.command.end(), {"-d", "extension=" + quote_ini_text(extension)});
   return usable.and_then([&] { return add_ini_options(settings, php); }).map([&] { return php; });
 }
 

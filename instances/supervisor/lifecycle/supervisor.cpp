@@ -18,6 +18,7 @@
 #include "instances/supervisor/control/status.h"
 #include "instances/supervisor/files/pid_file.h"
 #include "instances/supervisor/files/writable.h"
+#include "instances/supervisor/lifecycle/purge_socket.h"
 #include "instances/supervisor/lifecycle/reload.h"
 #include "instances/supervisor/lifecycle/server_facts.h"
 #include "instances/supervisor/lifecycle/service_manager.h"
@@ -92,6 +93,7 @@ class Supervisor {
          std::bind_front(&Supervisor::on_clear_application_cache_request, this)},
         {"clear-cache", std::bind_front(&Supervisor::on_clear_cache_request, this)},
         {"deploy", std::bind_front(&Supervisor::on_deploy_request, this)},
+        {"purge", std::bind_front(&Supervisor::on_purge_request, this)},
         {"reload", std::bind_front(&Supervisor::on_reload_request, this)},
         {"restore-writable", std::bind_front(&Supervisor::on_restore_writable_request, this)},
         {"status", std::bind_front(&Supervisor::on_status_request, this)},
@@ -110,24 +112,44 @@ class Supervisor {
   }
 
   void on_clear_application_cache_request(const Caller& caller, std::string_view argument) {
-    const std::string name{argument};
-    const Result<std::uint32_t> index = find_application(name);
-    if (!index) return caller.answer(fail(index.error()));
-    server_.edge()->scoreboard().purges().apply(*index, {});
-    const bool is_on = server_.edge()->config().applications[*index].cache.cache_enabled;
-    caller.answer(is_on ? "Cleared.\n" : fmt::format("Nothing to clear: {} has no cache.\n", name));
+    caller.answer(purge(std::string{argument}, {cache::Purge{}}));
   }
 
-  // Instances read the figure before each use of their cache, so none needs to confirm.
   void on_clear_cache_request(const Caller& caller, std::string_view /*argument*/) {
-    for (const Edge* edge : server_.edges()) {
-      for (std::size_t index = 0; index < edge->config().applications.size(); ++index)
-        edge->scoreboard().purges().apply(index, {});
+    caller.answer(purge("", {cache::Purge{}}));
+  }
+
+  void on_purge_request(const Caller& caller, std::string_view argument) {
+    const auto message = cache::decode_purge_message(argument);
+    if (!message) return caller.answer(fail("the server does not understand this purge"));
+    caller.answer(purge(message->application, message->purges));
+  }
+
+  // Without a name, in all applications. Instances look before each use of a page, so none needs to
+  // confirm.
+  Result<std::string> purge(const std::string& name, const cache::Purges& purges) const {
+    if (!name.empty()) {
+      if (const auto index = find_application(name); !index) return fail(index.error());
     }
-    const auto caches = [](const EdgeApplication& each) { return each.cache.cache_enabled; };
     const Edge* edge = server_.edge();
-    const bool is_on = edge == nullptr || std::ranges::any_of(edge->config().applications, caches);
-    caller.answer(is_on ? "Cleared.\n" : "Nothing to clear: Q.web.cache.enabled is false.\n");
+    if (edge == nullptr) return "Cleared.\n";
+    bool has_cache = false;
+    for (std::size_t index = 0; index < edge->config().applications.size(); ++index) {
+      const EdgeApplication& each = edge->config().applications[index];
+      if (!each.cache.cache_enabled || !(name.empty() || name == each.name)) continue;
+      has_cache = true;
+      for (const cache::Purge& one : purges) edge->scoreboard().purges().apply(index, one);
+    }
+    if (has_cache) return "Cleared.\n";
+    if (name.empty()) return "Nothing to clear: Q.web.cache.enabled is false.\n";
+    return fmt::format("Nothing to clear: {} has no cache.\n", name);
+  }
+
+  Result<> listen_for_purges(const Settings& settings) {
+    if (purges_ || std::ranges::none_of(settings.applications, &CacheSettings::cache_enabled))
+      return {};
+    return PurgeSocket::listen().map(
+        [this](Fd listener) { purges_.emplace(server_, std::move(listener)); });
   }
 
   void on_reload_request(Caller caller, std::string_view /*argument*/) {
@@ -332,6 +354,8 @@ class Supervisor {
       lines += warning + '\n';
     }
 
+    if (const auto listens = loaded ? listen_for_purges(*loaded) : Result<>{}; !listens)
+      return fail(listens.error());
     if (!loaded || has_served_ || loaded->server.pid_file.empty()) return loaded;
     return take_pid_file(loaded->server).and_then([&] { return std::move(loaded); });
   }
@@ -413,6 +437,7 @@ class Supervisor {
   uring::Timer publish_;
   Server server_;
   std::optional<ControlSocket> control_;
+  std::optional<PurgeSocket> purges_;  // From when an application first has a cache.
 
   std::list<RunningReload> reloads_;
   // Who waits for each reload that has yet to begin.

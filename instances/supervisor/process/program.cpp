@@ -69,6 +69,12 @@ Result<std::shared_ptr<const Program>> Program::open(const std::string& path) {
 
 Result<std::shared_ptr<const Program>> open_own_program() { return Program::open(own_path()); }
 
+std::string php_extension_path(const std::string& series) {
+  std::error_code ignored;
+  const std::string program = php_path(series.empty() ? std::string{kPhpSeries} : series);
+  return std::filesystem::weakly_canonical(program, ignored).string() + ".so";
+}
+
 Result<std::shared_ptr<const Program>> open_php_program(const std::string& series) {
   auto program = Program::open(php_path(series));
   if (program || program.error().code != ENOENT) return program;

@@ -29,5 +29,7 @@ class Program {
 Result<std::shared_ptr<const Program>> open_own_program();
 // The velocity-php beside that for a series such as "8.4", or the default one for "".
 Result<std::shared_ptr<const Program>> open_php_program(const std::string& series);
+// The path of the extension that gives PHP's own programs of that series velocity_cache_purge().
+std::string php_extension_path(const std::string& series);
 
 }  // namespace velocity

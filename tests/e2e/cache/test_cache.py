@@ -111,7 +111,11 @@ def test_what_is_never_stored(cached, site):
         page(PUBLIC, "Set-Cookie: a=b"),
         page(PUBLIC, "Cache-Control: private"),
         page(PUBLIC, "Vary: Accept", "Vary: *"),
-        page(PUBLIC, "HTTP/1.1 404 Not Found"),
+        page("HTTP/1.1 404 Not Found"),
+        page(PUBLIC, "HTTP/1.1 403 Forbidden"),
+        page(PUBLIC, "X-Accel-Expires: 0"),
+        page("X-Accel-Expires: @1"),
+        page("X-Accel-Expires: 60", "Set-Cookie: a=b"),
         page("Cache-Control: private; max-age=60"),
         page("Expires: 0"),
         page("Content-Type: text/event-stream"),
@@ -125,6 +129,48 @@ def test_what_is_never_stored(cached, site):
         page("X-Accel-Redirect: /files/secret.txt"), {"Range": "bytes=1-2"}
     )
     assert (part.status, part.text) == (206, "ec")
+
+
+def test_what_a_script_can_have_kept(cached):
+    server = cached()
+    for status, field in (
+        (301, "Location: /new"),
+        (404, "X-Own: 1"),
+    ):
+        url = page(PUBLIC, field, f"HTTP/1.1 {status} Status")
+        miss, hit = (server.get(url, {"If-None-Match": "*"}) for _ in "12")
+        assert (miss.status, hit.status) == (status, status)
+        assert (
+            outcome(hit) == ("HIT", miss.text)
+            and tuple(field.split(": ")) in hit.headers
+        )
+
+    url = page("X-Accel-Expires: 60", "Cache-Control: no-cache, private")
+    answers = [server.get(url, fields) for fields in ({}, {}, {"Cookie": "a=1"})]
+    assert [each.header("X-Cache") for each in answers] == ["MISS", "HIT", "MISS"]
+    assert {each.header("X-Accel-Expires") for each in answers} == {None}
+
+
+def test_ignored_parameters_neither_divide_the_cache_nor_get_into_it(cached):
+    server = cached(ignore_query=["utm_*", "gclid"])
+    url = page(PUBLIC, show="QUERY_STRING")
+    plain = "1:" + url.partition("?")[2]
+    assert outcome(server.get(url.replace("?", "?utm_source=a&"))) == ("MISS", plain)
+    for rest in ("", "&gclid=b&utm_medium"):
+        assert outcome(server.get(url + rest)) == ("HIT", plain)
+    assert server.get(url + "&gclid2=b").header("X-Cache") == "MISS"
+    server.post(url + "&gclid=b", b"")
+    assert server.get(url).header("X-Cache") == "MISS"
+
+    moved = page(PUBLIC, "Location: /new#top", "HTTP/1.1 301 Moved Permanently")
+    assert [
+        server.get(moved + rest).header("Location")
+        for rest in ("&gclid=a", "", "&gclid=b")
+    ] == ["/new?gclid=a#top", "/new#top", "/new?gclid=b#top"]
+
+    private = page(show="QUERY_STRING")
+    server.get(private)
+    assert server.get(private + "&gclid=b").text.endswith("&gclid=b")
 
 
 def test_a_response_that_is_cut_or_short_is_not_stored(cached, site):
@@ -304,6 +350,9 @@ def test_nobody_waits_for_a_page_that_could_not_be_stored_before(cached, site, p
     server.get(url, BEGUN)
     if posts:
         server.post(url, b"", BEGUN)
+        assert (
+            server.post("/Q/api/cache/purge", "{}", server.authorization).status == 200
+        )
     gate.unlink()
     clients = [server.begin(url) for _ in "12"]
     let_instance_catch_up(server)

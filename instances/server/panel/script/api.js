@@ -18,7 +18,7 @@
  *   connections: number, closeWait: number, source: string, requests: number,
  *   responses: Record<string, number>, latency: Histogram, queueWait: Histogram,
  *   memory: {pssKb: number, privateKb: number, pageTablesKb: number, serverPssKb: number},
- *   applications: {total: number, awake: number, failing: number},
+ *   applications: {total: number, awake: number, failing: number}, hasCache: boolean,
  *   replacements: Replacement[], jobs: Job[], tasks: Task[]}} Overview
  * @typedef {{index: number | null, instance: number, pid: number, busy: boolean, state: string,
  *   uri: string, elapsedMs: number, requests: number, pssKb: number | null,
@@ -27,6 +27,9 @@
  *   phpVersion: string | null, lastError: string | null, poolSize: number, pending: number,
  *   workers: {busy: number}, requests: number, latencySumMs: number,
  *   responses: Record<string, number>, memory: {pssKb: number}}} Application
+ * @typedef {{hits: number, staleHits: number, misses: number, bypasses: number, pages: number,
+ *   bytes: number, evictions: number, purges: Record<string, number>,
+ *   applications: string[]}} CacheFigures
  * @typedef {{source: string, open: number, closeWait: number,
  *   closeWaitHolders: {pid: number, role: string, count: number}[]}} Connections
  */

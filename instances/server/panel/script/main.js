@@ -1,6 +1,7 @@
 // The round of questions that keeps the open tab fresh, and the login form that interrupts it.
 import { describeFailure, get, hasSeveralApplications, needsLogin, Refusal } from "./api.js";
 import { applicationsTab } from "./applications_tab.js";
+import { cacheTab } from "./cache_tab.js";
 import { connectionsTab } from "./connections_tab.js";
 import { byId, inputById, setText } from "./dom.js";
 import { formatTime } from "./format.js";
@@ -22,7 +23,7 @@ const FRESH_MS = 3000;
 const past = new SampleHistory();
 const workersTab = new WorkersTab();
 const tabs = new Tabs([overviewTab(past), applicationsTab(showWorkersOf), workersTab,
-  connectionsTab, replacementsTab, jobsTab], refresh);
+  cacheTab(), connectionsTab, replacementsTab, jobsTab], refresh);
 /** @type {Map<Tab, number>} When each tab got the figures that it holds. */
 const filledAt = new Map();
 let round = 0;

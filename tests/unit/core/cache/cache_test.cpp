@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 const std::vector<std::string> kSkipped{"Q_sid", "PHPSESSID"};
 const std::vector<std::string> kIgnored{"_ga"};
+const PurgeTable kNoPurges{};
 constexpr std::time_t kUnixNow = 784111777;  // Sun, 06 Nov 1994 08:49:37 GMT.
 constexpr Defaults kDefaults{.ttl = 7s, .stale_while_revalidate = 3s};
 
@@ -67,6 +68,26 @@ TEST(CacheTerms, IgnoreNoCacheLiftsNothingElse) {
   EXPECT_EQ(spans({{"Cache-Control", "no-cache, private"}}, kLenient).first, 0);
 }
 
+TEST(CacheTerms, ATtlIsADefaultAndALimit) {
+  const Field ttl{"Velocity-Ttl", "9"};
+  EXPECT_EQ(spans({ttl}, {}), std::pair(9L, 0L));
+  EXPECT_EQ(spans({ttl}), std::pair(7L, 2L));
+  EXPECT_EQ(spans({ttl, {"Cache-Control", "max-age=60"}}), std::pair(9L, 0L));
+  EXPECT_EQ(spans({{"Velocity-Ttl", "0"}, {"Cache-Control", "max-age=60"}}).first, 0);
+  EXPECT_FALSE(freshness_of({.fields = {&ttl, 1}}, false, {}, Time{}, kUnixNow));
+}
+
+TEST(CacheTerms, XAccelExpiresComesFirst) {
+  const Field own{"Cache-Control", "max-age=20"};
+  const std::map<std::string_view, long> cases{{"5", 5},  {"@784111807", 30}, {"0", 0},
+                                               {"@5", 0}, {"off", 20},        {"@-1", 20}};
+  for (const auto& [value, expected] : cases) {
+    const auto freshness =
+        freshness_of({.fields = {&own, 1}, .accel_expires = value}, false, {}, Time{}, kUnixNow);
+    EXPECT_EQ(freshness ? (freshness->stale_at - Time{}) / 1s : 0, expected) << value;
+  }
+}
+
 TEST(CacheVisit, OnlyTheOwnOriginIsOutdated) {
   EXPECT_EQ(own_target("/a?b#c", false, "x.test"), "/a?b");
   EXPECT_EQ(own_target("HTTP://X.test/a", false, "x.test"), "/a");
@@ -85,7 +106,7 @@ class World {
     now_ += pick(400) * 1ms;
     const unsigned choice = pick(200);
     if (choice == 0) {
-      store_.clear();
+      store_.drop_pages();
       for (auto& [target, version] : versions_) ++version;
     } else if (choice < 5) {
       change(pick_from(kTargets));
@@ -180,7 +201,7 @@ class World {
   void change(std::string_view target) {
     ++versions_[target];
     for (const char* host : kHosts) {
-      for (const bool secure : {false, true}) store_.invalidate(secure, host, target);
+      purges_.apply({Purge::Kind::kUrl, std::string{"http://"}.append(host).append(target)});
     }
   }
 
@@ -223,7 +244,8 @@ class World {
 
   std::mt19937 random_;
   Time now_;
-  Store store_{kBytesMax};
+  PurgeTable purges_{};
+  Store store_{kBytesMax, purges_};
   std::list<Pending> fills_;
   std::map<std::string_view, unsigned> versions_;
 };
@@ -244,7 +266,7 @@ TEST(CacheStore, EveryVisitorGetsThePageThatTheApplicationWouldMakeForThem) {
 }
 
 TEST(CacheStore, GivesUpTheLeastRecentPageFirstAndRefusalsLast) {
-  Store store{kMiB};
+  Store store{kMiB, kNoPurges};
   const RequestHead first{.method = "GET", .target = "/1"};
   const RequestHead second{.method = "GET", .target = "/2"};
   const RequestHead refused{.method = "GET", .target = "/3"};
@@ -267,8 +289,17 @@ TEST(CacheStore, GivesUpTheLeastRecentPageFirstAndRefusalsLast) {
   EXPECT_FALSE(store.evict_one());
 }
 
+TEST(CacheStore, NobodyWaitsForAPageThatWasRefusedHoweverLongAgo) {
+  Store store{kMiB, kNoPurges};
+  const RequestHead request{.method = "GET", .target = "/"};
+  Store::Ticket{store, {request}}.refuse({});
+  store.drop_pages();
+  EXPECT_EQ(store.find({request}, {}).state, Store::State::kRefused);
+  EXPECT_EQ(store.find({request}, Time{} + 24h).state, Store::State::kDoubtful);
+}
+
 TEST(CacheStore, AFillInProgressIsNotGivenUp) {
-  Store store{kMiB};
+  Store store{kMiB, kNoPurges};
   const RequestHead request{.method = "GET", .target = "/"};
   Store::Ticket ticket{store, {request}};
   ASSERT_TRUE(ticket.reserve(kKiB));
@@ -277,7 +308,7 @@ TEST(CacheStore, AFillInProgressIsNotGivenUp) {
 }
 
 TEST(CacheStore, FillsInProgressCountAgainstTheBound) {
-  Store store{4 * kKiB};
+  Store store{4 * kKiB, kNoPurges};
   const RequestHead request{.method = "GET", .target = "/"};
   std::list<Store::Ticket> tickets;
   const auto reserve = [&](std::size_t bytes) {

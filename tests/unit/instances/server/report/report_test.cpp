@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 using nlohmann::json;
 
-json overview_of(const Scoreboard& board) { return json::parse(format_overview(board)); }
+json overview_of(const Scoreboard& board) { return json::parse(format_overview(board, false)); }
 
 json workers_of(const Scoreboard& board) { return json::parse(format_workers(board)); }
 

@@ -1,0 +1,128 @@
+#include "instances/supervisor/lifecycle/purge_socket.h"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cstddef>
+
+#include "instances/shared/scoreboard/purge_board.h"
+#include "instances/supervisor/application/purge_address.h"
+
+namespace velocity {
+namespace {
+
+using cache::PurgeAnswer;
+
+constexpr Duration kPacketPatience = std::chrono::seconds{10};
+
+bool lies_in(std::string_view path, std::string_view directory) {
+  return directory == "/" || (path.starts_with(directory) &&
+                              (path.size() == directory.size() || path[directory.size()] == '/'));
+}
+
+bool is_meant(const ApplicationPlan& plan, const cache::PurgeMessage& message) {
+  const std::string& root = plan.release.paths.root;
+  const std::string& directory = message.directory;
+  return plan.name() == message.application ||
+         (!directory.empty() && (lies_in(root, directory) || lies_in(directory, root)));
+}
+
+bool may_purge(uid_t uid, const ApplicationPlan& plan) {
+  struct stat root {};
+  return uid == plan.identity().uid || uid == 0 || uid == ::geteuid() ||
+         (::stat(plan.release.paths.root.c_str(), &root) == 0 && root.st_uid == uid);
+}
+
+}  // namespace
+
+Result<Fd> PurgeSocket::listen() {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const std::size_t bytes =
+      purge_socket_name().copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + bytes);
+  Fd socket{::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  if (!socket || ::bind(socket.borrow(), reinterpret_cast<const sockaddr*>(&address), size) != 0 ||
+      ::listen(socket.borrow(), SOMAXCONN) != 0) {
+    return fail_errno("cannot listen for the cache's purges");
+  }
+  return socket;
+}
+
+PurgeSocket::PurgeSocket(Server& server, Fd listener)
+    : server_{server},
+      listener_{server.loop(), std::move(listener)},
+      accepting_{server.loop(), [this](int result, std::string_view) { admit(result); }},
+      accept_again_{server.loop(), [this] { accepting_.accept(listener_.borrow()); }},
+      sweep_{server.loop(), [this] { std::erase_if(callers_, std::mem_fn(&Caller::done)); }} {
+  accepting_.accept(listener_.borrow());
+}
+
+PurgeSocket::Caller::Caller(PurgeSocket& owner, Fd accepted, uid_t user)
+    : uid{user},
+      socket{owner.server_.loop(), std::move(accepted)},
+      readable{owner.server_.loop(),
+               [this, &owner](int, std::string_view) {
+                 if (!done && owner.answer(socket.borrow(), uid)) owner.dismiss(*this);
+               }},
+      limit{owner.server_.loop(), [this, &owner] { owner.dismiss(*this); }} {
+  readable.watch_readable(socket.borrow());
+  limit.set_in(kPacketPatience);
+}
+
+// One that is turned away tries again.
+void PurgeSocket::admit(int result) {
+  if (result < 0) return accept_again_.set_in(accept_backoff_.next(Clock::now()));
+  Fd accepted{result};
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(result, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
+  if (answer(result, peer.uid)) return;
+
+  const std::set<uid_t>& users = *server_.context().users;
+  const auto is_of_user = [&](const Caller& other) {
+    return users.contains(peer.uid) ? other.uid == peer.uid : !users.contains(other.uid);
+  };
+  if (static_cast<std::size_t>(std::ranges::count_if(callers_, is_of_user)) < kCallersOfUserMax)
+    callers_.emplace_back(*this, std::move(accepted), peer.uid);
+}
+
+bool PurgeSocket::answer(int socket, uid_t uid) {
+  packet_.resize(cache::kPurgePacketBytesMax);
+  const ssize_t size = ::recv(socket, packet_.data(), packet_.size(), MSG_DONTWAIT | MSG_TRUNC);
+  if (size <= 0) return size == 0 || errno != EAGAIN;
+  const auto bytes = static_cast<std::size_t>(size);
+  const auto message =
+      cache::decode_purge_message({packet_.data(), bytes <= packet_.size() ? bytes : 0});
+  const PurgeAnswer outcome = message ? carry_out(*message, uid) : PurgeAnswer::kMalformed;
+  ::send(socket, &outcome, sizeof outcome, MSG_DONTWAIT | MSG_NOSIGNAL);
+  return true;
+}
+
+void PurgeSocket::dismiss(Caller& caller) {
+  caller.done = true;
+  sweep_.schedule();
+}
+
+PurgeAnswer PurgeSocket::carry_out(const cache::PurgeMessage& message, uid_t uid) const {
+  const Edge* edge = server_.edge();
+  PurgeAnswer outcome = PurgeAnswer::kNoCache;
+  if (edge == nullptr) return outcome;
+  const std::vector<EdgeApplication>& applications = edge->config().applications;
+  for (std::uint32_t index = 0; index < applications.size(); ++index) {
+    const auto& release = edge->release(index);
+    if (!applications[index].cache.cache_enabled || !release || !is_meant(release->plan(), message))
+      continue;
+    if (may_purge(uid, release->plan())) {
+      for (const cache::Purge& purge : message.purges)
+        edge->scoreboard().purges().apply(index, purge);
+      outcome = PurgeAnswer::kDone;
+    } else if (outcome == PurgeAnswer::kNoCache) {
+      outcome = PurgeAnswer::kRefused;
+    }
+  }
+  return outcome;
+}
+
+}  // namespace velocity
