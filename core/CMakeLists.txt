@@ -33,7 +33,9 @@ velocity_folder(core/compression USES core/http LIBRARIES PkgConfig::BROTLI ZLIB
 velocity_folder(core/codec USES core/compression PUBLIC_LIBRARIES llhttp)
 velocity_folder(core/purge USES core/http)
 velocity_folder(core/cache USES core/purge)
-velocity_folder(core/routing USES core/http)
+velocity_folder(core/htaccess/parser USES core/http)
+velocity_folder(core/htaccess/engine USES core/htaccess/parser)
+velocity_folder(core/routing USES core/htaccess/engine)
 
 velocity_folder(core/settings USES core/routing core/system LIBRARIES nlohmann_json::nlohmann_json)
 velocity_folder(core/jobs USES core/settings)
