@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/htaccess/engine/resolver.h"
 #include "core/http/path.h"
 #include "core/http/syntax.h"
 #include "core/routing/conditions.h"
@@ -52,13 +53,19 @@ Decision Decider::decide(const Visit& visit) {
   applied_.clear();
   vary_.clear();
   rewritten_path_.clear();
-  if (apply_rules(visit, decision)) route_path(visit, decision);
+  htaccess_path_.clear();
+  if (apply_rules(visit, decision)) {
+    route_path(visit, decision);
+    find_error_document(visit, decision);
+  }
+  if (htaccess_ != nullptr && !htaccess_->has_met_files()) decision.htaccess = nullptr;
   decision.applied = applied_;
   decision.vary = vary_;
   decision.by_cgi = std::holds_alternative<route::Script>(decision.route) &&
                     std::ranges::any_of(site_.cgi_patterns, [&](const Pattern& pattern) {
                       return pattern.is_found_in(visit.path) ||
-                             (!rewritten_path_.empty() && pattern.is_found_in(rewritten_path_));
+                             (!rewritten_path_.empty() && pattern.is_found_in(rewritten_path_)) ||
+                             (!htaccess_path_.empty() && pattern.is_found_in(htaccess_path_));
                     });
   return decision;
 }
@@ -167,34 +174,70 @@ bool Decider::follow_target(const Rule& rule, const Visit& visit, Decision& deci
 
 void Decider::route_path(const Visit& visit, Decision& decision) {
   const bool is_rewritten = !rewritten_path_.empty();
-  const std::string_view path = is_rewritten ? rewritten_path_ : visit.path;
-  const std::string_view target = is_rewritten ? std::string_view{decision.rule->target} : "";
-  const Router router{site_, files_, target};
-
-  const auto found = [&]() -> std::optional<Route> {
-    const Ending ending = decision.rule != nullptr ? decision.rule->ending : Ending::kNone;
-    if (ending == Ending::kScript) return router.to_script(path);
-    if (ending == Ending::kStatic) return router.to_static_file(path, scratch_);
-    return router.by_name(path, scratch_);
-  }();
-  if (!found) {
-    const auto controller = router.to_front_controller(path);
-    decision.is_fallback = !controller;
-    decision.route = controller ? *controller : router.to_fallback();
-  } else if (std::holds_alternative<route::AddSlash>(*found)) {
-    // The path is normalised and escaped, so it cannot start with "//" or "/\" and name another
-    // host. A target holds no control character, so the query is safe as it came.
-    scratch_ = encode_path(path) + '/';
-    scratch_ += query_suffix(is_rewritten ? url_ : visit.target);
-    decision.route = route::Redirect{301, scratch_};
-  } else {
-    decision.route = *found;
+  Destination destination{visit.path};
+  if (decision.rule != nullptr) destination.ending = decision.rule->ending;
+  if (is_rewritten) {
+    destination.path = rewritten_path_;
+    destination.target = decision.rule->target;
   }
+  const bool is_named =
+      follow_htaccess(visit, destination, decision) && find_route(visit, destination, decision);
 
   // A rewrite has cut the list short, but must not lift a later password.
   if (is_rewritten && !try_again(visit.path, Refusals::kNone, visit, decision)) return;
   const std::string_view name = file_name_of(decision.route);
-  if (!name.empty()) protect_file(name, !found || name == kIndexScript, visit, decision);
+  if (!name.empty()) protect_file(name, !is_named || name == kIndexScript, visit, decision);
+  judge_file(visit, decision);
+}
+
+bool Decider::find_route(const Visit& visit, const Destination& destination, Decision& decision) {
+  const auto& [path, ending, target, moved_from, lacks_index] = destination;
+  const Router router{site_, decision.htaccess != nullptr ? htaccess_->lookup() : files_, target};
+  std::optional<Route> found;
+  if (ending == Ending::kScript) {
+    found = router.to_script(path);
+  } else if (ending == Ending::kStatic) {
+    found = lacks_index ? route::Status{404} : router.to_static_file(path, scratch_);
+  } else if (!lacks_index || is_hidden_path(path)) {
+    found = router.by_name(path, scratch_);
+  }
+
+  if (!found) {
+    route_missing(router, path, decision);
+  } else if (std::holds_alternative<route::AddSlash>(*found)) {
+    // The path is normalised and escaped, so it cannot start with "//" or "/\" and name another
+    // host. A target holds no control character, so the query is safe as it came.
+    scratch_ = encode_path(path) + '/';
+    scratch_ += query_suffix(decision.query ? url_ : visit.target);
+    decision.route = route::Redirect{301, scratch_};
+  } else {
+    decision.route = *found;
+  }
+  if (moved_from.empty()) return found.has_value();
+
+  // A .htaccess that sends all paths to one file leaves the settings for such paths in force.
+  const std::string_view name = file_name_of(decision.route);
+  if (!name.empty() && name == site_.fallback) decision.is_fallback = true;
+  if (name != kIndexScript || site_.front_controllers.empty()) return found.has_value();
+  const auto controller = router.to_front_controller(moved_from);
+  if (controller && file_name_of(*controller) != kIndexScript) decision.route = *controller;
+  return false;
+}
+
+// A .htaccess that has its own idea of a missing file wins only over what nobody has configured.
+void Decider::route_missing(const Router& router, std::string_view path, Decision& decision) {
+  const auto controller = router.to_front_controller(path);
+  const bool is_configured =
+      controller ? !site_.preset.empty() || file_name_of(*controller) != kIndexScript
+                 : !site_.fallback.empty();
+  if (decision.htaccess != nullptr && !is_configured) {
+    if (const auto status = htaccess_->stated_status_of_missing()) {
+      decision.route = route::Status{*status};
+      return;
+    }
+  }
+  decision.is_fallback = !controller;
+  decision.route = controller ? *controller : router.to_fallback();
 }
 
 // A PATH_INFO, a directory's index or a rewrite must not be a way round a file's protection.
@@ -206,7 +249,7 @@ void Decider::protect_file(std::string_view name, bool is_front_controller, cons
   const bool is_exempt = decision.rule != nullptr && decision.rule->ending == Ending::kStop;
   if (is_front_controller && is_exempt) return;
   Visit routed = visit;
-  if (is_rewritten) routed.target = url_;
+  if (decision.query) routed.target = url_;
 
   // All paths lead to a front controller, so a refusal of its name cannot be meant for them. A
   // target may name a file that nobody can ask for, but does not open one kept for some visitors.

@@ -6,26 +6,10 @@
 #include <string_view>
 #include <variant>
 
+#include "core/base/file_lookup.h"
 #include "core/routing/site.h"
 
 namespace velocity {
-
-enum class FileKind {
-  kMissing,
-  kFile,
-  kDirectory,
-  kForbidden,    // No permission, a link that may not be followed, a device or the like.
-  kUnavailable,  // The system cannot tell now.
-};
-
-class FileLookup {
- public:
-  // `path` is normalised and below the root, and has no trailing slash.
-  virtual FileKind kind_of(std::string_view path) = 0;
-
- protected:
-  ~FileLookup() = default;
-};
 
 namespace route {
 
@@ -83,10 +67,11 @@ class Router {
 
   // Whether the operator chose this file, in the target, and not the visitor.
   [[nodiscard]] bool is_spelt_out(std::string_view name) const;
+  // By `scripts` and `static.paths`.
+  [[nodiscard]] bool is_exposed(std::string_view name) const;
 
  private:
   std::optional<Route> to_index(std::string_view directory, std::string& scratch) const;
-  [[nodiscard]] bool is_exposed(std::string_view name) const;
 
   const SiteSettings& site_;
   FileLookup& files_;

@@ -152,6 +152,8 @@ std::vector<Setting> routing_rows() {
   return {
       row(&SiteSettings::rules, Rules{},
           {.key = "W.rules", .help = "Refusals, redirects, passwords and more, tried in order."}),
+      row(&SiteSettings::reads_htaccess, Switch{},
+          {.key = "W.htaccess", .help = "Obey the .htaccess files below the root."}),
       row(&SiteSettings::front_controllers, FrontControllers{},
           {.key = "W.frontControllers",
            .help = "Which script gets a path that names no file, tried in order.",

@@ -42,6 +42,16 @@ void apply_path_sections(std::string_view directory) {
   php_ini_activate_per_dir_config(terminated_copy(directory, path), directory.size());
 }
 
+// With the rights of a .user.ini, so PHP refuses an admin value and a wider open_basedir.
+void apply_htaccess_values(std::string_view packed) {
+  while (const auto field = take_field(packed)) {
+    zend_string* name = zend_string_init(field->name.data(), field->name.size(), false);
+    zend_alter_ini_entry_chars(name, field->value.data(), field->value.size(), PHP_INI_PERDIR,
+                               PHP_INI_STAGE_HTACCESS);
+    zend_string_release(name);
+  }
+}
+
 void apply_user_ini(std::string_view directory, std::size_t root_bytes) {
   UserIni& ini = cached_user_ini(directory);
   const double now = sapi_get_request_time();
@@ -62,11 +72,14 @@ void apply_user_ini(std::string_view directory, std::size_t root_bytes) {
 
 void apply_local_ini(const Request& request) {
   if (has_own_host_sections()) apply_host_section(server_name(request.message));
-  apply_directory_ini(script_directory(request), request.message.script_root().size());
+  apply_directory_ini(script_directory(request), request.message.script_root().size(),
+                      request.message.ini_values);
 }
 
-void apply_directory_ini(std::string_view directory, std::size_t root_bytes) {
+void apply_directory_ini(std::string_view directory, std::size_t root_bytes,
+                         std::string_view htaccess_values) {
   if (php_ini_has_per_dir_config() != 0) apply_path_sections(directory);
+  apply_htaccess_values(htaccess_values);
   if (PG(user_ini_filename) != nullptr && *PG(user_ini_filename) != '\0') {
     apply_user_ini(directory, root_bytes);
   }

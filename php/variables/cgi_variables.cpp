@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/http/request_id.h"
 #include "php/ini/server_name.h"
+#include "php/variables/root_htaccess.h"
 
 namespace velocity {
 namespace {
@@ -83,8 +84,8 @@ constexpr std::array kVariables = std::to_array<Variable>({
     {"SERVER_NAME", [](R r) { return lower_case(server_name(r.message)); }},
     {"SERVER_PORT", [](R r) { return port(r.message.server_port); }},
     {"SERVER_PROTOCOL", [](R r) { return text(r.message.protocol); }},
-    // By that word WordPress and its plugins know that URLs are rewritten, and .htaccess is not
-    // read.
+    // By that word WordPress and its plugins know that URLs are rewritten, whatever files there
+    // are.
     {"SERVER_SOFTWARE", [](R) { return text("velocity/" VELOCITY_VERSION " (like nginx)"); }},
 });
 
@@ -132,15 +133,40 @@ void add_field(zend_array* variables, Field field) {
 }
 
 // As over the server's own, what the request says wins.
+void add_unless_set(zend_array* variables, Field variable) {
+  if (zend_hash_str_exists(variables, variable.name.data(), variable.name.size())) return;
+  zval value;
+  ZVAL_STR(&value, text(variable.value));
+  zend_hash_str_add_new(variables, variable.name.data(), variable.name.size(), &value);
+}
+
+// In the environment of a program, a name such as PHPRC or LD_PRELOAD would lift the admin values.
+bool is_harmless_to_cgi(std::string_view name) {
+  return name.starts_with("REDIRECT_") || name.starts_with("HTTP") || name == "AUTH_TYPE";
+}
+
+void add_htaccess_variables(zend_array* variables, const Request& request) {
+  bool is_rewritten = false;
+  bool is_error = false;
+  for (std::string_view packed = request.message.variables;
+       const auto field = take_field(packed);) {
+    const std::string_view name = field->name;
+    if (request.message.by_cgi && !is_harmless_to_cgi(name)) continue;
+    if (name.starts_with("REDIRECT_")) zend_hash_str_del(variables, name.data(), name.size());
+    add_unless_set(variables, *field);
+    is_rewritten |= name == "REDIRECT_URL";
+    is_error |= name == "REDIRECT_STATUS";
+  }
+  // Among the request's own, it would split the response cache by each campaign's parameters.
+  if (is_rewritten && !is_error && !request.query.empty()) {
+    add_unless_set(variables, {"REDIRECT_QUERY_STRING", request.query});
+  }
+}
+
 void add_host_variables(zend_array* variables, std::uint16_t site) {
   if (site == 0 || site > host_variables.size()) return;
-  for (const auto& [name, given] : host_variables[site - 1]) {
-    zval value;
-    ZVAL_STR(&value, text(given));
-    if (zend_hash_str_add(variables, name.data(), name.size(), &value) == nullptr) {
-      zval_ptr_dtor(&value);
-    }
-  }
+  for (const auto& [name, given] : host_variables[site - 1])
+    add_unless_set(variables, {name, given});
 }
 
 }  // namespace
@@ -159,6 +185,7 @@ bool may_come_from_request(std::string_view name) {
   // PHP adds these itself.
   if (name == "argv" || name == "argc") return PG(register_argc_argv);
   if (name.starts_with("PHP_AUTH_") || is_request_time(name)) return true;
+  if (root_htaccess::may_set(name)) return true;
   const auto has_it = [&](const auto& variables) { return variables.contains(std::string{name}); };
   return (name.starts_with("HTTP_") && name != "HTTP_PROXY") ||
          std::ranges::find(kVariables, name, &Variable::name) != kVariables.end() ||
@@ -183,6 +210,7 @@ zend_array* make_cgi_variables(const Request& request) {
   while (const auto field = take_field(fields)) {
     if (may_become_variable(field->name)) add_field(variables, *field);
   }
+  add_htaccess_variables(variables, request);
   add_host_variables(variables, request.message.site);
   return variables;
 }

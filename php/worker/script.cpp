@@ -46,6 +46,16 @@ const char* read_fields(Request& request) {
   return authorization;
 }
 
+// As under mod_php, the script of an ErrorDocument begins with the error's.
+int first_status(const ScriptRequest& message) {
+  for (std::string_view packed = message.variables; const auto variable = take_field(packed);) {
+    if (variable->name != "REDIRECT_STATUS") continue;
+    const int status = parse_number<int>(variable->value).value_or(0);
+    if (status >= 400 && status <= 599) return status;
+  }
+  return 200;
+}
+
 // PHP declares some of these texts writable, but only reads them.
 void describe_to_php(Request& request) {
   php_handle_auth_data(read_fields(request));
@@ -56,7 +66,7 @@ void describe_to_php(Request& request) {
   info.path_translated = const_cast<char*>(request.script_path.data());
   info.content_type = request.content_type.data();
   info.content_length = static_cast<zend_long>(request.message.body_bytes);
-  SG(sapi_headers).http_response_code = 200;
+  SG(sapi_headers).http_response_code = first_status(request.message);
   EG(exit_status) = 0;
   // PHP would return to the directory that the last request left.
   SG(options) |= SAPI_OPTION_NO_CHDIR;

@@ -7,7 +7,9 @@
 #include "instances/cli/commands/check_urls.h"
 #include "instances/cli/commands/url_route.h"
 #include "instances/cli/trial/applications.h"
+#include "instances/cli/trial/instance_files.h"
 #include "instances/cli/trial/trial_zygote.h"
+#include "instances/server/site/htaccess_survey.h"
 #include "instances/server/site/links.h"
 #include "instances/supervisor/zygote/zygote_keeper.h"
 
@@ -132,13 +134,26 @@ class ApplicationChecker {
 
     const ApplicationPlan& application = *planned.plan;
     print(describe_processes(application, prefix));
-    for (const auto& line : describe_refused_links(application.release.paths))
-      log::warning("{}", line);
+    warn_of_files(application);
     return try_php(application, prefix);
   }
 
  private:
   static void print(std::string_view text) { std::ignore = write_all(STDOUT_FILENO, text); }
+
+  void warn_of_files(const ApplicationPlan& application) const {
+    const RootSurvey survey = survey_root(application.release.paths);
+    for (const auto& line : survey.refused_links) log::warning("{}", line);
+
+    const std::vector<SiteSettings>& sites = application.settings->sites;
+    const auto site = std::ranges::find_if(sites, &SiteSettings::reads_htaccess);
+    if (site == sites.end() || survey.htaccess_directories.empty()) return;
+    trial::InstanceFiles instance{plan_.edge.config, application.release.paths};
+    SiteFiles files{*site, instance.shared()};
+    HtaccessFiles htaccess_files{files, instance.shared()};
+    for (const auto& line : describe_htaccess_faults(htaccess_files, survey.htaccess_directories))
+      log::warning("{}", line);
+  }
 
   Result<> try_php(const ApplicationPlan& application, std::string_view prefix) {
     const WarmupConfig& warmup = application.zygote.warmup;

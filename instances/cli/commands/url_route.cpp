@@ -2,10 +2,13 @@
 
 #include "core/base/text.h"
 #include "core/codec/request_checks.h"
+#include "core/htaccess/engine/resolver.h"
 #include "core/http/path.h"
 #include "core/http/syntax.h"
+#include "core/protocol/worker_messages.h"
 #include "core/routing/decision.h"
 #include "instances/cli/trial/instance_files.h"
+#include "instances/server/site/htaccess_files.h"
 #include "instances/shared/config/host_table.h"
 
 namespace velocity {
@@ -74,11 +77,45 @@ std::string describe_access(const Decision& decision, PasswordFiles& passwords) 
   return text.empty() ? text : text + "otherwise ";
 }
 
+// Likewise.
+std::string describe_htaccess_answer(const Decision& decision, HtaccessFiles& files) {
+  std::string text;
+  if (const htaccess::Answer* answer = decision.htaccess_answer; answer && answer->realm) {
+    const Result<std::string> file = files.locate_named_file(answer->password_file);
+    text = file ? fmt::format("without a password from {}: ", *file)
+                : fmt::format("status 500 with a password, as it {}; without one: ",
+                              file.error().message);
+  }
+  if (decision.error_status != 0)
+    text += fmt::format("status {}, with the ", decision.error_status);
+  return text;
+}
+
+// The directives for a script and for the response. A script is taken to answer with a page.
+void finish_htaccess(const Decision& decision, HtaccessFiles& files, trial::Question& question) {
+  using enum htaccess::Content;
+  const std::string_view name = file_name_of(decision.route);
+  const bool is_script = std::holds_alternative<route::Script>(decision.route);
+  if (is_script) {
+    const auto inputs = decision.htaccess->script_inputs().value_or(htaccess::ScriptInputs{});
+    for (const Field& each : inputs.variables) pack_field(each, question.variables);
+    for (const Field& each : inputs.ini_values) pack_field(each, question.ini_values);
+  }
+
+  const auto content = is_script ? kScript : name.empty() ? kServersOwn : kFile;
+  const auto editor = decision.htaccess->make_editor(content);
+  if (!editor) return;
+  const auto* status = std::get_if<route::Status>(&decision.route);
+  const int code = status != nullptr ? status->code : std::max(200, decision.error_status);
+  const Field type{"Content-Type", files.media_type_of(is_script ? "html" : name)};
+  std::ignore = editor->edit(code, std::array{type}, content);
+}
+
 std::string describe_error_page(const Decision& decision, const SiteSettings& site,
                                 SiteFiles& files) {
   const auto* status = std::get_if<route::Status>(&decision.route);
   const auto page = site.error_pages.find(status != nullptr ? status->code : 0);
-  if (page == site.error_pages.end()) return "";
+  if (page == site.error_pages.end() || decision.error_text) return "";
   const bool is_there = files.kind_of(page->second) == FileKind::kFile;
   return fmt::format(", {} the page {}", is_there ? "with" : "but cannot send",
                      full_path(files, page->second));
@@ -143,16 +180,33 @@ UrlRoute route_url(const Plan& plan, std::string_view url, std::string_view usua
   SiteFiles files{site, instance.shared()};
   std::vector<Field> fields{{"Host", question.host}};
   for (const auto& [name, value] : request.headers) fields.push_back({name, value});
-  Decider decider{site, files};
-  const Decision decision = decider.decide(
-      {path, target, question.host, request.client, question.secure, request.method, fields});
+  HtaccessFiles htaccess_files{files, instance.shared()};
+  htaccess::Trace trace;
+  htaccess::Resolver resolver{htaccess_files, processor_time, &trace};
+  Decider decider{site, files, site.reads_htaccess ? &resolver : nullptr};
+  const Decision decision = decider.decide({.path = path,
+                                            .target = target,
+                                            .host = question.host,
+                                            .client = request.client,
+                                            .secure = question.secure,
+                                            .method = request.method,
+                                            .fields = fields,
+                                            .server_address = "127.0.0.1",
+                                            .time = std::time(nullptr)});
 
   UrlRoute found{.target = target,
                  .description = label + describe_access(decision, instance.passwords()) +
+                                describe_htaccess_answer(decision, htaccess_files) +
                                 describe_route(decision, files, application->zygote.cgi_binary) +
                                 describe_error_page(decision, site, files),
                  .rules = describe_rules(decision, files),
                  .application = &*application};
+  if (decision.htaccess != nullptr) finish_htaccess(decision, htaccess_files, question);
+  for (const std::string& line : trace) found.rules.push_back(htaccess_files.with_full_path(line));
+  if (const htaccess::Answer* answer = decision.htaccess_answer;
+      answer && !answer->complaint.empty()) {
+    found.rules.push_back("because " + htaccess_files.with_full_path(answer->complaint));
+  }
   if (const auto* script = std::get_if<route::Script>(&decision.route)) {
     question.document_root = paths.root;
     question.script_name = script->name;

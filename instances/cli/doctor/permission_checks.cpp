@@ -143,7 +143,7 @@ void add_writable(Findings& findings, const std::vector<WritableDirectory>& dire
 Findings check_permissions(const ApplicationPlan& plan) {
   const std::string& root = plan.release.paths.root;
   Findings findings{check_user(plan), check_root(root.empty() ? "/" : root, plan.identity())};
-  for (std::string& line : describe_refused_links(plan.release.paths))
+  for (std::string& line : survey_root(plan.release.paths).refused_links)
     findings.push_back({Verdict::kWarning, "Links", std::move(line)});
   add_writable(findings, writable_directories(*plan.settings), plan.identity());
   return findings;

@@ -24,6 +24,8 @@ struct Question {
   std::string alias_directory;
   std::string aliased_name;
   std::string rewritten_query;  // As in a ScriptRequest.
+  std::string variables;        // Likewise.
+  std::string ini_values;
   bool by_cgi = false;
   std::uint16_t site = 0;
   std::string host = "localhost";

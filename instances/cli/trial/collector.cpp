@@ -33,6 +33,8 @@ Script Collector::script() {
                 .alias_directory = question_.alias_directory,
                 .aliased_name = question_.aliased_name,
                 .by_cgi = question_.by_cgi,
+                .variables = question_.variables,
+                .ini_values = question_.ini_values,
                 .site = question_.site};
   if (const std::string_view query = question_.rewritten_query; !query.empty()) {
     wanted.query = query.substr(1);

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "core/htaccess/parser/compile.h"
 #include "core/http/syntax.h"
 #include "core/routing/names.h"
 #include "core/system/root_control.h"
@@ -40,21 +41,27 @@ class LinkSearch {
       for (fs::directory_iterator entry{waiting.front(), error}; !error && entry != end(entry);
            entry.increment(error)) {
         if (++entries_ > kSearchedEntriesMax) return;
+        if (entry->path().filename() == htaccess::kFileName) {
+          const std::string& path = entry->path().native();
+          survey_.htaccess_directories.push_back(
+              path.substr(0, path.rfind('/')).substr(site.root.size()));
+        }
         const auto directory = examine(site, *entry);
         if (directory && seen.insert(*directory).second) waiting.push_back(entry->path());
       }
     }
   }
 
-  std::vector<std::string> describe() && {
+  RootSurvey describe() && {
     if (refused_ > kNamedLinksMax) {
-      lines_.push_back(fmt::format("{} more links will get 403", refused_ - kNamedLinksMax));
+      survey_.refused_links.push_back(
+          fmt::format("{} more links will get 403", refused_ - kNamedLinksMax));
     }
     if (entries_ > kSearchedEntriesMax) {
-      lines_.push_back(fmt::format("the search for links that will get 403 ended after {} files",
-                                   kSearchedEntriesMax));
+      survey_.refused_links.push_back(fmt::format(
+          "the search for links that will get 403 ended after {} files", kSearchedEntriesMax));
     }
-    return std::move(lines_);
+    return std::move(survey_);
   }
 
  private:
@@ -74,14 +81,14 @@ class LinkSearch {
     if (!allowed && ++refused_ <= kNamedLinksMax) {
       std::string line = fmt::format("{} will get 403: {}", path, allowed.error().message);
       std::ranges::replace_if(line, is_control, '?');  // PHP may have chosen the names.
-      lines_.push_back(std::move(line));
+      survey_.refused_links.push_back(std::move(line));
     }
     return std::nullopt;
   }
 
   std::size_t entries_ = 0;
   std::size_t refused_ = 0;
-  std::vector<std::string> lines_;
+  RootSurvey survey_;
 };
 
 }  // namespace
@@ -110,7 +117,7 @@ Result<> check_link_to_source(std::string_view path, std::string_view real_path)
   return fail(Error{fmt::format("it is a link to the PHP source {}", real_path), EACCES});
 }
 
-std::vector<std::string> describe_refused_links(const ReleasePaths& paths) {
+RootSurvey survey_root(const ReleasePaths& paths) {
   LinkSearch links;
   links.search(paths);
   return std::move(links).describe();

@@ -19,7 +19,12 @@ Result<> check_link(const std::string& root, const SymlinkPolicy& policy, const 
 // A link must not give PHP source a name that passes for something else. Both paths are of a file.
 Result<> check_link_to_source(std::string_view path, std::string_view real_path);
 
-// Searches the root. A line for each link that would get 403, and one for any that are left out.
-std::vector<std::string> describe_refused_links(const ReleasePaths& paths);
+struct RootSurvey {
+  std::vector<std::string> refused_links;  // A line for each, and one for any that are left out.
+  std::vector<std::string> htaccess_directories;  // Below the root, without a trailing slash.
+};
+
+// Searches all that requests can reach.
+RootSurvey survey_root(const ReleasePaths& paths);
 
 }  // namespace velocity

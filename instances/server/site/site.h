@@ -8,6 +8,7 @@
 #include "core/routing/decision.h"
 #include "instances/server/cache/response_cache.h"
 #include "instances/server/site/access_control.h"
+#include "instances/server/site/htaccess_files.h"
 #include "instances/server/site/protected_files.h"
 #include "instances/server/site/site_files.h"
 
@@ -30,6 +31,7 @@ struct SiteServices {
 class Site {
  public:
   Site(const SiteSettings& settings, std::uint16_t index, const SiteServices& services);
+  ~Site();
 
   // `path` is the target's, normalised. If it returns a check, it has done nothing with the
   // exchange, which must come again once that has ended.
@@ -38,13 +40,21 @@ class Site {
   Screening screen(Exchange& exchange, std::string_view path, const std::weak_ptr<Retry>& retry);
 
  private:
-  Decision decide(Exchange& exchange, std::string_view path);
-  void respond(const Decision& decision, const Admission& admission, Exchange& client,
-               std::string_view path);
+  struct Verdict {
+    Decision decision;
+    Admission admission;
+  };
+
+  void describe_visit(Exchange& exchange, std::string_view path, std::uint64_t body_bytes);
+  Verdict judge(Exchange& exchange);
+  Admission check_htaccess_password(Exchange& exchange, const htaccess::Answer& challenge);
+  void respond(const Verdict& verdict, Exchange& client);
   // What to answer on, so that the configured headers are added.
   Exchange& with_fields(Exchange& client, const Decision& decision) const;
-  void carry_out(const Decision& decision, Exchange& exchange, std::string_view path);
-  void run_script(const route::Script& script, const Decision& decision, Exchange& exchange) const;
+  void complain(const Decision& decision, Exchange& exchange);
+  void answer_without_file(const Decision& decision, Exchange& client);
+  void send_static_file(std::string_view path, const Decision& decision, Exchange& client);
+  void run_script(const route::Script& route, const Decision& decision, Exchange& client);
 
   const SiteSettings& settings_;
   std::uint16_t index_;
@@ -53,7 +63,18 @@ class Site {
   std::shared_ptr<const ErrorPages> error_pages_;  // Null without any.
   std::string_view static_cache_control_;
   std::string_view private_cache_control_;  // For a file behind a password.
+  HtaccessFiles htaccess_files_;
+  std::unique_ptr<htaccess::Resolver> htaccess_;  // Null if the site reads no such files.
   Decider decider_;
+
+  // Of the request at hand.
+  Visit visit_;
+  std::string own_host_;
+  Login login_;
+  std::string packed_variables_;
+  std::string packed_ini_values_;
+
+  log::Throttle refusal_lines_;
   log::Throttle failure_lines_;
 };
 

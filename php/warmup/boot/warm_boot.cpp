@@ -5,6 +5,8 @@
 #include "core/base/text.h"
 #include "php/ini/local_ini.h"
 #include "php/ini/server_name.h"
+#include "php/variables/cgi_variables.h"
+#include "php/variables/root_htaccess.h"
 #include "php/warmup/boot/front_controller.h"
 #include "php/warmup/execution/attempt.h"
 #include "php/warmup/execution/script_steps.h"
@@ -78,7 +80,7 @@ std::string imitate_request(const std::string& root) {
   SEPARATE_ARRAY(server);
   add_assoc_string(server, "SCRIPT_FILENAME", path.c_str());
   add_assoc_string(server, "SCRIPT_NAME", kFrontController.data());
-  apply_directory_ini(root + "/", root.size());
+  apply_directory_ini(root + "/", root.size(), root_htaccess::ini_values());
   if (PG(user_ini_filename) != nullptr) file_watch::add(root + "/" + PG(user_ini_filename));
   return path;
 }
@@ -151,8 +153,17 @@ Result<Outcome> run_as_far_as_pure(const BootRules& rules, const ZygoteConfig& c
   return Outcome{verdict.is_whole, describe_verdict(verdict, rest)};
 }
 
+// The boot has not reckoned with what only a section or a deeper .htaccess sets.
+bool has_foreseen_htaccess(const ScriptRequest& message) {
+  for (std::string_view packed = message.variables; const auto variable = take_field(packed);) {
+    if (!may_come_from_request(variable->name)) return false;
+  }
+  return message.ini_values == root_htaccess::ini_values();
+}
+
 bool fits(const Request& request) {
-  return request.message.script_name == kFrontController && !file_watch::is_stale() &&
+  return has_foreseen_htaccess(request.message) &&
+         request.message.script_name == kFrontController && !file_watch::is_stale() &&
          std::ranges::all_of(state.guards, &Guard::holds);
 }
 
@@ -163,6 +174,7 @@ Result<std::vector<std::string>> begin(zend_object* boot, const ZygoteConfig& co
   state.boot = boot;
   state.is_for_front_controller = ::access(index.c_str(), F_OK) == 0;
   state.preload = config.warmup.preload;
+  if (const std::string path = root_htaccess::load(config); !path.empty()) file_watch::add(path);
   const BootRules rules = read_boot_rules(boot, config.warmup);
   hide_compiling_from_application();
   const auto outcome = run_as_far_as_pure(rules, config);
