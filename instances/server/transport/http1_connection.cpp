@@ -94,8 +94,17 @@ void Http1Connection::on_head() {
   state_ = State::kBody;
   version_ = head.version;
   is_head_request_ = head.method == "HEAD";
+  if (!head.has_body()) return;
+  const Screening screening = screen();
+  if (screening == Screening::kRefused) return;
   if (const auto refusal = upload_.begin(server(), *this, *this)) return reject(*refusal);
-  if (head.has_body() && head.expects_continue) send_interim({.status = 100});
+  if (screening == Screening::kPassed && head.expects_continue) send_interim({.status = 100});
+}
+
+Screening Http1Connection::screen() {
+  return upload_.screen(server(), *this, [this] {
+    if (screen() == Screening::kPassed && request().expects_continue) send_interim({.status = 100});
+  });
 }
 
 void Http1Connection::on_request_end() {
@@ -149,6 +158,10 @@ void Http1Connection::send_interim(const ResponseHead& head) {
 }
 
 void Http1Connection::start(const ResponseHead& head) {
+  if (state_ == State::kBody) {  // The rest of the request will not be read.
+    rejected_ = true;
+    timeout_.cancel();
+  }
   response_ = {.allowance = {head, is_head_request_}};
   const bool unbounded = response_.allowance.is_open_ended();
   response_.chunked = unbounded && version_ == HttpVersion::k11;

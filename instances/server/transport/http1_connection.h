@@ -67,6 +67,7 @@ class Http1Connection final : public Connection, private Exchange, private Uploa
   bool switch_to_http2(std::string_view bytes);
   std::size_t parse(std::string_view bytes);
   void on_head();
+  Screening screen();
   void on_request_end();
   void handle_once_stored();
   // Answers with an error and closes, whatever has been read.

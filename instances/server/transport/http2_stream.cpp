@@ -89,11 +89,19 @@ void Http2Stream::on_fields_end(bool ends_request) {
 
   if (const auto refusal = head_.finish(!ends_request)) return reject(*refusal);
   if (!connection_.is_admitted()) return reject(kTooManyConnections);
+  const Screening screening = ends_request ? Screening::kPassed : screen();
+  if (screening == Screening::kRefused) return;
   if (const auto refusal = upload_.begin(server_, *this, *this)) return reject(*refusal);
   input_ = Input::kBody;
   if (ends_request) return;
   await_input();
-  if (request().expects_continue) send_interim({.status = 100});
+  if (screening == Screening::kPassed && request().expects_continue) send_interim({.status = 100});
+}
+
+Screening Http2Stream::screen() {
+  return upload_.screen(server_, *this, [this] {
+    if (screen() == Screening::kPassed && request().expects_continue) send_interim({.status = 100});
+  });
 }
 
 void Http2Stream::on_body(std::string_view bytes) {
@@ -157,6 +165,8 @@ void Http2Stream::send_interim(const ResponseHead& head) {
 }
 
 void Http2Stream::start(const ResponseHead& head) {
+  // The rest of the request will not be read.
+  if (std::exchange(input_, Input::kDone) != Input::kDone) timeout_.cancel();
   allowance_ = {head, request().method == "HEAD"};
   output_ = allowance_.is_used_up() ? Output::kComplete : Output::kOpen;
 

@@ -61,6 +61,7 @@ class Http2Stream final : private Exchange, private Upload::Receiver {
   void cut() override;
 
   void on_body_written(std::optional<Refusal> refusal) override;
+  Screening screen();
   void handle_once_stored();
   void pace_input();
   void reject(Refusal refusal);

@@ -168,6 +168,11 @@ void HttpServer::believe_proxy(Exchange& exchange) const {
   exchange.record().forwarded = std::move(endpoints);
 }
 
+Screening HttpServer::screen(Exchange& exchange, const std::weak_ptr<Retry>& retry) const {
+  believe_proxy(exchange);
+  return handler_.screen(exchange, retry);
+}
+
 void HttpServer::handle(Exchange& exchange) const {
   believe_proxy(exchange);
   handler_.handle(exchange);

@@ -69,6 +69,7 @@ class HttpServer {
   void take_over_upload(Exchange& exchange, Upload& upload);
   void discard(AbandonedUpload& upload);
   // Passes on a whole request, with what a trusted proxy says about it.
+  Screening screen(Exchange& exchange, const std::weak_ptr<Retry>& retry) const;
   void handle(Exchange& exchange) const;
   // For a log::ApplicationScope.
   [[nodiscard]] std::string_view label_of(Exchange& exchange) const;

@@ -1,12 +1,13 @@
 #include "instances/server/transport/upload.h"
 
 #include "core/base/log.h"
-#include "instances/server/exchange/exchange.h"
 #include "instances/server/transport/http_server.h"
 
 namespace velocity {
 namespace {
 
+// Reading this much costs less than the new connection that an early refusal forces on HTTP/1.
+constexpr std::uint64_t kUnscreenedBytesMax = 64 * kKiB;
 constexpr Refusal kBodyTooLarge{413, "the body exceeds Q.webserver.maxBodySize"};
 constexpr Refusal kRequestTooSlow{408,
                                   "the request did not arrive within Q.webserver.timeout.read"};
@@ -23,6 +24,14 @@ std::optional<Refusal> refuse_unless(const Result<>& stored, Exchange& exchange,
 }
 
 }  // namespace
+
+Screening Upload::screen(const HttpServer& server, Exchange& exchange, Retry retry) {
+  const RequestHead& head = exchange.request();
+  const bool is_small = !head.chunked && head.content_length <= kUnscreenedBytesMax;
+  if (!head.has_body() || (is_small && !head.expects_continue)) return Screening::kPassed;
+  retry_ = std::make_shared<Retry>(std::move(retry));
+  return server.screen(exchange, retry_);
+}
 
 std::optional<Refusal> Upload::begin(HttpServer& server, Exchange& exchange, Receiver& receiver) {
   const RequestHead& head = exchange.request();
@@ -47,6 +56,7 @@ std::optional<Refusal> Upload::append(const HttpServer& server, Exchange& exchan
 }
 
 std::optional<Refusal> Upload::finish(const HttpServer& server, Exchange& exchange) {
+  retry_.reset();
   if (!buffer_) return std::nullopt;
   const Result<> finished = buffer_->finish();
   // Once a client has reset its connection, the kernel no longer names it.

@@ -5,11 +5,11 @@
 #include <optional>
 
 #include "core/codec/request_checks.h"
+#include "instances/server/exchange/exchange.h"
 #include "instances/server/transport/body_buffer.h"
 
 namespace velocity {
 
-class Exchange;
 class HttpServer;
 
 class Upload {
@@ -23,6 +23,9 @@ class Upload {
     ~Receiver() = default;
   };
 
+  // Has the head judged before a large body is read, or one that the client holds back. After
+  // kPending, `retry` is called unless the upload ends first.
+  [[nodiscard]] Screening screen(const HttpServer& server, Exchange& exchange, Retry retry);
   [[nodiscard]] std::optional<Refusal> begin(HttpServer& server, Exchange& exchange,
                                              Receiver& receiver);
   [[nodiscard]] std::optional<Refusal> append(const HttpServer& server, Exchange& exchange,
@@ -30,7 +33,10 @@ class Upload {
   [[nodiscard]] std::optional<Refusal> finish(const HttpServer& server, Exchange& exchange);
   // For an upload with a body, which has moved to another exchange.
   void report_to(HttpServer& server, Exchange& exchange, Receiver& receiver);
-  void discard() { buffer_.reset(); }
+  void discard() {
+    buffer_.reset();
+    retry_.reset();
+  }
 
   // Then even a finished body cannot be handled yet.
   [[nodiscard]] bool is_writing() const { return buffer_ && buffer_->is_writing(); }
@@ -42,6 +48,7 @@ class Upload {
 
  private:
   std::unique_ptr<BodyBuffer> buffer_;  // Null without a body.
+  std::shared_ptr<Retry> retry_;
 };
 
 }  // namespace velocity
