@@ -19,6 +19,7 @@ namespace {
 constexpr std::string_view kRuledSite = R"json({"W.fallback": "404.html", "W.rules": [
   {"path": "^/private/", "status": 403},
   {"path": "^/admin\\.php$", "notFrom": "10.0.0.0/8", "status": 403},
+  {"path": "^/edit\\.php$", "notQuery": {"do_it": "^no$"}, "status": 403},
   {"path": "^/up/free/", "static": true},
   {"path": "^/old/(.*)", "redirect": "/$1"},
   {"path": "^/away(.*)", "redirect": "https://example.test$1"},
@@ -93,8 +94,8 @@ SiteSettings site_from(std::string_view json) {
 const SiteSettings* find_site(std::string_view name) {
   static const auto kSites = [] {
     std::map<std::string_view, SiteSettings> sites{{"rules", site_from(kRuledSite)}};
-    for (const char* preset :
-         {"none", "drupal", "exponential", "laravel", "nextcloud", "symfony", "wordpress"}) {
+    for (const char* preset : {"none", "drupal", "exponential", "laravel", "nextcloud", "symfony",
+                               "wordpress", "mediawiki", "dokuwiki", "phpmyadmin", "roundcube"}) {
       sites[preset] = site_from(fmt::format(R"({{"W.preset": "{}"}})", preset));
     }
     return sites;
@@ -181,6 +182,7 @@ void fuzz_routing(std::string_view input) {
   if (site == nullptr) return check_one_rule(site_name, visit);
   const std::string name = check_decision(*site, visit);
   if (site_name == "rules") REQUIRE(!name.starts_with("/private/") && name != "/admin.php");
+  if (site_name == "rules" && name == "/edit.php") REQUIRE(is_one_of('=', target));
 }
 
 }  // namespace velocity::fuzz

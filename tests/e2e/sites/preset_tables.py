@@ -279,6 +279,150 @@ EXPONENTIAL = Table(
     personal_cookies=["eZSESSID0a1b", "is_logged_in"],
 )
 
+MEDIAWIKI = Table(
+    files="""
+        index.php api.php load.php img_auth.php LocalSettings.php LocalSettings.bak
+        composer.json mw-config/index.php includes/Setup.php cache/l10n.cdb
+        maintenance/tables.sql vendor/a/b.js data/wiki.sqlite images/a/ab/A.png
+        images/a/ab/A.php images/deleted/a/b.png images/temp/a/b.png .git/config
+        resources/assets/a.png extensions/Cite/a.js extensions/Cite/a.php
+        extensions/Cite/tests/a.txt
+    """,
+    answers={
+        "/": "/index.php",
+        "/index.php?title=A": "/index.php",
+        "/index.php/.NET": "/index.php /.NET",
+        "/index.php/images/deleted/a": "/index.php /images/deleted/a",
+        "/wiki/.NET": "/index.php",
+        "/wiki/Manual:LocalSettings.php": "/index.php",
+        "/wiki/jquery.js": "/index.php",
+        "/.NET": "/index.php",
+        "/Manual:LocalSettings.php": "/index.php",
+        "/File:A.png": "/index.php",
+        "/Node.js": "/index.php",
+        "/load.php": "/load.php",
+        "/img_auth.php/a/ab/A.png": "/img_auth.php /a/ab/A.png",
+        "/mw-config/": "/mw-config/index.php",
+        "/images/a/ab/A.png": "file",
+        "/resources/assets/a.png": "file",
+        "/extensions/Cite/a.js": "file",
+        "/images/a/ab/B.png": 404,
+        "/skins/Vector/a.css": 404,
+        "/favicon.ico": 404,
+        "/images/": 403,
+        "/images/a/ab/A.php": 403,
+        "/images/a/ab/A.php/b.png": 403,
+        "/images/deleted/a/b.png": 403,
+        "/images/temp/a/b.png": 403,
+        "/wiki/../images/deleted/a/b.png": 403,
+        "/extensions/Cite/a.php": 403,
+        "/extensions/Cite/tests/a.txt": 403,
+        "/includes/Setup.php": 403,
+        "/cache/l10n.cdb": 403,
+        "/maintenance/tables.sql": 403,
+        "/vendor/a/b.js": 403,
+        "/data/wiki.sqlite": 403,
+        "/LocalSettings.php": 403,
+        "/LocalSettings.bak": 403,
+        "/composer.json": 403,
+        "/.git/config": 403,
+    },
+    long_request="/api.php",
+    personal_cookies=["my_wiki_session", "my_wikiUserID"],
+)
+
+DOKUWIKI = Table(
+    files="""
+        index.php doku.php feed.php VERSION lib/exe/fetch.php lib/exe/detail.php
+        lib/exe/taskrunner.php lib/tpl/a/logo.png lib/plugins/a/README inc/init.php
+        conf/mime.conf data/pages/start.txt data/media/a.php bin/indexer.php
+    """,
+    answers={
+        "/": "/doku.php",
+        "/wiki:syntax": "/doku.php",
+        "/tools/node.js": "/doku.php",
+        "/.NET": "/doku.php",
+        "/manual:local.php": "/doku.php",
+        "/doku.php/wiki:syntax": "/doku.php /wiki:syntax",
+        "/_media/wiki:logo.png": "/lib/exe/fetch.php",
+        "/_detail/logo.png": "/lib/exe/detail.php",
+        "/_export/raw/start": "/doku.php",
+        "/feed.php": "/feed.php",
+        "/lib/tpl/a/logo.png": "file",
+        "/lib/tpl/a/missing.js": 404,
+        "/favicon.ico": 404,
+        "/lib/tpl/": 403,
+        "/VERSION": 403,
+        "/lib/plugins/a/README": 403,
+        "/inc/init.php": 403,
+        "/conf/mime.conf": 403,
+        "/data/pages/start.txt": 403,
+        "/data/media/a.php": 403,
+        "/bin/indexer.php": 403,
+    },
+    long_request="/lib/exe/taskrunner.php",
+    personal_cookies=["DokuWiki", "DW68700bfd"],
+)
+
+PHPMYADMIN = Table(
+    files="""
+        index.php url.php js/messages.php js/vendor/a.js config.inc.php setup/index.php
+        libraries/a.php templates/a.twig tmp/twig/a.php doc/html/index.html
+    """,
+    answers={
+        "/": "/index.php",
+        "/index.php?route=/": "/index.php",
+        "/url.php": "/url.php",
+        "/js/messages.php": "/js/messages.php",
+        "/js/vendor/a.js": "file",
+        "/doc/html/": "file",
+        "/js/missing.js": 404,
+        "/js/": 403,
+        "/config.inc.php": 403,
+        "/setup/": 403,
+        "/libraries/a.php": 403,
+        "/templates/a.twig": 403,
+        "/tmp/twig/a.php": 403,
+    },
+    long_request="/index.php",
+    personal_cookies=[],
+)
+
+ROUNDCUBE = Table(
+    files="""
+        index.php program/js/list.js program/include/a.php config/config.inc.php
+        logs/errors.log temp/a.jpg SQL/mysql.sql skins/elastic/meta.json README.md
+        skins/elastic/images/favicon.ico plugins/a/a.js plugins/a/a.php LICENSE
+        plugins/a/composer.json
+    """,
+    answers={
+        "/": "/index.php",
+        "/?_task=mail": "/index.php",
+        "/program/js/list.js": "file",
+        "/plugins/a/a.js": "file",
+        "/favicon.ico": "file",
+        # With use_secure_urls.
+        "/0123456789abcdef/?_task=mail": "/index.php",
+        "/0123456789abcdef/plugins/a/a.js": "file",
+        "/0123456789abcdef/program/include/a.php": 403,
+        "/0123456789abcdef/skins/elastic/meta.json": 403,
+        "/0123456789abcdef/logs/errors.log": 404,
+        "/skins/elastic/missing.css": 404,
+        "/plugins/": 403,
+        "/plugins/a/a.php": 403,
+        "/plugins/a/composer.json": 403,
+        "/skins/elastic/meta.json": 403,
+        "/config/config.inc.php": 403,
+        "/logs/errors.log": 403,
+        "/temp/a.jpg": 403,
+        "/SQL/mysql.sql": 403,
+        "/README.md": 403,
+        "/LICENSE": 403,
+    },
+    long_request="/index.php",
+    personal_cookies=[],
+)
+
 TABLES = {
     "wordpress": WORDPRESS,
     "laravel": LARAVEL,
@@ -286,4 +430,8 @@ TABLES = {
     "drupal": DRUPAL,
     "nextcloud": NEXTCLOUD,
     "exponential": EXPONENTIAL,
+    "mediawiki": MEDIAWIKI,
+    "dokuwiki": DOKUWIKI,
+    "phpmyadmin": PHPMYADMIN,
+    "roundcube": ROUNDCUBE,
 }

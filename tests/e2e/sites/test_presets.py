@@ -168,7 +168,7 @@ def test_a_setting_of_the_users_replaces_the_presets(site):
 def test_an_unknown_preset_is_refused_with_the_known_ones(site):
     refused = check(f"--root={site.root}", "--preset=joomla")
     assert refused.status != 0
-    assert '--preset: "joomla" is not drupal, exponential, laravel,' in refused.log
+    assert '--preset: "joomla" is not dokuwiki, drupal, exponential,' in refused.log
 
 
 @pytest.mark.parametrize("preset", TABLES)
