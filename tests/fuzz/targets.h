@@ -9,6 +9,7 @@ namespace velocity::fuzz {
 void fuzz_admin(std::string_view input);
 void fuzz_fields(std::string_view input);
 void fuzz_htaccess(std::string_view input);
+void fuzz_passwords(std::string_view input);
 void fuzz_records(std::string_view input);
 void fuzz_requests(std::string_view input);
 void fuzz_connection(std::string_view input);  // A part of fuzz_requests().

@@ -85,6 +85,42 @@ TEST_F(Deciding, ARefusalHoldsForEveryWayToTheFile) {
   expect({{"/up/x.jpg", "file /up/x.jpg"}, {"/chosen", "/up/x.php||"}});
 }
 
+TEST_F(Deciding, APasswordOrALimitHoldsOnceForEveryWayToTheFile) {
+  set_rules(R"j({"path": "^/old/(.*)", "rewrite": "/up/$1"}, {"path": "^/hook$", "stop": true},
+                {"path": "\\.php$", "limit": {"rate": 1}})j");
+  const auto limits = [this](std::string_view target) {
+    return std::ranges::count_if(decide(target).applied,
+                                 [](const Rule* rule) { return rule->limit.has_value(); });
+  };
+  for (const char* target : {"/up/x.php", "/up/x.php/a", "/up/", "/old/x.php", "/old/", "/",
+                             "/missing", "/index.php/a.php"}) {
+    EXPECT_EQ(limits(target), 1) << target;
+  }
+  for (const char* target : {"/a.css", "/old/x.jpg", "/hook"})
+    EXPECT_EQ(limits(target), 0) << target;
+}
+
+TEST_F(Deciding, ValuesThatDisagreeGainNoExemption) {
+  set_rules(R"({"query": {"a": "^1$"}, "stop": true}, {"status": 403})");
+  expect({{"/a.css?a=1", "file /a.css"},
+          {"/a.css?a=1&a[]=%31", "file /a.css"},
+          {"/a.css?a=1&a=2", "403"},
+          {"/a.css?a=2&a=1", "403"},
+          {"/a.css?a=%1", "403"}});
+}
+
+TEST_F(Deciding, AValueThatBacktracksTooMuchGetsNoFurther) {
+  set_rules(R"({"query": {"a": "^(a+)+$"}, "status": 403})");
+  expect({{"/?a=" + std::string(60, 'a') + 'b', "500"}});
+}
+
+TEST_F(Deciding, AnAliasTakesItsPrefixFromThePath) {
+  for (const char* path : {"^/a.b/c", R"(^/a\\.b/c/)", "^/a.b/c(/|$)"}) {
+    set_rules(fmt::format(R"({{"path": "{}", "alias": "/srv"}})", path));
+    EXPECT_EQ(scopes.site.rules.front()->alias.value_or(Alias{}).prefix, "/a.b/c") << path;
+  }
+}
+
 TEST_F(Deciding, ALineBreakIsAnOrdinaryCharacter) {
   set_rules(R"({"path": "^/ok$", "stop": true}, {"path": "^/.*k.*$", "status": 410})");
   expect({{"/ok", "/index.php||-"}, {"/ok%0a", "410"}, {"/%0a%0dk", "410"}});
@@ -237,6 +273,23 @@ TEST_F(Deciding, AWrongRuleIsNamedWithItsKeyAndValue) {
       {R"({"notFrom": "10.0.0.0/33", "status": 403})", R"(notFrom: "10.0.0.0/33" is not)"},
       {R"({"scheme": "ftp", "status": 403})", R"(scheme: "ftp" is not)"},
       {R"({"cache": true})", "cache: true is not"},
+      {R"({"method": "GET POST", "status": 403})", R"(method: "GET POST" is not)"},
+      {R"({"query": "a=b", "status": 403})", R"(query: "a=b" is not a map)"},
+      {R"({"notCookie": {}, "status": 403})", "notCookie: {} is not a map"},
+      {R"({"header": {"A B": true}, "status": 403})", R"(header: "A B" is not a name)"},
+      {R"({"cookie": {"a": "("}, "status": 403})", R"(cookie: a: "(" is not)"},
+      {R"({"auth": {"realm": "a"}})", "auth: file: missing"},
+      {R"({"auth": {"file": "a", "realm": "a\nb"}})", "auth: realm: it is not one line"},
+      {R"({"auth": {"file": "a", "users": []}})", "auth: users: [] is not"},
+      {R"({"limit": {"burst": 5}})", "limit: rate: missing"},
+      {R"({"limit": {"rate": 0}})", R"(limit: rate: "0" is not)"},
+      {R"({"limit": {"rate": 1, "burst": 0}})", R"(limit: burst: "0" is not)"},
+      {R"({"alias": "/a"})", "alias: it needs a path that is a plain prefix"},
+      {R"({"path": "^/", "alias": "/a"})", "alias: it needs a path"},
+      {R"({"path": "/a/", "alias": "/a"})", "alias: it needs a path"},
+      {R"({"path": "^/a/../", "alias": "/a"})", "alias: it needs a path"},
+      {R"j({"path": "^/a/(.*)", "alias": "/a/$1"})j", "alias: it needs a path"},
+      {R"({"path": "^/a/", "from": "::1", "alias": "/a"})", "alias: it takes no condition"},
       {R"({"timeout": -1})", R"(timeout: "-1" is not)"},
       {R"({"rewrite": "/$1"})", R"(rewrite: "/$1" uses $1)"},
       {R"({"rewrite": "/$uri"})", R"(rewrite: "/$uri" has an unknown variable)"},
@@ -263,6 +316,8 @@ TEST_F(Deciding, OtherWrongValuesAreRefused) {
   for (const char* json :
        {R"({"W.scripts": []})", R"({"W.scripts": ["a.html"]})", R"({"W.fallback": "../a"})",
         R"({"W.frontControllers": {"(": "a.php"}})", R"({"W.hsts": true})", R"({"W.hsts": "long"})",
+        R"({"W.errorPages": {"200": "a.html"}})", R"({"W.errorPages": {"404": "a.php"}})",
+        R"({"W.errorPages": {"404": "../a"}})", R"({"W.errorPages": {"404": "a", "403,404": "b"}})",
         R"({"W.hsts": {"preload": true}})", R"({"W.headers": {"A": 1, "a": 2}})"}) {
     EXPECT_NE(try_settings(json), "") << json;
   }
