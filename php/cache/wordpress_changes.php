@@ -11,11 +11,13 @@ final class Changes
     // For a page that may depend on any post's meta. With "-ID", on that post's.
     public const META_TAG = 'wp-meta';
 
+    private const OPCACHE_LAG_SECONDS = 3;  // Above the usual opcache.revalidate_freq.
+
     private const SITE_HOOKS = [
         'created_term', 'edited_term', 'delete_term',
         'added_term_meta', 'updated_term_meta', 'deleted_term_meta',
         'profile_update', 'deleted_user', 'clean_site_cache',
-        'upgrader_process_complete', 'deleted_plugin', 'deleted_theme',
+        'deleted_plugin', 'deleted_theme',
         'wp_ajax_edit-theme-plugin-file', 'load-theme-editor.php', 'load-plugin-editor.php',
         'woocommerce_product_set_stock', 'woocommerce_product_set_stock_status',
         'woocommerce_variation_set_stock', 'woocommerce_variation_set_stock_status',
@@ -41,12 +43,14 @@ final class Changes
     /** @var array<string, true> The lists of tags that have been purged, and '' for the site. */
     private static array $purged = [];
     private static bool $awaitsWrite = false;
+    private static int $newCodeRunsAt = 0;
 
     public static function watch(): void
     {
         $hooks = [
             ...array_fill_keys(self::SITE_HOOKS, static fn () => self::purge()),
             ...array_fill_keys(self::OPTION_HOOKS, self::onOption(...)),
+            'upgrader_process_complete' => self::onUpgrade(...),
             'transition_post_status' => self::onPostStatus(...),
             'clean_post_cache' => static fn (mixed $id, mixed $post = null) => self::onPost($post),
             'set_object_terms' => static fn (mixed $id) => self::onPost($id),
@@ -75,15 +79,32 @@ final class Changes
     private static function purge(string $tags = ''): void
     {
         if (self::$purged === []) {
-            register_shutdown_function(static fn () => register_shutdown_function(self::purgeAgain(...)));
+            register_shutdown_function(static fn () => register_shutdown_function(self::purgeAtEnd(...)));
         }
         self::$purged[$tags] = true;
         velocity_cache_purge(tag: $tags ?: null);
     }
 
-    private static function purgeAgain(): void
+    private static function purgeAgain(): bool
     {
-        velocity_cache_purge(tag: isset(self::$purged['']) ? null : array_keys(self::$purged));
+        return velocity_cache_purge(tag: isset(self::$purged['']) ? null : array_keys(self::$purged));
+    }
+
+    private static function purgeAtEnd(): void
+    {
+        if (self::purgeAgain() && self::$newCodeRunsAt > time()) {
+            sleep(max(0, self::$newCodeRunsAt - time()));
+            self::purgeAgain();
+        }
+    }
+
+    // A command cannot tell the workers' OPcache, which goes on with the old files for a moment.
+    private static function onUpgrade(): void
+    {
+        self::purge();
+        if (PHP_SAPI === 'cli') {
+            self::$newCodeRunsAt = time() + self::OPCACHE_LAG_SECONDS;
+        }
     }
 
     private static function purgeIfSeen(bool $isSeen, string $kind, string $name, string $tags = ''): bool

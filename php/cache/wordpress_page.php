@@ -13,6 +13,7 @@ final class Page
     private const BYTES_MAX = 8 << 20;  // The cache keeps no larger page.
     private const PIECE_BYTES = 256 << 10;  // PHP allocates that much at once.
     private const POST_TAGS_MAX = 500;
+    private const TELLING_BYTES_MIN = 7;  // As the shortest IPv4 address.
 
     private ?string $held = '';  // Null once output has left.
     // Null until WordPress has finished. Then false for what a theme has not made, such as an
@@ -94,10 +95,23 @@ final class Page
         return $output;
     }
 
+    // Tracking plugins print the visitor's address, or a cookie that the cache takes for harmless.
+    private function quotesVisitor(): bool
+    {
+        foreach ([$_SERVER['REMOTE_ADDR'] ?? '', ...array_values($_COOKIE)] as $value) {
+            if (is_string($value) && strlen($value) >= self::TELLING_BYTES_MIN
+                && !str_contains($_SERVER['HTTP_HOST'] ?? '', $value) && str_contains($this->held, $value)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     private function mark(): void
     {
         // One that purges as it is made, such as by counting its views, would never last.
         $isForbidden = $this->isPersonal || (defined('DONOTCACHEPAGE') && DONOTCACHEPAGE) || Changes::havePurged()
+            || $this->quotesVisitor()
             || (function_exists('session_status') && session_status() === PHP_SESSION_ACTIVE);
         if ($isForbidden || (!$this->isThemed && $this->noncesChangeAt !== PHP_INT_MAX)) {
             header('Velocity-Ttl: 0');

@@ -44,6 +44,7 @@ add_action('wp_footer', function () {
         'cookie' => setcookie('a', 'b'),
         'flush' => wp_ob_end_flush_all(),
         'nonce' => print('tick:' . wp_nonce_tick('short') . ';'),
+        'quote' => print($_COOKIE['_fbp'] ?? ''),
         'mobile' => print(wp_is_mobile() ? 'small' : 'large'),
         '' => null,
     };
@@ -260,6 +261,12 @@ def test_a_page_for_phones_stays_with_phones(blog):
         "small" in blog.clients[0].get("/?late=mobile", {"User-Agent": "Mobile"}).text
     )
     assert "small" not in blog.clients[0].get("/?late=mobile").text
+
+
+def test_a_page_that_quotes_an_ignored_cookie_is_not_kept(blog):
+    client, url = blog.clients[0], "/?late=quote"
+    assert "fb.1.2345" in client.get(url, {"Cookie": "_fbp=fb.1.2345"}).text
+    assert "fb.1.2345" not in client.get(url).text
 
 
 def test_no_page_outlives_its_nonces(blog):
