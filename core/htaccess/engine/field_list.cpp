@@ -39,7 +39,7 @@ void FieldList::remove(std::string_view name) { std::erase_if(fields_, is_named(
 
 void FieldList::apply(const HeaderRule& rule, Evaluator& evaluator) {
   using enum HeaderRule::Action;
-  if (!evaluator.holds(rule.condition, rule.origin)) return;
+  if (is_overfull() || !evaluator.holds(rule.condition, rule.origin)) return;
   evaluator.note(rule.origin);
   if (rule.pattern) return edit(rule, evaluator);
   const std::string value = evaluator.expand(rule.value);

@@ -5,10 +5,14 @@
 namespace velocity::htaccess {
 namespace {
 
-void add_to_variant(std::string_view name, std::span<const Field> fields, std::string& variant) {
+constexpr std::size_t kVariantBytesMax = 16 * kKiB;
+
+void add_to_variant(std::string_view name, std::span<const Field> fields, ScriptInputs& inputs) {
   for (const Field& field : fields) {
-    if (equals_ignoring_case(field.name, name))
-      variant += fmt::format("{}:{}\n", name, field.value);
+    if (!inputs.may_be_cached) return;
+    if (!equals_ignoring_case(field.name, name)) continue;
+    inputs.cache_variant += fmt::format("{}:{}\n", name, field.value);
+    inputs.may_be_cached = inputs.cache_variant.size() <= kVariantBytesMax;
   }
 }
 
@@ -33,7 +37,7 @@ void respect_in_cache(const HeaderRule& rule, std::span<const Field> fields, Scr
     if (contains_ignoring_case(std::array{"*", "private", "no-store", "no-cache"}, word)) {
       inputs.may_be_cached = false;
     } else if (is_vary && !equals_ignoring_case(word, "Accept-Encoding")) {
-      add_to_variant(word, fields, inputs.cache_variant);
+      add_to_variant(word, fields, inputs);
     }
   }
 }
@@ -52,7 +56,7 @@ ScriptInputs script_inputs_of(Evaluator& evaluator) {
     for (const HeaderRule& rule : section->request_headers) {
       if (!inputs.fields) inputs.fields.emplace(evaluator.visit().fields);
       inputs.fields->apply(rule, evaluator);
-      add_to_variant(rule.name, inputs.fields->all(), inputs.cache_variant);
+      add_to_variant(rule.name, inputs.fields->all(), inputs);
       if (inputs.fields->is_overfull()) evaluator.give_up(rule.origin, "it makes too many headers");
     }
     for (const HeaderRule& rule : section->response_headers) {

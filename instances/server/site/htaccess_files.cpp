@@ -49,8 +49,12 @@ std::shared_ptr<const htaccess::Config> HtaccessFiles::config_in(std::string_vie
 
 void HtaccessFiles::refresh(std::string_view directory, Entry& entry) {
   auto text = read_text(directory);
-  entry.epoch = epoch();
-  if (text && *text && !entry.text.empty() && **text == entry.text) return;
+  const bool is_recent = std::exchange(entry.epoch, epoch()) + 1 == epoch();
+  if (text && *text && !entry.text.empty()) {
+    if (**text == entry.text) return;
+    // A file that is being saved is empty for a moment, which must not open its directory.
+    if ((*text)->empty() && is_recent) return entry.text.clear();
+  }
 
   if (entry.config) bytes_ -= entry.config->bytes;
   entry.text = text ? std::move(*text).value_or("") : "";
