@@ -5,6 +5,7 @@ find_package(tl-expected REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(BROTLI REQUIRED IMPORTED_TARGET libbrotlidec libbrotlienc)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # Debian 12 ships llhttp as C sources, in node-llhttp, and Debian 13 as a library.
 find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS /usr/share/llhttp)
@@ -29,7 +30,8 @@ target_compile_definitions(velocity_core_base PUBLIC VELOCITY_VERSION="${PROJECT
 velocity_folder(core/system USES core/base)
 
 velocity_folder(core/http USES core/base)
-velocity_folder(core/compression USES core/http LIBRARIES PkgConfig::BROTLI ZLIB::ZLIB)
+velocity_folder(core/compression
+  USES core/http LIBRARIES PkgConfig::BROTLI PkgConfig::ZSTD ZLIB::ZLIB)
 velocity_folder(core/codec USES core/compression PUBLIC_LIBRARIES llhttp)
 velocity_folder(core/purge USES core/http)
 velocity_folder(core/cache USES core/purge)

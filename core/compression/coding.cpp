@@ -28,6 +28,7 @@ struct Weights {
       const std::string_view name = trim(take_until(element, ';'));
       const auto is = [name](std::string_view known) { return equals_ignoring_case(name, known); };
       if (is("br")) named[Coding::kBrotli] = weight_in(element);
+      if (is("zstd")) named[Coding::kZstd] = weight_in(element);
       if (is("gzip") || is("x-gzip")) named[Coding::kGzip] = weight_in(element);
       if (is("identity")) identity = weight_in(element);
       if (is("*")) others = weight_in(element);
@@ -48,11 +49,15 @@ AcceptedCodings::AcceptedCodings(const RequestHead& request) {
   }
   const double plain = weights.identity.value_or(weights.others.value_or(0));
   for (const Coding coding : kCodings) {
-    if (weights.of(coding) > 0 && weights.of(coding) >= plain) codings_[count_++] = coding;
+    const double weight = weights.of(coding);
+    if (weight <= 0 || weight < plain) continue;
+    std::size_t place = count_++;
+    for (; place > 0 && weights.of(codings_[place - 1]) < weight; --place) {
+      codings_[place] = codings_[place - 1];
+    }
+    codings_[place] = coding;
   }
-  if (count_ == 2 && weights.of(codings_[1]) > weights.of(codings_[0])) {
-    std::swap(codings_[0], codings_[1]);
-  }
+  favours_zstd_ = !empty() && weights.named[Coding::kZstd] == weights.of(best());
 }
 
 }  // namespace velocity

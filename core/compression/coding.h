@@ -9,16 +9,17 @@
 
 namespace velocity {
 
-enum class Coding : std::uint8_t { kBrotli, kGzip };
+enum class Coding : std::uint8_t { kBrotli, kZstd, kGzip };
 
-inline constexpr std::array kCodings{Coding::kBrotli, Coding::kGzip};
+// The one that packs best comes first.
+inline constexpr std::array kCodings{Coding::kBrotli, Coding::kZstd, Coding::kGzip};
 
 constexpr std::string_view coding_name(Coding coding) {
-  return coding == Coding::kBrotli ? "br" : "gzip";
+  return std::array{"br", "zstd", "gzip"}[static_cast<std::size_t>(coding)];
 }
 
 constexpr std::string_view file_suffix(Coding coding) {
-  return coding == Coding::kBrotli ? ".br" : ".gz";
+  return std::array{".br", ".zst", ".gz"}[static_cast<std::size_t>(coding)];
 }
 
 // One value for each coding.
@@ -38,12 +39,15 @@ class AcceptedCodings {
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
   [[nodiscard]] Coding best() const { return codings_.front(); }
+  // For bytes that are compressed anew for each client.
+  [[nodiscard]] Coding fastest() const { return favours_zstd_ ? Coding::kZstd : best(); }
   [[nodiscard]] const Coding* begin() const { return codings_.data(); }
   [[nodiscard]] const Coding* end() const { return codings_.data() + count_; }
 
  private:
   std::array<Coding, kCodings.size()> codings_{};
   std::uint8_t count_ = 0;
+  bool favours_zstd_ = false;  // It names zstd, and likes no other better.
 };
 
 }  // namespace velocity

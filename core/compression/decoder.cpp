@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <brotli/decode.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include <array>
 #include <memory>
@@ -50,9 +51,27 @@ bool decode_brotli(std::string_view coded, const Take& take) {
   return result == BROTLI_DECODER_RESULT_SUCCESS && left == 0;
 }
 
+bool decode_zstd(std::string_view coded, const Take& take) {
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state{ZSTD_createDCtx(),
+                                                                   ZSTD_freeDCtx};
+  if (!state) return false;
+  constexpr int kWindowBitsMax = 23;  // As in a browser (RFC 9659).
+  ZSTD_DCtx_setParameter(state.get(), ZSTD_d_windowLogMax, kWindowBitsMax);
+  ZSTD_inBuffer in{coded.data(), coded.size(), 0};
+  DecodedPiece piece;
+  for (;;) {
+    ZSTD_outBuffer out{piece.data(), piece.size(), 0};
+    const std::size_t wanted = ZSTD_decompressStream(state.get(), &out, &in);
+    if (ZSTD_isError(wanted) != 0 || !take({piece.data(), out.pos})) return false;
+    if (wanted == 0) return in.pos == in.size;
+    if (in.pos == in.size && out.pos < out.size) return false;
+  }
+}
+
 }  // namespace
 
 bool decode(Coding coding, std::string_view coded, const Take& take) {
+  if (coding == Coding::kZstd) return decode_zstd(coded, take);
   return coding == Coding::kGzip ? decode_gzip(coded, take) : decode_brotli(coded, take);
 }
 

@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <brotli/encode.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include <algorithm>
 #include <array>
@@ -15,11 +16,12 @@ namespace {
 struct Levels {
   int gzip;
   unsigned brotli;
-  unsigned brotli_window_bits;
+  int zstd;
+  unsigned window_bits;  // For brotli and zstd. RFC 9659 allows zstd 23.
 };
 
 // By Effort. Below 2, brotli forgets at each flush what came before.
-constexpr std::array kLevels{Levels{1, 2, 18}, Levels{6, 5, 22}};
+constexpr std::array kLevels{Levels{1, 2, 3, 18}, Levels{6, 5, 9, 22}};
 
 class GzipEncoder final : public Encoder {
  public:
@@ -60,7 +62,7 @@ class BrotliEncoder final : public Encoder {
     constexpr unsigned kWindowBitsMin = 17;
     const auto needed_bits = static_cast<unsigned>(std::bit_width(size.value_or(UINT64_MAX)));
     set(BROTLI_PARAM_QUALITY, levels.brotli);
-    set(BROTLI_PARAM_LGWIN, std::clamp(needed_bits, kWindowBitsMin, levels.brotli_window_bits));
+    set(BROTLI_PARAM_LGWIN, std::clamp(needed_bits, kWindowBitsMin, levels.window_bits));
     set(BROTLI_PARAM_SIZE_HINT, static_cast<std::uint32_t>(std::min(size.value_or(0), 16 * kMiB)));
   }
 
@@ -91,12 +93,51 @@ class BrotliEncoder final : public Encoder {
       BrotliEncoderCreateInstance(nullptr, nullptr, nullptr), BrotliEncoderDestroyInstance};
 };
 
+class ZstdEncoder final : public Encoder {
+ public:
+  // It is not told the size, since it would refuse an input that turns out to differ.
+  ZstdEncoder(const Levels& levels, std::optional<std::uint64_t> size) {
+    if (!state_) throw std::bad_alloc{};
+    constexpr unsigned kWindowBitsMin = 12;
+    const auto needed_bits = static_cast<unsigned>(std::bit_width(size.value_or(UINT64_MAX)));
+    const auto window_bits =
+        static_cast<int>(std::clamp(needed_bits, kWindowBitsMin, levels.window_bits));
+    set(ZSTD_c_compressionLevel, levels.zstd);
+    set(ZSTD_c_windowLog, window_bits);
+    // A level's own tables suit large inputs, and clearing them would take longer than the work.
+    set(ZSTD_c_hashLog, window_bits - 2);
+    set(ZSTD_c_chainLog, window_bits - 2);
+  }
+
+  void encode(std::string_view input, Then then, std::string& output) override {
+    constexpr std::array kDirectives{ZSTD_e_continue, ZSTD_e_flush, ZSTD_e_end};
+    std::array<char, 16 * kKiB> buffer;
+    ZSTD_inBuffer in{input.data(), input.size(), 0};
+    for (bool is_done = false; !is_done;) {
+      ZSTD_outBuffer out{buffer.data(), buffer.size(), 0};
+      const std::size_t held = ZSTD_compressStream2(state_.get(), &out, &in,
+                                                    kDirectives[static_cast<std::size_t>(then)]);
+      if (ZSTD_isError(held) != 0) throw std::bad_alloc{};
+      output.append(buffer.data(), out.pos);
+      is_done = in.pos == in.size && (held == 0 || then == Then::kContinue);
+    }
+  }
+
+ private:
+  void set(ZSTD_cParameter parameter, int value) {
+    ZSTD_CCtx_setParameter(state_.get(), parameter, value);
+  }
+
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> state_{ZSTD_createCCtx(), ZSTD_freeCCtx};
+};
+
 }  // namespace
 
 std::unique_ptr<Encoder> Encoder::create(Coding coding, Effort effort,
                                          std::optional<std::uint64_t> size) {
   const Levels& levels = kLevels[static_cast<std::size_t>(effort)];
   if (coding == Coding::kGzip) return std::make_unique<GzipEncoder>(levels);
+  if (coding == Coding::kZstd) return std::make_unique<ZstdEncoder>(levels, size);
   return std::make_unique<BrotliEncoder>(levels, size);
 }
 

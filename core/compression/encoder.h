@@ -1,4 +1,4 @@
-// One brotli or gzip stream. Any thread may use it, one at a time.
+// One brotli, zstd or gzip stream. Any thread may use it, one at a time.
 #pragma once
 
 #include <cstdint>

@@ -7,7 +7,8 @@ namespace velocity::settings {
 std::vector<Setting> compression_rows() {
   return {
       row(&CompressionSettings::compress, Switch{},
-          {.key = "W.compress", .help = "Send text from 1 KB as brotli or gzip, where accepted."}),
+          {.key = "W.compress",
+           .help = "Send text from 1 KB as brotli, zstd or gzip, where accepted."}),
       row(&CompressionSettings::precompress_dir, Path{},
           {.key = "W.precompress.dir",
            .help = "Keeps compressed static files for other instances and later starts."}),

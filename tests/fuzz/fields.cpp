@@ -96,7 +96,8 @@ void check_codings(const RequestHead& head) {
     REQUIRE(mentions(head, "Accept-Encoding", coding_name(coding)) ||
             mentions(head, "Accept-Encoding", "*"));
   }
-  REQUIRE(AcceptedCodings{with_field(head, {"Accept-Encoding", "br;q=0, gzip;q=0"})}.empty());
+  REQUIRE(
+      AcceptedCodings{with_field(head, {"Accept-Encoding", "br;q=0, zstd;q=0, gzip;q=0"})}.empty());
 }
 
 void check_forwarded(const RequestHead& head) {

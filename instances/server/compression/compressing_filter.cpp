@@ -59,7 +59,7 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
     if (!is_compressible(head)) return client().start(head);
     const AcceptedCodings accepted = allowed_codings(*this);
     if (accepted.empty()) return client().start(rewritten_head().plain(head));
-    coding_ = accepted.best();
+    coding_ = accepted.fastest();
     if (request().method == "HEAD") {
       return client().start(rewritten_head().coded(head, coding_, std::nullopt));
     }

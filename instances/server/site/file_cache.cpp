@@ -9,14 +9,17 @@ namespace velocity {
 std::size_t FileCache::Entry::bytes() const {
   const auto of = [](const auto& file) { return file.content ? file.content->bytes.size() : 0; };
   const StaticFile& file = found.file;
-  return path.size() + of(file) + of(file.siblings[Coding::kBrotli]) +
-         of(file.siblings[Coding::kGzip]);
+  std::size_t sum = path.size() + of(file);
+  for (const Coding coding : kCodings) sum += of(file.siblings[coding]);
+  return sum;
 }
 
 unsigned FileCache::Entry::descriptors() const {
   const auto of = [](const auto& file) { return file.content && file.content->file ? 1U : 0U; };
   const StaticFile& file = found.file;
-  return of(file) + of(file.siblings[Coding::kBrotli]) + of(file.siblings[Coding::kGzip]);
+  unsigned sum = of(file);
+  for (const Coding coding : kCodings) sum += of(file.siblings[coding]);
+  return sum;
 }
 
 FileKind FileCache::kind_of(std::string_view path) {

@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 import brotli
 import pytest
+import zstandard
 
 from tests.harness import Response
 
 KIB = 1024
 MIB = 1024 * KIB
 
-each_coding = pytest.mark.parametrize("coding", ["br", "gzip"])
+each_coding = pytest.mark.parametrize("coding", ["br", "zstd", "gzip"])
 
 
 def accepting(codings: str) -> dict[str, str]:
@@ -26,12 +27,19 @@ def prose(size: int, seed: int = 0) -> bytes:
     return (block * (size // len(block) + 1))[:size]
 
 
+def _zstd_stream() -> "zstandard.ZstdDecompressionObj":
+    """Browsers refuse a larger window."""
+    return zstandard.ZstdDecompressor(max_window_size=8 * MIB).decompressobj()
+
+
 def decoder(coding: str) -> Callable[[bytes], bytes]:
     """Takes a stream piece by piece."""
     if coding == "br":
         # Since 1.1, a call may leave some of its output for the next.
         process = brotli.Decompressor().process
         return lambda piece: process(piece) + b"".join(iter(lambda: process(b""), b""))
+    if coding == "zstd":
+        return _zstd_stream().decompress
     return zlib.decompressobj(wbits=31).decompress
 
 
@@ -41,4 +49,9 @@ def decoded(response: Response, coding: str) -> bytes:
     assert "Accept-Encoding" in (response.header("Vary") or "")
     if coding == "br":
         return brotli.decompress(response.body)
+    if coding == "zstd":
+        stream = _zstd_stream()
+        plain = stream.decompress(response.body)
+        assert stream.eof and not stream.unused_data
+        return plain
     return zlib.decompress(response.body, wbits=31)

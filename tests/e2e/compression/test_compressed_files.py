@@ -73,7 +73,7 @@ def test_what_is_left_alone(server, shared, name, content, vary):
     assert response.header("Content-Encoding") is None
 
 
-@pytest.mark.parametrize("headers", [{}, accepting("gzip;q=0, zstd")])
+@pytest.mark.parametrize("headers", [{}, accepting("gzip;q=0, deflate")])
 def test_the_plain_file_varies_too(server, headers):
     response = server.get("/a.css", headers)
     assert (response.body, response.header("Vary")) == (TEXT, "Accept-Encoding")
@@ -81,7 +81,7 @@ def test_the_plain_file_varies_too(server, headers):
 
 def test_each_coding_has_a_tag_that_gives_304(server):
     tags = set()
-    for coding in ("identity", "gzip", "br"):
+    for coding in ("identity", "gzip", "zstd", "br"):
         tag = server.get("/a.css", accepting(coding)).header("ETag")
         again = server.get("/a.css", {**accepting(coding), "If-None-Match": tag})
         assert (again.status, again.header("ETag")) == (304, tag)
@@ -106,12 +106,13 @@ def test_ranges_count_the_plain_bytes(server):
 
 
 @pytest.mark.parametrize(
-    "coding, tool, suffix", [("br", "brotli", "br"), ("gzip", "gzip", "gz")]
+    "coding, tool, suffix",
+    [("br", "brotli", "br"), ("zstd", "zstd", "zst"), ("gzip", "gzip", "gz")],
 )
 def test_a_sibling_made_by_the_usual_tool_is_sent(server, shared, coding, tool, suffix):
     path = shared.write(f"{tool}.css", TEXT)
     subprocess.run([tool, "-k", path], check=True)
-    response = server.get(f"/{path.name}", accepting("br, gzip"))
+    response = server.get(f"/{path.name}", accepting("br, zstd, gzip"))
     assert response.body == path.with_suffix(f".css.{suffix}").read_bytes()
     assert response.header("Content-Type") == "text/css"
     assert decoded(response, coding) == TEXT

@@ -311,3 +311,11 @@ def test_a_slow_reader_holds_the_script_and_not_memory(serve, site, mib):
     assert (received, decompressor.eof) == (mib * MIB, True)
     if not IS_SANITIZED:  # AddressSanitizer holds freed memory back.
         assert processes.anonymous_kb(instance) - before_kb < 32 * KIB
+
+
+def test_a_browser_gets_zstd_from_a_script_and_brotli_from_a_file(site, serve):
+    site.write("page.html", TEXT[: 20 * KIB])
+    site.php("page.php", "readfile(__DIR__ . '/page.html');")
+    server, browser = serve(), accepting("gzip, deflate, br, zstd")
+    assert decoded(server.get("/page.php", browser), "zstd") == TEXT[: 20 * KIB]
+    assert decoded(server.get("/page.html", browser), "br") == TEXT[: 20 * KIB]

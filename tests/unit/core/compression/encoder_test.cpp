@@ -10,17 +10,17 @@ namespace velocity {
 namespace {
 
 TEST(Encoder, EachFlushDecodesToAllInputSoFar) {
-  for (unsigned seed = 0; seed < 8; ++seed) {
+  for (unsigned seed = 0; seed < 12; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random{seed};
-    const Coding coding = kCodings[seed % 2];
-    const auto effort = seed % 4 < 2 ? Encoder::Effort::kFast : Encoder::Effort::kThorough;
+    const Coding coding = kCodings[seed % kCodings.size()];
+    const auto effort = seed % 2 == 0 ? Encoder::Effort::kFast : Encoder::Effort::kThorough;
     const auto encoder = Encoder::create(coding, effort, std::nullopt);
     std::string plain;
     std::string coded;
     for (int left = 5; left >= 0; --left) {
       std::string piece(random() % (1U << random() % 19), '\0');
-      for (char& c : piece) c = static_cast<char>(random() % (seed < 4 ? 256 : 4));
+      for (char& c : piece) c = static_cast<char>(random() % (seed < 6 ? 256 : 4));
       encoder->encode(piece, left > 0 ? Encoder::Then::kFlush : Encoder::Then::kFinish, coded);
       plain += piece;
 

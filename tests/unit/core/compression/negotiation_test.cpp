@@ -18,21 +18,23 @@ std::string accepted(std::initializer_list<std::string_view> values) {
 TEST(AcceptedCodings, FollowTheWeights) {
   for (const auto& [field, expected] : std::vector<Field>{
            {"", ""},
-           {"deflate, zstd", ""},
+           {"deflate, compress", ""},
+           {"gzip, zstd, br", "br zstd gzip"},
+           {"br;q=0.1, zstd;q=0.2, gzip;q=0.3", "gzip zstd br"},
            {"gzip, deflate, br", "br gzip"},
            {" GZip ,, ", "gzip"},
            {"x-gzip", "gzip"},
            {"gzipped, brr", ""},
            {"br;q=0.5, gzip;q=0.501", "gzip br"},
            {"br ; Q=0.000, gzip;q=1.", "gzip"},
-           {"*", "br gzip"},
-           {"*, br;q=0", "gzip"},
+           {"*", "br zstd gzip"},
+           {"*, br;q=0", "zstd gzip"},
            {"*;q=0, gzip", "gzip"},
            {"identity", ""},
            {"identity;q=0", ""},
            {"gzip;q=0.5, identity", ""},
            {"gzip, identity", "gzip"},
-           {"gzip;q=0.1, *;q=0.5", "br"},
+           {"gzip;q=0.1, *;q=0.5", "br zstd"},
            {"gzip;q=nan, br;q=2", ""},
            {"gzip;q=, br;q=-1", ""},
        }) {
@@ -40,6 +42,14 @@ TEST(AcceptedCodings, FollowTheWeights) {
   }
   EXPECT_EQ(accepted({}), "");
   EXPECT_EQ(accepted({"gzip", "br"}), "br gzip");
+}
+
+TEST(AcceptedCodings, ZstdIsTheFastestForAClientThatNamesItAmongItsBest) {
+  for (const auto& [field, expected] : std::vector<Field>{
+           {"gzip, br, zstd", "zstd"}, {"br, zstd;q=0.9", "br"}, {"*", "br"}, {"gzip", "gzip"}}) {
+    const AcceptedCodings codings{{.fields = {{"Accept-Encoding", field}}}};
+    EXPECT_EQ(coding_name(codings.fastest()), expected) << field;
+  }
 }
 
 TEST(CompressionPolicy, KnowsTextTypes) {
@@ -64,7 +74,7 @@ TEST(EntityTags, AMarkComesOffAgain) {
   }
   EXPECT_EQ(unmark_tags("\"x\", W/\"a+gzip\",W/\"b\""), "\"x\", \"a\",W/\"b\"");
   EXPECT_EQ(unmark_tags("\"a+br\", b+gzip"), "\"a\", b");
-  EXPECT_EQ(unmark_tags("\"a+br,\", W/\"b+zstd\", *"), std::nullopt);
+  EXPECT_EQ(unmark_tags("\"a+br,\", W/\"b+xz\", *"), std::nullopt);
   EXPECT_EQ(mark_on("W/\"a+br\"", "\"b\""), std::nullopt);
 }
 
