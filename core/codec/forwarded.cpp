@@ -39,15 +39,6 @@ class EntriesFromLast {
   std::string_view rest_;
 };
 
-std::string spell_address(const AddressBytes& bytes) {
-  in6_addr address{};
-  std::memcpy(&address, bytes.data(), bytes.size());
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  return IN6_IS_ADDR_V4MAPPED(&address)
-             ? ::inet_ntop(AF_INET, &address.s6_addr32[3], text.data(), text.size())
-             : ::inet_ntop(AF_INET6, &address, text.data(), text.size());
-}
-
 std::optional<Forwarded> read_client(std::string_view entry) {
   if (const auto bare = parse_address(entry)) return Forwarded{spell_address(*bare)};
   std::string_view host = host_of(entry);
@@ -61,8 +52,18 @@ std::optional<Forwarded> read_client(std::string_view entry) {
 
 }  // namespace
 
-Forwarded read_forwarded(const RequestHead& head, std::span<const AddressRange> trusted) {
-  EntriesFromLast clients{head, "X-Forwarded-For"};
+std::string spell_address(const AddressBytes& bytes) {
+  in6_addr address{};
+  std::memcpy(&address, bytes.data(), bytes.size());
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  return IN6_IS_ADDR_V4MAPPED(&address)
+             ? ::inet_ntop(AF_INET, &address.s6_addr32[3], text.data(), text.size())
+             : ::inet_ntop(AF_INET6, &address, text.data(), text.size());
+}
+
+Forwarded read_forwarded(const RequestHead& head, std::span<const AddressRange> trusted,
+                         std::string_view header) {
+  EntriesFromLast clients{head, header.empty() ? "X-Forwarded-For" : header};
   EntriesFromLast schemes{head, "X-Forwarded-Proto"};
   Forwarded found;
   std::string_view scheme = schemes.next();

@@ -15,7 +15,11 @@ struct Forwarded {
   std::optional<bool> secure;
 };
 
-// For a request whose sender is one of `trusted`.
-Forwarded read_forwarded(const RequestHead& head, std::span<const AddressRange> trusted);
+// For a request whose sender is one of `trusted`. A `header` takes the place of X-Forwarded-For.
+Forwarded read_forwarded(const RequestHead& head, std::span<const AddressRange> trusted,
+                         std::string_view header = {});
+
+// As a socket's would be: a mapped IPv4 address is spelt as IPv4.
+std::string spell_address(const AddressBytes& bytes);
 
 }  // namespace velocity
