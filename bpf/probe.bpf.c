@@ -100,7 +100,7 @@ enum { kFilePages = 0, kAnonymousPages = 1, kSharedPages = 3 };
 
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
-  __uint(max_entries, 16);
+  __uint(max_entries, 256);
   __type(key, struct ProbeListener);
   __type(value, __u8);
 } velocity_ports SEC(".maps");

@@ -4,6 +4,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(CRYPT REQUIRED IMPORTED_TARGET libxcrypt)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.85)
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
@@ -27,6 +28,8 @@ velocity_folder(instances/supervisor/files USES core/settings instances/shared/l
 velocity_folder(instances/supervisor/users USES core/settings)
 velocity_folder(instances/supervisor/keys
   USES instances/supervisor/files instances/supervisor/process instances/supervisor/users tls)
+velocity_folder(instances/supervisor/certificates
+  USES instances/shared/scoreboard instances/supervisor/keys LIBRARIES ${json})
 velocity_folder(instances/supervisor/control
   USES instances/shared/report instances/supervisor/files uring)
 velocity_folder(instances/supervisor/jobs
@@ -43,7 +46,8 @@ velocity_folder(instances/supervisor/application
 velocity_folder(instances/supervisor/edge
   USES instances/supervisor/application instances/supervisor/keys)
 velocity_folder(instances/supervisor/lifecycle
-  USES instances/supervisor/control instances/supervisor/edge instances/supervisor/watch
+  USES instances/supervisor/certificates instances/supervisor/control instances/supervisor/edge
+    instances/supervisor/watch
   LIBRARIES PkgConfig::SYSTEMD)
 
 # What an instance runs, without privileges.
@@ -68,6 +72,14 @@ velocity_folder(instances/server/admin
 velocity_folder(instances/server/application USES instances/server/pool instances/server/site)
 velocity_folder(instances/server/instance USES instances/server/admin instances/server/application)
 
+# What speaks to a certificate authority. It is a program of its own, so that neither root nor an
+# instance loads libcurl.
+velocity_folder(instances/acme/conversation USES core/protocol tls PUBLIC_LIBRARIES ${json})
+velocity_folder(instances/acme/process USES instances/acme/conversation LIBRARIES PkgConfig::CURL)
+add_executable(velocity-acme acme/process/main.cpp)
+set_target_properties(velocity-acme PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+velocity_use(velocity-acme PRIVATE instances/acme/process)
+
 # The user's command.
 velocity_folder(instances/cli/arguments USES core/settings LIBRARIES CLI11::CLI11)
 velocity_folder(instances/cli/client USES instances/supervisor/control)
@@ -84,6 +96,7 @@ if(NOT VELOCITY_SANITIZE)
   target_link_libraries(velocity PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
 endif()
 velocity_use(velocity PRIVATE instances/cli/commands)
+add_dependencies(velocity velocity-acme)
 
 # The program writes these from its own tables, so they are as new as it is.
 add_custom_command(TARGET velocity POST_BUILD

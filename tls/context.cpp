@@ -10,6 +10,7 @@
 #include "tls/errors.h"
 #include "tls/pointers.h"
 #include "tls/secrets.h"
+#include "tls/self_signed.h"
 
 namespace velocity::tls {
 namespace {
@@ -26,6 +27,8 @@ constexpr int kSecurityLevel = 2;  // 112 bits, whatever openssl.cnf says.
 // In the order of preference, each after its length.
 constexpr std::string_view kProtocols = "\2h2\10http/1.1\10http/1.0";
 constexpr std::string_view kHttp1Protocols = kProtocols.substr(3);
+// All of the ALPN extension from an authority, which offers nothing else.
+constexpr std::string_view kChallengeOffer{"\0\13\12acme-tls/1", 13};
 
 // What OpenSSL expects from a ticket callback.
 enum TicketOutcome { kTicketError = -1, kTicketUnknown, kTicketGood, kTicketGoodButRenew };
@@ -59,6 +62,17 @@ bool present(SSL* ssl, const KeyPair& pair) {
   return SSL_use_cert_and_key(ssl, pair.leaf.get(), pair.key.get(), pair.issuers.get(), 1) == 1;
 }
 
+// Empty if the ClientHello lacks it.
+std::string_view hello_extension(SSL* ssl, unsigned type) {
+  const unsigned char* bytes = nullptr;
+  std::size_t size = 0;
+  if (SSL_client_hello_get0_ext(ssl, type, &bytes, &size) != 1) return {};
+  return {reinterpret_cast<const char*>(bytes), size};
+}
+
+// A connection's only application data is this mark.
+bool is_challenge(const SSL* ssl) { return SSL_get_app_data(ssl) != nullptr; }
+
 tl::unexpected<Error> refuse_certificate(const Credential& credential) {
   return fail("cannot use the certificate in {}: {}", credential.chain.file, take_error());
 }
@@ -69,6 +83,7 @@ struct Context::State {
   static const State& of(const SSL* ssl) {
     return *static_cast<const State*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(ssl)));
   }
+  static int meet_challenge(SSL* ssl, int* alert, void* /*argument*/);
   static int choose_certificate(SSL* ssl, void* /*argument*/);
   static int choose_protocol(SSL* ssl, const unsigned char** chosen, unsigned char* chosen_size,
                              const unsigned char* offered, unsigned offered_size,
@@ -117,7 +132,27 @@ std::size_t Context::State::find_pair(std::string name) const {
   return found == pair_by_name.end() ? 0 : found->second;
 }
 
+// The later callbacks cannot do this: the one for the certificate does not see the protocols.
+int Context::State::meet_challenge(SSL* ssl, int* alert, void* /*argument*/) {
+  if (hello_extension(ssl, TLSEXT_TYPE_application_layer_protocol_negotiation) != kChallengeOffer) {
+    return SSL_CLIENT_HELLO_SUCCESS;
+  }
+  constexpr std::size_t kNameOffset = 5;  // After two lengths and a type (RFC 6066, section 3).
+  std::string_view name = hello_extension(ssl, TLSEXT_TYPE_server_name);
+  name.remove_prefix(std::min(name.size(), kNameOffset));
+  const std::string key_authorization = of(ssl).options.find_challenge(name);
+  if (key_authorization.empty()) return SSL_CLIENT_HELLO_SUCCESS;  // ALPN then refuses it.
+
+  const Result<KeyPair> pair = make_challenge_certificate(std::string{name}, key_authorization);
+  if (pair && present(ssl, *pair) && SSL_set_app_data(ssl, ssl) == 1) {
+    return SSL_CLIENT_HELLO_SUCCESS;
+  }
+  *alert = SSL_AD_INTERNAL_ERROR;
+  return SSL_CLIENT_HELLO_ERROR;
+}
+
 int Context::State::choose_certificate(SSL* ssl, void* /*argument*/) {
+  if (is_challenge(ssl)) return 1;
   const State& state = of(ssl);
   const char* name = SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name);
   const std::size_t index = name != nullptr ? state.find_pair(name) : 0;
@@ -128,7 +163,8 @@ int Context::State::choose_certificate(SSL* ssl, void* /*argument*/) {
 int Context::State::choose_protocol(SSL* ssl, const unsigned char** chosen,
                                     unsigned char* chosen_size, const unsigned char* offered,
                                     unsigned offered_size, void* /*argument*/) {
-  const std::string_view ours = of(ssl).options.http2 ? kProtocols : kHttp1Protocols;
+  std::string_view ours = of(ssl).options.http2 ? kProtocols : kHttp1Protocols;
+  if (is_challenge(ssl)) ours = kChallengeOffer.substr(2);
   const int outcome =
       SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size,
                             reinterpret_cast<const unsigned char*>(ours.data()),
@@ -169,7 +205,7 @@ void SslDeleter::operator()(ssl_st* ssl) const { SSL_free(ssl); }
 
 Result<std::shared_ptr<const Context>> Context::create(const Secrets& secrets, Options options) {
   auto state = std::make_unique<State>();
-  state->options = options;
+  state->options = std::move(options);
   state->ticket_keys = secrets.ticket_keys;
   SSL_CTX* shared = state->shared.get();
   if (shared == nullptr || !state->ticket_cipher || !set_policy(shared)) {
@@ -180,6 +216,8 @@ Result<std::shared_ptr<const Context>> Context::create(const Secrets& secrets, O
   }
   SSL_CTX_set_app_data(shared, state.get());
   if (state->pairs.size() > 1) SSL_CTX_set_cert_cb(shared, State::choose_certificate, nullptr);
+  if (state->options.find_challenge)
+    SSL_CTX_set_client_hello_cb(shared, State::meet_challenge, nullptr);
   SSL_CTX_set_alpn_select_cb(shared, State::choose_protocol, nullptr);
   SSL_CTX_set_tlsext_ticket_key_evp_cb(shared, State::key_ticket);
   return std::make_shared<const Context>(std::move(state));

@@ -2,6 +2,7 @@
 // one, and a connection keeps its own alive while it needs it.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "core/base/result.h"
@@ -11,6 +12,9 @@ struct ssl_st;
 namespace velocity::tls {
 
 struct Secrets;
+
+// What an authority asks for in ALPN, to check a challenge (RFC 8737).
+inline constexpr std::string_view kChallengeProtocol = "acme-tls/1";
 
 struct SslDeleter {
   void operator()(ssl_st* ssl) const;
@@ -24,6 +28,8 @@ class Context {
   struct Options {
     bool http2 = false;
     bool offloads = false;
+    // Yields the key authorization of the challenge that is under way for a name, or else "".
+    std::function<std::string(std::string_view name)> find_challenge;
   };
 
   static Result<std::shared_ptr<const Context>> create(const Secrets& secrets, Options options);

@@ -72,18 +72,6 @@ Result<> read_chain(const Pem& pem, KeyPair& pair) {
   return {};
 }
 
-Result<> read_key(const Pem& pem, KeyPair& pair) {
-  if (holds(pem, "BEGIN ENCRYPTED PRIVATE KEY") || holds(pem, "Proc-Type: 4,ENCRYPTED")) {
-    return fail("the key in {} is encrypted; `openssl pkey` saves it without the passphrase",
-                pem.file);
-  }
-  if (!holds(pem, "PRIVATE KEY-----")) return fail_for_lack(pem, "private key");
-  pair.key.reset(PEM_read_bio_PrivateKey(open_pem(pem).get(), nullptr, no_passphrase, nullptr));
-  ERR_clear_error();
-  if (!pair.key) return fail("the key in {} is damaged or cut short", pem.file);
-  return {};
-}
-
 std::time_t to_time(const ASN1_TIME* time) {
   std::tm parts{};
   return ASN1_TIME_to_tm(time, &parts) == 1 ? ::timegm(&parts) : 0;
@@ -91,12 +79,26 @@ std::time_t to_time(const ASN1_TIME* time) {
 
 }  // namespace
 
+Result<OwnedKey> parse_key(const Pem& pem) {
+  if (holds(pem, "BEGIN ENCRYPTED PRIVATE KEY") || holds(pem, "Proc-Type: 4,ENCRYPTED")) {
+    return fail("the key in {} is encrypted; `openssl pkey` saves it without the passphrase",
+                pem.file);
+  }
+  if (!holds(pem, "PRIVATE KEY-----")) return fail_for_lack(pem, "private key");
+  OwnedKey key{PEM_read_bio_PrivateKey(open_pem(pem).get(), nullptr, no_passphrase, nullptr)};
+  ERR_clear_error();
+  if (!key) return fail("the key in {} is damaged or cut short", pem.file);
+  return key;
+}
+
 Result<KeyPair> parse(const Credential& credential) {
   const auto& [chain, key] = credential;
   KeyPair pair;
   ERR_clear_error();
   if (auto read = read_chain(chain, pair); !read) return fail(read.error());
-  if (auto read = read_key(key, pair); !read) return fail(read.error());
+  auto own_key = parse_key(key);
+  if (!own_key) return fail(own_key.error());
+  pair.key = std::move(*own_key);
   if (X509_check_private_key(pair.leaf.get(), pair.key.get()) != 1) {
     ERR_clear_error();
     return fail("the key in {} does not match the {}certificate in {}", key.file,
@@ -109,11 +111,13 @@ Result<KeyPair> parse(const Credential& credential) {
   return pair;
 }
 
+Validity validity_of(const KeyPair& pair) {
+  return {to_time(X509_get0_notBefore(pair.leaf.get())),
+          to_time(X509_get0_notAfter(pair.leaf.get()))};
+}
+
 Result<Validity> read_validity(const Credential& credential) {
-  return parse(credential).map([](const KeyPair& pair) {
-    return Validity{to_time(X509_get0_notBefore(pair.leaf.get())),
-                    to_time(X509_get0_notAfter(pair.leaf.get()))};
-  });
+  return parse(credential).map(validity_of);
 }
 
 std::string describe_time(std::time_t time) {

@@ -5,6 +5,8 @@
 
 #include <memory>
 
+#include "tls/credential.h"
+
 namespace velocity::tls {
 
 template <auto kFree>
@@ -17,11 +19,17 @@ using Owned = std::unique_ptr<Object, FreedBy<kFree>>;
 
 inline void free_certificates(STACK_OF(X509) * list) { sk_X509_pop_free(list, X509_free); }
 
+using OwnedKey = Owned<EVP_PKEY, EVP_PKEY_free>;
+
 // A Credential, parsed.
 struct KeyPair {
   Owned<X509, X509_free> leaf;
   Owned<STACK_OF(X509), free_certificates> issuers;
-  Owned<EVP_PKEY, EVP_PKEY_free> key;
+  OwnedKey key;
 };
+
+// In credential.cpp.
+Result<OwnedKey> parse_key(const Pem& pem);
+Validity validity_of(const KeyPair& pair);
 
 }  // namespace velocity::tls

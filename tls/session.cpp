@@ -9,6 +9,13 @@ namespace {
 // A client can provoke warnings without ever reading them.
 constexpr std::size_t kUnsentAnswersBytesMax = 64 * kKiB;
 
+std::string_view agreed_protocol(const SSL& ssl) {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(&ssl, &name, &size);
+  return {reinterpret_cast<const char*>(name), size};
+}
+
 }  // namespace
 
 // A BIO of our own reads from the receive buffer and appends to the output, which saves the copy
@@ -103,6 +110,12 @@ Read Session::read(std::string_view& input, RecordBuffer& buffer) {
   int result = 1;
   if (!established_) {
     result = SSL_do_handshake(ssl_.get());
+    if (result == 1 && agreed_protocol(*ssl_) == kChallengeProtocol) {
+      // The handshake was all that the authority wanted, and no request may follow it.
+      established_ = true;
+      input_ = nullptr;
+      return {Read::Kind::kEnd};
+    }
     if (result == 1) on_established();
   }
   if (established_ && ssl_) result = SSL_read(ssl_.get(), buffer.data(), kRecordBytes);
@@ -114,10 +127,7 @@ Read Session::read(std::string_view& input, RecordBuffer& buffer) {
 
 void Session::on_established() {
   established_ = true;
-  const unsigned char* name = nullptr;
-  unsigned size = 0;
-  SSL_get0_alpn_selected(ssl_.get(), &name, &size);
-  agreed_on_http2_ = std::string_view{reinterpret_cast<const char*>(name), size} == "h2";
+  agreed_on_http2_ = agreed_protocol(*ssl_) == "h2";
   may_change_keys_ = SSL_version(ssl_.get()) == TLS1_3_VERSION;
   leave_openssl();
 }

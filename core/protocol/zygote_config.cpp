@@ -2,9 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/protocol/identity_json.h"
+
 namespace velocity {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, uid, gid, groups, user, group, home)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarmupConfig, script, preload, document_root, trusted_classes,
                                    data_files, as_user, timeout_seconds, notes, learned_classes,
                                    learned_patterns)

@@ -113,6 +113,11 @@ struct KeyFinder {
 Assignments from_flags(const std::vector<Flag>& flags, const std::string& directory) {
   Assignments assignments;
   for (const auto& [setting, text] : flags) {
+    const auto earlier = std::ranges::find(assignments, setting, &Assignment::setting);
+    if (setting->flags_add_up && earlier != assignments.end()) {
+      earlier->value.text += ',' + text;
+      continue;
+    }
     const std::string place{setting->short_flag.empty() ? setting->flag : setting->short_flag};
     assignments.push_back({setting, text_value(text), {Source::kFlag, place}, directory});
   }

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "core/settings/domains.h"
 #include "core/settings/hosts.h"
 #include "core/settings/hosts_dir.h"
 #include "core/settings/inheritance.h"
 #include "core/settings/kinds.h"
 #include "core/settings/presets.h"
+#include "core/settings/proxies.h"
 #include "core/settings/text_file.h"
 #include "core/settings/unknown_names.h"
 #include "core/settings/velocity_ini.h"
@@ -116,6 +118,10 @@ Result<Settings> load(const Invocation& invocation, std::vector<std::string>& wa
   Result<Scopes> scopes = settle(concatenate({&*envvars, &environment, &*config, &flags}));
   if (!scopes) return fail(scopes.error());
   if (auto gathered = gather_hosts(*scopes, warnings); !gathered) return fail(gathered.error());
+  const Result<> checked = check_proxies(scopes->server).and_then([&] {
+    return settle_domains(scopes->server, scopes->hosts);
+  });
+  if (!checked) return fail(checked.error());
 
   if (scopes->application.root.empty()) {
     Result<std::string> root = default_root(invocation.directory);

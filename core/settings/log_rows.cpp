@@ -3,7 +3,6 @@
 #include <array>
 
 #include "core/base/text.h"
-#include "core/settings/address_ranges.h"
 #include "core/settings/row.h"
 
 namespace velocity::settings {
@@ -45,8 +44,6 @@ struct LogFormatName {
 
 std::vector<Setting> log_rows() {
   return {
-      row(&ConnectionSettings::trusted_proxies, kAddressRanges,
-          {.key = "W.proxy.trusted", .help = "Whose X-Forwarded-For and X-Forwarded-Proto count."}),
       row(&LogSettings::access_log, LogDestination{},
           {.key = "W.log.access",
            .flag = "--access-log",

@@ -6,9 +6,12 @@
 #include "core/settings/background_rows.h"
 #include "core/settings/cache_rows.h"
 #include "core/settings/compression_rows.h"
+#include "core/settings/domains.h"
 #include "core/settings/hosts.h"
+#include "core/settings/listen.h"
 #include "core/settings/log_rows.h"
 #include "core/settings/presets.h"
+#include "core/settings/proxies.h"
 #include "core/settings/routing_rows.h"
 #include "core/settings/row.h"
 
@@ -42,6 +45,12 @@ std::vector<Setting> serving() {
           {.key = "W.host", .flag = "--host", .help = "The address to listen on."}),
       row(&ListenSettings::port, Number{.most = 65535},
           {.key = "W.port", .flag = "--port", .help = "The port; 0 picks a free one."}),
+      row(&ListenSettings::listen, ListenList{},
+          {.key = "W.listen",
+           .flag = "--listen",
+           .help = "Several addresses in place of the host, each with a port or without. Repeat "
+                   "the flag for more.",
+           .flags_add_up = true}),
       row(&ListenSettings::socket, Path{},
           {.key = "W.socket",
            .flag = "--socket",
@@ -314,6 +323,7 @@ const std::vector<Section>& sections() {
       {"Serving", serving()},
       {"Routing", routing_rows()},
       {"HTTPS", https()},
+      {"Automatic certificates", domain_rows()},
       {"Compression", compression_rows()},
       {"Processes", processes()},
       {"Operation", operation()},
@@ -322,7 +332,8 @@ const std::vector<Section>& sections() {
       {"PHP", php()},
       {"Modes", modes()},
       {"Response cache", cache_rows()},
-      {"Proxies and logs", log_rows()},
+      {"Proxies", proxy_rows()},
+      {"Logs", log_rows()},
       {"Diagnostics", diagnostics()},
       {"Background work", background_rows()},
   };

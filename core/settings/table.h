@@ -57,6 +57,7 @@ struct Description {
   // Exponential's variables, from the environment and then from `envvars`. The first one wins.
   std::vector<std::string> other_variables;
   std::string_view own_variable;  // For a setting without a flag.
+  bool flags_add_up = false;      // Repeats of the flag make one list.
 };
 
 struct Setting : Description {

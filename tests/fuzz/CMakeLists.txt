@@ -1,5 +1,5 @@
 # Only for scripts/fuzz. The ordinary build compiles the same sources into the unit tests.
-foreach(name admin fields htaccess passwords records requests routing settings worker)
+foreach(name acme admin fields htaccess passwords proxy records requests routing settings worker)
   file(CONFIGURE OUTPUT ${name}_entry.cpp @ONLY CONTENT [[
 #include "@CMAKE_CURRENT_SOURCE_DIR@/targets.h"
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
@@ -13,10 +13,12 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
 endforeach()
 
 # A target compiles only the folders that it names here, and those that they use.
+velocity_use(fuzz-acme PRIVATE instances/acme/conversation)
 velocity_use(fuzz-admin PRIVATE instances/server/admin)
 velocity_use(fuzz-fields PRIVATE core/cache core/codec)
 velocity_use(fuzz-htaccess PRIVATE core/codec core/routing)
 velocity_use(fuzz-passwords PRIVATE instances/server/passwords)
+velocity_use(fuzz-proxy PRIVATE core/codec)
 velocity_use(fuzz-records PRIVATE core/http tls)
 target_sources(fuzz-requests PRIVATE connection.cpp)
 velocity_use(fuzz-requests PRIVATE instances/server/transport)

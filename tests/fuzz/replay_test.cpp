@@ -17,10 +17,12 @@ void replay(const char* folder, void (*target)(std::string_view)) {
   }
 }
 
+TEST(FuzzInputs, Acme) { replay("acme", fuzz_acme); }
 TEST(FuzzInputs, Admin) { replay("admin", fuzz_admin); }
 TEST(FuzzInputs, Fields) { replay("fields", fuzz_fields); }
 TEST(FuzzInputs, Htaccess) { replay("htaccess", fuzz_htaccess); }
 TEST(FuzzInputs, Passwords) { replay("passwords", fuzz_passwords); }
+TEST(FuzzInputs, Proxy) { replay("proxy", fuzz_proxy); }
 TEST(FuzzInputs, Records) { replay("records", fuzz_records); }
 TEST(FuzzInputs, Requests) { replay("requests", fuzz_requests); }
 TEST(FuzzInputs, Routing) { replay("routing", fuzz_routing); }

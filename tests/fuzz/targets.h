@@ -6,10 +6,12 @@
 
 namespace velocity::fuzz {
 
+void fuzz_acme(std::string_view input);
 void fuzz_admin(std::string_view input);
 void fuzz_fields(std::string_view input);
 void fuzz_htaccess(std::string_view input);
 void fuzz_passwords(std::string_view input);
+void fuzz_proxy(std::string_view input);
 void fuzz_records(std::string_view input);
 void fuzz_requests(std::string_view input);
 void fuzz_connection(std::string_view input);  // A part of fuzz_requests().

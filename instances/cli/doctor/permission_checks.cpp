@@ -116,7 +116,7 @@ Finding check_key(const Certificate& certificate, const std::vector<Identity>& p
   constexpr std::string_view kTopic = "Keys";
   if (certificate.is_self_signed()) {
     return {Verdict::kWarning, kTopic, "browsers do not trust a self-signed certificate",
-            "name a real one with --cert and --key"};
+            "get a real one with --domain, or name one with --cert and --key"};
   }
   const std::string& key = certificate.credential().key.file;
   if (std::ranges::any_of(php_users, [&](const Identity& user) { return can_read(user, key); })) {
@@ -128,6 +128,17 @@ Finding check_key(const Certificate& certificate, const std::vector<Identity>& p
     return {Verdict::kWarning, kTopic, dates.error().message, "renew the certificate"};
   }
   return {Verdict::kOk, kTopic, fmt::format("{} is valid, and PHP cannot read it", key)};
+}
+
+Finding check_acme_store(const AcmePlan& acme, const std::vector<Identity>& php_users) {
+  constexpr std::string_view kTopic = "Keys";
+  const std::string& store = acme.store.path().native();
+  if (std::ranges::count(php_users, ::geteuid(), &Identity::uid) > 0) {
+    return {Verdict::kWarning, kTopic, fmt::format("PHP can read the private keys in {}", store),
+            "start as root with another --user"};
+  }
+  return {Verdict::kOk, kTopic,
+          fmt::format("automatic certificates go to {}, which PHP cannot read", store)};
 }
 
 void add_writable(Findings& findings, const std::vector<WritableDirectory>& directories,
@@ -156,8 +167,11 @@ Findings check_permissions(const Plan& plan) {
   add_writable(findings, writable_directories(plan.settings), instance);
   if (!plan.edge.https) return findings;
   for (const Certificate& certificate : plan.edge.https->certificates) {
+    // With domains, that one is only for names that nobody is meant to use.
+    if (plan.acme && certificate.is_self_signed()) continue;
     findings.push_back(check_key(certificate, plan.php_users));
   }
+  if (plan.acme) findings.push_back(check_acme_store(*plan.acme, plan.php_users));
   return findings;
 }
 

@@ -34,6 +34,9 @@ OldServer ask_old_server(const std::string& pid_file) {
   if (state != "serving" && state != "reloading") return {};
 
   OldServer old{{status.value("address", ""), status.value("httpsAddress", "")}};
+  for (const auto& other : status.value("otherAddresses", nlohmann::json::array())) {
+    old.urls.push_back(other.get<std::string>());
+  }
   for (const auto& application : status.value("applications", nlohmann::json::array())) {
     if (application.value("state", "") == "failing")
       old.failing.insert(application.value("name", ""));
@@ -50,19 +53,22 @@ Result<> try_address(ListenAddress address, std::span<const std::string> held) {
   if (is_held && !address.path.empty()) return {};
   // Sharing the port, it would take the connections of others.
   const bool may_be_in_use = std::exchange(address.reuse_port, false) || is_held;
-  const auto opened = ListenerGroup::open(address, nullptr);
+  const auto opened = ListenerGroup::open(address, {});
   if (opened || (may_be_in_use && opened.error().code == EADDRINUSE)) return {};
   return fail(opened.error());
 }
 
 Result<> try_addresses(const Plan& plan, std::span<const std::string> held) {
-  const ListenSettings& settings = plan.settings;
-  Result<> tried = try_address(plain_address(settings), held);
-  if (tried && plan.edge.https) tried = try_address(secure_address(settings), held);
-  if (!tried || settings.admin_listen.empty()) return tried;
-  ListenAddress admin = admin_address(settings);
-  admin.reuse_port = true;  // The status does not say whether the old server has it.
-  return try_address(admin, held);
+  std::vector<ListenAddress> addresses = plain_addresses(plan.settings);
+  std::ranges::copy(secure_addresses(plan.settings), std::back_inserter(addresses));
+  for (ListenAddress admin : admin_addresses(plan.settings)) {
+    admin.reuse_port = true;  // The status does not say whether the old server has it.
+    addresses.push_back(admin);
+  }
+  for (const ListenAddress& address : addresses) {
+    if (auto tried = try_address(address, held); !tried) return tried;
+  }
+  return {};
 }
 
 // With a single worker.

@@ -14,8 +14,10 @@
 #include "instances/server/admin/routes.h"
 #include "instances/server/application/applications.h"
 #include "instances/server/logs/access_log.h"
+#include "instances/server/transport/domains.h"
 #include "instances/server/transport/http_server.h"
 #include "instances/shared/config/encoding.h"
+#include "instances/shared/scoreboard/server_row.h"
 #include "tls/context.h"
 #include "tls/secrets.h"
 
@@ -79,6 +81,8 @@ class Instance final {
       : loop_{loop},
         config_{config},
         scoreboard_{scoreboard.open_section(index)},
+        challenge_{scoreboard.server().certificates.challenge},
+        domains_{config.settings.domains, challenge_},
         supervisor_{loop, std::move(channel),
                     [this](const control::Message& message, PacketFds& fds) { hear(message, fds); },
                     [&loop](const Error&) { loop.stop(); }},
@@ -92,6 +96,8 @@ class Instance final {
       server_.use_access_log(
           access_log_.emplace(loop, config, *access_lines, supervisor_, scoreboard_.counters()));
     }
+    if (!config.settings.domains.empty()) server_.use_domains(domains_);
+    if (config.settings.proxy_protocol) server_.expect_proxy_headers();
     server_.discount([this] { return applications_.waiting(); });
     keep_house();
   }
@@ -176,7 +182,10 @@ class Instance final {
   }
 
   void take_keys(const control::TlsKeys& keys, const Fd& file) {
-    const tls::Context::Options options{config_.settings.http2, keys.offloads != 0};
+    tls::Context::Options options{config_.settings.http2, keys.offloads != 0};
+    if (!config_.settings.domains.empty()) {
+      options.find_challenge = [this](auto name) { return challenge_.key_authorization_for(name); };
+    }
     const auto context =
         tls::read_secrets(file.borrow()).and_then([&](const tls::Secrets& secrets) {
           return tls::Context::create(secrets, options);
@@ -218,6 +227,8 @@ class Instance final {
   uring::Loop& loop_;
   const EdgeConfig& config_;
   Scoreboard::Writer scoreboard_;
+  const PendingChallenge& challenge_;
+  Domains domains_;
   uring::LoopChannel supervisor_;
   admin::Routes routes_;
   server::Applications applications_;

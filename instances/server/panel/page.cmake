@@ -3,7 +3,7 @@
 function(velocity_embed_panel)
   set(modules dom format api notice history chart virtual_rows sorted_table tabs theme status
     session overview_tab applications_tab workers_tab cache_tab connections_tab replacements_tab
-    jobs_tab main)
+    jobs_tab certificates_tab main)
   list(TRANSFORM modules REPLACE "(.+)" "script/\\1.js")
 
   foreach(file page.html style.css ${modules})

@@ -4,6 +4,7 @@
 
 #include "instances/server/report/application_metrics.h"
 #include "instances/server/report/cache.h"
+#include "instances/server/report/certificate_metrics.h"
 #include "instances/shared/scoreboard/background.h"
 #include "instances/shared/scoreboard/purge_board.h"
 #include "instances/shared/scoreboard/server_row.h"
@@ -205,6 +206,7 @@ std::string format_metrics(const Scoreboard& scoreboard, const EdgeConfig& confi
   expose_connections(out, scoreboard);
   expose_applications(out, scoreboard, config);
   expose_background(out, scoreboard);
+  expose_certificates(out, scoreboard.server().certificates);
   return out.take();
 }
 

@@ -6,6 +6,7 @@
 
 #include "instances/server/report/totals.h"
 #include "instances/shared/report/background.h"
+#include "instances/shared/report/certificates.h"
 #include "instances/shared/scoreboard/server_row.h"
 
 namespace velocity {
@@ -15,6 +16,7 @@ using Json = nlohmann::ordered_json;
 
 // A pool may be empty for a moment, as when its only worker is replaced.
 constexpr Duration kEmptyPoolPatience = std::chrono::seconds{1};
+constexpr std::size_t kCertificatesShownMax = 500;  // The panel asks each second.
 
 // The panel's own polling and a balancer's health checks are not the site's traffic.
 bool is_traffic(std::size_t kind) { return static_cast<RequestKind>(kind) != RequestKind::kAdmin; }
@@ -149,6 +151,8 @@ std::string format_overview(const Scoreboard& scoreboard, bool caches) {
   out["replacements"] = describe_replacements(scoreboard);
   out["jobs"] = describe_jobs(scoreboard.background().read(BackgroundKind::kJob));
   out["tasks"] = describe_tasks(scoreboard.background().read(BackgroundKind::kTask));
+  out["certificates"] =
+      describe_certificates(scoreboard.server().certificates.read(), kCertificatesShownMax);
   return out.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

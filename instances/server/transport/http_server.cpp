@@ -4,7 +4,9 @@
 #include "core/codec/forwarded.h"
 #include "core/http/authority.h"
 #include "core/http/date.h"
+#include "core/system/socket_address.h"
 #include "instances/server/logs/access_log.h"
+#include "instances/server/transport/domains.h"
 #include "instances/server/transport/http1_connection.h"
 
 namespace velocity {
@@ -48,6 +50,10 @@ HttpServer::HttpServer(uring::Loop& loop, const TransportSettings& settings,
       tidy_{loop, [this] { tidy(); }} {}
 
 void HttpServer::accept_on(Fd listener, bool shared, bool secure) {
+  if (SocketAddress own;
+      domains_ != nullptr && ::getsockname(listener.borrow(), own.data(), &own.size) == 0) {
+    domains_->note_listener(own.port(), secure);
+  }
   listeners_.emplace_back(*this, std::move(listener), shared, secure);
 }
 
@@ -98,6 +104,10 @@ void HttpServer::on_accepted(const Listener& listener, Fd socket) {
   scoreboard_.gauges().connections.set(admitted_);
   // Once a client has reset its connection, the kernel no longer names it.
   if (is_logging()) std::ignore = connection.socket().endpoints();
+  if (expects_proxy_headers_ &&
+      any_contains(settings_.trusted_proxies, connection.socket().endpoints().remote.address)) {
+    connection.socket().expect_proxy_header();
+  }
   if (draining_) connection.hurry();
 }
 
@@ -156,7 +166,7 @@ void HttpServer::believe_proxy(Exchange& exchange) const {
   if (trusted.empty() || exchange.record().forwarded) return;
   const Endpoints& socket = exchange.socket_endpoints();
   if (!any_contains(trusted, socket.remote.address)) return;
-  Forwarded said = read_forwarded(exchange.request(), trusted);
+  Forwarded said = read_forwarded(exchange.request(), trusted, settings_.proxy_header);
   if (said.address.empty() && !said.secure) return;
 
   auto endpoints = std::make_unique<Endpoints>(socket);
@@ -170,12 +180,14 @@ void HttpServer::believe_proxy(Exchange& exchange) const {
 
 Screening HttpServer::screen(Exchange& exchange, const std::weak_ptr<Retry>& retry) const {
   believe_proxy(exchange);
+  // Its site might ask for a password, which must not travel in the clear.
+  if (domains_ != nullptr && domains_->redirects(exchange)) return Screening::kPassed;
   return handler_.screen(exchange, retry);
 }
 
 void HttpServer::handle(Exchange& exchange) const {
   believe_proxy(exchange);
-  handler_.handle(exchange);
+  if (domains_ == nullptr || !domains_->answer(exchange)) handler_.handle(exchange);
 }
 
 std::string_view HttpServer::label_of(Exchange& exchange) const {

@@ -12,6 +12,7 @@
 namespace velocity {
 
 class AccessLog;
+class Domains;
 
 class HttpServer {
  public:
@@ -39,6 +40,10 @@ class HttpServer {
     sockets_max_ = sockets;
   }
   void set_body_bytes_max(std::uint64_t bytes) { body_bytes_max_ = bytes; }
+  // It must come before the first listener.
+  void use_domains(Domains& domains) { domains_ = &domains; }
+  // From now on, the connections of trusted proxies must begin with one.
+  void expect_proxy_headers() { expects_proxy_headers_ = true; }
   void use_access_log(AccessLog& log) { access_log_ = &log; }
   // Calls back once it has let go of its listeners, and once the last connection has closed.
   void drain(std::function<void()> on_accepting_ended, std::function<void()> on_drained);
@@ -110,6 +115,8 @@ class HttpServer {
   std::string_view limit_name_;  // For the log.
   StreamServices services_;
   AccessLog* access_log_ = nullptr;
+  Domains* domains_ = nullptr;
+  bool expects_proxy_headers_ = false;
   std::shared_ptr<const tls::Context> tls_;
   std::list<Listener> listeners_;
   IntrusiveList<Connection> idle_;  // Kept alive; the longest idle first.

@@ -6,6 +6,7 @@
 
 #include "core/base/log.h"
 #include "core/base/poison.h"
+#include "core/codec/proxy_header.h"
 #include "core/system/socket_address.h"
 #include "instances/server/transport/stalled_reader.h"
 #include "instances/server/transport/tls_layer.h"
@@ -70,6 +71,7 @@ void SocketStream::resume_input() {
 
 void SocketStream::on_received(int result, std::string_view bytes) {
   const bool is_ciphertext = tls_ && !tls_->kernel_receives();
+  if (result > 0 && proxy_bytes_) return read_proxy_header(bytes);
   if (result > 0) return is_ciphertext ? decrypt(bytes) : owner_->on_bytes(bytes);
   if (result == -ECANCELED) return move_input_to_kernel();
   if (result == -EIO && tls_ && !is_ciphertext) {
@@ -77,6 +79,31 @@ void SocketStream::on_received(int result, std::string_view bytes) {
   }
   // Many clients leave without close_notify, and HTTP's framing shows a request that was cut.
   end_input(result == 0 && !in_handshake());
+}
+
+void SocketStream::read_proxy_header(std::string_view bytes) {
+  const std::size_t earlier_bytes = proxy_bytes_->size();
+  auto parsed = parse_proxy_header(
+      proxy_bytes_->append(bytes.substr(0, kProxyHeaderBytesMax - earlier_bytes)));
+  if (!parsed) {
+    static log::Throttle throttle;
+    if (throttle.allows(services_.loop.now())) {
+      log::warning("{} must begin with a PROXY header (Q.webserver.proxy.protocol), but {}",
+                   endpoints().remote.address, parsed.error().message);
+    }
+    return end_input(false);
+  }
+  if (!*parsed) return;
+
+  proxy_bytes_.reset();
+  auto& [size, client, server, secure] = **parsed;
+  if (!client.address.empty()) {
+    endpoints_ = {{std::move(client.address), client.port},
+                  {std::move(server.address), server.port},
+                  secure || tls_ != nullptr};
+  }
+  bytes.remove_prefix(size - earlier_bytes);
+  if (!bytes.empty()) tls_ ? decrypt(bytes) : owner_->on_bytes(bytes);
 }
 
 void SocketStream::decrypt(std::string_view ciphertext) {

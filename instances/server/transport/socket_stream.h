@@ -55,6 +55,9 @@ class SocketStream {
   // On a plain port, or where the handshake has agreed on it.
   [[nodiscard]] bool may_speak_http2() const;
 
+  // Before any input. That header's addresses then take the place of the socket's.
+  void expect_proxy_header() { proxy_bytes_ = std::make_unique<std::string>(); }
+
   // Bytes that were already under way still arrive after a pause.
   void pause_input();
   void resume_input();
@@ -80,6 +83,7 @@ class SocketStream {
   enum class OutputState : std::uint8_t { kOpen, kEnding, kEnded };
 
   void on_received(int result, std::string_view bytes);
+  void read_proxy_header(std::string_view bytes);
   void decrypt(std::string_view ciphertext);
   void end_input(bool orderly);
   void move_input_to_kernel();
@@ -99,7 +103,8 @@ class SocketStream {
   Owner* owner_;
   uring::Descriptor socket_;
   OutputQueue output_;
-  std::unique_ptr<TlsLayer> tls_;  // Null on a plain port.
+  std::unique_ptr<TlsLayer> tls_;             // Null on a plain port.
+  std::unique_ptr<std::string> proxy_bytes_;  // Null unless a PROXY header is awaited.
   uring::Operation receive_;
   uring::Operation send_;
   uring::Operation writable_;

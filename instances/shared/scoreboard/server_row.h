@@ -2,6 +2,7 @@
 // supervisor writes it, and any instance reads it.
 #pragma once
 
+#include "instances/shared/scoreboard/certificates.h"
 #include "instances/shared/scoreboard/figure.h"
 
 namespace velocity {
@@ -14,6 +15,7 @@ struct ServerRow {
   Figure state;                   // A ServerState.
   Figure published_at_ns;         // On Clock. A supervisor that is well renews it each second.
   SharedText<4096> reload_error;  // Empty unless the last reload failed.
+  CertificateBoard certificates;
 };
 
 }  // namespace velocity

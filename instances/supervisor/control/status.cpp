@@ -7,6 +7,7 @@
 
 #include "instances/shared/report/application.h"
 #include "instances/shared/report/background.h"
+#include "instances/shared/report/certificates.h"
 
 namespace velocity {
 namespace {
@@ -105,6 +106,16 @@ std::string summarise(const ApplicationStatus& application) {
   return facts.last_error.empty() ? text : text + ", last error: " + facts.last_error;
 }
 
+std::string summarise(const CertificateFacts& certificate) {
+  const auto at = [](std::time_t time) { return format_local_time(time * 1000); };
+  std::string text{certificate.state(std::time(nullptr))};
+  if (certificate.expires_at != 0) text += ", expires " + at(certificate.expires_at);
+  text += ", next order " + at(certificate.order_at);
+  if (certificate.failures == 0) return text;
+  return fmt::format("{}, failures {}, last error: {}", text, certificate.failures,
+                     certificate.last_error);
+}
+
 }  // namespace
 
 std::string format_status(const ServerStatus& status, StatusFormat format) {
@@ -141,12 +152,20 @@ std::string format_status(const ServerStatus& status, StatusFormat format) {
                                {"lastReloadError", status.last_reload_error}};
   if (format == StatusFormat::kText) {
     std::string lines = format_facts(facts, format);
+    for (const std::string& address : status.other_addresses) {
+      lines += format_line("otherAddress", address);
+    }
+    for (const CertificateFacts& certificate : status.certificates) {
+      lines += format_line("certificate " + certificate.name, summarise(certificate));
+    }
     for (const ApplicationStatus& application : status.applications) {
       lines += format_line("application " + application.facts.name, summarise(application));
     }
     return lines + format_other_work(status, status.applications.size() > 1);
   }
 
+  facts["otherAddresses"] = status.other_addresses;
+  facts["certificates"] = describe_certificates(status.certificates);
   add_other_work(status, facts);
   std::string json = dump(facts);
   json.back() = ',';

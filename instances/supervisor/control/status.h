@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "instances/shared/scoreboard/background.h"
+#include "instances/shared/scoreboard/certificates.h"
 
 namespace velocity {
 
@@ -45,6 +46,7 @@ struct ServerStatus : OtherWork {
   std::uint64_t requests = 0;
   std::string address;
   std::string https_address;
+  std::vector<std::string> other_addresses;
   std::string root;
   std::string log;
   unsigned instances = 0;
@@ -66,6 +68,7 @@ struct ServerStatus : OtherWork {
   std::optional<std::uint64_t> workers_page_tables_kb;
   std::optional<std::uint64_t> server_pss_kb;
   std::string last_reload_error;
+  std::vector<CertificateFacts> certificates;
   std::vector<ApplicationStatus> applications;
 };
 

@@ -197,7 +197,8 @@ Result<> Edge::open_listeners() {
   });
 }
 
-void Edge::serve() {
+void Edge::serve(const IssuedCertificates& issued) {
+  issued_ = &issued;
   state_ = State::kServing;
   for (InstanceSlot& slot : slots_) hand_listeners(slot);
 }
@@ -207,13 +208,13 @@ void Edge::hand_listeners(InstanceSlot& slot) {
   access_logs_.hand_to(*slot.process);
   listeners_->hand_plain(*slot.process, slot.index, config().settings.instances);
   if (!keys_) return;
-  if (!keys_->send_keys(*slot.process)) return slot.process->send(control::Drain{});
+  if (!keys_->send_keys(*slot.process, *issued_)) return slot.process->send(control::Drain{});
   listeners_->hand_secure(*slot.process, slot.index, config().settings.instances);
 }
 
 void Edge::hand_new_keys() {
   for (InstanceSlot& slot : slots_) {
-    if (keys_ && slot.accepts()) keys_->send_keys(*slot.process);
+    if (keys_ && slot.accepts()) keys_->send_keys(*slot.process, *issued_);
   }
 }
 

@@ -54,7 +54,10 @@ class Edge {
   void answer_asks_with(OnAsk on_ask) { on_ask_ = std::move(on_ask); }
   // The last step that can fail, before serve().
   Result<> open_listeners();
-  void serve();
+  // `issued` must outlive it.
+  void serve(const IssuedCertificates& issued);
+  // For the instances' next connections.
+  void hand_new_keys();
 
   // Whether its instances can go on under that plan.
   [[nodiscard]] bool can_adopt(const EdgePlan& plan) const;
@@ -144,7 +147,6 @@ class Edge {
   void kill_stuck(InstanceSlot& slot);
   void rescue_access_lines(InstanceSlot& slot);
   void hand_listeners(InstanceSlot& slot);
-  void hand_new_keys();
   void enter(State state);
 
   void install_all(InstanceSlot& slot);
@@ -168,6 +170,7 @@ class Edge {
   OnAsk on_ask_;
   std::optional<Listeners> listeners_;
   std::unique_ptr<KeyKeeper> keys_;
+  const IssuedCertificates* issued_ = nullptr;  // From serve() on.
   AccessLogs access_logs_;
 
   std::unordered_map<std::string, std::uint32_t> indexes_;

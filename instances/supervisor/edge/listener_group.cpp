@@ -3,7 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
-#include "core/base/text.h"
+#include <algorithm>
 
 namespace velocity {
 namespace {
@@ -17,37 +17,20 @@ void set_option(const Fd& socket, int level, int name, int value) {
 
 }  // namespace
 
-ListenAddress plain_address(const ListenSettings& settings) {
-  if (!settings.socket.empty()) return {.path = settings.socket};
-  return {.host = settings.host, .port = settings.port, .reuse_port = settings.reuse_port};
-}
-
-ListenAddress secure_address(const ListenSettings& settings) {
-  return {.host = settings.host,
-          .port = settings.https_port.value_or(0),
-          .reuse_port = settings.reuse_port,
-          .secure = true};
-}
-
-ListenAddress admin_address(const ListenSettings& settings) {
-  const std::string_view text = settings.admin_listen;
-  const std::size_t colon = text.rfind(':');
-  return {.host = std::string{text.substr(0, colon)},
-          .port = parse_number<std::uint16_t>(text.substr(colon + 1)).value_or(0)};
-}
-
-Result<std::shared_ptr<ListenerGroup>> ListenerGroup::open(
-    const ListenAddress& address, const std::shared_ptr<ListenerGroup>& serving) {
+Result<std::shared_ptr<ListenerGroup>> ListenerGroup::open(const ListenAddress& address,
+                                                           Serving serving) {
   const auto resolved = address.path.empty() ? SocketAddress::resolve(address.host, address.port)
                                              : SocketAddress::of_path(address.path);
   if (!resolved) return fail(resolved.error());
 
-  std::shared_ptr<ListenerGroup> group = serving;
-  if (!serving || !serving->is_at(address, *resolved)) {
+  const auto kept = std::ranges::find_if(
+      serving, [&](const auto& old) { return old->is_at(address, *resolved); });
+  std::shared_ptr<ListenerGroup> group = kept != serving.end() ? *kept : nullptr;
+  if (!group) {
     group = std::make_shared<ListenerGroup>();
     group->address_ = address;
     group->bound_ = *resolved;
-    const auto bound = resolved->is_unix() ? group->bind_path() : group->bind_port(serving.get());
+    const auto bound = resolved->is_unix() ? group->bind_path() : group->bind_port(serving);
     if (!bound) return fail(bound.error());
   }
   if (address.reuse_port) group->share_port();
@@ -55,7 +38,7 @@ Result<std::shared_ptr<ListenerGroup>> ListenerGroup::open(
 }
 
 bool ListenerGroup::is_at(const ListenAddress& address, const SocketAddress& resolved) const {
-  if (resolved.host() != bound_.host()) return false;
+  if (resolved.host() != bound_.host() || address.ipv6_only != address_.ipv6_only) return false;
   if (file_) return file_->is_in_place();
   return address.port == address_.port || address.port == bound_.port();
 }
@@ -77,18 +60,21 @@ Result<> ListenerGroup::bind_path() {
   return listen_all();
 }
 
-Result<> ListenerGroup::bind_port(const ListenerGroup* serving) {
+Result<> ListenerGroup::bind_port(Serving serving) {
   // With SO_REUSEPORT, port 0 could pick one that another server has.
   auto bound = add_port_socket(address_.reuse_port && address_.port != 0);
-  if (serving == nullptr) return bound.and_then([this] { return listen_all(); });
+  if (serving.empty()) return bound.and_then([this] { return listen_all(); });
 
-  // The two may overlap, as 0.0.0.0 and 127.0.0.1 do. This one listens only from grow_to() on,
-  // since it would take connections that are lost if the reload fails.
-  if (bound || bound.error().code != EADDRINUSE || serving->bound_.port() != address_.port) {
-    return bound;
+  // An old one may overlap it, as 0.0.0.0 and 127.0.0.1 do. This one listens only from grow_to()
+  // on, since it would take connections that are lost if the reload fails.
+  if (bound || bound.error().code != EADDRINUSE) return bound;
+  bool overlaps = false;
+  for (const auto& old : serving) {
+    if (old->port() != address_.port) continue;
+    old->share_port();
+    overlaps = true;
   }
-  serving->share_port();
-  return add_port_socket(true);
+  return overlaps ? add_port_socket(true) : bound;
 }
 
 Result<> ListenerGroup::add_port_socket(bool reuse_port) {
@@ -97,7 +83,8 @@ Result<> ListenerGroup::add_port_socket(bool reuse_port) {
   set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
   set_option(socket, SOL_SOCKET, SO_REUSEPORT, reuse_port ? 1 : 0);
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);  // Accepted sockets inherit it.
-  if (bound_.storage.ss_family == AF_INET6) set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (bound_.storage.ss_family == AF_INET6)
+    set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, address_.ipv6_only ? 1 : 0);
   if (::bind(socket.borrow(), bound_.data(), bound_.size) != 0 ||
       ::getsockname(socket.borrow(), bound_.data(), &bound_.size) != 0) {
     return fail_errno("cannot listen on {}", bound_.authority());

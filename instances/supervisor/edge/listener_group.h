@@ -4,32 +4,22 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "core/settings/server.h"
 #include "core/system/socket_address.h"
+#include "instances/supervisor/edge/listen_addresses.h"
 #include "instances/supervisor/files/socket_file.h"
 
 namespace velocity {
 
-struct ListenAddress {
-  std::string host;
-  std::uint16_t port = 0;   // 0 picks a free one.
-  bool reuse_port = false;  // Without it, a port that another server has is an error.
-  std::string path;         // Of a Unix socket, in place of the above.
-  bool secure = false;
-};
-
-ListenAddress plain_address(const ListenSettings& settings);
-ListenAddress secure_address(const ListenSettings& settings);
-ListenAddress admin_address(const ListenSettings& settings);
-
 class ListenerGroup {
  public:
-  // `serving` is the group in use, if any. It is the result when the address is still its own.
-  static Result<std::shared_ptr<ListenerGroup>> open(const ListenAddress& address,
-                                                     const std::shared_ptr<ListenerGroup>& serving);
+  using Serving = std::span<const std::shared_ptr<ListenerGroup>>;
+
+  // `serving` are the groups in use. One of them is the result when the address is still its own.
+  static Result<std::shared_ptr<ListenerGroup>> open(const ListenAddress& address, Serving serving);
 
   // False for a Unix socket whose file has been removed or replaced.
   [[nodiscard]] bool is_reachable() const { return !file_ || file_->is_in_place(); }
@@ -53,7 +43,7 @@ class ListenerGroup {
   [[nodiscard]] Error explain(const Error& cause) const;
   void share_port() const;
   Result<> bind_path();
-  Result<> bind_port(const ListenerGroup* serving);
+  Result<> bind_port(Serving serving);
   Result<> add_port_socket(bool reuse_port);
   Result<> listen_all();
 

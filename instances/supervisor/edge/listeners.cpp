@@ -6,56 +6,73 @@ namespace velocity {
 
 Result<Listeners> Listeners::open(const ListenSettings& settings, const std::string& admin_place,
                                   const Listeners* serving) {
-  Listeners listeners = serving != nullptr ? *serving : Listeners{};
-  const auto open_group = [](bool is_wanted, const ListenAddress& address,
-                             std::shared_ptr<ListenerGroup>& group, std::string& url) {
-    const auto opened = is_wanted ? ListenerGroup::open(address, group) : nullptr;
-    group = opened.value_or(nullptr);
-    url = group ? group->url() : "";
-    return opened.map([](const auto& /*group*/) {});
+  const auto reopen = [](const std::vector<ListenAddress>& addresses, Groups& groups) -> Result<> {
+    const Groups old = std::exchange(groups, {});
+    for (const ListenAddress& address : addresses) {
+      auto group = ListenerGroup::open(address, old);
+      if (!group) return fail(group.error());
+      if (std::ranges::count(groups, *group) == 0) groups.push_back(std::move(*group));
+    }
+    return {};
   };
 
-  Result<> opened = open_group(true, plain_address(settings), listeners.plain_, listeners.address_);
-  if (opened)
-    opened = open_group(settings.https_port.has_value(), secure_address(settings),
-                        listeners.secure_, listeners.https_address_);
+  Listeners listeners = serving != nullptr ? *serving : Listeners{};
+  Result<> opened = reopen(plain_addresses(settings), listeners.plain_);
+  if (opened) opened = reopen(secure_addresses(settings), listeners.secure_);
   if (!opened) return fail(opened.error());
-  opened = open_group(!settings.admin_listen.empty(), velocity::admin_address(settings),
-                      listeners.admin_, listeners.admin_address_);
+  opened = reopen(admin_addresses(settings), listeners.admin_);
   if (!opened) return fail("{}: {}", admin_place, opened.error().message);
+  listeners.note_addresses();
   return listeners;
+}
+
+void Listeners::note_addresses() {
+  other_addresses_.clear();
+  const auto note = [this](const Groups& groups, std::string& first) {
+    first = groups.empty() ? "" : groups.front()->url();
+    for (std::size_t i = 1; i < groups.size(); ++i) other_addresses_.push_back(groups[i]->url());
+  };
+  note(plain_, address_);
+  note(secure_, https_address_);
+  note(admin_, admin_address_);
 }
 
 // The groups may be the serving edge's, which would never accept on a socket that is added.
 Result<> Listeners::grow_to(unsigned instances) {
-  const std::size_t secure_before = secure_ ? secure_->size() : 0;
-  Result<> grown;
-  if (admin_) grown = admin_->grow_to(1);
-  if (grown && secure_) grown = secure_->grow_to(instances);
-  if (grown) grown = plain_->grow_to(instances);
-  if (!grown && secure_) secure_->shrink_to(secure_before);
-  return grown;
+  std::vector<std::pair<ListenerGroup*, std::size_t>> sizes_before;
+  for (const Groups* groups : {&admin_, &secure_, &plain_}) {
+    for (const auto& group : *groups) {
+      sizes_before.emplace_back(group.get(), group->size());
+      Result<> grown = group->grow_to(groups == &admin_ ? 1 : instances);
+      if (grown) continue;
+      for (const auto& [earlier, size] : sizes_before) earlier->shrink_to(size);
+      return grown;
+    }
+  }
+  return {};
 }
 
 void Listeners::hand_plain(ManagedProcess& instance, unsigned index, unsigned instances) const {
-  hand(*plain_, instance, index, instances);
-  if (admin_) hand(*admin_, instance, index, instances);
+  hand(plain_, instance, index, instances);
+  hand(admin_, instance, index, instances);
 }
 
 void Listeners::hand_secure(ManagedProcess& instance, unsigned index, unsigned instances) const {
-  hand(*secure_, instance, index, instances);
+  hand(secure_, instance, index, instances);
 }
 
-void Listeners::hand(const ListenerGroup& group, ManagedProcess& instance, unsigned index,
+void Listeners::hand(const Groups& groups, ManagedProcess& instance, unsigned index,
                      unsigned instances) const {
-  const control::Serve order{.shared = group.size() < instances ? 1U : 0U,
-                             .secure = group.secure() ? 1U : 0U,
-                             .admin = &group == admin_.get() ? 1U : 0U};
-  for (const int socket : group.sockets_of(index, instances)) {
-    instance.send(order, {Fd{::fcntl(socket, F_DUPFD_CLOEXEC, 0)}});
+  for (const auto& group : groups) {
+    const control::Serve order{.shared = group->size() < instances ? 1U : 0U,
+                               .secure = group->secure() ? 1U : 0U,
+                               .admin = &groups == &admin_ ? 1U : 0U};
+    for (const int socket : group->sockets_of(index, instances)) {
+      instance.send(order, {Fd{::fcntl(socket, F_DUPFD_CLOEXEC, 0)}});
+    }
   }
 }
 
-void Listeners::close() { plain_ = secure_ = admin_ = nullptr; }
+void Listeners::close() { plain_ = secure_ = admin_ = {}; }
 
 }  // namespace velocity

@@ -10,6 +10,14 @@
 namespace velocity {
 namespace {
 
+bool is_plain_port(const ListenSettings& settings, std::uint16_t port) {
+  if (!settings.socket.empty()) return false;
+  if (settings.listen.empty()) return settings.port == port;
+  return std::ranges::any_of(settings.listen, [&](const ListenEntry& entry) {
+    return entry.port.value_or(settings.port) == port;
+  });
+}
+
 Result<> choose_encryption(const ServerSettings& settings, HttpsPlan& plan) {
   const std::string place = settings.origin_of("Q.web.https.ktls").place;
   if (settings.ktls == KernelTls::kOff) {
@@ -67,15 +75,15 @@ Result<std::optional<HttpsPlan>> plan_https(const ServerSettings& settings,
     }
     return std::nullopt;
   }
-  if (settings.socket.empty() && settings.port != 0 && settings.port == *settings.https_port) {
+  if (*settings.https_port != 0 && is_plain_port(settings, *settings.https_port)) {
     return fail("{}: {} is the plain port already; give each its own",
-                settings.origin_of("Q.web.https.port").place, settings.port);
+                settings.origin_of("Q.web.https.port").place, *settings.https_port);
   }
   if (settings.cert_file.empty() && !settings.key_file.empty()) {
     return fail("the key in {} has no certificate; name one with --cert", settings.key_file);
   }
 
-  HttpsPlan plan;
+  HttpsPlan plan{.domains = settings.domains.size()};
   if (auto chosen = choose_encryption(settings, plan); !chosen) return fail(chosen.error());
   auto fallback = load_default(settings, hosts, serving);
   if (!fallback) return fail(fallback.error());
@@ -104,6 +112,10 @@ std::string describe_https(const HttpsPlan& plan) {
                          : "the certificate in " + fallback.credential().chain.file;
   if (plan.certificates.size() > 1) {
     text += fmt::format(", and {} for hosts", plan.certificates.size() - 1);
+  }
+  if (plan.domains > 0) {
+    text = fmt::format("ACME for {} {}, and otherwise {}", plan.domains,
+                       plan.domains == 1 ? "name" : "names", text);
   }
   return fmt::format("{}; {}", text, plan.encryption);
 }

@@ -12,6 +12,7 @@ namespace velocity {
 
 struct HttpsPlan {
   std::vector<Certificate> certificates;  // The first is the default.
+  std::size_t domains = 0;                // How many names get theirs by ACME.
   bool offloads = false;
   std::string encryption;  // Who encrypts and why, for the start-up.
 };

@@ -70,11 +70,12 @@ void KeyKeeper::look() {
   if (std::exchange(has_news_, false)) on_change_();
 }
 
-Result<Fd> KeyKeeper::write_secrets() const {
+Result<Fd> KeyKeeper::write_secrets(const IssuedCertificates& issued) const {
   tls::Secrets secrets{.ticket_keys = *ticket_keys_};
   for (const Certificate& certificate : plan_.certificates) {
     secrets.hosts.push_back({certificate.names, certificate.credential()});
   }
+  for (const auto& [name, credential] : issued) secrets.hosts.push_back({{name}, credential});
   Fd file{::memfd_create("velocity-keys", MFD_CLOEXEC)};
   if (!file) return fail_errno("cannot create a file in memory");
   if (auto written = tls::write_secrets(file.borrow(), secrets); !written) {
@@ -84,8 +85,8 @@ Result<Fd> KeyKeeper::write_secrets() const {
   return file;
 }
 
-bool KeyKeeper::send_keys(ManagedProcess& instance) {
-  auto file = write_secrets();
+bool KeyKeeper::send_keys(ManagedProcess& instance, const IssuedCertificates& issued) {
+  auto file = write_secrets(issued);
   if (!file) {
     log::error("cannot pass the TLS keys to an instance: {}", file.error().message);
     has_news_ = true;

@@ -1,10 +1,15 @@
 // Keeps a release's TLS keys current: it picks up renewed certificates and rotates ticket keys.
 #pragma once
 
+#include <map>
+
 #include "instances/supervisor/keys/https_plan.h"
 #include "instances/supervisor/process/managed_process.h"
 
 namespace velocity {
+
+// Those that have come by ACME, by their name.
+using IssuedCertificates = std::map<std::string, tls::Credential>;
 
 class KeyKeeper {
  public:
@@ -15,11 +20,11 @@ class KeyKeeper {
   KeyKeeper(uring::Loop& loop, HttpsPlan plan, std::function<void()> on_change);
 
   // After a failure, `on_change` is called again.
-  bool send_keys(ManagedProcess& instance);
+  bool send_keys(ManagedProcess& instance, const IssuedCertificates& issued);
 
  private:
   Result<> rotate_ticket_keys();
-  [[nodiscard]] Result<Fd> write_secrets() const;
+  [[nodiscard]] Result<Fd> write_secrets(const IssuedCertificates& issued) const;
   void look();
 
   uring::Loop& loop_;

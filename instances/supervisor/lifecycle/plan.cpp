@@ -161,6 +161,10 @@ Result<Plan> make_plan(Settings settings, const Serving& serving) {
   plan.edge.socket_owner =
       plan.php_users.empty() ? plan.edge.config.identity : plan.php_users.front();
 
+  auto acme = plan_acme(settings, plan.php_users);
+  if (!acme) return fail(acme.error());
+  plan.acme = std::move(*acme);
+
   std::vector<Host> hosts;
   plan.applications.reserve(settings.applications.size());
   for (ApplicationSettings& each : settings.applications) {

@@ -330,6 +330,7 @@ void Reload::note_failure(Application& application,
 
 void Reload::conclude() {
   if (renewal_ && (has_changed_ || !plan_->context.is_only)) {
+    server_.adopt_domains(*plan_, *server_.edge());
     server_.edge()->adopt(std::move(plan_->edge), std::move(*renewal_));
     server_.adopt(*plan_);
     has_changed_ = true;

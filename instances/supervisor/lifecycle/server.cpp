@@ -25,6 +25,7 @@ Server::Server(uring::Loop& loop, Children& children, uring::Task& on_change)
                 .children = children,
                 .on_change = on_change,
                 .may_ask_operator = true},
+      renewer_{loop, children, [this] { edge_->hand_new_keys(); }},
       retry_{loop, [this] { retry_failed(); }} {}
 
 void Server::advance() {
@@ -118,6 +119,9 @@ Result<Plan> Server::plan(Settings settings) {
   if (edge_ && edge_->plan().https) serving.https = &*edge_->plan().https;
   Result<Plan> planned = make_plan(std::move(settings), serving);
   if (!planned) return planned;
+  if (planned->acme) {
+    if (auto opened = planned->acme->store.open_account(); !opened) return fail(opened.error());
+  }
 
   if (!token_) {
     auto token = TokenKeeper::start(loop());
@@ -156,6 +160,10 @@ Result<ApplicationPlan> Server::plan(const std::shared_ptr<const ApplicationSett
   context.trusts_root_links &= context.is_only;
   Accounts accounts;
   return plan_application(settings, *user, context, accounts);
+}
+
+void Server::adopt_domains(const Plan& plan, const Edge& edge) {
+  renewer_.adopt(plan.acme, edge.scoreboard().server().certificates);
 }
 
 void Server::adopt(const Plan& plan) {
@@ -205,7 +213,8 @@ void Server::replace_edge(std::unique_ptr<Edge> edge, const Plan& plan) {
     if (edge->release(index++) != release) edge->switch_to(release);
     publish(each.name, *edge);
   }
-  edge->serve();
+  adopt_domains(plan, *edge);
+  edge->serve(renewer_.certificates());
 
   if (std::unique_ptr<Edge> old = std::exchange(edge_, std::move(edge))) {
     old->drain(Edge::Successor::kServes);
@@ -263,6 +272,8 @@ void Server::announce() const {
   log::info("Token: {}", token_->describe(settings_));
   if (!listeners.admin_address().empty())
     log::info("Admin routes on {}", listeners.admin_address());
+  for (const std::string& other : listeners.other_addresses())
+    log::info("Also listening on {}", other);
   if (const std::optional<HttpsPlan>& https = edge_->plan().https) {
     log::info("TLS: {}", describe_https(*https));
     log::info("Listening on {}", listeners.https_address());
@@ -311,6 +322,7 @@ void Server::refresh_watcher() { watcher_->refresh(tcp_listeners_of(edges())); }
 void Server::stop() {
   if (std::exchange(is_stopping_, true)) return;
   retry_.cancel();
+  renewer_.stop();
   for (auto& [name, application] : applications_) application.stop_jobs();
   if (!edge_) return;
 

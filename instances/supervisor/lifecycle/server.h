@@ -9,6 +9,7 @@
 
 #include "instances/shared/scoreboard/server_row.h"
 #include "instances/supervisor/application/application.h"
+#include "instances/supervisor/certificates/renewer.h"
 #include "instances/supervisor/edge/edge.h"
 #include "instances/supervisor/lifecycle/plan.h"
 #include "instances/supervisor/lifecycle/token_keeper.h"
@@ -57,7 +58,9 @@ class Server {
   void replace_edge(std::unique_ptr<Edge> edge, const Plan& plan);
   // After a new edge has come to nothing.
   void keep_edge();
-  // Takes over what a plan says besides its edge and its applications.
+  // Before an edge hands its keys to its instances under that plan.
+  void adopt_domains(const Plan& plan, const Edge& edge);
+  // Takes over what a plan says besides its edge, its domains and its applications.
   void adopt(const Plan& plan);
   // `edge` is the one that serves, or is about to.
   void commit(Application& application, const std::shared_ptr<Release>& release, Edge& edge);
@@ -94,7 +97,8 @@ class Server {
   Time next_survey_;
   std::unique_ptr<Edge> edge_;
   std::list<std::unique_ptr<Edge>> draining_;  // The oldest first.
-  std::optional<Watcher> watcher_;             // From when the first edge is ready.
+  Renewer renewer_;                 // After the edges, since it writes to their scoreboard.
+  std::optional<Watcher> watcher_;  // From when the first edge is ready.
   bool is_handing_over_ = false;
   bool is_stopping_ = false;
   std::uint64_t reloads_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "instances/shared/scoreboard/server_row.h"
 
 namespace velocity {
 namespace {
@@ -21,6 +22,7 @@ void describe_edge(const Edge& edge, ServerStatus& status) {
   status.instances = edge.config().settings.instances;
   status.address = edge.listeners().address();
   status.https_address = edge.listeners().https_address();
+  status.other_addresses = edge.listeners().other_addresses();
   for (unsigned instance = 0; instance < status.instances; ++instance) {
     const Gauges& gauges = edge.scoreboard().gauges(instance);
     status.busy_workers += gauges.busy_workers.get();
@@ -97,6 +99,7 @@ void describe_server(Server& server, ServerStatus& status) {
   describe_watch(*server.watcher(), status);
 
   const Scoreboard& scoreboard = server.edge()->scoreboard();
+  status.certificates = scoreboard.server().certificates.read();
   status.jobs = scoreboard.background().read(BackgroundKind::kJob);
   status.tasks = scoreboard.background().read(BackgroundKind::kTask);
   const std::vector<ApplicationFigures> figures = scoreboard.application_figures();
@@ -122,8 +125,9 @@ ApplicationDetails describe_application(Server& server, const std::string& name)
 std::vector<TcpEndpoint> tcp_listeners_of(const std::vector<Edge*>& edges) {
   std::vector<TcpEndpoint> listeners;
   for (const Edge* edge : edges) {
-    for (const std::string& url :
-         {edge->listeners().address(), edge->listeners().https_address()}) {
+    std::vector<std::string> urls = edge->listeners().other_addresses();
+    urls.insert(urls.begin(), {edge->listeners().address(), edge->listeners().https_address()});
+    for (const std::string& url : urls) {
       const std::optional<TcpEndpoint> endpoint = endpoint_in(url);
       if (endpoint && std::ranges::count(listeners, *endpoint) == 0) listeners.push_back(*endpoint);
     }

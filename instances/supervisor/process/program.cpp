@@ -75,6 +75,10 @@ std::string php_extension_path(const std::string& series) {
   return std::filesystem::weakly_canonical(program, ignored).string() + ".so";
 }
 
+Result<std::shared_ptr<const Program>> open_acme_program() {
+  return Program::open(own_path().parent_path() / "velocity-acme");
+}
+
 Result<std::shared_ptr<const Program>> open_php_program(const std::string& series) {
   auto program = Program::open(php_path(series));
   if (program || program.error().code != ENOENT) return program;

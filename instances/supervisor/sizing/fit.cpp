@@ -21,7 +21,8 @@ std::uint64_t processes_a_worker(const PoolNeeds& needs) { return needs.zygote ?
 
 std::uint64_t pool_descriptors(const PoolNeeds& needs, const TransportSettings& settings) {
   const std::uint64_t for_admin = settings.admin_listen.empty() ? 0 : kAdminConnectionsMax;
-  return kOwnDescriptors + for_admin + needs.workers * processes_a_worker(needs) +
+  const std::uint64_t for_listeners = 2 * settings.listen.size();
+  return kOwnDescriptors + for_listeners + for_admin + needs.workers * processes_a_worker(needs) +
          kHandOffDescriptors * std::min(needs.workers, PoolPolicy::kStartingMax);
 }
 

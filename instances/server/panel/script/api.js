@@ -10,6 +10,8 @@
  * @typedef {{name: string, state: string, running: number, runs: number, failures: number,
  *   timeouts: number, skipped: number, lastExit: Exit | null, nextRun: number | null,
  *   application: string}} Task
+ * @typedef {{name: string, state: string, expires: number | null, nextOrder: number,
+ *   failures: number, lastError: string | null}} Certificate
  * @typedef {{version: string, mode: string, root: string, generation: number,
  *   uptimeSeconds: number, instances: number, poolSize: number,
  *   state: string, stateAgeMs: number, lastReloadError: string | null, phpError: string | null,
@@ -19,6 +21,7 @@
  *   responses: Record<string, number>, latency: Histogram, queueWait: Histogram,
  *   memory: {pssKb: number, privateKb: number, pageTablesKb: number, serverPssKb: number},
  *   applications: {total: number, awake: number, failing: number}, hasCache: boolean,
+ *   certificates: Certificate[],
  *   replacements: Replacement[], jobs: Job[], tasks: Task[]}} Overview
  * @typedef {{index: number | null, instance: number, pid: number, busy: boolean, state: string,
  *   uri: string, elapsedMs: number, requests: number, pssKb: number | null,

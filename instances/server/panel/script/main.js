@@ -2,6 +2,7 @@
 import { describeFailure, get, hasSeveralApplications, needsLogin, Refusal } from "./api.js";
 import { applicationsTab } from "./applications_tab.js";
 import { cacheTab } from "./cache_tab.js";
+import { certificatesTab } from "./certificates_tab.js";
 import { connectionsTab } from "./connections_tab.js";
 import { byId, inputById, setText } from "./dom.js";
 import { formatTime } from "./format.js";
@@ -23,7 +24,7 @@ const FRESH_MS = 3000;
 const past = new SampleHistory();
 const workersTab = new WorkersTab();
 const tabs = new Tabs([overviewTab(past), applicationsTab(showWorkersOf), workersTab,
-  cacheTab(), connectionsTab, replacementsTab, jobsTab], refresh);
+  cacheTab(), connectionsTab, replacementsTab, jobsTab, certificatesTab], refresh);
 /** @type {Map<Tab, number>} When each tab got the figures that it holds. */
 const filledAt = new Map();
 let round = 0;

@@ -42,6 +42,12 @@ export function statusOf(overview) {
     const rest = several ? "what it did not replace goes on" : "the old server goes on";
     add("Reload failed", "bad", `The last reload failed, and ${rest}: ${lastReloadError}`);
   }
+  const uncertified = overview.certificates.filter((each) => each.failures > 0);
+  if (uncertified.length > 0) {
+    const [{ name, lastError }, ...others] = uncertified;
+    const more = others.length > 0 ? ` and ${formatCount(others.length)} more` : "";
+    add("Certificate failing", "bad", `No new certificate for ${name}${more}: ${lastError}`);
+  }
   const [jobs, tasks] = [failing(overview.jobs), failing(overview.tasks)];
   if (jobs) add("Job failing", "warn", `Jobs that failed in the last minute: ${jobs}.`);
   if (tasks) add("Task failing", "warn", `Tasks whose last run failed: ${tasks}.`);
