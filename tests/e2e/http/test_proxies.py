@@ -119,3 +119,17 @@ def test_a_forwarded_loopback_address_opens_no_admin_route(serve):
     server = serve(settings=TRUSTED)
     for target in ("/Q/metrics", "/Q/api/overview"):
         assert server.get(target, {FOR: "::1"}).status == 401
+
+
+def test_another_header_can_name_the_client(serve):
+    named = {"CF-Connecting-IP": "203.0.113.7", FOR: "192.0.2.1", PROTO: "https"}
+    server = serve(settings=TRUSTED | {"proxy.header": "cf-connecting-ip"})
+    seen = server.get("/", named).json()
+    assert (seen["REMOTE_ADDR"], seen["REQUEST_SCHEME"]) == ("203.0.113.7", "https")
+    assert server.get("/", {FOR: "192.0.2.1"}).json()["REMOTE_ADDR"] == "127.0.0.1"
+
+    assert server.reload({"proxy.trusted": ["10.0.0.1"]}) is None
+    wait_until(
+        lambda: server.get("/", named).json()["REMOTE_ADDR"] == "127.0.0.1",
+        "the header to count no more",
+    )
