@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 import threading
 
 import pytest
@@ -105,6 +106,18 @@ def test_each_tab_gives_the_time_of_its_own_figures(page, server):
     assert set(page.texts(".until")) == {newest}
     page.open_tab("workers")
     assert time_of_figures() != newest
+
+
+def test_an_early_hour_has_two_digits(page):
+    east = (15 - time.gmtime().tm_hour) % 24 - 12  # Where it is about three at night.
+    override = "Emulation.setTimezoneOverride"
+    page.driver.execute_cdp_cmd(override, {"timezoneId": f"Etc/GMT{-east:+}"})
+    try:
+        page.driver.refresh()
+        wait_until(lambda: any(page.texts(".until")), "the time of the charts")
+        assert re.match(r"0[34]:\d\d:\d\d ", page.texts(".until")[0])
+    finally:
+        page.driver.execute_cdp_cmd(override, {"timezoneId": ""})
 
 
 @pytest.mark.full

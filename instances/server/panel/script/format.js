@@ -4,7 +4,7 @@ const UNKNOWN = "–";
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const ROUGH = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 /** @type {Intl.DateTimeFormatOptions} */
-const ZONED = { timeZoneName: "short" }; // The browser's zone need not be the log's.
+const ZONED = { timeStyle: "long" }; // The browser's zone need not be the log's.
 
 /** @param {number | null} value */
 export function formatCount(value) {
@@ -40,5 +40,5 @@ export function formatSpan(seconds) {
 export function formatTime(unixMs) {
   const date = new Date(unixMs);
   const isToday = date.toDateString() === new Date().toDateString();
-  return isToday ? date.toLocaleTimeString("en-GB", ZONED) : date.toLocaleString("en-GB", ZONED);
+  return date.toLocaleString("en-GB", isToday ? ZONED : { ...ZONED, dateStyle: "short" });
 }
