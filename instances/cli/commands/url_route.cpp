@@ -36,6 +36,12 @@ bool is_well_formed(const trial::Question& question) {
          is_valid_host(question.host);
 }
 
+bool is_domain(std::string_view authority, const DomainSettings& settings) {
+  HostMap<bool> names;
+  for (const std::string& name : settings.domains) names.add(name, true);
+  return names.find(authority) != nullptr;
+}
+
 std::string full_path(SiteFiles& files, std::string_view path) {
   const SiteFiles::Place place = files.locate(path);
   return fmt::format("{}{}", place.directory, place.path);
@@ -165,6 +171,11 @@ UrlRoute route_url(const Plan& plan, std::string_view url, std::string_view usua
   std::string path;
   if (!is_well_formed(question) || !normalise_path(target, path)) return {target, "status 400"};
   const EdgeConfig& config = plan.edge.config;
+  if (is_domain(question.host, config.settings)) {
+    if (starts_with_ignoring_case(url, "http://"))
+      return {target, "redirect to HTTPS", {}, {"as the name has an automatic certificate"}};
+    question.secure = true;
+  }
   if (config.settings.admin_listen.empty() && path.starts_with("/Q/"))
     return {target, "the server's own route"};
   const std::optional<SiteAddress> address = HostTable{config}.find(question.host);
