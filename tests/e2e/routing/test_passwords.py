@@ -166,7 +166,7 @@ def test_one_client_cannot_fill_the_queue_and_known_passwords_skip_it(server):
     with server.http2() as client:
         client.get("/hello.txt")
         # So that it reads them all before any check has ended.
-        os.kill(instance := server.instances()[0], signal.SIGSTOP)
+        os.kill(instance := server.instances[0], signal.SIGSTOP)
         try:
             streams = [
                 client.begin("/private/a.txt", headers=who)
@@ -183,15 +183,15 @@ def test_one_client_cannot_fill_the_queue_and_known_passwords_skip_it(server):
 def test_a_request_runs_though_its_client_leaves_during_the_check(server, shared_site):
     mark = shared_site.scratch / "ran"
     shared_site.php("edited.php", f"touch('{mark}');")
-    shared_site.write("../edited", htpasswd("cron", "x", "-B -C 9"))
-    wait_until(lambda: server.get("/edited", ANN).status == 401, "the file")
-
-    def has_run():
-        with server.wire() as wire:
-            wire.send(request_bytes("/edited.php", headers=basic("cron", "x")))
-        return mark.exists()
-
-    wait_until(has_run, "the script")
+    slow = htpasswd("cron", "x", "-B -C 11")
+    shared_site.write("../edited", htpasswd("ben", "other") + slow)
+    wait_until(lambda: server.get("/edited", BEN).status == 200, "the file")
+    with server.wire() as wire:
+        wire.exchange(request_bytes("/hello.txt"))
+        wire.send(request_bytes("/edited.php", headers=basic("cron", "x")))
+        server.get("/hello.txt")  # By now the instance has read that request.
+        wire.reset()
+    wait_until(mark.exists, "the script")
 
 
 @pytest.mark.parametrize(
