@@ -99,8 +99,10 @@ bool may_restrict(std::string_view name, std::string_view arguments) {
   // These give away a misspelt name.
   constexpr auto kArguments = std::to_array<std::string_view>(
       {"all denied", "from all", "valid-user", "allow,deny", "engine off"});
-  // So does a no-break space that was copied from a web page.
-  const auto is_foreign = [](char c) { return static_cast<unsigned char>(c) > '~'; };
+  // A garbled name may be any.
+  const auto is_foreign = [](char c) {
+    return is_control(c) || static_cast<unsigned char>(c) > '~';
+  };
 
   constexpr auto kLookAlikes = std::to_array<std::string_view>({"AllowOverride", "SecRuleEngine"});
   if (contains_ignoring_case(kLookAlikes, name) ||

@@ -23,6 +23,21 @@ std::string take_continued_line(std::string_view& rest, std::size_t& lines) {
   }
 }
 
+// A line that was copied from a web page may have them for its blanks. In other lines they are
+// text.
+std::string without_no_break_spaces(std::string line) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  const std::size_t name_end = line.find_first_of(kBlanks, line.find_first_not_of(kBlanks));
+  if (line.find(kNoBreakSpace) >= name_end) return line;
+  std::string plain;
+  for (std::string_view rest = line; !rest.empty();) {
+    const bool is_space = rest.starts_with(kNoBreakSpace);
+    plain += is_space ? ' ' : rest.front();
+    rest.remove_prefix(is_space ? kNoBreakSpace.size() : 1);
+  }
+  return plain;
+}
+
 Result<Directive> split_directive(std::string_view text, std::size_t line) {
   std::string_view rest = text;
   if (text.starts_with('<')) {
@@ -57,7 +72,7 @@ Result<std::vector<Directive>> parse_directives(std::string_view text) {
   std::size_t count = 0;
   for (std::size_t lines = 0; !text.empty();) {
     const std::size_t line = lines + 1;
-    const std::string whole = take_continued_line(text, lines);
+    const std::string whole = without_no_break_spaces(take_continued_line(text, lines));
     const std::string_view content = trim(whole, kBlanks);
     if (content.empty() || content.starts_with('#')) continue;
     if (++count > kDirectivesMax) {

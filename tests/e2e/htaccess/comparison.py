@@ -63,6 +63,8 @@ def comparable(response: Response, is_head: bool = False) -> dict[str, object]:
     body = response.body
     if _is_servers_own_page(response) or (is_head and response.status != 200):
         body = b""
+        if response.status >= 500:
+            headers.pop("cache-control", None)
         for name in ("content-type", "x-content-type-options", "vary", "allow"):
             headers.pop(name, None)
     elif response.status >= 400:

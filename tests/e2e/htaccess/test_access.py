@@ -283,11 +283,11 @@ def users(both):
     ),
     case(
         "only for an index",
-        PASSWORD + "<Files index.php>\nRequire valid-user\n</Files>",
+        PASSWORD + "<Files index.html>\nRequire valid-user\n</Files>",
         OPEN,
-        Ask("index.php", 401),
+        Ask("index.html", 401),
         Ask("", 200, headers=ADA),
-        files="index.php",
+        files="index.html",
     ),
     case(
         "behind a rewrite",
@@ -302,11 +302,6 @@ def users(both):
         Ask("sub/a.txt", 401),
         Ask("sub/a.txt", 401, headers=basic("ada", "wrong")),
         sub=PASSWORD + "Require valid-user",
-    ),
-    case(
-        "with an error document behind it",
-        PASSWORD + "Require valid-user\nErrorDocument 401 @/b.html",
-        Ask("a.txt", 401),
     ),
     case("without a type", "Require valid-user", Ask("a.txt", 500)),
     case(

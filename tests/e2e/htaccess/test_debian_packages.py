@@ -45,7 +45,8 @@ def lay_out(prefix, root, directory="", depth=0):
         if name == ".htaccess" and real.is_file():
             files[directory + name] = real.read_text()
         elif real.is_dir() and not name.startswith("."):
-            if depth < 2 or (depth < 4 and any(real.glob("**/.htaccess"))):
+            is_near = depth < 2 or ".htaccess" in names
+            if is_near or (depth < 4 and any(real.glob("**/.htaccess"))):
                 files |= lay_out(prefix, root, f"{directory}{name}/", depth + 1)
     served = [n for n in names if SERVED.fullmatch(n) and not (place / n).is_dir()]
     is_ruled = depth == 0 or ".htaccess" in names or "akismet" in directory

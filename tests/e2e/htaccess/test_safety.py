@@ -100,7 +100,8 @@ def test_the_source_of_what_apache_would_run_is_not_sent(folder, text):
         ("Require all denied # Private", "granted or denied"),
         ("Requrie all denied", "not supported"),
         ("Deny from robots.example", "names are not looked up"),
-        ("Deny\N{NO-BREAK SPACE}from all", "not supported"),
+        ("\N{ZERO WIDTH SPACE}Deny from 10", "not supported"),
+        ("\x1b[1mDeny from 10", "not supported"),
         ("Order deny, allow", "too many arguments"),
         ("AuthType Digest", "only Basic"),
         ("AuthLDAPURL ldap://directory", "not supported"),
@@ -158,6 +159,13 @@ def test_other_directives_are_skipped_and_check_reports_them(site, serve):
 )
 def test_odd_files_open_nothing(folder, content):
     assert folder(content)("a.txt").status == 403
+
+
+def test_no_break_spaces_from_a_web_page_are_blanks(folder):
+    text = "<Files a.txt>\n  Require all denied\n</Files>"
+    get = folder(text.replace(" ", "\N{NO-BREAK SPACE}"))
+
+    assert (get("a.txt").status, get("p.php").status) == (403, 200)
 
 
 @pytest.mark.parametrize("kind", ["unreadable", "directory", "pipe", "foreign link"])
@@ -264,6 +272,14 @@ def test_a_relative_password_file_counts_from_the_folder(folder):
 
     assert get("a.txt", basic("ada", "right")).status == 200
     assert get(".htpasswd", basic("ada", "right")).status == 403
+
+
+def test_an_error_document_is_no_way_round_a_password(folder):
+    document = f"ErrorDocument 401 /{folder.path.name}/a.txt"
+
+    answer = folder(PASSWORD.format("users") + document)("a.txt")
+
+    assert answer.status == 401 and "plain" not in answer.text
 
 
 def test_another_applications_passwords_are_out_of_reach(site, serve):

@@ -16,6 +16,7 @@ def statuses(server, *targets):
     return [server.get(target).status for target in targets]
 
 
+@pytest.mark.smoke
 def test_a_site_can_switch_them_off(site, serve):
     site.write(".htaccess", DENIED)
     site.write("a.txt", "plain")
@@ -188,10 +189,13 @@ def test_check_shows_each_line_that_applied(site):
 
 
 # A trusted class may read the clock in a boot, so a warm one keeps its time.
+# The boot can be cut at each is_file().
 BOOT = """
 class Boot { static function time() { return hrtime(true); } }
 $seen = ['boot' => Boot::time(), 'precision' => ini_get('precision')];
+is_file('none');
 $seen['tier'] = $_SERVER['TIER'] ?? 'none';
+is_file('none');
 $seen['uri'] = $_SERVER['REQUEST_URI'];
 echo json_encode($seen);
 """
@@ -213,7 +217,7 @@ def test_a_boot_stays_warm_under_a_frameworks_file(site, serve, text):
     seen = [server.get(target, token).json() for target in ("/", "/a", "/a/b?c")]
     assert len({each["boot"] for each in seen}) == 1
     assert {each["precision"] for each in seen} == {"5"}
-    assert "index.php:6 reads the request ($_SERVER['REQUEST_URI'])" in server.log
+    assert "index.php:8 reads the request ($_SERVER['REQUEST_URI'])" in server.log
 
 
 def test_a_warm_boot_sees_what_a_cold_one_would(site, serve):
