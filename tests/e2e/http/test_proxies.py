@@ -86,14 +86,16 @@ def test_a_proxy_on_a_unix_socket(site, serve):
 def test_rules_and_the_log_see_the_client(site, serve):
     log = site.scratch / "access.log"
     settings = {
-        "rules": [{"from": "203.0.113.0/24", "scheme": "https", "status": 451}],
+        "rules": [
+            {"path": "^/$", "from": "203.0.113.0/24", "scheme": "https", "status": 451}
+        ],
         "log": {"access": log, "format": "json"},
         "maxBodySize": 1,
     }
     server = serve(settings=TRUSTED | settings, protocol=Protocol("http"))
     headers = {FOR: "203.0.113.7", PROTO: "https"}
     assert server.get("/", headers).status == 451
-    assert server.get("/", headers | {"Content-Length": "9999999"}).status == 413
+    assert server.get("/a", headers | {"Content-Length": "9999999"}).status == 413
     wait_until(lambda: log.read_text().count("\n") == 2, "both lines")
     for line in map(json.loads, log.read_text().splitlines()):
         assert (line["client"], line["scheme"]) == ("203.0.113.7", "https")
