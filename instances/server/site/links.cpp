@@ -120,6 +120,11 @@ Result<> check_link_to_source(std::string_view path, std::string_view real_path)
 RootSurvey survey_root(const ReleasePaths& paths) {
   LinkSearch links;
   links.search(paths);
+  ReleasePaths aliased = paths;
+  for (const auto& [name, directory] : paths.aliases) {
+    aliased.root = directory;
+    links.search(aliased);
+  }
   return std::move(links).describe();
 }
 

@@ -144,6 +144,11 @@ def test_check_shows_the_route(shared_site, settings, flags, expected):
     assert answer.startswith(expected.format(top=shared_site.directory))
 
 
+def test_check_names_a_link_that_leads_out_of_an_alias(shared_site, settings):
+    log = checked(shared_site, settings).log
+    assert "/media/out.txt will get 403" in log and "in.txt" not in log
+
+
 @pytest.mark.parametrize(
     "rule, message",
     [

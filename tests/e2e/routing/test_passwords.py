@@ -38,6 +38,9 @@ def server(shared_site):
         "private/count.php", "echo strlen(file_get_contents('php://input'));"
     )
     shared_site.write("private/a.txt", "a")
+    shared_site.write(
+        "moved/.htaccess", "RewriteEngine On\nRewriteRule (.*) /private/$1"
+    )
     rules = [
         {"path": "^/old/(.*)", "rewrite": "/private/$1"},
         {"path": "^/chosen$", "script": "/private/a.php"},
@@ -116,6 +119,7 @@ def test_wrong_credentials(server, credentials):
         "/tool.php/a",
         "/old/",
         "/old/a.txt",
+        "/moved/a.txt",
         "/chosen",
         "/routed/private",
         "/index.php/private/page",
