@@ -1,5 +1,6 @@
 """The first certificate, where it is kept, and what plain HTTP gets."""
 
+import json
 import os
 import socket
 import ssl
@@ -8,9 +9,10 @@ import stat
 import pytest
 
 from tests.e2e.acme.domains import FAILED, NAME, Certified
-from tests.harness import IS_ROOT, processes, wait_until
+from tests.harness import BUILD_DIR, IS_ROOT, processes, wait_until
 from tests.harness.certificates import make_certificate
 from tests.harness.client import HOST
+from tests.harness.programs import run
 from tests.harness.tls import client_context
 
 DOMAIN = f"--domain={NAME}"
@@ -166,3 +168,27 @@ def test_a_store_that_is_unsafe_or_unknown_stops_the_start(site, pebble):
     if IS_ROOT:
         os.chown(store, 12345, 12345)
         assert "belongs to another user" in refusal_of(site, pebble)
+
+
+def test_check_and_doctor_neither_order_nor_write(site, pebble, front):
+    site.php("index.php", "echo 'served';")
+    store = site.directory / "acme"
+    acme = {
+        "directory": front.directory,
+        "ca": str(pebble.api_roots),
+        "dir": str(store),
+    }
+    config = site.directory / "velocity.json"
+    config.write_text(json.dumps({"W": {"root": str(site.root), "acme": acme}}))
+
+    def output_of(*words):
+        program = str(BUILD_DIR / "velocity")
+        flags = (DOMAIN, f"--config={config}")
+        return run(program, *words, *flags, check=False).stdout.decode()
+
+    assert "TLS: ACME for 1 name" in output_of("check")
+    assert "redirect to HTTPS" in output_of("check", f"--route=http://{NAME}/")
+    assert "index.php" in output_of("check", f"--route=https://{NAME}/")
+    findings = output_of("doctor")
+    assert str(store) in findings and "self-signed" not in findings
+    assert not store.exists() and not front.orders
