@@ -32,7 +32,9 @@ class FakeHtaccessRoot final : public htaccess::Files {
 
   std::shared_ptr<const htaccess::Config> config_in(std::string_view directory) override {
     static const auto kRefusal = htaccess::compile("Deny from all", "/private/");
-    if (directory == "/private") return kRefusal;
+    static const auto kFault = htaccess::compile("Deny from a.name", "/private/");
+    // As under Apache, an outer <Files> or <If> comes later, and may lift the former.
+    if (directory == "/private") return top_->top.sections.empty() ? kRefusal : kFault;
     return directory.empty() ? top_ : directory == "/sub" ? sub_ : nullptr;
   }
 
