@@ -305,3 +305,11 @@ def test_a_link_must_have_its_targets_owner(folder):
     (folder.path / "link.txt").symlink_to("a.txt")
 
     assert get("link.txt").status == 403
+
+
+def test_a_lifetime_can_count_from_the_files_change(folder):
+    get = folder('ExpiresActive On\nExpiresDefault "modification plus 1 day"')
+    os.utime(folder.path / "a.txt", (4_000_000_000, 4_000_000_000))
+
+    assert get("a.txt").header("Expires") == "Wed, 03 Oct 2096 07:06:40 GMT"
+    assert get("p.php").header("Expires") is None

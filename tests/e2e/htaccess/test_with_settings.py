@@ -240,3 +240,22 @@ def test_a_warm_boot_sees_what_a_cold_one_would(site, serve):
         return first == second and first["precision"] == "4"
 
     wait_until(is_warm_again, "a boot with the new value")
+
+
+def test_a_cgi_program_gets_no_variable_that_could_configure_it(site, serve):
+    site.write(".htaccess", "SetEnv PHPRC /\nSetEnv HTTP_A 1\nErrorDocument 404 /a.php")
+    site.php("a.php", "echo (int) (getenv('PHPRC') === '/'), getenv('HTTP_A');")
+    server = serve(settings={"cgi.patterns": ["^/a\\.php"]})
+
+    assert server.get("/a.php").text == "01"
+    missing = server.get("/gone")
+    assert (missing.status, missing.text) == (404, "01")
+
+
+def test_https_is_what_a_trusted_proxy_reports(site, serve):
+    site.write(".htaccess", "SSLRequireSSL\nHeader set X-A 1 env=HTTPS")
+    site.write("a.txt", "plain")
+    server = serve(settings={"proxy.trusted": ["127.0.0.1"]})
+
+    assert server.get("/a.txt", {"X-Forwarded-Proto": "https"}).header("X-A") == "1"
+    assert server.get("/a.txt", {"X-Forwarded-Proto": "http"}).status == 403
