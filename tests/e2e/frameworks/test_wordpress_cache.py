@@ -20,6 +20,7 @@ TOKEN = "a-token-for-the-wordpress-tests"
 THEME = """
 wp_head();
 echo 'site:', get_bloginfo('name'), ' uri:', esc_html($_SERVER['REQUEST_URI']);
+echo isset($_SERVER['REDIRECT_HTTP_AUTHORIZATION']) ? ' rewritten' : '';
 while (have_posts()) {
     the_post();
     $id = get_the_ID();
@@ -45,10 +46,13 @@ add_action('wp_footer', function () {
         'flush' => wp_ob_end_flush_all(),
         'nonce' => print('tick:' . wp_nonce_tick('short') . ';'),
         'quote' => print($_COOKIE['_fbp'] ?? ''),
-        'mobile' => print(wp_is_mobile() ? 'small' : 'large'),
+        'mobile' => print(wp_is_mobile() ? 'for phones' : ''),
         '' => null,
     };
 });
+if (isset($_GET['cron'])) {
+    add_filter('pre_option_cron', fn () => [time() + 2 => [], 'version' => 2]);
+}
 add_filter('nonce_life', fn ($life, $for = -1) => $for === 'short' ? 2 : $life, 10, 2);
 """
 
@@ -82,6 +86,16 @@ class Blog:
         answer = self.server.post(f"/{self.write_script(code).name}", b"")
         assert answer.status == 200, answer.text
 
+    def start_command(self, code):
+        extension = f"-dextension={BUILD_DIR}/velocity-php.so"
+        return subprocess.Popen(
+            [php.cli(), extension, self.write_script(code)],
+            env={"REQUEST_SCHEME": "http", "HTTP_HOST": "localhost"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
     def rest(self, route, **fields):
         nonce = self.editor.get("/wp-admin/admin-ajax.php?action=rest-nonce").text
         headers = {"Content-Type": "application/json", "X-WP-Nonce": nonce}
@@ -98,6 +112,9 @@ def installed():
     flags = ["--preset=wordpress", "--cache"]
     with Site() as site, deployed_wordpress(site):
         site.php("wp-content/mu-plugins/on-demand.php", PLUGIN)
+        config = site.root / "wp-config.php"
+        on_demand = "CRON', !isset($_GET['cron'])"
+        config.write_text(config.read_text().replace("CRON', true", on_demand))
         site.php("wp-content/themes/plain/index.php", THEME)
         site.write("wp-content/themes/plain/style.css", "/* Theme Name: Plain */")
         with Velocity(site.root, *flags, settings=SETTINGS, token=TOKEN) as server:
@@ -196,7 +213,7 @@ def test_a_visitors_like_purges_only_the_pages_that_show_it(blog):
 
 
 def test_a_page_made_during_a_commands_transaction_does_not_last(blog):
-    script = blog.write_script(
+    shell = blog.start_command(
         """
         $wpdb->query('START TRANSACTION');
         wp_update_post(['ID' => 1, 'post_title' => 'From a shell']);
@@ -205,16 +222,25 @@ def test_a_page_made_during_a_commands_transaction_does_not_last(blog):
         $wpdb->query('COMMIT');
         """
     )
-    command = [php.cli(), f"-dextension={BUILD_DIR}/velocity-php.so", script]
-    environment = {"REQUEST_SCHEME": "http", "HTTP_HOST": "localhost"}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, env=environment, text=True, **pipes) as shell:
+    with shell:
         assert shell.stdout.readline() == "written\n"
         assert blog.statuses() == {"MISS"}
         blog.keep()
         assert not blog.shows("From a shell")
     assert shell.returncode == 0
     assert blog.shows("title:From a shell")
+
+
+@pytest.mark.full
+def test_a_commands_upgrade_shows_though_opcache_lags(blog):
+    theme = blog.site.root / "wp-content/themes/plain/index.php"
+    code = f"""
+        file_put_contents('{theme}', "echo ' upgraded';", FILE_APPEND);
+        @do_action('upgrader_process_complete', null, ['type' => '', 'action' => '']);
+    """
+    with blog.start_command(code) as shell:
+        wait_until(lambda: blog.visit() and shell.poll() is not None, "it to end")
+    assert blog.shows("upgraded")
 
 
 @pytest.mark.parametrize("page", ["/?s=Hello", "/?s=Hello&careless"])
@@ -243,6 +269,30 @@ def test_only_harmless_cookies_and_parameters_get_the_shared_page(blog):
     assert not names & {"Velocity-Ttl", "Cache-Tag"}
 
 
+def test_wordpresss_own_htaccess_changes_nothing(blog):
+    blog.run(
+        """
+        $wp_rewrite->set_permalink_structure('/%postname%/');
+        flush_rewrite_rules(false);
+        file_put_contents(ABSPATH . '.htaccess', $wp_rewrite->mod_rewrite_rules());
+        """
+    )
+    try:
+        wait_until(
+            lambda: all("rewritten" in a.text for a in blog.visit("/sample-page/")),
+            "the .htaccess to apply",
+        )
+        blog.keep("/sample-page/")
+        assert blog.statuses("/sample-page/?gclid=1") == {"HIT"}
+        [moved, _] = blog.visit("/sample-page?gclid=1")
+        assert moved.header("Location").endswith("/sample-page/?gclid=1")
+    finally:
+        (blog.site.root / ".htaccess").unlink()
+        blog.run(
+            "$wp_rewrite->set_permalink_structure(''); flush_rewrite_rules(false);"
+        )
+
+
 def test_what_is_never_kept(blog):
     post = blog.rest("posts", title="Locked", password="x", status="publish")["id"]
     for target in (
@@ -258,9 +308,10 @@ def test_what_is_never_kept(blog):
 
 def test_a_page_for_phones_stays_with_phones(blog):
     assert (
-        "small" in blog.clients[0].get("/?late=mobile", {"User-Agent": "Mobile"}).text
+        "for phones"
+        in blog.clients[0].get("/?late=mobile", {"User-Agent": "Mobile"}).text
     )
-    assert "small" not in blog.clients[0].get("/?late=mobile").text
+    assert "for phones" not in blog.clients[0].get("/?late=mobile").text
 
 
 def test_a_page_that_quotes_an_ignored_cookie_is_not_kept(blog):
@@ -282,6 +333,11 @@ def test_no_page_outlives_its_nonces(blog):
         return max(ticks) > min(ticks) + 1
 
     wait_until(third_tick_has_come, "the nonce to change twice")
+
+
+def test_a_page_ends_when_cron_is_due(blog):
+    blog.keep("/?cron")
+    wait_until(lambda: "MISS" in blog.statuses("/?cron"), "the page to end")
 
 
 def test_php_among_the_uploads_does_not_run(installed):
