@@ -14,7 +14,7 @@ from tests.harness.certificates import make_authority, make_certificate
 from tests.harness.client import HOST
 from tests.harness.daemon import Daemon
 from tests.harness.ports import accepts, reserved_port
-from tests.harness.programs import direct_environment, installed
+from tests.harness.programs import direct_environment, installed, run
 
 _ROOT = make_authority()
 API_CERTIFICATE = make_certificate(issuer=_ROOT)
@@ -43,8 +43,17 @@ def connect_to_api(port: int) -> http.client.HTTPSConnection:
 def _dns_mock(home: Path, port: int, management_port: int) -> Daemon:
     """Every name has the address 127.0.0.1."""
     program = installed("pebble-challtestsrv")
-    flags = [f"-dns01={HOST}:{port}", f"-management={HOST}:{management_port}"]
-    flags += [f"-{name}=" for name in ("http01", "https01", "tlsalpn01", "defaultIPv6")]
+    # The flags differ between releases, and each other service would take a fixed port.
+    usage = run(program, "-h", check=False).stderr.decode()
+    unwanted = ("http01", "https01", "tlsalpn01", "doh", "defaultIPv6")
+    values = {
+        **dict.fromkeys(unwanted, ""),
+        **dict.fromkeys(("dns01", "dnsserver"), f"{HOST}:{port}"),
+        "management": f"{HOST}:{management_port}",
+    }
+    flags = [
+        f"-{name}={value}" for name, value in values.items() if f"-{name} " in usage
+    ]
     return Daemon([program, *flags], home / "dns.log", "management server")
 
 

@@ -191,4 +191,6 @@ def test_check_and_doctor_neither_order_nor_write(site, pebble, front):
     assert "index.php" in output_of("check", f"--route=https://{NAME}/")
     findings = output_of("doctor")
     assert str(store) in findings and "self-signed" not in findings
+    as_ourselves = ["--user=root", "--allow-root-workers"] if IS_ROOT else []
+    assert "PHP can read the private keys" in output_of("doctor", *as_ourselves)
     assert not store.exists() and not front.orders

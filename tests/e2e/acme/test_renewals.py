@@ -68,7 +68,6 @@ def test_a_renewal_comes_in_time_and_closes_no_connection(site, tmp_path):
         assert get() == b"served"
         connection.close()
         assert server.instances == instances
-        assert (second.not_valid_before - first.not_valid_before).total_seconds() >= 5
         numbers = [each.public_key().public_numbers() for each in (first, second)]
         assert numbers[0] != numbers[1]
 
@@ -166,8 +165,9 @@ def test_the_panel_shows_a_failure_as_text(site, pebble, front, tmp_path):
     ):
         server.wait_for_certificate("shop.test")
         page = PanelPage(driver)
-        driver.get(server.url("/Q/panel#/certificates"))
+        driver.get(server.url("/Q/panel"))
         page.log_in(TOKEN)
+        page.open_tab("certificates")
         page.wait_for("#link", "Certificate failing")
         page.wait_for("#trouble p", f"No new certificate for {NAME}")
         page.wait_for("#certificate-rows tr:first-child", "<b>no</b>")

@@ -87,7 +87,7 @@ def test_each_coding_has_a_tag_that_gives_304(server):
         assert (again.status, again.header("ETag")) == (304, tag)
         assert again.header("Vary") == "Accept-Encoding"
         tags.add(tag)
-    assert len(tags) == 3
+    assert len(tags) == 4
 
 
 def test_head_says_what_get_does(server):

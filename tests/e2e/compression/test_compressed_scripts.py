@@ -126,7 +126,7 @@ def test_curl(server, version):
     ran = subprocess.run(
         [*command, "-w", "%header{content-encoding}"], capture_output=True, check=True
     )
-    assert ran.stdout == TEXT[:MIB] + b"br"
+    assert ran.stdout == TEXT[:MIB] + b"zstd"
 
 
 @each_coding

@@ -35,7 +35,8 @@ def test_a_series_installs_alone_and_serves_without_being_the_default(site):
     prefix = site.directory / "prefix"
     install(prefix, "php")
     files = [path.name for path in prefix.rglob("*") if not path.is_dir()]
-    assert files == [f"velocity-php{php.series()}"]
+    program = f"velocity-php{php.series()}"
+    assert sorted(files) == [program, f"{program}.so"]
 
     install(prefix, "server")
     assert_serves(prefix, site)

@@ -96,9 +96,11 @@ def package_names(field: str) -> set[str]:
     return set(re.findall(r"(?:^|, )([^\s,]+)", field))
 
 
-def assert_depends(package: Path, program: str, names: list[str]) -> None:
-    """On these and on the program's libraries, and no more."""
-    needs = [{name} for name in names] + linked_packages(BUILD_DIR / program)
+def assert_depends(package: Path, programs: list[str], names: list[str]) -> None:
+    """On these and on the programs' libraries, and no more."""
+    needs = [{name} for name in names]
+    for program in programs:
+        needs += linked_packages(BUILD_DIR / program)
     depends = package_names(output("dpkg-deb", "--field", package, "Depends"))
 
     assert [names for names in needs if not names & depends] == []
@@ -112,8 +114,9 @@ def test_each_depends_on_its_part_of_the_run_list_and_its_libraries(packages):
     others = [name for name in names if not name.startswith("php")]
     series = f"velocity-php{php.series()}"
 
-    assert_depends(packages["velocity"], "velocity", [*others, "adduser", series])
-    assert_depends(packages[series], series, of_php)
+    programs = ["velocity", "velocity-acme"]
+    assert_depends(packages["velocity"], programs, [*others, "adduser", series])
+    assert_depends(packages[series], [series], of_php)
 
 
 def run_php(installed: Shell, expression: str) -> str:
