@@ -139,6 +139,13 @@ def test_it_serves_without_the_checkout(installed):
     assert run_php(installed, "posix_geteuid()") == installed("id -u www-data")
 
 
+def test_command_line_php_can_purge_until_the_package_goes(installed):
+    ask = f"""{php.cli()} -r 'var_export(is_callable("velocity_cache_purge"));' 2>&1"""
+    assert installed(ask) == "true"
+    installed(f"dpkg --no-triggers --remove velocity velocity-php{php.series()}")
+    assert installed(ask) == "false"
+
+
 def test_it_makes_an_account_for_the_instances_and_a_directory_for_hosts(installed):
     _, _, uid, _, _, home, shell = installed("getent passwd velocity").split(":")
 
