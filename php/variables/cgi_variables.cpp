@@ -151,6 +151,10 @@ void add_htaccess_variables(zend_array* variables, const Request& request) {
   for (std::string_view packed = request.message.variables;
        const auto field = take_field(packed);) {
     const std::string_view name = field->name;
+    if (name == "REMOTE_USER" && field->value.empty()) {  // No password has been checked.
+      zend_hash_str_del(variables, name.data(), name.size());
+      continue;
+    }
     if (request.message.by_cgi && !is_harmless_to_cgi(name)) continue;
     if (name.starts_with("REDIRECT_")) zend_hash_str_del(variables, name.data(), name.size());
     add_unless_set(variables, *field);

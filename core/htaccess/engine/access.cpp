@@ -30,6 +30,11 @@ bool lists_member(std::string_view text, std::span<const std::string> groups,
   return false;
 }
 
+bool has_auth_type(const Section& section) {
+  const auto& asks = section.access.asks_for_password;
+  return (asks && asks->value) || std::ranges::any_of(section.sections, has_auth_type);
+}
+
 class AccessCheck {
  public:
   explicit AccessCheck(Evaluator& evaluator) : evaluator_{evaluator}, state_{evaluator.state()} {
@@ -191,5 +196,10 @@ class AccessCheck {
 }  // namespace
 
 std::optional<Answer> check_access(Evaluator& evaluator) { return AccessCheck{evaluator}.run(); }
+
+bool speaks_of_passwords(const State& state) {
+  return std::ranges::any_of(state.sections,
+                             [](const Section* section) { return has_auth_type(*section); });
+}
 
 }  // namespace velocity::htaccess

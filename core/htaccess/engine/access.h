@@ -8,4 +8,7 @@ namespace velocity::htaccess {
 // Nothing if they do.
 std::optional<Answer> check_access(Evaluator& evaluator);
 
+// Whether one of these files has AuthType Basic, even for other requests.
+bool speaks_of_passwords(const State& state);
+
 }  // namespace velocity::htaccess

@@ -23,6 +23,11 @@ bool stands_for_program(std::string_view name) {
          (name.ends_with("-script") && !is_one_of('/', name));
 }
 
+// The usual way to give pages a charset lists .php too, and is not meant to switch PHP off.
+bool only_gives_charset(std::string_view type) {
+  return type.starts_with("text/html") && mentions(type, "charset=");
+}
+
 // Null if none speaks of that extension, and empty if it has been removed.
 const std::string* property_of(std::string_view extension, Property property,
                                Evaluator& evaluator) {
@@ -52,7 +57,7 @@ std::optional<std::string_view> stated_handler(Evaluator& evaluator) {
                               property_of(extension, Property::kType, evaluator)};
   std::optional<std::string_view> stated;
   for (const std::string* candidate : candidates) {
-    if (candidate == nullptr) continue;
+    if (candidate == nullptr || only_gives_charset(*candidate)) continue;
     stated = *candidate;
     if (!candidate->empty() && *candidate != "none") break;
   }

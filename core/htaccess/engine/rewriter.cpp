@@ -12,6 +12,19 @@ constexpr std::size_t kNowhere = std::string::npos;
 
 bool is_visible(char c) { return c != ' ' && !is_control(c); }
 
+// The health check comes by plain HTTP to localhost, which many a site's own file would send away.
+bool spares_redirect(Evaluator& evaluator) {
+  evaluator.depend_on_request();
+  const Login* login = evaluator.visit().login;
+  return login != nullptr && login->is_exempt;
+}
+
+bool is_redirecting(const RewriteRule& rule) {
+  return rule.action == RewriteRule::Action::kRedirect ||
+         (rule.action == RewriteRule::Action::kSubstitute &&
+          origin_bytes(leading_text(rule.substitution)) > 0);
+}
+
 // What the sections come to. Inherited rules work as if they stood in the innermost directory.
 struct RuleSet {
   const Section* section = nullptr;
@@ -81,7 +94,7 @@ class Rewriter {
     for (std::size_t next = 0; next < rules.size() && evaluator_.failure().empty();) {
       const RewriteRule& rule = *rules[next++];
       if (state_.is_subrequest && rule.skips_subrequests) continue;
-      if (!matches(rule)) {
+      if (!matches(rule) || (is_redirecting(rule) && spares_redirect(evaluator_))) {
         while (next < rules.size() && rules[next - 1]->is_chained) ++next;
         continue;
       }
@@ -313,6 +326,7 @@ std::optional<Answer> apply_redirections(Evaluator& evaluator) {
   for (auto section = sections.rbegin(); section != sections.rend(); ++section) {
     for (const Redirection& redirection : (*section)->redirections) {
       if (!evaluator.holds(redirection.condition, redirection.origin)) continue;
+      if (redirection.status / 100 == 3 && spares_redirect(evaluator)) continue;
       evaluator.note(redirection.origin);
       return redirect_by(redirection, evaluator);
     }

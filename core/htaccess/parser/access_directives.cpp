@@ -98,6 +98,12 @@ Result<> read_satisfy(const Statement& statement) {
   return {};
 }
 
+// Apache takes "10.1.*", "10.0.0.1," and "10.0.0.1-10.0.0.9" for names, which no client has.
+bool names_no_client(std::string_view word) {
+  return word.find_first_not_of("0123456789.*,-") == std::string_view::npos &&
+         word.find_first_of("*,-") != std::string_view::npos;
+}
+
 // Leaving out a client that is to be allowed opens nothing, so that is only noted.
 template <bool kAllows>
 Result<> read_clients(const Statement& statement) {
@@ -114,6 +120,8 @@ Result<> read_clients(const Statement& statement) {
       continue;  // To Apache it is a host's name, which no client has.
     } else if (auto network = parse_network(word)) {
       any.children.front().networks.push_back(std::move(*network));
+    } else if (names_no_client(word)) {
+      statement.note(fmt::format("{:.40} matches no client; write a range as 10.1.0.0/16", word));
     } else if (kAllows && !is_one_of('#', word)) {
       statement.note(network.error().message);
     } else {

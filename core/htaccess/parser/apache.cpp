@@ -46,8 +46,6 @@ std::optional<std::array<unsigned, 3>> parse_version(std::string_view text) {
   return text.empty() ? std::optional{version} : std::nullopt;
 }
 
-}  // namespace
-
 bool has_module(std::string_view name) {
   if (name.ends_with("_module")) {
     name.remove_suffix(std::string_view{"_module"}.size());
@@ -58,6 +56,14 @@ bool has_module(std::string_view name) {
     return false;
   }
   return contains_ignoring_case(kModules, name);
+}
+
+}  // namespace
+
+bool meets_module_test(std::string_view argument) {
+  const bool is_negated = argument.starts_with('!');
+  argument = trim(argument.substr(is_negated ? 1 : 0));
+  return has_module(take_word(argument)) != is_negated;
 }
 
 Result<bool> has_version(std::span<const std::string> words, PatternCompiler& patterns) {

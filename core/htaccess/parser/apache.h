@@ -9,8 +9,8 @@
 
 namespace velocity::htaccess {
 
-// By either of its names, such as mod_rewrite.c and rewrite_module.
-bool has_module(std::string_view name);
+// The argument of <IfModule>, such as mod_rewrite.c or !rewrite_module.
+bool meets_module_test(std::string_view argument);
 // The arguments of <IfVersion>.
 Result<bool> has_version(std::span<const std::string> words, PatternCompiler& patterns);
 

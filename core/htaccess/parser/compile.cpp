@@ -90,11 +90,9 @@ class Compiler {
 
   Result<bool> is_included(std::string_view name, const Statement& statement) {
     if (name == "ifversion") return has_version(statement.words, patterns_);
-    std::string_view subject = statement.arguments;
-    const bool is_negated = subject.starts_with('!');
-    subject = trim(subject.substr(is_negated ? 1 : 0));
-    if (subject.empty()) return fail("it lacks an argument");
-    return (name == "ifmodule" && has_module(take_word(subject))) != is_negated;
+    const std::string_view argument = statement.arguments;
+    if (argument.empty() || argument == "!") return fail("it lacks an argument");
+    return name == "ifmodule" ? meets_module_test(argument) : argument.starts_with('!');
   }
 
   Result<> read_limit(const Directive& directive, const Statement& statement,

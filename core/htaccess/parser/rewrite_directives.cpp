@@ -161,7 +161,9 @@ bool read_flow_flag(const Flag& flag, RewriteRule& rule) {
 }
 
 Result<> read_redirect_flag(const Flag& flag, RewriteRule& rule) {
-  const auto status = flag.value.empty() ? 302 : parse_status(flag.value);
+  // Apache ignores what follows a number, as in R=301L.
+  const std::string_view digits = flag.value.substr(0, flag.value.find_first_not_of("0123456789"));
+  const auto status = flag.value.empty() ? 302 : parse_status(digits.empty() ? flag.value : digits);
   if (!status) return fail("{} is no status", flag.value);
   rule.skips_subrequests |= is_redirect(*status);
   if (rule.action == RewriteRule::Action::kAnswer) return {};

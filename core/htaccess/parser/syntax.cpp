@@ -1,5 +1,6 @@
 #include "core/htaccess/parser/syntax.h"
 
+#include "core/htaccess/parser/apache.h"
 #include "core/htaccess/parser/template.h"
 #include "core/http/syntax.h"
 
@@ -64,6 +65,16 @@ void skip_past_word(std::string_view& rest, std::size_t end) {
   rest.remove_prefix(std::min(rest.find_first_not_of(kBlanks), rest.size()));
 }
 
+void close_innermost(std::vector<Directive>& open) {
+  open[open.size() - 2].children.push_back(std::move(open.back()));
+  open.pop_back();
+}
+
+// Apache lets the file's end close an <IfModule> that holds, so working sites have such files.
+bool may_stay_open(const Directive& section) {
+  return equals_ignoring_case(section.name, "<IfModule") && meets_module_test(section.arguments);
+}
+
 }  // namespace
 
 Result<std::vector<Directive>> parse_directives(std::string_view text) {
@@ -86,8 +97,7 @@ Result<std::vector<Directive>> parse_directives(std::string_view text) {
       if (open.size() == 1 || !equals_ignoring_case(name.substr(2), open.back().name.substr(1))) {
         return fail("{}: {:.80} closes no such section", line, content);
       }
-      open[open.size() - 2].children.push_back(std::move(open.back()));
-      open.pop_back();
+      close_innermost(open);
     } else if (!name.starts_with('<')) {
       open.back().children.push_back(std::move(*directive));
     } else if (open.size() > kNestingMax) {
@@ -96,6 +106,7 @@ Result<std::vector<Directive>> parse_directives(std::string_view text) {
       open.push_back(std::move(*directive));
     }
   }
+  while (open.size() > 1 && may_stay_open(open.back())) close_innermost(open);
   if (open.size() > 1) return fail("{}: {:.80} is not closed", open.back().line, open.back().text);
   return std::move(open.front().children);
 }

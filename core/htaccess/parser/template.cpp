@@ -174,6 +174,7 @@ std::string_view leading_text(const Template& text) {
   return text.front().text;
 }
 
+// As under Apache, a brace that is not closed is text.
 Result<Template> parse_rewrite_text(std::string_view text) {
   Template parsed;
   while (!text.empty()) {
@@ -183,8 +184,6 @@ Result<Template> parse_rewrite_text(std::string_view text) {
       parsed.push_back(std::move(*part));
     } else if (take_braced(text, '$')) {
       return fail("there is no RewriteMap and no Define");
-    } else if (text.starts_with("%{") || text.starts_with("${")) {
-      return fail("a brace is not closed");
     } else if (!take_group(text, '$', Value::kRuleGroup, parsed) &&
                !take_group(text, '%', Value::kConditionGroup, parsed)) {
       take_character(text, parsed);

@@ -3,6 +3,7 @@
 #include <array>
 #include <set>
 
+#include "core/htaccess/engine/access.h"
 #include "core/htaccess/engine/resolver.h"
 #include "core/protocol/worker_messages.h"
 #include "instances/server/exchange/answers.h"
@@ -35,6 +36,11 @@ HtaccessEdits edits_for(const Decision& decision, htaccess::Content content) {
           .challenge = answer != nullptr && answer->realm ? basic_challenge(*answer->realm) : "",
           .error_status = decision.error_status,
           .forces_status = decision.error_status != 0 && decision.by_cgi};
+}
+
+bool has_password_rule(const Decision& decision) {
+  return std::ranges::any_of(decision.applied,
+                             [](const Rule* rule) { return rule->auth.has_value(); });
 }
 
 std::string_view pack(std::span<const Field> fields, std::string& packed) {
@@ -178,8 +184,7 @@ Exchange& Site::with_fields(Exchange& client, const Decision& decision) const {
   if (std::holds_alternative<route::File>(decision.route) && !decision.is_fallback) {
     const bool is_private =
         (decision.htaccess != nullptr && decision.htaccess->state().is_behind_password) ||
-        std::ranges::any_of(decision.applied,
-                            [](const Rule* rule) { return rule->auth.has_value(); });
+        has_password_rule(decision);
     added.set_file_lifetime(is_private ? private_cache_control_ : static_cache_control_);
   }
   return std::move(added).wrap(client);
@@ -239,12 +244,17 @@ void Site::send_static_file(std::string_view path, const Decision& decision, Exc
 }
 
 void Site::run_script(const route::Script& route, const Decision& decision, Exchange& client) {
-  const Result<htaccess::ScriptInputs> inputs =
+  Result<htaccess::ScriptInputs> inputs =
       decision.htaccess != nullptr ? decision.htaccess->script_inputs() : htaccess::ScriptInputs{};
   if (!inputs) {
     const htaccess::Answer failure{.status = 500, .complaint = inputs.error().message};
     complain({.htaccess_answer = &failure}, client);
     return answer_status(client, 500);
+  }
+  // A script from Apache trusts REMOTE_USER, which would be whatever name the client has sent.
+  if (decision.htaccess != nullptr && login_.files.empty() && !has_password_rule(decision) &&
+      htaccess::speaks_of_passwords(decision.htaccess->state())) {
+    inputs->variables.push_back({"REMOTE_USER", ""});
   }
   HtaccessEdits edits = edits_for(decision, htaccess::Content::kScript);
   if (inputs->fields) edits.request_fields = &*inputs->fields;

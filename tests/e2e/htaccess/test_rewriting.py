@@ -20,6 +20,8 @@ ON = "RewriteEngine On\n"
         ("RewriteRule ^x$ @/sub/a.txt", "x", 200),
         ("RewriteRule ^x$ %{DOCUMENT_ROOT}@/sub/a.txt", "x", 200),
         ("RewriteRule ^x$ ../gone", "x", 404),
+        ("RewriteRule ^x$ @/a.txt [R=301L]", "x", 301),
+        ("RewriteCond %{HTTP_HOST) ^%\nRewriteRule ^x$ a.txt", "x", 200),
         ("RewriteRule ^x$ sub", "x?a=1", 301),
         ("RewriteRule !\\.php p.php", "sub/a.txt", 200),
         ('RewriteRule "^x y$" "p.php?a=b" "[L]" # A comment', "x%20y", 200),

@@ -53,6 +53,7 @@ def folder(shared, request):
         "<Files *>\nSetHandler Do_Not_Remove\n</Files>",
         "RemoveHandler .php .phtml",
         "RemoveType php",
+        "RemoveHandler .php\nAddType 'text/html; charset=utf-8' .php",
         "AddType text/plain .php",
         "AddHandler cgi-script .php .pl\nOptions -ExecCGI",
         "AddType application/x-httpd-php-source .php",
@@ -85,6 +86,17 @@ def test_a_hosting_panels_name_for_php_runs_it_here(folder, text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "AddType 'text/html; charset=UTF-8' html php",
+        "<FilesMatch \\.(html|php)$>\nForceType text/html;charset=UTF-8\n</FilesMatch>",
+    ],
+)
+def test_a_charset_for_pages_leaves_php_on(folder, text):
+    assert folder(text)("p.php").json()["SCRIPT_NAME"].endswith("/p.php")
+
+
+@pytest.mark.parametrize(
     "text", ["AddHandler application/x-httpd-php .html", "AddHandler cgi-script .html"]
 )
 def test_the_source_of_what_apache_would_run_is_not_sent(folder, text):
@@ -111,6 +123,7 @@ def test_the_source_of_what_apache_would_run_is_not_sent(folder, text):
         ("<Location /a>\nDeny from all\n</Location>", "not supported in a .htaccess"),
         ("<If \"md5('a') == 'b'\">\nDeny from all\n</If>", "md5 is unknown"),
         ("<Files a.txt>", "is not closed"),
+        ("<IfModule mod_absent.c>\nDeny from all", "is not closed"),
         ("</Files>", "closes no such section"),
     ],
 )
@@ -272,6 +285,16 @@ def test_a_relative_password_file_counts_from_the_folder(folder):
 
     assert get("a.txt", basic("ada", "right")).status == 200
     assert get(".htpasswd", basic("ada", "right")).status == 403
+
+
+def test_a_script_gets_no_user_whose_password_was_not_checked(folder):
+    get = folder(f"<Files login.php>\n{PASSWORD.format('.htpasswd')}</Files>")
+    (folder.path / ".htpasswd").write_text(htpasswd("ada", "right"))
+    for name in ("login.php", "open.php"):
+        (folder.path / name).write_text("<?php echo $_SERVER['REMOTE_USER'] ?? 'none';")
+
+    assert get("login.php", basic("ada", "right")).text == "ada"
+    assert get("open.php", basic("ada", "wrong")).text == "none"
 
 
 def test_an_error_document_is_no_way_round_a_password(folder):

@@ -259,3 +259,21 @@ def test_https_is_what_a_trusted_proxy_reports(site, serve):
 
     assert server.get("/a.txt", {"X-Forwarded-Proto": "https"}).header("X-A") == "1"
     assert server.get("/a.txt", {"X-Forwarded-Proto": "http"}).status == 403
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ON + "RewriteCond %{HTTPS} off\nRewriteRule ^ https://example.test/ [R=301,L]",
+        "RedirectMatch ^ https://example.test/",
+    ],
+    ids=["rule", "redirect"],
+)
+def test_a_redirect_to_https_does_not_fail_a_reload(site, serve, text):
+    site.write(".htaccess", text)
+    site.write("up.txt", "up")
+    server = serve(settings={"health.path": "/up.txt"})
+
+    assert server.reload() is None
+
+    assert server.get("/up.txt").header("Location") == "https://example.test/"
