@@ -57,7 +57,7 @@ velocity_folder(instances/server/passwords
 velocity_folder(instances/server/logs
   USES instances/server/passwords instances/shared/config instances/shared/logs)
 velocity_folder(instances/server/transport
-  USES instances/server/logs tls PUBLIC_LIBRARIES PkgConfig::NGHTTP2)
+  USES core/cache instances/server/logs tls PUBLIC_LIBRARIES PkgConfig::NGHTTP2)
 velocity_folder(instances/server/compression USES instances/server/exchange LIBRARIES ZLIB::ZLIB)
 velocity_folder(instances/server/cache USES core/cache instances/server/compression)
 velocity_folder(instances/server/pool

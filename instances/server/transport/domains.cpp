@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/cache/purge_request.h"
 #include "instances/server/exchange/answers.h"
 
 namespace velocity {
@@ -13,7 +14,7 @@ constexpr std::uint16_t kHttpsPort = 443;
 
 // Purgers speak plain HTTP to the server beside them, and follow no redirect.
 bool may_redirect(const RequestHead& request) {
-  return request.target.starts_with('/') && request.method != "PURGE" && request.method != "BAN";
+  return request.target.starts_with('/') && !cache::is_purge_method(request.method);
 }
 
 }  // namespace

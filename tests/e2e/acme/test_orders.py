@@ -136,7 +136,8 @@ def test_plain_http_is_redirected(site, pebble, front):
         assert outcome("BLOG.test.") == (301, f"https://{NAME}/a?b=c")
         assert outcome(NAME, target="/.well-known/acme-challenge/")[0] == 301
         assert outcome(NAME, **{"X-Forwarded-Proto": "https"}) == (200, None)
-        assert outcome(NAME, "PURGE")[1] is None
+        for method in ("PURGE", "BAN", "URIBAN", "PURGETAGS", "PURGEKEYS"):
+            assert outcome(NAME, method) == (200, None), method
         assert outcome("other.test") == (200, None)
         # The site has no say at the head of a large upload either.
         assert server.post("/closed", bytes(100_000), {"Host": NAME}).status == 308
