@@ -5,6 +5,7 @@
 #include <openssl/ssl.h>
 
 #include <map>
+#include <optional>
 
 #include "core/base/text.h"
 #include "tls/errors.h"
@@ -77,6 +78,22 @@ tl::unexpected<Error> refuse_certificate(const Credential& credential) {
   return fail("cannot use the certificate in {}: {}", credential.chain.file, take_error());
 }
 
+// Parsed when a client first asks for it. That takes a millisecond or more, so an instance that
+// parsed all of thousands would stall at each renewal. The supervisor has tried each one alone.
+class LazyKeyPair {
+ public:
+  explicit LazyKeyPair(Credential credential) : credential_{std::move(credential)} {}
+
+  const Result<KeyPair>& get() const {
+    if (!pair_) pair_.emplace(parse(credential_));
+    return *pair_;
+  }
+
+ private:
+  Credential credential_;
+  mutable std::optional<Result<KeyPair>> pair_;
+};
+
 }  // namespace
 
 struct Context::State {
@@ -99,24 +116,21 @@ struct Context::State {
   Owned<SSL_CTX, SSL_CTX_free> shared{SSL_CTX_new(TLS_server_method())};
   Owned<EVP_CIPHER, EVP_CIPHER_free> ticket_cipher{
       EVP_CIPHER_fetch(nullptr, "AES-256-CBC", nullptr)};
-  std::vector<KeyPair> pairs;  // Every connection starts with the first.
+  std::vector<LazyKeyPair> pairs;  // Every connection starts with the first.
   std::map<std::string, std::size_t> pair_by_name;
 };
 
 Result<> Context::State::add(const Secrets::Host& host) {
-  auto pair = parse(host.credential);
-  if (!pair) return fail(pair.error());
   if (pairs.empty()) {
+    const auto pair = parse(host.credential);
+    if (!pair) return fail(pair.error());
     if (SSL_CTX_use_cert_and_key(shared.get(), pair->leaf.get(), pair->key.get(),
                                  pair->issuers.get(), 1) != 1) {
       return refuse_certificate(host.credential);
     }
-  } else if (const SslPointer trial{SSL_new(shared.get())};
-             !trial || !present(trial.get(), *pair)) {
-    return refuse_certificate(host.credential);
   }
   for (const std::string& name : host.names) pair_by_name[name] = pairs.size();
-  pairs.push_back(std::move(*pair));
+  pairs.emplace_back(host.credential);
   return {};
 }
 
@@ -156,7 +170,9 @@ int Context::State::choose_certificate(SSL* ssl, void* /*argument*/) {
   const State& state = of(ssl);
   const char* name = SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name);
   const std::size_t index = name != nullptr ? state.find_pair(name) : 0;
-  return index == 0 || present(ssl, state.pairs[index]) ? 1 : 0;
+  if (index == 0) return 1;
+  const Result<KeyPair>& pair = state.pairs[index].get();
+  return pair && present(ssl, *pair) ? 1 : 0;
 }
 
 // RFC 7301, section 3.2: no protocol in common ends the handshake.
