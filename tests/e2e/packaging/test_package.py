@@ -313,7 +313,9 @@ def test_changed_settings_outlive_an_upgrade_and_go_with_a_purge(installed):
     installed(f"{_INSTALL} /mnt/*.deb")
     assert installed("cat /etc/velocity/velocity.json") == "{}"
 
+    installed("mkdir -p /var/lib/velocity/acme /var/lib/velocity/own")
     installed("dpkg --no-triggers --purge $(ls /mnt | sed -n 's/_.*deb$//p')")
+    assert installed("ls /var/lib/velocity") == "own"
     places = "/etc /usr/bin /usr/libexec /usr/lib/systemd"
     assert installed(f"find {places} -name 'velocity*'") == ""
 
