@@ -36,7 +36,7 @@ final class Changes
         . '|can_compress_scripts|https_detection_errors|user_count|akismet_spam_count';
     private const CONTENT_TABLES = '/^(\d+_)?(posts|postmeta|comments|commentmeta|terms|termmeta'
         . '|term_taxonomy|term_relationships|options)$/';
-    private const UNSEEN_TABLES = '/actionscheduler|sessions?$|logs?$/';
+    private const UNSEEN_TABLES = '/actionscheduler|sessions?$|(?<!b|cata|dia)logs?$/';
     private const WRITE = '/^\s*(?:INSERT|REPLACE|UPDATE|DELETE|TRUNCATE)'
         . '(?:\s+(?:LOW_PRIORITY|IGNORE|INTO|FROM|TABLE))*\s+`?(\w+)/i';
 

@@ -205,6 +205,17 @@ def test_bookkeeping_purges_nothing(blog):
     assert blog.statuses() == {"HIT"}
 
 
+@pytest.mark.parametrize(("table", "status"), [("catalog", "MISS"), ("my_log", "HIT")])
+def test_a_commands_write_to_a_plugins_table_purges_unless_it_logs(blog, table, status):
+    code = f"""
+        $wpdb->query('CREATE TABLE wp_{table} (n int)');
+        $wpdb->insert('wp_{table}', ['n' => 1]);
+    """
+    with blog.start_command(code) as shell:
+        assert shell.wait() == 0
+    assert blog.statuses() == {status}
+
+
 def test_a_visitors_like_purges_only_the_pages_that_show_it(blog):
     blog.keep("/?page_id=2")
     blog.run("update_post_meta(1, 'likes', 41);")
