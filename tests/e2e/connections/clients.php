@@ -130,6 +130,10 @@ class Client
             'tls' => ['scheme' => 'tls', 'port' => $server->tls_port, 'ssl' => $server->options + ['cafile' => $server->ca]],
         };
         $handle = new Predis\Client($where + ['persistent' => $this->persistent]);
+        if ($this->transport === 'unix' && Predis\Client::VERSION === '2.4.0') {
+            // That version adds this to a persistent socket's path, and so fails under any server.
+            $handle->getConnection()->getParameters()->conn_uid = '';
+        }
         @$handle->connect();
         return $handle;
     }
