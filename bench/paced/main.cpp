@@ -136,9 +136,9 @@ class PacedLoad {
 
 Result<Plan> read_plan(const std::vector<std::string>& words) {
   if (words.size() == 4) {
-    const Plan plan{parse_number<std::uint16_t>(words[0]).value_or(0), words[1],
-                    parse_number<unsigned>(words[2]).value_or(0),
-                    parse_number<unsigned>(words[3]).value_or(0)};
+    Plan plan{parse_number<std::uint16_t>(words[0]).value_or(0), words[1],
+              parse_number<unsigned>(words[2]).value_or(0),
+              parse_number<unsigned>(words[3]).value_or(0)};
     if (plan.port > 0 && plan.requests_a_second > 0 && plan.seconds > 0) return plan;
   }
   return fail("usage: velocity-paced-load PORT PATH REQUESTS_A_SECOND SECONDS");

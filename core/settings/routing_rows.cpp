@@ -114,7 +114,7 @@ struct Hsts {
   }
   static Result<Type> read(const Value& value, const std::string& base) {
     if (is_map(value)) return read_map(value, base);
-    const std::string text{trim(value.text)};
+    std::string text{trim(value.text)};
     if (const auto seconds = Number{}.read(value, base)) return max_age(*seconds);
     if (const auto on = Switch::read(value, base); on && !*on) return "";
     if (value.shape == Value::Shape::kText && text.empty()) return "";

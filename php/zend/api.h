@@ -36,7 +36,7 @@ inline zend_string* make_permanent_string(std::string_view text) {
 
 // False when `step` bailed out.
 template <class Step>
-bool finishes(Step step) {
+bool finishes(const Step& step) {
   volatile bool finished = false;
   zend_first_try {
     step();

@@ -54,6 +54,7 @@ void ZEND_FASTCALL zend_objects_store_free_object_storage(zend_objects_store* ob
 }
 
 // Of the request's constants, functions and classes. While scripts run, it is OPcache that calls.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): PHP's are not in our style.
 void ZEND_FASTCALL zend_hash_discard(HashTable* table, std::uint32_t kept) {
   if (!velocity::ends_warm_request() || EG(active)) velocity::php_discard_entries(table, kept);
 }

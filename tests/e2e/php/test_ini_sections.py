@@ -97,7 +97,9 @@ def test_an_empty_first_section_keeps_the_next_to_its_name(serve, site):
 )
 def test_a_path_section_may_go_through_a_link(site, mode, section, expected):
     for directory in (".", "below"):
-        site.php(f"{directory}/index.php", "echo ini_get_all(null, false)['user_agent'];")
+        site.php(
+            f"{directory}/index.php", "echo ini_get_all(null, false)['user_agent'];"
+        )
     current = site.directory / "live/current"
     current.parent.mkdir()
     current.symlink_to(site.root)

@@ -3,7 +3,12 @@ import { byId, element, showRows } from "./dom.js";
 import { formatCount, formatTime } from "./format.js";
 
 /** @type {Record<string, string>} */
-const CERTIFICATE_TONES = { pending: "warn", valid: "good", failing: "failing", expired: "failing" };
+const CERTIFICATE_TONES = {
+  pending: "warn",
+  valid: "good",
+  failing: "failing",
+  expired: "failing",
+};
 
 /** @type {import("./tabs.js").Tab} */
 export const certificatesTab = {

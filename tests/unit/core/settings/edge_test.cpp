@@ -35,10 +35,8 @@ TEST_F(Load, AnAccountTakesEachHostThatCanBeCertified) {
 }
 
 TEST_F(Load, ADomainIsAPlainName) {
-  for (const char* name :
-       {"*.a.test", "a.test:443", "https://a.test", "10.0.0.1", "localhost", "../a.test", "a..test",
-        "b\xC3\xBC"
-        "cher.test"}) {
+  for (const char* name : {"*.a.test", "a.test:443", "https://a.test", "10.0.0.1", "localhost",
+                           "../a.test", "a..test", "b\u00FCcher.test"}) {
     invocation.flags.clear();
     flag("--domain", name);
     EXPECT_NE(error().find("is not a name such as blog.example"), std::string::npos) << name;

@@ -40,7 +40,7 @@ std::optional<Assignment> change_of(const Setting& setting) {
                                    .value();
   const Scopes usual = two_applications();
   for (const Value& value : kValues.items) {
-    const Assignment change{&setting, value, {}, "/"};
+    Assignment change{&setting, value, {}, "/"};
     Scopes scopes = usual;
     if (assign(change, scopes) && setting.show(scopes) != setting.show(usual)) return change;
   }
