@@ -52,6 +52,15 @@ MinSpareServers 1
 </FilesMatch>
 """
 
+# A process whose threads are all busy closes its idle connections, under their clients.
+_EVENT = """
+ThreadLimit 128
+ThreadsPerChild 128
+MaxRequestWorkers 256
+StartServers 2
+MaxSpareThreads 256
+"""
+
 
 class Apache(Server):
     """With mod_php, or else with the event MPM, which is its fastest for files."""
@@ -85,6 +94,8 @@ class Apache(Server):
         )
         if self._runs_php:
             config += _PHP.format(library=self.php_library(), ini=php.ini_path())
+        else:
+            config += _EVENT
         return config
 
     def _finish(self) -> None:
