@@ -40,7 +40,10 @@ Error with_words(Error error) {
 
 std::shared_ptr<const htaccess::Config> HtaccessFiles::config_in(std::string_view directory) {
   auto found = entries_.find(directory);
-  if (found != entries_.end() && found->second.epoch == epoch()) return found->second.config;
+  if (found != entries_.end() && found->second.epoch == epoch()) {
+    const auto& config = found->second.config;
+    if (!config || !config->is_unavailable) return config;  // A shortage may have passed.
+  }
   make_room();
   Entry& entry = entries_[std::string{directory}];
   refresh(directory, entry);
