@@ -1,6 +1,5 @@
 // velocity-acme: holds one conversation with a certificate authority for the supervisor. It has no
 // privileges, writes no file, and never sees a certificate's key.
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
@@ -9,6 +8,7 @@
 #include "core/base/log.h"
 #include "core/protocol/channel.h"
 #include "core/system/files.h"
+#include "core/system/poll.h"
 #include "instances/acme/conversation/order.h"
 #include "instances/acme/conversation/renewal_info.h"
 #include "instances/acme/process/https_client.h"
@@ -23,8 +23,7 @@ Result<Fd> await_message(Channel& supervisor) {
     auto received = supervisor.receive();
     if (!received) return fail(received.error());
     if (!*received) {
-      pollfd readable{supervisor.fd(), POLLIN, 0};
-      ::poll(&readable, 1, -1);
+      std::ignore = wait_until_readable(supervisor.fd(), kNever);
     } else if (std::holds_alternative<Message>((*received)->message)) {
       return std::move((*received)->fds[0]);
     }

@@ -1,6 +1,5 @@
 #include "instances/server/instance/instance.h"
 
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
@@ -9,6 +8,7 @@
 #include "core/base/log.h"
 #include "core/protocol/memory_file.h"
 #include "core/system/files.h"
+#include "core/system/poll.h"
 #include "core/system/process.h"
 #include "instances/server/admin/listener.h"
 #include "instances/server/admin/routes.h"
@@ -246,8 +246,7 @@ Result<InstanceStart> await_start(Channel& supervisor, std::deque<Fd>& shared) {
     auto received = supervisor.receive();
     if (!received) return fail(received.error());
     if (!*received) {
-      pollfd readable{supervisor.fd(), POLLIN, 0};
-      ::poll(&readable, 1, -1);
+      std::ignore = wait_until_readable(supervisor.fd(), kNever);
       continue;
     }
     auto& [message, fds] = **received;

@@ -78,7 +78,7 @@ def test_a_path_that_is_malformed_or_leaves_the_root_is_400(both, path):
 
 @pytest.mark.parametrize(
     "name",
-    [".env", ".git/config", ".hidden.php", ".well-known/.secret", "tuned/.htaccess"]
+    [".env", ".git/config", ".hidden.php", ".well-known/.secret", "apart/.htaccess"]
     + ["a.phtml", "a.inc", "b.PHP", "a.php.bak", "a.php~", "a.php5", "a.phar"],
 )
 def test_dot_files_and_php_source_are_403(both, name):

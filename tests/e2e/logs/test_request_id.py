@@ -68,8 +68,10 @@ def test_a_log_line_ends_with_the_id(server, name, status, line):
     server.wait_for_log(rf"{line} \[request id-{name}\]\n")
 
 
-def test_a_refused_upload_is_logged_with_its_id(serve):
+def test_a_refused_upload_is_logged_with_its_id(serve, site):
+    site.php("page.php", "")
     line = r"an upload was refused: .* \[request big\]"
     server = serve(settings={"spool.memory": 1, "spool.max": 1}, expected_errors=[line])
-    assert server.post("/", "x" * (3 << 20), {"X-Request-Id": "big"}).status == 503
+    response = server.post("/page.php", "x" * (3 << 20), {"X-Request-Id": "big"})
+    assert response.status == 503
     server.wait_for_log(line)
