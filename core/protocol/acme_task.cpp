@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/protocol/challenge_json.h"
 #include "core/protocol/identity_json.h"
 
 namespace velocity {

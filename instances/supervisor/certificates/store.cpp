@@ -5,13 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "core/http/syntax.h"
+#include "core/protocol/challenge_json.h"
 #include "core/system/files.h"
 #include "tls/acme.h"
 
 namespace velocity {
 
-NLOHMANN_JSON_SERIALIZE_ENUM(ChallengeKind, {{ChallengeKind::kHttp, "http-01"},
-                                             {ChallengeKind::kTlsAlpn, "tls-alpn-01"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RenewalSchedule, begins, ends, window_start, window_end, picked,
                                    next_question, failures, error, failed_at, paused_until,
                                    barred_until, challenge)
