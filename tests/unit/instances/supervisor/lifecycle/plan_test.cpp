@@ -36,7 +36,8 @@ std::optional<Assignment> change_of(const Setting& setting) {
       true, false, 3, "/usr", "/usr/bin/env", "a.php", "^/a", "::1", "127.0.0.1:1", "8.4", "off",
       "epoll", "json", "laravel", "0123456789abcdef0123456789abcdef", [{"status": 403}],
       {"/a/": "/usr"}, {"a": "a.php"}, {"b.test": {}}, {"a": {"script": "/usr/bin/env"}},
-      {"a": {"script": "/usr/bin/env", "every": 1}}])")
+      {"a": {"script": "/usr/bin/env", "every": 1}}, {"404": "/a.html"}, "a.test", "a@a.test",
+      "https://a.test/"])")
                                    .value();
   const Scopes usual = two_applications();
   for (const Value& value : kValues.items) {
@@ -49,8 +50,10 @@ std::optional<Assignment> change_of(const Setting& setting) {
 
 bool concerns_instances(const Setting& setting) {
   static const std::set<std::string_view> kOfSupervisor{
-      "Q.web.https.cert", "Q.web.https.key", "Q.web.https.ktls", "W.allowRootWorkers", "W.hostsDir",
-      "W.pidFile",        "W.probe",         "W.stopDelay",      "W.stopTimeout"};
+      "Q.web.https.cert", "Q.web.https.key", "Q.web.https.ktls", "W.allowRootWorkers",
+      "W.hostsDir",       "W.pidFile",       "W.probe",          "W.stopDelay",
+      "W.stopTimeout",    "W.acme.ca",       "W.acme.dir",       "W.acme.directory",
+      "W.acme.email"};
   if (setting.scope == Scope::kApplication) {
     return setting.key.starts_with("Q.web.cache.") || setting.key.starts_with("W.log.");
   }
@@ -62,7 +65,8 @@ TEST(EdgeConfigBytes, ChangeWithEachSettingThatInstancesHoldAndWithNoOther) {
   for (const Setting* setting : all_settings()) {
     SCOPED_TRACE(setting->name());
     const std::optional<Assignment> change = change_of(*setting);
-    ASSERT_TRUE(change) << "change_of() needs a value for it";
+    EXPECT_TRUE(change) << "change_of() needs a value for it";
+    if (!change) continue;
 
     Scopes at_top = two_applications();
     ASSERT_TRUE(assign(*change, at_top));
