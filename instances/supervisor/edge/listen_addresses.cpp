@@ -18,8 +18,9 @@ std::vector<ListenAddress> ip_addresses(const ListenSettings& settings,
                                         std::optional<std::uint16_t> https_port) {
   const bool is_listed = !settings.listen.empty();
   std::vector<ListenAddress> addresses;
-  for (const ListenEntry& entry :
-       is_listed ? settings.listen : std::vector{ListenEntry{settings.host}}) {
+  std::vector<ListenEntry> entries = settings.listen;
+  if (!is_listed) entries.push_back({settings.host});
+  for (const ListenEntry& entry : entries) {
     const ListenAddress next{
         .host = entry.address,
         .port = https_port.value_or(entry.port.value_or(settings.port)),
