@@ -34,11 +34,10 @@ bool may_be_descendant(pid_t caller) {
   return true;
 }
 
-Result<> check_may_command(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-      (peer.uid != 0 && peer.uid != ::geteuid())) {
+Caller caller_on(int socket) { return Caller{Fd{::fcntl(socket, F_DUPFD_CLOEXEC, 0)}}; }
+
+Result<> check_may_command(const ucred& peer) {
+  if (peer.uid != 0 && peer.uid != ::geteuid()) {
     return fail("only root and the user who started the server may command it");
   }
   if (may_be_descendant(peer.pid)) return fail("the server's own processes may not command it");
@@ -79,54 +78,20 @@ Result<Fd> ControlSocket::listen(const RunFiles& files) {
 }
 
 ControlSocket::ControlSocket(uring::Loop& loop, Fd listener, Handlers handlers)
-    : loop_{loop},
-      handlers_{std::move(handlers)},
-      listener_{loop, std::move(listener)},
-      accepting_{loop, [this](int result, std::string_view) { admit(result); }},
-      accept_again_{loop, [this] { accepting_.accept(listener_.borrow()); }},
-      sweep_{loop, [this] { std::erase_if(newcomers_, std::mem_fn(&Newcomer::done)); }} {
-  accepting_.accept(listener_.borrow());
-}
+    : handlers_{std::move(handlers)},
+      listener_{loop,
+                std::move(listener),
+                {.packet_bytes_max = kControlPacketBytesMax,
+                 .waiting_of_user_max = kCallersMax,
+                 .patience = kControlPatience,
+                 .on_packet = std::bind_front(&ControlSocket::hear, this),
+                 .on_too_many = [](int socket) {
+                   caller_on(socket).answer(fail("{} commands are waiting already", kCallersMax));
+                 }}} {}
 
-ControlSocket::Newcomer::Newcomer(ControlSocket& owner, Fd accepted)
-    : socket{owner.loop_, std::move(accepted)},
-      readable{owner.loop_, [this, &owner](int, std::string_view) { owner.hear(*this); }},
-      limit{owner.loop_, [this, &owner] { owner.dismiss(*this); }} {
-  readable.watch_readable(socket.borrow());
-  limit.set_in(kControlPatience);
-}
-
-void ControlSocket::admit(int result) {
-  if (result < 0) return accept_again_.set_in(accept_backoff_.next(Clock::now()));
-  Fd accepted{result};
-  if (newcomers_.size() < kCallersMax) {
-    newcomers_.emplace_back(*this, std::move(accepted));
-  } else {
-    Caller{std::move(accepted)}.answer(fail("{} commands are waiting already", kCallersMax));
-  }
-}
-
-void ControlSocket::hear(Newcomer& newcomer) {
-  if (newcomer.done) return;
-  const int socket = newcomer.socket.borrow();
-  std::string request(kControlPacketBytesMax, '\0');
-  const ssize_t size = ::recv(socket, request.data(), request.size(), MSG_DONTWAIT);
-  if (size < 0 && errno == EAGAIN) return;
-  dismiss(newcomer);
-  if (size <= 0) return;
-  request.resize(size);
-
-  Caller caller{Fd{::fcntl(socket, F_DUPFD_CLOEXEC, 0)}};
-  if (auto may = check_may_command(socket); !may) return caller.answer(fail(may.error()));
-  dispatch(std::move(caller), request);
-}
-
-void ControlSocket::dismiss(Newcomer& newcomer) {
-  newcomer.done = true;
-  sweep_.schedule();
-}
-
-void ControlSocket::dispatch(Caller caller, std::string_view request) const {
+void ControlSocket::hear(int socket, const ucred& peer, std::string_view request) const {
+  Caller caller = caller_on(socket);
+  if (auto may = check_may_command(peer); !may) return caller.answer(fail(may.error()));
   const bool same_version = take_until(request, ' ') == kControlVersion;
   const auto handler = handlers_.find(take_until(request, ' '));
   if (same_version && handler != handlers_.end())

@@ -3,13 +3,11 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <map>
 #include <span>
 
-#include "core/base/backoff.h"
+#include "instances/supervisor/control/packet_listener.h"
 #include "instances/supervisor/files/run_files.h"
-#include "uring/loop.h"
 
 namespace velocity {
 
@@ -39,29 +37,10 @@ class ControlSocket {
   ControlSocket(uring::Loop& loop, Fd listener, Handlers handlers);
 
  private:
-  // A connection whose request has not come yet.
-  struct Newcomer {
-    Newcomer(ControlSocket& owner, Fd accepted);
+  void hear(int socket, const ucred& peer, std::string_view request) const;
 
-    uring::Descriptor socket;
-    uring::Operation readable;
-    uring::Timer limit;
-    bool done = false;
-  };
-
-  void admit(int result);
-  void hear(Newcomer& newcomer);
-  void dismiss(Newcomer& newcomer);
-  void dispatch(Caller caller, std::string_view request) const;
-
-  uring::Loop& loop_;
   Handlers handlers_;
-  uring::Descriptor listener_;
-  uring::Operation accepting_;
-  Backoff accept_backoff_{Backoff::kShortage};
-  uring::Timer accept_again_;
-  std::list<Newcomer> newcomers_;
-  uring::Task sweep_;
+  PacketListener listener_;
 };
 
 }  // namespace velocity

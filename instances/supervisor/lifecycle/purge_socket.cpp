@@ -52,57 +52,17 @@ Result<Fd> PurgeSocket::listen() {
 
 PurgeSocket::PurgeSocket(Server& server, Fd listener)
     : server_{server},
-      listener_{server.loop(), std::move(listener)},
-      accepting_{server.loop(), [this](int result, std::string_view) { admit(result); }},
-      accept_again_{server.loop(), [this] { accepting_.accept(listener_.borrow()); }},
-      sweep_{server.loop(), [this] { std::erase_if(callers_, std::mem_fn(&Caller::done)); }} {
-  accepting_.accept(listener_.borrow());
-}
+      listener_{server.loop(),
+                std::move(listener),
+                {.packet_bytes_max = cache::kPurgePacketBytesMax,
+                 .waiting_of_user_max = kCallersOfUserMax,
+                 .patience = kPacketPatience,
+                 .on_packet = std::bind_front(&PurgeSocket::answer, this)}} {}
 
-PurgeSocket::Caller::Caller(PurgeSocket& owner, Fd accepted, uid_t user)
-    : uid{user},
-      socket{owner.server_.loop(), std::move(accepted)},
-      readable{owner.server_.loop(),
-               [this, &owner](int, std::string_view) {
-                 if (!done && owner.answer(socket.borrow(), uid)) owner.dismiss(*this);
-               }},
-      limit{owner.server_.loop(), [this, &owner] { owner.dismiss(*this); }} {
-  readable.watch_readable(socket.borrow());
-  limit.set_in(kPacketPatience);
-}
-
-// One that is turned away tries again.
-void PurgeSocket::admit(int result) {
-  if (result < 0) return accept_again_.set_in(accept_backoff_.next(Clock::now()));
-  Fd accepted{result};
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (::getsockopt(result, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
-  if (answer(result, peer.uid)) return;
-
-  const std::set<uid_t>& users = *server_.context().users;
-  const auto is_of_user = [&](const Caller& other) {
-    return users.contains(peer.uid) ? other.uid == peer.uid : !users.contains(other.uid);
-  };
-  if (static_cast<std::size_t>(std::ranges::count_if(callers_, is_of_user)) < kCallersOfUserMax)
-    callers_.emplace_back(*this, std::move(accepted), peer.uid);
-}
-
-bool PurgeSocket::answer(int socket, uid_t uid) {
-  packet_.resize(cache::kPurgePacketBytesMax);
-  const ssize_t size = ::recv(socket, packet_.data(), packet_.size(), MSG_DONTWAIT | MSG_TRUNC);
-  if (size <= 0) return size == 0 || errno != EAGAIN;
-  const auto bytes = static_cast<std::size_t>(size);
-  const auto message =
-      cache::decode_purge_message({packet_.data(), bytes <= packet_.size() ? bytes : 0});
-  const PurgeAnswer outcome = message ? carry_out(*message, uid) : PurgeAnswer::kMalformed;
+void PurgeSocket::answer(int socket, const ucred& peer, std::string_view packet) const {
+  const auto message = cache::decode_purge_message(packet);
+  const PurgeAnswer outcome = message ? carry_out(*message, peer.uid) : PurgeAnswer::kMalformed;
   ::send(socket, &outcome, sizeof outcome, MSG_DONTWAIT | MSG_NOSIGNAL);
-  return true;
-}
-
-void PurgeSocket::dismiss(Caller& caller) {
-  caller.done = true;
-  sweep_.schedule();
 }
 
 PurgeAnswer PurgeSocket::carry_out(const cache::PurgeMessage& message, uid_t uid) const {

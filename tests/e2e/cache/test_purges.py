@@ -1,14 +1,18 @@
 """Every way to purge, each seen from both instances of one server."""
 
+import contextlib
 import itertools
 import json
+import os
+import select
+import socket
 import subprocess
 from urllib.parse import urlencode
 
 import pytest
 
 from tests.e2e.cache.instances import SETTINGS, each_instance
-from tests.harness import BUILD_DIR, Site, Velocity, php, wait_until
+from tests.harness import BUILD_DIR, IS_ROOT, Site, Velocity, php, wait_until
 
 TOKEN = "a-token-for-the-purge-tests"
 EXTENSION = f"-dextension={BUILD_DIR}/velocity-php.so"
@@ -305,3 +309,30 @@ def test_without_a_cache_nothing_is_taken_for_a_purge(site, serve):
     site.php("index.php", INDEX)
     answer = serve().request("PURGE", "/blog/one?purge=[]")
     assert (answer.text, answer.header("Cache-Tag")) == ("false", "post:1, list")
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="needs root")
+def test_silent_callers_take_no_place_of_another_user(site, serve):
+    site.php("index.php", "echo getenv('VELOCITY_PURGE_ADDRESS');")
+    server = serve("--cache", settings={"cgi.patterns": ["."]})
+    name = server.get("/").text.split()[0]
+
+    with contextlib.ExitStack() as stack:
+
+        def call_as(uid):
+            caller = stack.enter_context(
+                socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+            )
+            os.seteuid(uid)
+            try:
+                caller.connect(f"\0{name}")
+            finally:
+                os.seteuid(0)
+            return caller
+
+        *_, one_too_many = [call_as(12345) for _ in range(17)]
+        other, last = call_as(12346), call_as(12345)
+        assert one_too_many.recv(1) == b"" and last.recv(1) == b""
+        assert not select.select([other], [], [], 0)[0]
+        other.send(b"no purge")
+        assert other.recv(1) != b""
