@@ -6,8 +6,11 @@
 namespace velocity::cache {
 namespace {
 
-void write_route(const Script& script, std::string& route) {
-  route.assign(std::to_string(std::uint64_t{script.release} << 16 | script.site))
+// With the port that took the request, which a script can put into its links.
+void write_route(const Script& script, std::uint16_t port, std::string& route) {
+  route
+      .assign(std::to_string(std::uint64_t{script.release} << 32 |
+                             std::uint64_t{script.site} << 16 | port))
       .append(script.name)
       .push_back('\0');
   route.append(script.path_info).push_back('\0');
@@ -114,7 +117,7 @@ void ResponseCache::serve(Exchange& exchange, const Script& script, bool is_anon
                           unsigned waits_left) {
   keep_house();
   const ReducedRequest reduced{exchange.request(), script, ignored_parameters_};
-  write_route(reduced.script(), route_);
+  write_route(reduced.script(), exchange.endpoints().local.port, route_);
   const Visit visit{reduced.request(), exchange.endpoints().secure, is_anonymous, route_,
                     reduced.ignored_query()};
   const Store::Found found = store_.find(visit, now());

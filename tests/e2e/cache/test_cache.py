@@ -9,6 +9,8 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.harness import BUILD_DIR, request_bytes, wait_until
+from tests.harness.client import HOST, Client
+from tests.harness.ports import reserved_port
 from tests.harness.sample_site import UNBUFFER, let_instance_catch_up
 
 # Sends the fields that ?h[] names, and prints the number of this run. With ?gate it
@@ -477,3 +479,12 @@ def test_each_host_has_its_own_skipped_cookies(cached, site):
     for host, statuses in ("blog.test", [None, None]), ("other.test", ["MISS", "HIT"]):
         fields = {"Host": host, "Cookie": "wordpress_logged_in_x=1"}
         assert [server.get(url, fields).header("X-Cache") for _ in "12"] == statuses
+
+
+def test_a_page_stays_with_the_port_that_it_was_made_for(cached):
+    url = page(PUBLIC, show="SERVER_PORT")
+    with reserved_port() as other:
+        server = cached({"listen": [HOST, f"{HOST}:{other}"]})
+        for port in (other, server.port):
+            with Client(port) as client:
+                assert client.get(url, BEGUN).text.endswith(f":{port}")
