@@ -36,10 +36,10 @@ FLAGS = [
 
 
 @contextlib.contextmanager
-def chromium(home: Path) -> Iterator[Any]:
+def chromium(home: Path, *flags: str) -> Iterator[Any]:
     options = webdriver.ChromeOptions()
     options.binary_location = installed("chromium")
-    for flag in (*FLAGS, f"--user-data-dir={home}/profile"):
+    for flag in (*FLAGS, *flags, f"--user-data-dir={home}/profile"):
         options.add_argument(flag)
     options.ignore_local_proxy_environment_variables()
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
