@@ -130,15 +130,10 @@ Finding check_key(const Certificate& certificate, const std::vector<Identity>& p
   return {Verdict::kOk, kTopic, fmt::format("{} is valid, and PHP cannot read it", key)};
 }
 
-Finding check_acme_store(const AcmePlan& acme, const std::vector<Identity>& php_users) {
-  constexpr std::string_view kTopic = "Keys";
-  const std::string& store = acme.store.path().native();
-  if (std::ranges::count(php_users, ::geteuid(), &Identity::uid) > 0) {
-    return {Verdict::kWarning, kTopic, fmt::format("PHP can read the private keys in {}", store),
-            "start as root with another --user"};
-  }
-  return {Verdict::kOk, kTopic,
-          fmt::format("automatic certificates go to {}, which PHP cannot read", store)};
+Finding describe_acme_store(const AcmePlan& acme) {
+  return {Verdict::kOk, "Keys",
+          fmt::format("automatic certificates go to {}, which PHP cannot read",
+                      acme.store.path().native())};
 }
 
 void add_writable(Findings& findings, const std::vector<WritableDirectory>& directories,
@@ -171,7 +166,7 @@ Findings check_permissions(const Plan& plan) {
     if (plan.acme && certificate.is_self_signed()) continue;
     findings.push_back(check_key(certificate, plan.php_users));
   }
-  if (plan.acme) findings.push_back(check_acme_store(*plan.acme, plan.php_users));
+  if (plan.acme) findings.push_back(describe_acme_store(*plan.acme));
   return findings;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "core/base/log.h"
 #include "core/settings/text_file.h"
 #include "instances/supervisor/files/writable.h"
 #include "instances/supervisor/users/instance_user.h"
@@ -13,21 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Result<fs::path> usual_acme_dir() {
-  const auto variable = [](const char* name) -> fs::path {
-    const char* value = std::getenv(name);
-    const std::string_view paths = value != nullptr && *value == '/' ? value : "";
-    return paths.substr(0, paths.find(':'));
-  };
-  if (const fs::path state = variable("STATE_DIRECTORY"); !state.empty()) return state / "acme";
-  if (::geteuid() == 0) return "/var/lib/velocity/acme";
-  if (const fs::path state = variable("XDG_STATE_HOME"); !state.empty()) {
-    return state / "velocity/acme";
-  }
-  if (const fs::path home = variable("HOME"); !home.empty()) {
-    return home / ".local/state/velocity/acme";
-  }
-  return fail("there is no home directory for the certificates; set Q.webserver.acme.dir");
+fs::path usual_acme_dir() {
+  const char* value = std::getenv("STATE_DIRECTORY");
+  const std::string_view paths = value != nullptr && *value == '/' ? value : "/var/lib/velocity";
+  return fs::path{paths.substr(0, paths.find(':'))} / "acme";
 }
 
 bool lies_within(const fs::path& inner, const fs::path& outer) {
@@ -64,10 +52,8 @@ Result<std::optional<AcmePlan>> plan_acme(const Settings& settings,
   const ServerSettings& server = settings.server;
   if (server.domains.empty()) return std::nullopt;
 
-  const Result<fs::path> parent =
-      server.acme_dir.empty() ? usual_acme_dir() : fs::path{server.acme_dir};
-  if (!parent) return fail(parent.error());
-  const CertificateStore store{*parent, server.acme_directory};
+  const fs::path parent = server.acme_dir.empty() ? usual_acme_dir() : fs::path{server.acme_dir};
+  const CertificateStore store{parent, server.acme_directory};
   if (auto safe = check_out_of_reach(store.path(), settings); !safe) return fail(safe.error());
   auto program = open_acme_program();
   if (!program) return fail(program.error());
@@ -84,9 +70,9 @@ Result<std::optional<AcmePlan>> plan_acme(const Settings& settings,
   std::set<uid_t> taken;
   for (const Identity& user : php_users) taken.insert(user.uid);
   if (taken.contains(::geteuid())) {
-    log::warning(
-        "PHP runs as the user who started the server, and so can read the private keys in {}; "
-        "start as root, with another user for PHP",
+    return fail(
+        "PHP would run as the user who starts the server, and so could read the private keys in "
+        "{}; start as root, with another --user for PHP",
         store.path().native());
   }
   Accounts accounts;

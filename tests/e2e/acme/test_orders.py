@@ -9,14 +9,13 @@ import stat
 import pytest
 
 from tests.e2e.acme.domains import FAILED, NAME, Certified
-from tests.harness import BUILD_DIR, IS_ROOT, processes, wait_until
+from tests.harness import BUILD_DIR, processes, wait_until
 from tests.harness.certificates import make_certificate
 from tests.harness.client import HOST
 from tests.harness.programs import run
 from tests.harness.tls import client_context
 
 DOMAIN = f"--domain={NAME}"
-needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 
 
 @pytest.mark.smoke
@@ -84,7 +83,6 @@ def test_hosts_get_theirs_and_a_reload_adds_and_removes_names(site, pebble):
         assert server.log.count("Ordering") == 3
 
 
-@needs_root
 def test_keys_and_the_conversation_are_out_of_reach_of_php(site, pebble, front):
     site.php(
         "index.php",
@@ -166,9 +164,16 @@ def test_a_store_that_is_unsafe_or_unknown_stops_the_start(site, pebble):
     (store / "version").write_text("1\r\n")
     (store / "account.key").write_text("")
     assert "account.key is empty" in refusal_of(site, pebble)
-    if IS_ROOT:
-        os.chown(store, 12345, 12345)
-        assert "belongs to another user" in refusal_of(site, pebble)
+    os.chown(store, 12345, 12345)
+    assert "belongs to another user" in refusal_of(site, pebble)
+
+
+def test_no_key_is_made_for_a_server_whose_php_could_read_it(site, pebble):
+    flags = [DOMAIN, "--user=root", "--allow-root-workers"]
+    with pytest.raises(ChildProcessError, match="could read the private keys"):
+        with Certified(site, pebble, *flags):
+            pass
+    assert not (site.directory / "acme").exists()
 
 
 def test_check_and_doctor_neither_order_nor_write(site, pebble, front):
@@ -192,6 +197,6 @@ def test_check_and_doctor_neither_order_nor_write(site, pebble, front):
     assert "index.php" in output_of("check", f"--route=https://{NAME}/")
     findings = output_of("doctor")
     assert str(store) in findings and "self-signed" not in findings
-    as_ourselves = ["--user=root", "--allow-root-workers"] if IS_ROOT else []
-    assert "PHP can read the private keys" in output_of("doctor", *as_ourselves)
+    as_ourselves = ["--user=root", "--allow-root-workers"]
+    assert "could read the private keys" in output_of("doctor", *as_ourselves)
     assert not store.exists() and not front.orders
