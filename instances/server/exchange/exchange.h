@@ -1,5 +1,5 @@
-// The seam between transports and whatever answers. Above it there are no sockets, only a whole
-// request and a response sink. Everything here belongs to the instance's one thread.
+// The seam between transports and whatever answers. Above it there are no sockets, only a request
+// and a response sink. Everything here belongs to the instance's one thread.
 #pragma once
 
 #include <cassert>
@@ -76,11 +76,25 @@ struct FileContent {
   Fd file;
 };
 
-// Whoever answers an exchange after handle() has returned.
+// Whoever answers an exchange after handle() has returned. It is called from the loop, and may use
+// and end the exchange in any call but on_abort().
 class Responder {
  public:
-  // The client has gone, and the exchange with it.
+  // The client has gone, or has been refused or cut off, and the exchange has ended.
   virtual void on_abort() = 0;
+
+  // A piece of a streamed body, or what follows an upgrade. The bytes live as long as the call.
+  virtual void on_input(std::string_view /*bytes*/) {}
+  // That body is whole, or the client of an upgraded connection has closed its sending side.
+  virtual void on_input_end() {}
+  // The client has closed its sending side after a whole request, and has probably left.
+  virtual void on_half_close() {}
+  // Once for each await_output_drained().
+  virtual void on_output_drained() {}
+  // The instance is being replaced or stopped, so a response with no end of its own should end
+  // now. Subscribers and upgraded connections hear it one after another, which spreads their
+  // reconnections, and are cut off if they are still there a few seconds after the last.
+  virtual void on_draining() {}
 
  protected:
   ~Responder() = default;
@@ -125,6 +139,47 @@ class Exchange {
   // Ends a response, started or not, so that the client cannot take it for complete.
   virtual void cut() = 0;
 
+  // A streamed request body
+
+  // For Handler::screen(), which must then answer or set a responder, and return kTaken. The body
+  // goes to Responder::on_input(), and the response may begin and end before it. False if some of
+  // it has been stored already: then it comes whole, to handle().
+  [[nodiscard]] virtual bool stream_body() { return false; }
+  // For such a body, and after an upgrade. What is under way still arrives. A client that expects
+  // 100 Continue gets it when input first runs.
+  virtual void pause_input() {}
+  virtual void resume_input() {}
+
+  // An upgrade
+
+  // Whether the client has asked for one, over HTTP/1.1 and without a body. Then start() takes a
+  // 101, whose fields include Upgrade, and the exchange becomes a stream of bytes with no timeout
+  // for reading: write() sends them unframed, end_body() closes the sending side, finish() closes
+  // the connection after what is queued, and cut() resets it.
+  [[nodiscard]] virtual bool can_upgrade() const { return false; }
+
+  // An open-ended response
+
+  // What has been written and still waits for the client. It costs nothing to ask.
+  [[nodiscard]] virtual std::uint64_t unsent_bytes() const { return 0; }
+  // Asks for Responder::on_output_drained() as soon as that is 0.
+  virtual void await_output_drained() {}
+  // For many clients at once: the bytes are neither copied nor spooled.
+  void write_shared(const std::shared_ptr<const FileContent>& content) {
+    write(content, 0, content->bytes.size());
+  }
+  // Before start(): moves the client from maxConnections to maxSubscribers, where it takes a place
+  // for each socket that it holds. False when there is no room. A subscriber's cut() drops what is
+  // unsent, and one that closes its sending side without an upgrade is aborted.
+  [[nodiscard]] virtual bool admit_subscriber(unsigned /*sockets*/) { return false; }
+  // After a subscriber's start(): logs the request, and frees it with its record, filters and
+  // attachment. Only the exchange that it returns may be used from then on, and its request is
+  // empty.
+  [[nodiscard]] virtual Exchange& release_request(Responder& responder) {
+    set_responder(responder);
+    return *this;
+  }
+
   // Makes whatever takes over the answer, of which there is one at most. It may be destroyed as
   // soon as the exchange is no longer valid, or only once the response has left.
   template <class Kind, class... Arguments>
@@ -153,10 +208,12 @@ enum class Screening {
   kPassed,
   kRefused,  // It has been answered, and the body is of no use.
   kPending,  // A password is being checked.
+  kTaken,    // After Exchange::stream_body(). It does not come to handle().
 };
 
 class Handler {
  public:
+  // Only for a body that is large, of unknown length or held back by its client.
   // After kPending, `retry` is called once it is worth asking again.
   virtual Screening screen(Exchange& /*exchange*/, const std::weak_ptr<Retry>& /*retry*/) {
     return Screening::kPassed;

@@ -33,12 +33,42 @@ class ExchangeFilter : public Exchange, public Attachment, protected Responder {
   void finish() override { client_.finish(); }
   void cut() override { client_.cut(); }
 
+  [[nodiscard]] bool stream_body() override { return client_.stream_body(); }
+  void pause_input() override { client_.pause_input(); }
+  void resume_input() override { client_.resume_input(); }
+  [[nodiscard]] bool can_upgrade() const override { return client_.can_upgrade(); }
+  [[nodiscard]] std::uint64_t unsent_bytes() const override { return client_.unsent_bytes(); }
+  void await_output_drained() override { client_.await_output_drained(); }
+  [[nodiscard]] bool admit_subscriber(unsigned sockets) override {
+    return client_.admit_subscriber(sockets);
+  }
+  [[nodiscard]] Exchange& release_request(Responder& responder) override {
+    return client_.release_request(responder);
+  }
+
  protected:
   explicit ExchangeFilter(Exchange& client) : client_{client} {}
 
   void on_abort() override {
     if (responder_ != nullptr) responder_->on_abort();
   }
+  void on_input(std::string_view bytes) override {
+    if (responder_ != nullptr) responder_->on_input(bytes);
+  }
+  void on_input_end() override {
+    if (responder_ != nullptr) responder_->on_input_end();
+  }
+  void on_half_close() override {
+    if (responder_ != nullptr) responder_->on_half_close();
+  }
+  void on_output_drained() override {
+    if (responder_ != nullptr) responder_->on_output_drained();
+  }
+  void on_draining() override {
+    if (responder_ != nullptr) responder_->on_draining();
+  }
+  // For a filter that goes on after its responder has ended the exchange.
+  void forget_responder() { responder_ = nullptr; }
 
   [[nodiscard]] Exchange& client() const { return client_; }
 
