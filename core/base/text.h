@@ -24,6 +24,19 @@ constexpr std::string_view trim(std::string_view text, std::string_view blanks =
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+// Some editors begin a UTF-8 file with one.
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  while (text.starts_with(kMark)) text.remove_prefix(kMark.size());
+  return text;
+}
+
+// Whether `path` is `directory` or below it. Both are normalised.
+constexpr bool lies_in(std::string_view path, std::string_view directory) {
+  return path.starts_with(directory) &&
+         (path.size() == directory.size() || path[directory.size()] == '/' || directory == "/");
+}
+
 // Removes and returns what stands before the first separator, or all of `rest` without one.
 constexpr std::string_view take_until(std::string_view& rest, char separator) {
   const std::string_view taken = rest.substr(0, rest.find(separator));

@@ -39,8 +39,7 @@ struct IniText {
   std::string sections;
 
   void add(std::string_view file) {
-    constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-    if (file.starts_with(kByteOrderMark)) file.remove_prefix(kByteOrderMark.size());
+    file = without_byte_order_mark(file);
     for (std::string* part = &general; !file.empty();) {
       const std::string_view line = take_until(file, '\n');
       if (starts_with_ignoring_case(trim(line), "[PATH") ||

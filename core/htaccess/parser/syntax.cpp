@@ -1,5 +1,6 @@
 #include "core/htaccess/parser/syntax.h"
 
+#include "core/base/text.h"
 #include "core/htaccess/parser/apache.h"
 #include "core/htaccess/parser/template.h"
 #include "core/http/syntax.h"
@@ -8,7 +9,6 @@ namespace velocity::htaccess {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\f\v";
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::size_t kDirectivesMax = 50'000;
 
 // Counts the lines that it takes.
@@ -18,7 +18,7 @@ std::string take_continued_line(std::string_view& rest, std::size_t& lines) {
     std::string_view line = take_line(rest);
     ++lines;
     // Files get joined, so one may stand before any line.
-    while (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    line = without_byte_order_mark(line);
     if (!line.ends_with('\\') || rest.empty()) return joined.append(line);
     joined.append(line.substr(0, line.size() - 1));
   }

@@ -6,9 +6,7 @@
 namespace velocity {
 
 Htpasswd::Htpasswd(std::string text) : text_{std::move(text)} {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::string_view rest = text_;
-  if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+  std::string_view rest = without_byte_order_mark(text_);
   while (!rest.empty()) {
     std::string_view line = trim(take_line(rest));
     if (line.starts_with('#') || line.find(':') == std::string_view::npos) continue;

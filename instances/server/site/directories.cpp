@@ -19,11 +19,6 @@ constexpr int kLinksInWalkMax = 40;  // As in the kernel.
 constexpr Duration kDirectoryCheckInterval = std::chrono::milliseconds{1};
 constexpr Duration kDirectoryRetryInterval = std::chrono::milliseconds{100};
 
-bool lies_in(std::string_view path, std::string_view directory) {
-  return path.starts_with(directory) &&
-         (path.size() == directory.size() || path[directory.size()] == '/');
-}
-
 }  // namespace
 
 // Links are read as text, so that none in /proc can lead to the instance's own descriptors.

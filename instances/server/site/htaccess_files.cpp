@@ -5,6 +5,7 @@
 
 #include <ctime>
 
+#include "core/base/text.h"
 #include "core/htaccess/parser/compile.h"
 #include "core/system/files.h"
 #include "instances/server/site/links.h"
@@ -145,9 +146,7 @@ Result<std::string_view> HtaccessFiles::read_group_file(const std::string& name)
     group_file_ = {name, epoch(), find_named_file(name).and_then(read)};
   }
   if (!group_file_.value) return fail(group_file_.value.error());
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  const std::string_view text = *group_file_.value;
-  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  return without_byte_order_mark(*group_file_.value);
 }
 
 Result<std::string> HtaccessFiles::locate_named_file(const std::string& name) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "core/base/text.h"
 #include "core/htaccess/parser/compile.h"
 #include "core/http/syntax.h"
 #include "core/routing/names.h"
@@ -19,14 +20,9 @@ namespace fs = std::filesystem;
 constexpr std::size_t kSearchedEntriesMax = 500'000;
 constexpr std::size_t kNamedLinksMax = 20;
 
-bool is_within(std::string_view path, std::string_view directory) {
-  return path.starts_with(directory) &&
-         (path.size() == directory.size() || path[directory.size()] == '/');
-}
-
 bool is_listed(const std::string& root, const SymlinkPolicy& links, std::string_view real_path) {
   const auto holds_it = [real_path](std::string_view directory) {
-    return is_within(real_path, directory);
+    return lies_in(real_path, directory);
   };
 
   return links.anywhere || holds_it(root) || std::ranges::any_of(links.directories, holds_it);

@@ -72,7 +72,6 @@ Result<> check_none_runs(const RunFiles& files) {
 }
 
 Result<std::string> describe_stale_pid_file(const RunFiles& files) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   const std::string path = files.path(RunFile::kPid);
   const auto file = files.open(RunFile::kPid, O_RDONLY);
   if (!file && file.error().code == ENOENT) return "";
@@ -85,7 +84,7 @@ Result<std::string> describe_stale_pid_file(const RunFiles& files) {
   if (text.size() > kPidFileBytesMax) {
     return fail("{} is too long to be a pid file; remove it, or name another", path);
   }
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   const pid_t pid = parse_number<pid_t>(trim(text, " \t\r\n")).value_or(0);
   if (pid <= 0) return fmt::format("{} is stale: it holds no process number", path);
   return fmt::format("{} is stale: pid {} is not its server", path, pid);

@@ -12,7 +12,6 @@ namespace velocity {
 namespace {
 
 constexpr std::size_t kInspectedBytes = 64 * kKiB;
-constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 constexpr std::string_view kElfMagic = "\177ELF";
 
 // As "#!/usr/bin/php8.2 -q" and "#!/usr/bin/env php" do.
@@ -42,8 +41,8 @@ Result<ScriptKind> as_program(const std::string& path) {
 
 Result<ScriptKind> identify(const std::string& path, std::string_view text) {
   if (text.starts_with(kElfMagic)) return as_program(path);
-  const bool has_mark = text.starts_with(kUtf8Mark);
-  if (has_mark) text.remove_prefix(kUtf8Mark.size());
+  const bool has_mark = without_byte_order_mark(text) != text;
+  text = without_byte_order_mark(text);
   if (!text.starts_with("#!")) {
     // A compressed archive shows no tag.
     if (holds_php(text) || path.find(".phar", path.rfind('/') + 1) != std::string::npos) {

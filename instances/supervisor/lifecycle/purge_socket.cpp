@@ -7,6 +7,7 @@
 
 #include <cstddef>
 
+#include "core/base/text.h"
 #include "instances/shared/scoreboard/purge_board.h"
 #include "instances/supervisor/application/purge_address.h"
 
@@ -16,11 +17,6 @@ namespace {
 using cache::PurgeAnswer;
 
 constexpr Duration kPacketPatience = std::chrono::seconds{10};
-
-bool lies_in(std::string_view path, std::string_view directory) {
-  return directory == "/" || (path.starts_with(directory) &&
-                              (path.size() == directory.size() || path[directory.size()] == '/'));
-}
 
 bool is_meant(const ApplicationPlan& plan, const cache::PurgeMessage& message) {
   const std::string& root = plan.release.paths.root;
