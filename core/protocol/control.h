@@ -192,13 +192,14 @@ struct AcceptingEnded {};
 
 // Instance to supervisor, on an operator's behalf.
 struct Ask {
-  enum class Kind : std::uint32_t { kResize, kRecycle, kRecycleAll, kConnections };
+  enum class Kind : std::uint32_t { kResize, kRecycle, kRecycleAll, kConnections, kRunTask };
   static constexpr std::uint32_t kAllApplications = UINT32_MAX;
 
   std::uint32_t id = 0;
   Kind kind{};
   std::uint32_t number = 0;                      // The pool's size, or a worker's pid.
   std::uint32_t application = kAllApplications;  // An index into its configuration.
+  Text<72> task;
 };
 
 // Who holds the server's sockets whose clients have hung up.

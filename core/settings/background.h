@@ -10,11 +10,13 @@
 
 namespace velocity {
 
-// A script for command-line PHP.
+// What a job or a task runs: a script, or else a program.
 struct BackgroundScript {
   std::string name;
-  std::string path;  // May still lead through a link.
+  std::string path;     // May still lead through a link.
+  std::string program;  // A name in PATH, or a path from the directory.
   std::vector<std::string> arguments;
+  std::string directory;  // Empty for the script's own.
   int niceness = 10;
   Duration grace = std::chrono::seconds{30};  // From SIGTERM to SIGKILL.
 };

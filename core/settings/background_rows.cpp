@@ -51,6 +51,27 @@ struct ScriptArguments {
   }
 };
 
+// No shell reads it, so text is split at blanks, and only where a shell would do nothing more.
+struct CommandWords {
+  static Result<std::vector<std::string>> read(const Value& value, const std::string& base) {
+    constexpr std::string_view kAllowed =
+        R"(a program with its arguments, such as ["node", "server.js"] or ["sh", "-c", "..."])";
+    static const Pattern kPlain = *Pattern::compile(R"(^[^\s=]+(\s|\z))");
+    std::vector<std::string> words;
+    if (value.shape == Value::Shape::kList) {
+      auto listed = ScriptArguments::read(value, base);
+      if (!listed) return listed;
+      words = std::move(*listed);
+    } else if (std::string_view rest = trimmed(value);
+               Text{}.read(value, base) && kPlain.is_found_in(rest) &&
+               rest.find_first_of("\"'`\\$&|;<>()*?[~#\t\r\n") == std::string_view::npos) {
+      for (; !rest.empty(); rest = trim(rest)) words.emplace_back(take_until(rest, ' '));
+    }
+    if (words.empty() || words.front().empty()) return refuse(value, std::string{kAllowed});
+    return words;
+  }
+};
+
 struct Niceness {
   static Result<int> read(const Value& value, const std::string& /*base*/) {
     const auto number = parse_number<int>(trimmed(value));
@@ -112,13 +133,23 @@ struct Weekday {
 
 Result<> read_entry(const Value& entry, const std::string& base, BackgroundScript& script,
                     std::vector<EntryKey> keys) {
+  std::vector<std::string> command;
   keys.insert(keys.begin(), {{"script", script.path, ScriptFile{}},
+                             {"command", command, CommandWords{}},
+                             {"dir", script.directory, Path{}},
                              {"args", script.arguments, ScriptArguments{}},
                              {"nice", script.niceness, Niceness{}},
                              {"grace", script.grace, Seconds{}}});
   script.name = entry.name;
   if (auto read = read_keys(entry, base, keys); !read) return read;
-  if (script.path.empty()) return fail("script: missing; name a PHP file");
+  if (command.empty()) {
+    if (script.path.empty()) return fail("script: missing; name a PHP file, or give a command");
+    return {};
+  }
+  if (!script.path.empty()) return fail("it has both script and command; keep one");
+  script.program = command.front();
+  script.arguments.insert(script.arguments.begin(), command.begin() + 1, command.end());
+  if (script.directory.empty()) script.directory = base;
   return {};
 }
 
@@ -210,13 +241,15 @@ struct Entries {
 std::vector<Setting> background_rows() {
   return {
       row(&ApplicationSettings::jobs,
-          Entries<JobSettings>{read_job, "script, args, nice, grace, count and restartOn"},
-          {.key = "Q.jobs", .help = "Scripts that are kept running, such as queue workers."}),
+          Entries<JobSettings>{read_job,
+                               "script or command, args, dir, nice, grace, count and restartOn"},
+          {.key = "Q.jobs",
+           .help = "Scripts and commands that are kept running, such as queue workers."}),
       row(&ApplicationSettings::tasks,
-          Entries<TaskSettings>{
-              read_task,
-              "script, args, nice, grace, timeout, every, times, weekdays and monthdays"},
-          {.key = "Q.scheduler", .help = "Scripts that run on a schedule."}),
+          Entries<TaskSettings>{read_task,
+                                "script or command, args, dir, nice, grace, timeout, every, times, "
+                                "weekdays and monthdays"},
+          {.key = "Q.scheduler", .help = "Scripts and commands that run on a schedule."}),
       row(&ServerSettings::no_jobs, Switch{},
           {.flag = "--no-jobs", .help = "Run neither, as when another server does."}),
       row(&PhpSettings::php_cli, ProgramName{},

@@ -112,6 +112,13 @@ std::vector<settings::Flag> given_flags(const CLI::App& app) {
 // Takes its name out of `rest`.
 Result<const Command*> given_command(const CLI::App& app, std::span<const Command> commands,
                                      std::vector<std::string>& rest) {
+  // An operand may have the name of a command.
+  for (const Command& command : commands) {
+    if (command.operand.empty() || rest.size() != 2 || rest[0] != command.names[0]) continue;
+    rest.erase(rest.begin());
+    return &command;
+  }
+
   const Command* given = nullptr;
   for (const Command& command : commands) {
     for (const std::string_view name : command.names) {
@@ -129,8 +136,8 @@ Result<const Command*> given_command(const CLI::App& app, std::span<const Comman
 
 Result<> check_operand(const CLI::App& app, const Command& command,
                        const std::vector<std::string>& rest) {
-  const std::string usage =
-      fmt::format("velocity {} {} -- ARGUMENTS", command.names.front(), command.operand);
+  const std::string usage = fmt::format("velocity {} {}{}", command.names.front(), command.operand,
+                                        command.passes_on ? " -- ARGUMENTS" : "");
   const auto flag = std::ranges::find_if(rest, [](auto& word) { return word.starts_with('-'); });
   if (flag != rest.end()) {
     return fail("{}; usage: {}", refuse_extra(app, *flag).value().message, usage);
@@ -145,7 +152,7 @@ std::vector<std::string> take_passed_on(std::vector<std::string>& words,
                                         std::span<const Command> commands) {
   const auto mark = std::ranges::find(words, kPassedOn);
   const auto passes_on = [&](const Command& command) {
-    return !command.operand.empty() && std::find(words.begin(), mark, command.names[0]) != mark;
+    return command.passes_on && std::find(words.begin(), mark, command.names[0]) != mark;
   };
   if (mark == words.end() || std::ranges::none_of(commands, passes_on)) return {};
   std::vector<std::string> passed_on{mark + 1, words.end()};

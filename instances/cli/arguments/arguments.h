@@ -35,7 +35,8 @@ struct Command {
   // Returns the exit status.
   Result<int> (*run)(const settings::Invocation& invocation, const CommandOptions& options);
   std::vector<CommandOption> options;
-  std::string_view operand;  // Such as "SCRIPT". A command with one also takes words after "--".
+  std::string_view operand;  // Such as "SCRIPT".
+  bool passes_on = false;    // It also takes words after "--".
 };
 
 struct Arguments {

@@ -94,7 +94,7 @@ std::string bash_completion(std::span<const Command> commands, const FlagList& f
   std::vector<std::string_view> with_operand;
   for (const Command& command : commands) {
     command_names.push_back(command.names.front());
-    if (!command.operand.empty()) with_operand.push_back(command.names.front());
+    if (command.passes_on) with_operand.push_back(command.names.front());
   }
   std::vector<std::string> flag_names;
   std::string values;

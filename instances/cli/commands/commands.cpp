@@ -51,6 +51,11 @@ const std::vector<Command>& commands() {
         {"--url", "URL", "purge this page. May be repeated, as may the next two."},
         {"--prefix", "URL", "purge the pages whose URL begins so."},
         {"--tag", "TAG", "purge the pages with this tag."}}},
+      {{"task:run"},
+       "Have it run a scheduled task now.",
+       run_after<with_units_pid_file, run_task>,
+       {{"--app", "NAME", "the task is this application's."}},
+       "TASK"},
       {{"token"},
        "Print the token that opens its panel and its metrics.",
        run_after<with_running_units_pid_file, run_token>,
@@ -75,7 +80,8 @@ const std::vector<Command>& commands() {
         {"--nice", "N", "at this niceness. [10]"},
         {"--grace", "SECONDS", "the time from SIGTERM to SIGKILL. [30]"},
         {"--restart-on", "CODES", "exit codes that are a planned restart, besides 98."}},
-       "SCRIPT"},
+       "SCRIPT",
+       true},
   };
   return kCommands;
 }

@@ -53,6 +53,15 @@ Result<std::string> choose_request(const CommandOptions& options, std::string_vi
   return request;
 }
 
+Result<int> ask_and_print(const Invocation& invocation, const std::string& request) {
+  const auto report = settings::find_pid_file(invocation).and_then([&](const std::string& path) {
+    return ask_server(path, request);
+  });
+  if (report) return print_and_exit(*report);
+  const Error& error = report.error();
+  return fail("{}", means_not_running(error) ? describe_absence(error) : error.message);
+}
+
 // Without a purge of less than all, it is one that older servers know too.
 Result<std::string> choose_purge_request(const CommandOptions& options) {
   using enum cache::Purge::Kind;
@@ -144,14 +153,16 @@ Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*op
 }
 
 Result<int> run_cache_clear(const Invocation& invocation, const CommandOptions& options) {
-  const auto request = choose_purge_request(options);
-  if (!request) return fail(request.error());
-  const auto report = settings::find_pid_file(invocation).and_then([&](const std::string& path) {
-    return ask_server(path, *request);
+  return choose_purge_request(options).and_then(
+      std::bind_front(ask_and_print, std::cref(invocation)));
+}
+
+Result<int> run_task(const Invocation& invocation, const CommandOptions& options) {
+  const std::string task = last_value(options, kOperand);
+  if (task.find(' ') != std::string::npos) return fail("a task's name has no blank in it");
+  return choose_request(options, "", "").and_then([&](const std::string& application) {
+    return ask_and_print(invocation, "run-task " + task + application);
   });
-  if (report) return print_and_exit(*report);
-  const Error& error = report.error();
-  return fail("{}", means_not_running(error) ? describe_absence(error) : error.message);
 }
 
 Result<int> run_status(const Invocation& invocation, const CommandOptions& options) {

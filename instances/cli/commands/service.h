@@ -10,6 +10,7 @@ Result<int> run_stop(const settings::Invocation& invocation, const CommandOption
 Result<int> run_reload(const settings::Invocation& invocation, const CommandOptions& options);
 Result<int> run_restart(const settings::Invocation& invocation, const CommandOptions& options);
 Result<int> run_cache_clear(const settings::Invocation& invocation, const CommandOptions& options);
+Result<int> run_task(const settings::Invocation& invocation, const CommandOptions& options);
 Result<int> run_status(const settings::Invocation& invocation, const CommandOptions& options);
 
 }  // namespace velocity

@@ -154,7 +154,7 @@ Result<int> run_supervise(const settings::Invocation& invocation, const CommandO
   php->logs_output = false;
   // By name where that works, so that a restart follows a link that has been switched.
   php->directory = ::access(invocation.directory.c_str(), X_OK) == 0 ? invocation.directory : ".";
-  if (auto found = check_script(*php, job->script.path); !found) return fail(found.error());
+  if (auto found = check_script(*php, job->script); !found) return fail(found.error());
 
   auto backend = uring::make_epoll_backend();
   if (!backend) return fail(backend.error());

@@ -102,6 +102,17 @@ Result<RecycleTarget> read_recycle(const RequestBody& body) {
       .map([](std::uint32_t index) { return RecycleTarget{.index = index}; });
 }
 
+Result<TaskTarget> read_task(const RequestBody& body) {
+  const auto object =
+      read_object(body, Keys::kAnyOf, {"task", "application"}, R"({"task": "tidy"})");
+  if (!object) return fail(object.error());
+  const auto task = object->find("task");
+  if (task == object->end() || !task->is_string()) return fail(R"("task" must be text)");
+  return read_application(*object).map([&](std::optional<std::string> application) {
+    return TaskTarget{task->get<std::string>(), std::move(application)};
+  });
+}
+
 Result<PurgeTarget> read_purge(const RequestBody& body) {
   using enum cache::Purge::Kind;
   const auto object = read_object(body, Keys::kAnyOf, {"url", "prefix", "tag", "application"},

@@ -26,6 +26,12 @@ struct RecycleTarget {
 };
 Result<RecycleTarget> read_recycle(const RequestBody& body);
 
+struct TaskTarget {
+  std::string task;
+  std::optional<std::string> application;
+};
+Result<TaskTarget> read_task(const RequestBody& body);
+
 struct PurgeTarget {
   cache::Purges purges;  // All are valid. One of all, if the body names none.
   std::optional<std::string> application;

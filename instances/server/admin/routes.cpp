@@ -100,6 +100,7 @@ const Routes::Route* Routes::find(std::string_view path) {
       {"/Q/api/connections", kGet, kOperator, &Routes::answer_connections},
       {"/Q/api/cache", kGet, kOperator, &Routes::answer_cache},
       {"/Q/api/cache/purge", kPost, kOperator, &Routes::purge},
+      {"/Q/api/tasks/run", kPost, kOperator, &Routes::run_task},
   });
   const auto* found = std::ranges::find(kRoutes, path, &Route::path);
   return found == kRoutes.end() ? nullptr : found;
@@ -183,6 +184,12 @@ Result<std::optional<std::uint32_t>> Routes::find_application(
   const std::optional<std::uint32_t> index = scoreboard_.applications().find(*name);
   if (!index) return fail("the server has no application of that name");
   return index;
+}
+
+Result<std::uint32_t> Routes::choose_application(std::optional<std::string> name) const {
+  if (!name && config_.applications.size() > 1)
+    return fail(R"(the server has several applications, so "application" must name one)");
+  return find_application(std::move(name)).map([](auto index) { return index.value_or(0); });
 }
 
 // One that sleeps is well, and is not woken.
@@ -273,21 +280,31 @@ void Routes::purge(Exchange& exchange) {
               fmt::format(R"({{"purged":true{}}})", application_member(target->application)));
 }
 
+void Routes::run_task(Exchange& exchange) {
+  const auto target = read_task(exchange.body());
+  if (!target) return answer_error(exchange, 400, target.error().message);
+  const auto index = choose_application(target->application);
+  if (!index) return answer_error(exchange, 400, index.error().message);
+
+  const std::string done = fmt::format(R"({{"started":{}{}}})", json_string(target->task),
+                                       application_member(target->application));
+  asks_.ask(exchange,
+            {.kind = Kind::kRunTask,
+             .application = *index,
+             .task = decltype(control::Ask::task){target->task}},
+            [done](const control::Answer&) { return std::string{done}; });
+}
+
 void Routes::resize(Exchange& exchange) {
   const auto target = read_resize(exchange.body());
   if (!target) return answer_error(exchange, 400, target.error().message);
-  const auto index = find_application(target->application);
+  const auto index = choose_application(target->application);
   if (!index) return answer_error(exchange, 400, index.error().message);
-  if (!*index && config_.applications.size() > 1) {
-    return answer_error(exchange, 400,
-                        R"(the server has several applications, so "application" must name one)");
-  }
 
   const std::string done =
       fmt::format(R"({{"workers":{},"instances":{}{}}})", target->workers, scoreboard_.instances(),
                   application_member(target->application));
-  asks_.ask(exchange,
-            {.kind = Kind::kResize, .number = target->workers, .application = index->value_or(0)},
+  asks_.ask(exchange, {.kind = Kind::kResize, .number = target->workers, .application = *index},
             [done](const control::Answer&) { return std::string{done}; });
 }
 

@@ -48,6 +48,8 @@ class Routes final : public OwnRoutes {
   // Its index, or nothing if there is no name.
   [[nodiscard]] Result<std::optional<std::uint32_t>> find_application(
       std::optional<std::string> name) const;
+  // For a change that concerns one. The only one need not be named.
+  [[nodiscard]] Result<std::uint32_t> choose_application(std::optional<std::string> name) const;
 
   void answer_health(Exchange& exchange);
   void answer_live(Exchange& exchange);
@@ -61,6 +63,7 @@ class Routes final : public OwnRoutes {
   void log_in(Exchange& exchange);
   void log_out(Exchange& exchange);
   void purge(Exchange& exchange);
+  void run_task(Exchange& exchange);
   void resize(Exchange& exchange);
   void recycle(Exchange& exchange);
   void recycle_worker(Exchange& exchange, std::uint32_t pid);

@@ -40,6 +40,9 @@ class Application {
   // After a candidate with another user has come to nothing.
   void take_back_writable() const;
 
+  Result<> run_task(const std::string& task) {
+    return background_ ? background_->run_task(task) : fail("{}", Scheduler::kNoTasks);
+  }
   void stop_jobs();
   // For one that the settings no longer name.
   void retire();

@@ -9,7 +9,7 @@ template <class Entry>
 Result<> check_scripts(const CommandLinePhp& php, const std::vector<Entry>& entries,
                        std::string_view key) {
   for (const Entry& entry : entries) {
-    if (auto found = check_script(php, entry.script.path); !found) {
+    if (auto found = check_script(php, entry.script); !found) {
       return fail("{}: {}: {}", key, entry.script.name, found.error().message);
     }
   }
@@ -32,7 +32,11 @@ PhpSettings without_values_for_requests(PhpSettings settings) {
 Result<BackgroundPlan> plan_background(const ApplicationSettings& settings, const Identity& worker,
                                        const std::string& label) {
   if (settings.jobs.empty() && settings.tasks.empty()) return {};
-  auto php = plan_command_line_php(without_values_for_requests(settings), worker);
+  const auto is_script = [](const auto& entry) { return entry.script.program.empty(); };
+  auto php = std::ranges::any_of(settings.jobs, is_script) ||
+                     std::ranges::any_of(settings.tasks, is_script)
+                 ? plan_command_line_php(without_values_for_requests(settings), worker)
+                 : Result<CommandLinePhp>{plan_environment(settings, worker)};
   if (!php) return fail(php.error());
   php->application = label;
   return check_scripts(*php, settings.jobs, "Q.jobs")

@@ -27,6 +27,7 @@ class Background {
   // Whenever a release is about to serve.
   void run(const BackgroundPlan& plan, BackgroundBoard& board);
   void stop();
+  Result<> run_task(const std::string& name) { return scheduler_.run_now(name); }
 
   [[nodiscard]] bool ended() const;
   // The most that a stop can take.

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/base/ini_text.h"
+#include "core/settings/server.h"
 #include "core/system/programs.h"
 #include "instances/supervisor/jobs/script_kind.h"
 #include "instances/supervisor/process/as_worker.h"
@@ -52,6 +53,13 @@ Result<> add_ini_options(const PhpSettings& settings, CommandLinePhp& php) {
 
 }  // namespace
 
+CommandLinePhp plan_environment(const PhpSettings& settings,
+                                const std::optional<Identity>& identity) {
+  CommandLinePhp php{.environment = settings.env, .identity = identity};
+  if (identity) php.environment.insert({{"USER", identity->user}, {"HOME", identity->home}});
+  return php;
+}
+
 Result<CommandLinePhp> plan_command_line_php(const PhpSettings& settings,
                                              const std::optional<Identity>& identity) {
   std::string name = settings.php_cli;
@@ -66,8 +74,8 @@ Result<CommandLinePhp> plan_command_line_php(const PhpSettings& settings,
         "--php-cli or Q.webserver.php.cli",
         name);
   }
-  CommandLinePhp php{.command = {*binary}, .environment = settings.env, .identity = identity};
-  if (identity) php.environment.insert({{"USER", identity->user}, {"HOME", identity->home}});
+  CommandLinePhp php = plan_environment(settings, identity);
+  php.command = {*binary};
   Result<> usable = check_access(php, *binary, X_OK, "run the command-line PHP");
   if (usable && !settings.php_ini.empty()) {
     php.command.insert(php.command.end(), {"-c", settings.php_ini});
@@ -81,7 +89,35 @@ Result<CommandLinePhp> plan_command_line_php(const PhpSettings& settings,
   return usable.and_then([&] { return add_ini_options(settings, php); }).map([&] { return php; });
 }
 
-Result<> check_script(const CommandLinePhp& php, const std::string& path) {
+Result<> enter_surroundings(const CommandLinePhp& php, const BackgroundScript& script) {
+  std::string directory = script.directory.empty() ? php.directory : script.directory;
+  if (directory.empty()) directory = std::filesystem::path{script.path}.parent_path();
+  if (::chdir(directory.c_str()) != 0) return fail_errno("cannot enter {}", directory);
+  if (directory.starts_with('/')) ::setenv("PWD", directory.c_str(), 1);
+  ::unsetenv(kTokenVariable);
+  for (const auto& [name, value] : php.environment) ::setenv(name.c_str(), value.c_str(), 1);
+  return {};
+}
+
+Result<std::string> locate_program(const BackgroundScript& script) {
+  if (auto found = find_program(script.program)) return std::move(*found);
+  if (script.program.find('/') == std::string::npos)
+    return fail("cannot run {}: no such program is in PATH", script.program);
+  return fail("cannot run {} from {}: it is missing or not executable", script.program,
+              script.directory);
+}
+
+Result<> check_script(const CommandLinePhp& php, const BackgroundScript& script) {
+  if (php.identity && !script.directory.empty()) {
+    const Result<> entered = try_as(*php.identity, [&] {
+      Result<> outcome = enter_surroundings(php, script);
+      if (!outcome || script.program.empty()) return outcome;
+      return locate_program(script).map([](const std::string&) {});
+    });
+    if (!entered || !script.program.empty()) return entered;
+  }
+
+  const std::string& path = script.path;
   if (auto readable = check_access(php, path, R_OK, "run the script"); !readable) return readable;
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) {

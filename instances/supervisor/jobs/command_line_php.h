@@ -17,11 +17,19 @@ struct CommandLinePhp {
   std::string application;  // For the log, which names none if there is only one.
 };
 
+// Without the binary, which a program does not need.
+CommandLinePhp plan_environment(const PhpSettings& settings,
+                                const std::optional<Identity>& identity);
 // Fails if `identity` could not run the binary, or read its php.ini.
 Result<CommandLinePhp> plan_command_line_php(const PhpSettings& settings,
                                              const std::optional<Identity>& identity);
 
 // Fails unless it could be run, by PHP or as a program.
-Result<> check_script(const CommandLinePhp& php, const std::string& path);
+Result<> check_script(const CommandLinePhp& php, const BackgroundScript& script);
+
+// For a child process: takes on the script's directory and environment.
+Result<> enter_surroundings(const CommandLinePhp& php, const BackgroundScript& script);
+// After that, since both can change what its name means.
+Result<std::string> locate_program(const BackgroundScript& script);
 
 }  // namespace velocity

@@ -17,8 +17,8 @@ JobKeeper::Slot::Slot(JobKeeper& keeper)
 
 void JobKeeper::run(const CommandLinePhp& php, const JobSettings& job) {
   stop();
-  if (job.script.path != job_.script.path || job.script.arguments != job_.script.arguments ||
-      job.count != job_.count) {
+  if (job.script.path != job_.script.path || job.script.program != job_.script.program ||
+      job.script.arguments != job_.script.arguments || job.count != job_.count) {
     for (Slot& slot : slots_) slot.has_retired = false;
   }
   php_ = php;

@@ -4,6 +4,7 @@
 
 #include "core/base/log.h"
 #include "core/jobs/calendar.h"
+#include "core/settings/nearest.h"
 #include "core/system/process.h"
 #include "instances/supervisor/jobs/script_process.h"
 
@@ -48,6 +49,16 @@ class Scheduler::ScheduledTask {
     process_.stop();
   }
 
+  Result<> run_now() {
+    if (process_.running()) return fail("{} is running already", process_.label());
+    const log::ApplicationScope scope{scheduler_.php_.application};
+    log::info("{} runs now, as an operator asked", process_.label());
+    begin_run(Clock::now());
+    if (process_.running()) return {};
+    return fail("{} could not start, and the log says why", process_.label());
+  }
+
+  [[nodiscard]] bool is_retired() const { return retired_; }
   [[nodiscard]] bool ended() const { return retired_ && !process_.running(); }
 
  private:
@@ -143,6 +154,18 @@ void Scheduler::configure(const std::vector<TaskSettings>& tasks, const CommandL
     task->configure(settings);
   }
   forget_retired();
+}
+
+Result<> Scheduler::run_now(const std::string& name) {
+  std::vector<std::string> names;
+  for (const auto& [known, task] : tasks_) {
+    if (task->is_retired()) continue;
+    if (known == name) return task->run_now();
+    names.push_back(known);
+  }
+  if (names.empty()) return fail("{}", kNoTasks);
+  return fail("there is no task of that name, and the nearest is {}",
+              settings::nearest_name(name, names));
 }
 
 void Scheduler::stop() {

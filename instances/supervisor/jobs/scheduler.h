@@ -15,6 +15,8 @@ namespace velocity {
 
 class Scheduler {
  public:
+  static constexpr std::string_view kNoTasks = "the application runs no task on this server";
+
   // `on_idle` is called when idle() has become true. It must not destroy this object.
   Scheduler(uring::Loop& loop, Children& children, std::function<void()> on_idle);
   Scheduler(const Scheduler&) = delete;
@@ -24,6 +26,8 @@ class Scheduler {
   // For the runs that begin from now on. One in progress finishes, even if its task is gone.
   void configure(const std::vector<TaskSettings>& tasks, const CommandLinePhp& php,
                  BackgroundBoard& board, std::string_view application);
+  // A run beside the schedule, which stays as it is.
+  Result<> run_now(const std::string& name);
   // Begins no more runs, and stops those in progress.
   void stop();
 

@@ -5,10 +5,8 @@
 
 #include <algorithm>
 #include <cassert>
-#include <filesystem>
 
 #include "core/base/log.h"
-#include "core/settings/server.h"
 #include "core/system/files.h"
 #include "core/system/resource_limits.h"
 #include "instances/supervisor/jobs/script_kind.h"
@@ -64,6 +62,19 @@ void restore_default_signals() {
 
 void tell(const Error& error) { std::ignore = write_all(STDERR_FILENO, error.message + '\n'); }
 
+// At each run, since a deployment may have replaced the file.
+Result<std::vector<std::string>> command_for(const CommandLinePhp& php,
+                                             const BackgroundScript& script) {
+  if (!script.program.empty())
+    return locate_program(script).map([](const std::string& path) { return std::vector{path}; });
+  return identify_script(script.path).map([&](ScriptKind kind) {
+    if (kind != ScriptKind::kPhp) return std::vector{script.path};
+    std::vector<std::string> words = php.command;
+    words.insert(words.end(), {"-f", script.path, "--"});
+    return words;
+  });
+}
+
 // Returns only if it fails.
 Result<> exec_script(const CommandLinePhp& php, const BackgroundScript& script, pid_t parent) {
   ::closefrom(STDERR_FILENO + 1);
@@ -76,22 +87,9 @@ Result<> exec_script(const CommandLinePhp& php, const BackgroundScript& script, 
   }
   if (auto tied = die_with_parent(parent); !tied) return tied;
 
-  const std::string directory = php.directory.empty()
-                                    ? std::filesystem::path{script.path}.parent_path().native()
-                                    : php.directory;
-  if (::chdir(directory.c_str()) != 0) return fail_errno("cannot enter {}", directory);
-  if (directory.starts_with('/')) ::setenv("PWD", directory.c_str(), 1);
-  ::unsetenv(kTokenVariable);
-  for (const auto& [name, value] : php.environment) ::setenv(name.c_str(), value.c_str(), 1);
-
-  // At each run, since a deployment may have replaced the file.
-  const Result<ScriptKind> kind = identify_script(script.path);
-  if (!kind) return fail(kind.error());
-  std::vector<std::string> words{script.path};
-  if (*kind == ScriptKind::kPhp) {
-    words = php.command;
-    words.insert(words.end(), {"-f", script.path, "--"});
-  }
+  auto command = enter_surroundings(php, script).and_then([&] { return command_for(php, script); });
+  if (!command) return fail(command.error());
+  std::vector<std::string>& words = *command;
   words.insert(words.end(), script.arguments.begin(), script.arguments.end());
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });

@@ -197,7 +197,7 @@ Result<std::unique_ptr<Edge>> Server::start_edge(Plan& plan) {
 Result<> Server::open_listeners(Edge& edge, const Plan& plan) {
   if (!watcher_) start_watcher(plan.settings.probe);
   edge.answer_asks_with(
-      [this](Edge& asked, const control::Ask& ask) { return answer_ask(asked, *watcher_, ask); });
+      [this](Edge& asked, const control::Ask& ask) { return answer_ask(*this, asked, ask); });
 
   // Before it serves, so that its first answers have these figures.
   Observations& seen = edge.scoreboard().observations();

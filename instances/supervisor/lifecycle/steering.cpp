@@ -35,9 +35,15 @@ control::Answer recycle_all(Edge& edge, const Release* release) {
   return {};
 }
 
-control::Answer carry_out(Edge& edge, Watcher& watcher, const control::Ask& ask) {
+control::Answer run_task(Application* application, std::string_view task) {
+  if (application == nullptr) return refusal(Outcome::kRefused, "the application is unknown");
+  const Result<> begun = application->run_task(std::string{task});
+  return begun ? control::Answer{} : refusal(Outcome::kRefused, begun.error().message);
+}
+
+control::Answer carry_out(Server& server, Edge& edge, const control::Ask& ask) {
   using enum control::Ask::Kind;
-  if (ask.kind == kConnections) return {.connections = watcher.connections()};
+  if (ask.kind == kConnections) return {.connections = server.watcher()->connections()};
   if (!edge.in_service())
     return refusal(Outcome::kUnavailable, "the server is reloading or stopping");
   if (ask.kind == kRecycle) return recycle(edge, ask.number);
@@ -52,13 +58,14 @@ control::Answer carry_out(Edge& edge, Watcher& watcher, const control::Ask& ask)
   if (!release) return refusal(Outcome::kUnavailable, "the application has not started");
   if (ask.kind == kResize) return resize(edge, *release, ask.number);
   if (ask.kind == kRecycleAll) return recycle_all(edge, release.get());
+  if (ask.kind == kRunTask) return run_task(server.find(release->plan().name()), ask.task.view());
   return refusal(Outcome::kRefused, "the request is unknown");
 }
 
 }  // namespace
 
-control::Answer answer_ask(Edge& edge, Watcher& watcher, const control::Ask& ask) {
-  control::Answer answer = carry_out(edge, watcher, ask);
+control::Answer answer_ask(Server& server, Edge& edge, const control::Ask& ask) {
+  control::Answer answer = carry_out(server, edge, ask);
   answer.id = ask.id;
   return answer;
 }

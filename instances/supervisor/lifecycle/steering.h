@@ -1,11 +1,10 @@
 // Acts on what operators ask of the instances.
 #pragma once
 
-#include "instances/supervisor/edge/edge.h"
-#include "instances/supervisor/watch/watcher.h"
+#include "instances/supervisor/lifecycle/server.h"
 
 namespace velocity {
 
-control::Answer answer_ask(Edge& edge, Watcher& watcher, const control::Ask& ask);
+control::Answer answer_ask(Server& server, Edge& edge, const control::Ask& ask);
 
 }  // namespace velocity

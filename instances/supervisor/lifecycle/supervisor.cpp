@@ -96,6 +96,7 @@ class Supervisor {
         {"purge", std::bind_front(&Supervisor::on_purge_request, this)},
         {"reload", std::bind_front(&Supervisor::on_reload_request, this)},
         {"restore-writable", std::bind_front(&Supervisor::on_restore_writable_request, this)},
+        {"run-task", std::bind_front(&Supervisor::on_run_task_request, this)},
         {"status", std::bind_front(&Supervisor::on_status_request, this)},
         {"stop", std::bind_front(&Supervisor::on_stop_request, this)}};
   }
@@ -150,6 +151,22 @@ class Supervisor {
       return {};
     return PurgeSocket::listen().map(
         [this](Fd listener) { purges_.emplace(server_, std::move(listener)); });
+  }
+
+  // The argument is "TASK APPLICATION". The only application need not be named.
+  void on_run_task_request(const Caller& caller, std::string_view argument) {
+    const std::string task{take_until(argument, ' ')};
+    std::string name{argument};
+    if (name.empty() && has_served_) {
+      const std::vector<EdgeApplication>& all = server_.edge()->config().applications;
+      if (all.size() > 1)
+        return caller.answer(fail("the server has several applications, so --app must name one"));
+      name = all.front().name;
+    }
+    caller.answer(
+        find_application(name)
+            .and_then([&](std::uint32_t /*index*/) { return server_.find(name)->run_task(task); })
+            .map([&] { return fmt::format("Started {}. Its output goes to the log.\n", task); }));
   }
 
   void on_reload_request(Caller caller, std::string_view /*argument*/) {

@@ -318,3 +318,12 @@ def test_jobs_and_tasks(page, server, site):
     name, _, next_run, runs, *_ = page.texts("#task-rows td")
     assert name == "tidy" and int(runs) >= 1
     assert re.search(r"\d\d:\d\d:\d\d [A-Z]{3}", next_run)
+
+
+def test_a_button_runs_a_task_now(page, server):
+    server.replace({"Q.scheduler": {"daily": {"command": "true", "every": 86400}}})
+    page.open_tab("jobs")
+    page.wait_for("#task-rows", "daily")
+    page.driver.execute_script("document.querySelector('#task-rows button').click()")
+    page.find("#confirm-yes").click()
+    page.wait_for("#task-rows", "code 0 at ")

@@ -2,6 +2,7 @@
 import { hasSeveralApplications } from "./api.js";
 import { byId, element, showRows } from "./dom.js";
 import { formatCount, formatTime } from "./format.js";
+import { isConfirmed, order } from "./notice.js";
 
 /** @param {import("./api.js").Exit | null} exit */
 function formatExit(exit) {
@@ -13,6 +14,17 @@ function formatExit(exit) {
 /** @param {string} state */
 function stateBadge(state) {
   return element("span", { class: `state ${state}` }, state);
+}
+
+/** @param {{application: string, name: string, state: string}} task */
+function runButton({ application, name, state }) {
+  const button = element("button", { class: "quiet", "aria-label": `Run ${name} now` }, "Run now");
+  button.toggleAttribute("disabled", state === "running");
+  button.addEventListener("click", async () => {
+    if (!await isConfirmed(`Run ${name} now?`, "Its schedule stays as it is.", "Run")) return;
+    order("tasks/run", { application, task: name }, `Started ${name}`);
+  });
+  return button;
 }
 
 /** @type {import("./tabs.js").Tab} */
@@ -32,7 +44,7 @@ export const jobsTab = {
       [...namesOf(task), stateBadge(task.state),
         task.nextRun ? formatTime(task.nextRun) : "none",
         ...[task.runs, task.failures, task.timeouts, task.skipped].map(formatCount),
-        formatExit(task.lastExit)]);
+        formatExit(task.lastExit), runButton(task)]);
     showRows(byId("task-rows"), taskRows, "No tasks. Q.scheduler names scripts to run on time.");
   },
 };
