@@ -91,6 +91,9 @@ class Decider {
   // False when it has replaced the route with a status.
   bool try_again(std::string_view name, Refusals refusals, const Visit& visit, Decision& decision);
 
+  // This is in proxy_routing.cpp.
+  void route_to_upstream(const Rule& rule, const Visit& visit, Decision& decision);
+
   // These are in htaccess_routing.cpp. False says that a .htaccess has decided the route.
   void begin_htaccess(const Visit& visit, Decision& decision);
   bool follow_htaccess(const Visit& visit, Destination& destination, Decision& decision);
@@ -98,6 +101,7 @@ class Decider {
   void take_destination(const Visit& visit, Destination& destination, Decision& decision);
   bool take_answer(htaccess::Answer answer, Decision& decision);
   bool judge_file(const Visit& visit, Decision& decision);
+  void judge_proxied(const Visit& visit, Decision& decision);
   void find_error_document(const Visit& visit, Decision& decision);
 
   const SiteSettings& site_;

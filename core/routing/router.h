@@ -41,10 +41,20 @@ struct Status {
   bool operator==(const Status&) const = default;
 };
 
+struct Proxy {
+  const Upstream* upstream;
+  std::string_view target;  // The path and the query, as the upstream gets them.
+  // If the rule replaces the start of the path: what the visitor sent there, decoded, and what the
+  // upstream gets instead.
+  std::string_view prefix;
+  std::string_view replacement;
+  bool operator==(const Proxy&) const = default;
+};
+
 }  // namespace route
 
-using Route =
-    std::variant<route::File, route::Script, route::AddSlash, route::Redirect, route::Status>;
+using Route = std::variant<route::File, route::Script, route::AddSlash, route::Redirect,
+                           route::Status, route::Proxy>;
 
 // Of the file, the directory, or the script before a PATH_INFO.
 FileKind kind_named_by(std::string_view path, FileLookup& files);

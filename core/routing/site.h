@@ -44,6 +44,15 @@ struct Alias {
   std::string directory;
 };
 
+// The service to which a rule's `proxy` sends requests.
+struct Upstream {
+  std::string name;    // "127.0.0.1:3000" as it was written, or "unix:" and the path.
+  std::string socket;  // A full path, or empty for a host and a port.
+  std::string host;    // A name or an address, without brackets.
+  std::uint16_t port = 0;
+  std::vector<ConfiguredField> headers;  // In place of the visitor's. An empty one sends none.
+};
+
 struct Rule {
   // All that are given must hold.
   std::optional<Pattern> path;
@@ -56,10 +65,11 @@ struct Rule {
   std::vector<ValueCondition> values;
 
   // Any but kNone ends the list.
-  enum class Ending { kNone, kStatus, kRedirect, kRewrite, kScript, kStatic, kStop };
+  enum class Ending { kNone, kStatus, kRedirect, kRewrite, kScript, kStatic, kStop, kProxy };
   Ending ending = Ending::kNone;
   int status = 0;
-  std::string target;
+  std::string target;  // For a proxy, the path in its URL, if that has one.
+  std::optional<Upstream> upstream;
 
   // These add up.
   std::vector<ConfiguredField> headers;

@@ -130,12 +130,18 @@ void serialize(auto& archive, Alias& all) {
   archive(prefix, directory);
 }
 
+void serialize(auto& archive, Upstream& all) {
+  auto& [name, socket, host, port, headers] = all;
+  archive(name, socket, host, port, headers);
+}
+
 void serialize(auto& archive, Rule& all) {
   auto& [path, missing, secure, from, not_from, methods, not_methods, values, ending, status,
-         target, headers, timeout, cache, log, auth, limit, alias, is_from_preset, origin, text] =
-      all;
+         target, upstream, headers, timeout, cache, log, auth, limit, alias, is_from_preset, origin,
+         text] = all;
   archive(path, missing, secure, from, not_from, methods, not_methods, values, ending, status,
-          target, headers, timeout, cache, log, auth, limit, alias, is_from_preset, origin, text);
+          target, upstream, headers, timeout, cache, log, auth, limit, alias, is_from_preset,
+          origin, text);
 }
 
 void serialize(auto& archive, FrontController& all) {

@@ -58,6 +58,10 @@ class alignas(4096) Counters {
   Figure cache_misses;
   Figure cache_bypasses;
   Figure cache_evictions;
+  Figure upstream_connections_opened;
+  Figure upstream_connections_reused;
+  Figure upstream_retries;
+  Figure upstream_failures;
   std::array<Histogram, kRequestKindNames.size()> latency;
   Histogram queue_wait;
   Histogram reset_time;

@@ -35,9 +35,10 @@ enum class RequestKind : std::uint8_t {
   kPhp,
   kAdmin,  // Below /Q/.
   kCache,
+  kProxy,
 };
 inline constexpr auto kRequestKindNames =
-    std::to_array<std::string_view>({"server", "static", "php", "admin", "cache"});
+    std::to_array<std::string_view>({"server", "static", "php", "admin", "cache", "proxy"});
 
 enum class CacheStatus : std::uint8_t { kNone, kHit, kMiss, kStale };
 inline constexpr auto kCacheStatusNames =

@@ -35,6 +35,7 @@ struct Gauges {
   Figure pending_requests;
   Figure cache_pages;
   Figure cache_bytes;
+  Figure upstream_connections;
   Figure slots_used;  // No slot from this one on has ever been filled.
 };
 
