@@ -1,8 +1,7 @@
 #include "core/protocol/zygote_config.h"
 
-#include <nlohmann/json.hpp>
-
 #include "core/protocol/identity_json.h"
+#include "core/protocol/message_pack.h"
 
 namespace velocity {
 
@@ -19,19 +18,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteConfig, supervisor, application, identi
                                    stat_ttl_seconds, slow_log_seconds, cgi_binary, warmup,
                                    purge_address, cgi_extension)
 
-// MessagePack rather than JSON text, because paths and variables need not be UTF-8.
-std::string encode_zygote_config(const ZygoteConfig& config) {
-  std::string bytes;
-  nlohmann::json::to_msgpack(nlohmann::json(config), bytes);
-  return bytes;
-}
+std::string encode_zygote_config(const ZygoteConfig& config) { return to_message_pack(config); }
 
 Result<ZygoteConfig> decode_zygote_config(std::string_view bytes) {
-  try {
-    return nlohmann::json::from_msgpack(bytes).get<ZygoteConfig>();
-  } catch (const nlohmann::json::exception& error) {
-    return fail("the configuration from velocity is not understood: {}", error.what());
-  }
+  return from_message_pack<ZygoteConfig>(bytes);
 }
 
 }  // namespace velocity
