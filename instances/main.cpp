@@ -8,6 +8,6 @@
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A write at the file size limit then merely fails.
   if (argc == 2 && std::string_view{argv[1]} == velocity::kInstanceFlag) velocity::run_instance();
-  velocity::conceal_token_variable();
+  velocity::conceal_secret_variables();
   return velocity::run_command_line({argv + 1, argv + argc});
 }

@@ -1,6 +1,7 @@
 // The settings that a server has only once, with their defaults. For a limit, 0 means none.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ namespace velocity {
 inline constexpr unsigned kInstancesMax = 256;
 inline constexpr std::size_t kDomainsMax = 10'000;
 inline constexpr const char* kTokenVariable = "VELOCITY_TOKEN";
+inline constexpr const char* kClusterRedisVariable = "VELOCITY_CLUSTER_REDIS";
+// No other process inherits these, and no file records them.
+inline constexpr std::array kSecretVariables{kTokenVariable, kClusterRedisVariable};
 
 struct ListenEntry {
   std::string address;
@@ -72,6 +76,12 @@ struct AcmeSettings {
   std::string acme_dir;  // Empty for the usual place.
 };
 
+struct ClusterSettings {
+  std::string cluster_redis;  // A RedisUrl, with its password. Empty for a server on its own.
+  std::string cluster_ca;     // Empty for the system's roots.
+  std::string cluster_name = "default";
+};
+
 struct CompressionSettings {
   bool compress = true;
   std::string precompress_dir;
@@ -109,7 +119,12 @@ struct StopSettings {
 
 enum class ProbeUse { kAuto, kProc, kOff };
 
-struct ServerSettings : EdgeSettings, TlsSettings, AcmeSettings, StopSettings, Origins {
+struct ServerSettings : EdgeSettings,
+                        TlsSettings,
+                        AcmeSettings,
+                        ClusterSettings,
+                        StopSettings,
+                        Origins {
   std::string config_file;
   std::string conf_dir;
   std::string hosts_dir;

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/settings/background_rows.h"
 #include "core/settings/cache_rows.h"
+#include "core/settings/cluster_rows.h"
 #include "core/settings/compression_rows.h"
 #include "core/settings/domains.h"
 #include "core/settings/hosts.h"
@@ -333,6 +334,7 @@ const std::vector<Section>& sections() {
       {"Modes", modes()},
       {"Response cache", cache_rows()},
       {"Proxies", proxy_rows()},
+      {"Cluster", cluster_rows()},
       {"Logs", log_rows()},
       {"Diagnostics", diagnostics()},
       {"Background work", background_rows()},

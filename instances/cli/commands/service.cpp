@@ -131,7 +131,7 @@ Result<int> run_restart(const Invocation& invocation, const CommandOptions& /*op
   if (!pid_file) return fail(pid_file.error());
   auto record = recorded_invocation(*pid_file);
   if (!record) return fail(record.error());
-  if (auto restored = restore_token(*record, invocation, *pid_file); !restored) {
+  if (auto restored = restore_secrets(*record, invocation, *pid_file); !restored) {
     return fail("nothing was stopped or started: {}", restored.error().message);
   }
   warn_of_new_flags(invocation, *record);

@@ -49,25 +49,30 @@ Result<std::string> find_token(const settings::Invocation& invocation,
 
 }  // namespace
 
-void conceal_token_variable() {
-  char* const original = std::getenv(kTokenVariable);
-  if (original == nullptr) return;
-  ::prctl(PR_SET_DUMPABLE, 0);
-  ::setenv(kTokenVariable, std::string{original}.c_str(), 1);
-  ::explicit_bzero(original, std::strlen(original));
+void conceal_secret_variables() {
+  for (const char* name : kSecretVariables) {
+    char* const original = std::getenv(name);
+    if (original == nullptr) continue;
+    ::prctl(PR_SET_DUMPABLE, 0);
+    ::setenv(name, std::string{original}.c_str(), 1);
+    ::explicit_bzero(original, std::strlen(original));
+  }
 }
 
-Result<> restore_token(settings::Invocation& recorded, const settings::Invocation& given,
-                       const std::string& pid_file) {
-  const auto noted = recorded.environment.find(kTokenVariable);
-  if (noted == recorded.environment.end()) return {};
-  const auto running = token_by_pid_file(pid_file);
-  const auto own = given.environment.find(kTokenVariable);
-  if (!running && own == given.environment.end()) {
-    return fail("{} is not recorded, and {}; set it for this command too", kTokenVariable,
-                running.error().message);
+Result<> restore_secrets(settings::Invocation& recorded, const settings::Invocation& given,
+                         const std::string& pid_file) {
+  for (const std::string name : kSecretVariables) {
+    const auto noted = recorded.environment.find(name);
+    if (noted == recorded.environment.end()) continue;
+    const Result<std::string> running =
+        name == kTokenVariable ? token_by_pid_file(pid_file) : fail("the server does not tell it");
+    const auto own = given.environment.find(name);
+    if (!running && own == given.environment.end()) {
+      return fail("{} is not recorded, and {}; set it for this command too", name,
+                  running.error().message);
+    }
+    noted->second = running ? *running : own->second;
   }
-  noted->second = running ? *running : own->second;
   return {};
 }
 

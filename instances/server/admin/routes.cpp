@@ -272,7 +272,7 @@ void Routes::purge(Exchange& exchange) {
   for (std::uint32_t index = 0; index < config_.applications.size(); ++index) {
     if (named->value_or(index) != index || !config_.applications[index].cache.cache_enabled)
       continue;
-    for (const cache::Purge& each : target->purges) scoreboard_.purges().apply(index, each);
+    scoreboard_.purges().apply(index, target->purges);
     ++caches;
   }
   if (caches == 0) return answer_error(exchange, 400, "there is no cache to purge");

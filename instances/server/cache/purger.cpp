@@ -52,7 +52,7 @@ void Purger::apply(Purge purge) const {
     if (auto split = split_url(purge.text, settings_.cache_ignore_query))
       purge.text = std::move(split->kept);
   }
-  board_.apply(application_, purge);
+  board_.apply(application_, {&purge, 1});
 }
 
 void Purger::purge_url(std::string_view host, std::string_view target) const {

@@ -14,7 +14,7 @@ std::size_t tables_in(const SharedMemory& block) {
 
 Result<PurgeBoard> PurgeBoard::create(const std::vector<std::string>& applications,
                                       std::span<const PurgeBoard* const> earlier,
-                                      PurgeCounts& counts) {
+                                      Surroundings surroundings) {
   std::map<std::string_view, std::size_t> known;
   std::set<std::size_t> taken;
   for (const PurgeBoard* old : earlier) {
@@ -22,7 +22,7 @@ Result<PurgeBoard> PurgeBoard::create(const std::vector<std::string>& applicatio
     taken.insert(old->numbers_.begin(), old->numbers_.end());
   }
 
-  PurgeBoard board{counts};
+  PurgeBoard board{surroundings};
   board.names_ = applications;
   std::size_t next = 0;
   for (const std::string& name : applications) {
@@ -54,8 +54,8 @@ std::vector<std::size_t> PurgeBoard::share(std::vector<int>& descriptors) const 
 Result<PurgeBoard> PurgeBoard::receive(std::deque<Fd>& descriptors,
                                        std::span<const std::size_t> block_sizes,
                                        std::vector<std::size_t> table_numbers,
-                                       PurgeCounts& counts) {
-  PurgeBoard board{counts};
+                                       Surroundings surroundings) {
+  PurgeBoard board{surroundings};
   board.numbers_ = std::move(table_numbers);
   for (const std::size_t bytes : block_sizes) {
     auto block = SharedMemory::receive(descriptors, bytes);
@@ -69,9 +69,17 @@ void PurgeBoard::close_descriptors() {
   for (const auto& block : blocks_) block->close_descriptors();
 }
 
-void PurgeBoard::apply(std::size_t application, const cache::Purge& purge) const {
-  find(application).apply(purge);
-  ++(*counts_)[static_cast<std::size_t>(purge.kind)];
+void PurgeBoard::apply(std::size_t application, std::span<const cache::Purge> purges) const {
+  apply_here(application, purges);
+  if (cluster().is_on && !purges.empty())
+    surroundings_.cluster->forward(surroundings_.applications->name(application), purges);
+}
+
+void PurgeBoard::apply_here(std::size_t application, std::span<const cache::Purge> purges) const {
+  for (const cache::Purge& purge : purges) {
+    find(application).apply(purge);
+    ++(*surroundings_.counts)[static_cast<std::size_t>(purge.kind)];
+  }
 }
 
 cache::PurgeTable& PurgeBoard::find(std::size_t application) const {

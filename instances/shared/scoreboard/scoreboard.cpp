@@ -7,7 +7,9 @@
 
 #include "instances/shared/scoreboard/access_table.h"
 #include "instances/shared/scoreboard/background.h"
+#include "instances/shared/scoreboard/cluster_board.h"
 #include "instances/shared/scoreboard/purge_board.h"
+#include "instances/shared/scoreboard/push_board.h"
 #include "instances/shared/scoreboard/rate_table.h"
 #include "instances/shared/scoreboard/server_row.h"
 
@@ -22,6 +24,7 @@ void add_gauges(ApplicationFigures& figures, const ApplicationCell::Gauges& gaug
   (drains ? figures.draining_workers : figures.idle_workers) += gauges.idle_workers.get();
   figures.draining_workers += gauges.draining_workers.get();
   figures.pending_requests += gauges.pending_requests.get();
+  figures.subscribers += gauges.subscribers.get();
   if (drains) return;
   figures.starting_workers += gauges.starting_workers.get();
   figures.cache_pages += gauges.cache_pages.get();
@@ -63,20 +66,24 @@ struct Scoreboard::History {
     if (!memory) return fail(memory.error());
     auto background = BackgroundBoard::create();
     if (!background) return fail(background.error());
-    auto history = std::make_shared<History>(std::move(*memory), *background);
+    auto cluster = ClusterBoard::create();
+    if (!cluster) return fail(cluster.error());
+    auto history = std::make_shared<History>(std::move(*memory), *background, *cluster);
     auto& secret = history->shared().access.secret;
     if (::getentropy(secret.data(), secret.size()) != 0) return fail_errno("cannot make a secret");
     if (auto seeded = history->shared().rates.seed(); !seeded) return fail(seeded.error());
     return history;
   }
 
-  History(SharedMemory mapped, std::shared_ptr<BackgroundBoard> board)
-      : memory{std::move(mapped)}, background{std::move(board)} {}
+  History(SharedMemory mapped, std::shared_ptr<BackgroundBoard> jobs,
+          std::shared_ptr<ClusterBoard> others)
+      : memory{std::move(mapped)}, background{std::move(jobs)}, cluster{std::move(others)} {}
 
   [[nodiscard]] Shared& shared() const { return *reinterpret_cast<Shared*>(memory.data()); }
 
   SharedMemory memory;
   std::shared_ptr<BackgroundBoard> background;
+  std::shared_ptr<ClusterBoard> cluster;
   std::bitset<kRows> leased;  // The supervisor's own record, since an instance could write there.
 
   // By application, from scoreboards that have gone. An instance keeps this as it was at its start,
@@ -120,6 +127,10 @@ struct Scoreboard::Lease {
     rows_used.set(std::max<std::uint64_t>(rows_used.get(), rows.back() + 1));
   }
 
+  [[nodiscard]] PurgeBoard::Surroundings purge_surroundings() const {
+    return {&history->shared().purge_counts, history->cluster.get(), &applications};
+  }
+
   [[nodiscard]] std::span<Section> sections() const {
     return {reinterpret_cast<Section*>(memory.data()), memory.size() / sizeof(Section)};
   }
@@ -128,6 +139,7 @@ struct Scoreboard::Lease {
   SharedMemory memory;
   ApplicationBoard applications;
   std::optional<PurgeBoard> purges;  // An instance has none for earlier scoreboards.
+  PushBoard push;                    // Likewise.
   std::vector<std::size_t> rows;     // Of counters, one for each instance.
   std::vector<std::weak_ptr<Lease>> earlier;
   std::vector<std::shared_ptr<Lease>> received;  // In an instance, nothing else holds those.
@@ -138,7 +150,8 @@ Scoreboard::Scoreboard(std::shared_ptr<Lease> lease)
     : lease_{std::move(lease)}, sections_{lease_->sections()} {}
 
 Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* predecessor,
-                                      const std::vector<std::string>& applications) {
+                                      const std::vector<std::string>& applications,
+                                      const std::vector<bool>& have_push) {
   auto sections = SharedMemory::create("velocity-scoreboard", instances * sizeof(Section));
   if (!sections) return fail(sections.error());
   auto board = ApplicationBoard::create(applications, instances);
@@ -163,9 +176,15 @@ Result<Scoreboard> Scoreboard::create(unsigned instances, const Scoreboard* pred
 
   std::vector<const PurgeBoard*> in_use;
   for (const std::weak_ptr<Lease>& old : lease->earlier) in_use.push_back(&*old.lock()->purges);
-  auto purges = PurgeBoard::create(applications, in_use, (*history)->shared().purge_counts);
+  auto purges = PurgeBoard::create(applications, in_use, lease->purge_surroundings());
   if (!purges) return fail(purges.error());
   lease->purges = std::move(*purges);
+
+  std::vector<const PushBoard*> hubs_in_use;
+  for (const std::weak_ptr<Lease>& old : lease->earlier) hubs_in_use.push_back(&old.lock()->push);
+  auto push = PushBoard::create(applications, have_push, hubs_in_use);
+  if (!push) return fail(push.error());
+  lease->push = std::move(*push);
   return Scoreboard{std::move(lease)};
 }
 
@@ -176,6 +195,7 @@ Result<Scoreboard> Scoreboard::create_private() {
     board.lease_->purges->close_descriptors();
     board.lease_->history->memory.close_descriptors();
     board.background().close_descriptors();
+    board.lease_->history->cluster->close_descriptors();
     return board;
   });
 }
@@ -183,10 +203,12 @@ Result<Scoreboard> Scoreboard::create_private() {
 Scoreboard::Layout Scoreboard::share(std::vector<int>& descriptors) const {
   lease_->history->memory.share(descriptors);
   background().share(descriptors);
+  cluster().share(descriptors);
   Layout layout{lease_->rows, lease_->share(descriptors), {}, lease_->history->ended};
   for (const Scoreboard& old : draining()) layout.earlier.push_back(old.lease_->share(descriptors));
   layout.purge_blocks = purges().share(descriptors);
   layout.purge_tables = purges().table_numbers();
+  layout.push = push().share(descriptors);
   return layout;
 }
 
@@ -195,7 +217,9 @@ Result<Scoreboard> Scoreboard::receive(const Layout& layout, std::deque<Fd>& des
   if (!memory) return fail(memory.error());
   const auto background = BackgroundBoard::receive(descriptors);
   if (!background) return fail(background.error());
-  const auto history = std::make_shared<History>(std::move(*memory), *background);
+  const auto cluster = ClusterBoard::receive(descriptors);
+  if (!cluster) return fail(cluster.error());
+  const auto history = std::make_shared<History>(std::move(*memory), *background, *cluster);
 
   history->ended = layout.ended;
 
@@ -215,9 +239,12 @@ Result<Scoreboard> Scoreboard::receive(const Layout& layout, std::deque<Fd>& des
     (*lease)->earlier.push_back((*lease)->received.emplace_back(*old));
   }
   auto purges = PurgeBoard::receive(descriptors, layout.purge_blocks, layout.purge_tables,
-                                    history->shared().purge_counts);
+                                    (*lease)->purge_surroundings());
   if (!purges) return fail(purges.error());
   (*lease)->purges = std::move(*purges);
+  auto push = PushBoard::receive(layout.push, descriptors);
+  if (!push) return fail(push.error());
+  (*lease)->push = std::move(*push);
   return Scoreboard{*lease};
 }
 
@@ -249,6 +276,7 @@ std::vector<std::reference_wrapper<const Counters>> Scoreboard::counters() const
 ApplicationBoard& Scoreboard::applications() const { return lease_->applications; }
 
 const PurgeBoard& Scoreboard::purges() const { return *lease_->purges; }
+const PushBoard& Scoreboard::push() const { return lease_->push; }
 
 std::vector<ApplicationFigures> Scoreboard::application_figures() const {
   std::vector<ApplicationFigures> all(applications().size());
@@ -265,6 +293,10 @@ std::vector<ApplicationFigures> Scoreboard::application_figures() const {
     add_gauges(all[index], cell.gauges, /*drains=*/false);
   });
   add_worker_memory(*this, [&](std::size_t index) { return &all[index]; });
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    if (const push::Log* log = push().log(index))
+      all[index].push_published = log->messages_admitted();
+  }
 
   for (const std::weak_ptr<Lease>& earlier : lease_->earlier) {
     const std::shared_ptr<Lease> old = earlier.lock();
@@ -283,6 +315,7 @@ std::vector<ApplicationFigures> Scoreboard::application_figures() const {
 }
 
 BackgroundBoard& Scoreboard::background() const { return *lease_->history->background; }
+const ClusterBoard& Scoreboard::cluster() const { return *lease_->history->cluster; }
 ServerRow& Scoreboard::server() const { return lease_->history->shared().server; }
 AccessTable& Scoreboard::access() const { return lease_->history->shared().access; }
 

@@ -15,12 +15,15 @@
 #include "core/system/shared_memory.h"
 #include "instances/shared/scoreboard/applications.h"
 #include "instances/shared/scoreboard/counters.h"
+#include "instances/shared/scoreboard/push_layout.h"
 
 namespace velocity {
 
 struct AccessTable;
 class BackgroundBoard;
+class ClusterBoard;
 class PurgeBoard;
+class PushBoard;
 class RateTable;
 struct ServerRow;
 
@@ -146,7 +149,8 @@ class Scoreboard {
   // `predecessor` is that of the instances now serving, if any. Any number of earlier ones may
   // still be in use, as long as all together have at most twice kInstancesMax instances.
   static Result<Scoreboard> create(unsigned instances, const Scoreboard* predecessor,
-                                   const std::vector<std::string>& applications = {"default"});
+                                   const std::vector<std::string>& applications = {"default"},
+                                   const std::vector<bool>& have_push = {});
 
   // One that is shared with no other process.
   static Result<Scoreboard> create_private();
@@ -164,6 +168,7 @@ class Scoreboard {
     std::map<std::string, ApplicationCounts> ended;  // What those before them have counted.
     std::vector<std::size_t> purge_blocks;
     std::vector<std::size_t> purge_tables;
+    PushLayout push;
   };
   // These pass it to an instance, as for SharedMemory. There it must live until the process exits.
   Layout share(std::vector<int>& descriptors) const;
@@ -186,10 +191,12 @@ class Scoreboard {
   [[nodiscard]] Observations& observations() const { return section(0).observations; }
   [[nodiscard]] ApplicationBoard& applications() const;
   [[nodiscard]] const PurgeBoard& purges() const;
+  [[nodiscard]] const PushBoard& push() const;
   // For each application. The counts include what earlier instances have counted under its name.
   [[nodiscard]] std::vector<ApplicationFigures> application_figures() const;
-  // These three outlive it.
+  // These outlive it.
   [[nodiscard]] BackgroundBoard& background() const;
+  [[nodiscard]] const ClusterBoard& cluster() const;
   [[nodiscard]] ServerRow& server() const;
   [[nodiscard]] AccessTable& access() const;
 

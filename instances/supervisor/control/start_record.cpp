@@ -84,7 +84,7 @@ Result<> write_start_record(const RunFiles& files, const settings::Invocation& i
     record["flags"].push_back(escape_bytes(fmt::format("{}={}", setting->flag, text)));
   }
   for (const auto& [name, value] : invocation.environment) {
-    if (name != kTokenVariable) {
+    if (std::ranges::count(kSecretVariables, name) == 0) {
       record["environment"][escape_bytes(name)] = escape_bytes(value);
     } else if (!value.empty()) {
       record["environment"][name] = "";  // Only that there is one.

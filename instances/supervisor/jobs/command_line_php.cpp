@@ -94,7 +94,7 @@ Result<> enter_surroundings(const CommandLinePhp& php, const BackgroundScript& s
   if (directory.empty()) directory = std::filesystem::path{script.path}.parent_path();
   if (::chdir(directory.c_str()) != 0) return fail_errno("cannot enter {}", directory);
   if (directory.starts_with('/')) ::setenv("PWD", directory.c_str(), 1);
-  ::unsetenv(kTokenVariable);
+  for (const char* secret : kSecretVariables) ::unsetenv(secret);
   for (const auto& [name, value] : php.environment) ::setenv(name.c_str(), value.c_str(), 1);
   return {};
 }

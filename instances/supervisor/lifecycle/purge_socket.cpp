@@ -71,8 +71,7 @@ PurgeAnswer PurgeSocket::carry_out(const cache::PurgeMessage& message, uid_t uid
     if (!applications[index].cache.cache_enabled || !release || !is_meant(release->plan(), message))
       continue;
     if (may_purge(uid, release->plan())) {
-      for (const cache::Purge& purge : message.purges)
-        edge->scoreboard().purges().apply(index, purge);
+      edge->scoreboard().purges().apply(index, message.purges);
       outcome = PurgeAnswer::kDone;
     } else if (outcome == PurgeAnswer::kNoCache) {
       outcome = PurgeAnswer::kRefused;

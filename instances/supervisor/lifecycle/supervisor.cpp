@@ -139,7 +139,7 @@ class Supervisor {
       const EdgeApplication& each = edge->config().applications[index];
       if (!each.cache.cache_enabled || !(name.empty() || name == each.name)) continue;
       has_cache = true;
-      for (const cache::Purge& one : purges) edge->scoreboard().purges().apply(index, one);
+      edge->scoreboard().purges().apply(index, purges);
     }
     if (has_cache) return "Cleared.\n";
     if (name.empty()) return "Nothing to clear: Q.web.cache.enabled is false.\n";

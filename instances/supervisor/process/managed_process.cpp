@@ -36,7 +36,7 @@ constexpr Duration kUnlimitedWarmupPatience = std::chrono::hours{1};
 
   // PHP and the programs that it runs use select(), which fails from descriptor 1024 on.
   if (command.runs_php) restore_descriptor_limit(kZygoteDescriptorsMin);
-  ::unsetenv(kTokenVariable);
+  for (const char* secret : kSecretVariables) ::unsetenv(secret);
 
   const char* path = command.program.path().c_str();
   const std::array<const char*, 3> arguments{path, command.argument, nullptr};

@@ -37,7 +37,7 @@ std::optional<Assignment> change_of(const Setting& setting) {
       "epoll", "json", "laravel", "0123456789abcdef0123456789abcdef", [{"status": 403}],
       {"/a/": "/usr"}, {"a": "a.php"}, {"b.test": {}}, {"a": {"script": "/usr/bin/env"}},
       {"a": {"script": "/usr/bin/env", "every": 1}}, {"404": "/a.html"}, "a.test", "a@a.test",
-      "https://a.test/"])")
+      "redis://a.test", "https://a.test/"])")
                                    .value();
   const Scopes usual = two_applications();
   for (const Value& value : kValues.items) {
@@ -53,7 +53,7 @@ bool concerns_instances(const Setting& setting) {
       "Q.web.https.cert", "Q.web.https.key", "Q.web.https.ktls", "W.allowRootWorkers",
       "W.hostsDir",       "W.pidFile",       "W.probe",          "W.stopDelay",
       "W.stopTimeout",    "W.acme.ca",       "W.acme.dir",       "W.acme.directory",
-      "W.acme.email"};
+      "W.acme.email",     "W.cluster.redis", "W.cluster.ca",     "W.cluster.name"};
   if (setting.scope == Scope::kApplication) {
     return setting.key.starts_with("Q.web.cache.") || setting.key.starts_with("W.log.");
   }
