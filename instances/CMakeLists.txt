@@ -62,8 +62,14 @@ velocity_folder(instances/server/compression USES instances/server/exchange LIBR
 velocity_folder(instances/server/cache USES core/cache instances/server/compression)
 velocity_folder(instances/server/pool
   USES core/pool instances/server/exchange instances/shared/config)
+velocity_folder(instances/server/push USES instances/server/exchange)
+velocity_folder(instances/server/mercure
+  USES instances/server/push LIBRARIES ${json} OpenSSL::Crypto)
+velocity_folder(instances/server/proxy USES instances/server/exchange instances/shared/config)
 velocity_folder(instances/server/site
-  USES instances/server/cache instances/server/passwords instances/shared/config)
+  USES instances/server/cache instances/server/passwords instances/server/proxy
+    instances/server/push
+    instances/shared/config)
 velocity_folder(instances/server/report USES instances/shared/config instances/shared/report)
 velocity_folder(instances/server/panel USES core/base LIBRARIES OpenSSL::Crypto)
 velocity_folder(instances/server/admin

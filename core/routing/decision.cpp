@@ -145,7 +145,8 @@ bool Decider::apply_rules(const Visit& visit, Decision& decision) {
     if (rule.ending == Ending::kNone) continue;
 
     decision.rule = &rule;
-    if (rule.ending == Ending::kStop || rule.ending == Ending::kStatic) return true;
+    if (rule.ending == Ending::kStop || rule.ending == Ending::kStatic || rule.upstream)
+      return true;
     if (rule.ending != Ending::kStatus) return follow_target(rule, visit, decision);
     decision.route = route::Status{rule.status};
     return false;
@@ -173,6 +174,8 @@ bool Decider::follow_target(const Rule& rule, const Visit& visit, Decision& deci
 }
 
 void Decider::route_path(const Visit& visit, Decision& decision) {
+  if (decision.rule != nullptr && decision.rule->upstream)
+    return route_to_upstream(*decision.rule, visit, decision);
   const bool is_rewritten = !rewritten_path_.empty();
   Destination destination{visit.path};
   if (decision.rule != nullptr) destination.ending = decision.rule->ending;
@@ -271,6 +274,7 @@ void Decider::protect_file(std::string_view name, bool is_front_controller, cons
 bool Decider::try_again(std::string_view name, Refusals refusals, const Visit& visit,
                         Decision& decision) {
   const bool is_script = std::holds_alternative<route::Script>(decision.route);
+  const bool is_proxied = std::holds_alternative<route::Proxy>(decision.route);
   const auto refuses = [&](const Rule& rule) {
     if (refusals == Refusals::kNone || refusal_by(rule, is_script) == 0) return false;
     if (refusals == Refusals::kAll) return true;
@@ -286,8 +290,9 @@ bool Decider::try_again(std::string_view name, Refusals refusals, const Visit& v
 
   for (const auto& shared : site_.rules) {
     const Rule& rule = *shared;
-    const bool exempts =
-        rule.ending == Ending::kStop || (rule.ending == Ending::kStatic && !is_script);
+    const bool exempts = rule.ending == Ending::kStop ||
+                         (rule.ending == Ending::kStatic && !is_script) ||
+                         (rule.upstream && is_proxied && refusals == Refusals::kAll);
     if (!exempts && !binds(shared)) continue;
     const auto held = holds(rule, name, visit);
     if (held && !*held) continue;

@@ -81,6 +81,7 @@ class Decider {
   void apply(const Rule& rule, Decision& decision);
   // False when they have decided the route as well.
   bool apply_rules(const Visit& visit, Decision& decision);
+  void route_to_hub(PushFace face, const Visit& visit, Decision& decision);
   bool follow_target(const Rule& rule, const Visit& visit, Decision& decision);
   void route_path(const Visit& visit, Decision& decision);
   // False when the path names nothing, so that a front controller or the like has taken it.

@@ -35,6 +35,12 @@ struct Redirect {
   bool operator==(const Redirect&) const = default;
 };
 
+// One of the hub's paths.
+struct Push {
+  PushFace face;
+  bool operator==(const Push&) const = default;
+};
+
 struct Status {
   int code;
   const Pattern* gave_up = nullptr;  // The cause of a 500.
@@ -53,8 +59,8 @@ struct Proxy {
 
 }  // namespace route
 
-using Route = std::variant<route::File, route::Script, route::AddSlash, route::Redirect,
-                           route::Status, route::Proxy>;
+using Route = std::variant<route::File, route::Script, route::AddSlash, route::Push,
+                           route::Redirect, route::Status, route::Proxy>;
 
 // Of the file, the directory, or the script before a PATH_INFO.
 FileKind kind_named_by(std::string_view path, FileLookup& files);

@@ -1,6 +1,7 @@
 // The settings that each host may have for itself, directly or through its preset.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "core/base/address_range.h"
 #include "core/base/pattern.h"
 #include "core/base/units.h"
+#include "core/routing/push_settings.h"
 
 namespace velocity {
 
@@ -110,6 +112,11 @@ struct SiteSettings {
   std::vector<std::string> cache_skip_cookies{"Q_sid", "PHPSESSID"};
   // Of a host without a root, which shares its application's processes. Only its requests see them.
   std::map<std::string, std::string> variables;
+  PushSettings push;
 };
+
+inline bool any_has_push(const std::vector<SiteSettings>& sites) {
+  return std::ranges::any_of(sites, [](const SiteSettings& site) { return site.push.is_on(); });
+}
 
 }  // namespace velocity

@@ -13,6 +13,11 @@ namespace velocity {
 // An error continues a sentence that starts with the target.
 Result<> check_target(const Rule& rule);
 
+// Whether the path in a proxy's URL is all that the upstream gets, and not only a new prefix.
+constexpr bool is_whole_target(std::string_view path) {
+  return path.find_first_of("$?") != std::string_view::npos;
+}
+
 struct TargetInputs {
   Pattern::Groups groups;  // Of the decoded path.
   std::string_view host;   // With any port.

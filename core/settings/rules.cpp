@@ -7,6 +7,7 @@
 #include "core/settings/address_ranges.h"
 #include "core/settings/entry.h"
 #include "core/settings/rule_keys.h"
+#include "core/settings/rule_proxy.h"
 
 namespace velocity::settings {
 namespace {
@@ -39,16 +40,39 @@ struct Endings {
   std::optional<std::string> redirect;
   std::optional<std::string> rewrite;
   std::optional<std::string> script;
+  std::optional<ProxyTarget> proxy;
   bool is_static = false;
   bool stop = false;
 };
 
+Result<> take_proxy(const ProxyTarget& proxy, Rule& rule) {
+  rule.ending = Rule::Ending::kProxy;
+  rule.upstream = proxy.upstream;
+  rule.target = proxy.path;
+  if (rule.target.empty()) return {};
+  const std::string shown = describe(text_value(rule.target));
+  if (auto checked = check_target(rule); !checked)
+    return fail("proxy: {} {}", shown, checked.error().message);
+  static const Pattern kAnchored = *Pattern::compile(R"(^(\(\?[a-zA-Z]+\))?\^)");
+  if (is_whole_target(rule.target) || !rule.path || kAnchored.is_found_in(rule.path->text()))
+    return {};
+  return fail(
+      "proxy: {} would replace the start of a path, so path must begin with ^; to send paths as "
+      "they are, end the URL after its port",
+      shown);
+}
+
 Result<> take_ending(const Endings& given, Rule& rule) {
   using enum Rule::Ending;
-  const std::array are_given{given.redirect || rule.status != 0, given.rewrite.has_value(),
-                             given.script.has_value(), given.is_static, given.stop};
+  const std::array are_given{given.redirect || rule.status != 0,
+                             given.rewrite.has_value(),
+                             given.script.has_value(),
+                             given.proxy.has_value(),
+                             given.is_static,
+                             given.stop};
   if (std::ranges::count(are_given, true) > 1) {
-    return fail("it has several of status, redirect, rewrite, script, static and stop; keep one");
+    return fail(
+        "it has several of status, redirect, rewrite, script, proxy, static and stop; keep one");
   }
   const auto aim = [&rule](Rule::Ending ending, std::string_view key, const std::string& target) {
     rule.ending = ending;
@@ -67,6 +91,7 @@ Result<> take_ending(const Endings& given, Rule& rule) {
   }
   if (given.rewrite) return aim(kRewrite, "rewrite", *given.rewrite);
   if (given.script) return aim(kScript, "script", *given.script);
+  if (given.proxy) return take_proxy(*given.proxy, rule);
   if (rule.status / 100 == 3) return fail("status: {} needs a redirect", rule.status);
   if (rule.status != 0) rule.ending = kStatus;
   if (given.is_static) rule.ending = kStatic;
@@ -75,7 +100,7 @@ Result<> take_ending(const Endings& given, Rule& rule) {
 }
 
 Result<Rule> read_rule(const Value& entry, const std::string& base) {
-  Rule rule{.text = describe(entry)};
+  Rule rule{.text = describe(without_upstream_secrets(entry))};
   Endings endings;
   std::optional<std::string> alias;
   using enum ValueCondition::Source;
@@ -99,6 +124,7 @@ Result<Rule> read_rule(const Value& entry, const std::string& base) {
                  {"redirect", endings.redirect, Text{}},
                  {"rewrite", endings.rewrite, Text{}},
                  {"script", endings.script, Text{}},
+                 {"proxy", endings.proxy, ProxyUrl{}},
                  {"static", endings.is_static, Only{true}},
                  {"stop", endings.stop, Only{true}},
                  {"headers", rule.headers, HeaderFields{}},

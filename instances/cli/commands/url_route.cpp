@@ -61,6 +61,9 @@ std::string describe_route(const Decision& decision, SiteFiles& files,
   if (const auto* redirect = std::get_if<route::Redirect>(&decision.route)) {
     return fmt::format("redirect to {}", redirect->location);
   }
+  if (const auto* proxy = std::get_if<route::Proxy>(&decision.route)) {
+    return fmt::format("proxy to {}, as {}", proxy->upstream->name, proxy->target);
+  }
   const auto [status, gave_up] = std::get<route::Status>(decision.route);
   if (gave_up == nullptr) return fmt::format("status {}", status);
   return fmt::format("status {}, as {} backtracks too much", status, gave_up->text());

@@ -76,6 +76,7 @@ bool Applications::can_serve() const {
 
 // Each may hold a socket, and some of those must be left for requests that need no worker.
 void Applications::set_capacity(const control::Capacity& capacity) {
+  services_.proxy.set_requests_max(capacity.connections);
   services_.pending_max =
       std::min(limit_or_all(4 * capacity.connections), limit_or_all(capacity.sockets) / 4 * 3);
 }

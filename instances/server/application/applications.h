@@ -25,6 +25,7 @@ class Applications final : public Handler {
   // An error means that the instance cannot go on.
   Result<> hear(const control::Message& message, Fd descriptor);
   void set_capacity(const control::Capacity& capacity);
+  void note_listener(int listener) { services_.proxy.note_listener(listener); }
 
   // One of several that fails must not take the whole server out of a load balancer.
   [[nodiscard]] bool can_serve() const;

@@ -90,6 +90,7 @@ class Release final : public ScriptRunner, private Handler {
       protected_files_,
       *this,
       services_.compression,
+      services_.proxy,
       services_.loop.now()};
   std::vector<std::unique_ptr<Site>> sites_;  // Each is made for its first request.
   Time used_at_;

@@ -19,6 +19,7 @@ struct Services {
 
   MediaTypes media_types{config.media_types};
   Compression compression{loop, config.settings};
+  ReverseProxy proxy{loop, config, scoreboard};
   FileCache::Budget files;
   PasswordVerifier passwords{loop};
   cache::CacheServices caches{loop, compression, scoreboard, config.cache_memory_mb* kMiB};

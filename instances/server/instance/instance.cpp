@@ -129,6 +129,7 @@ class Instance final {
   void hear(const control::Message& message, PacketFds& fds) {
     if (const auto* capacity = std::get_if<control::Capacity>(&message)) {
       server_.set_capacity(capacity->connections, capacity->sockets);
+      server_.set_subscriber_capacity(capacity->subscribers, capacity->descriptors);
       applications_.set_capacity(*capacity);
     } else if (std::holds_alternative<control::Sync>(message)) {
       supervisor_.send(message);
@@ -165,6 +166,7 @@ class Instance final {
   }
 
   void take_listener(const control::Serve& serve, Fd listener) {
+    if (listener) applications_.note_listener(listener.borrow());
     if (serve.admin != 0 && !admin_) {
       if (auto figures = Scoreboard::create_private()) {
         admin_.emplace(loop_, config_.settings, routes_, std::move(*figures));

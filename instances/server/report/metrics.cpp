@@ -101,6 +101,28 @@ void expose_kept_connections(Exposition& out, const Scoreboard& scoreboard) {
               sum_of(scoreboard, &Counters::kept_connections_discarded));
 }
 
+bool has_proxy(const EdgeConfig& config) {
+  const auto proxies = [](const SiteSettings& site) {
+    return std::ranges::any_of(site.rules, [](const auto& rule) { return !!rule->upstream; });
+  };
+  return std::ranges::any_of(config.applications, [&](const EdgeApplication& application) {
+    return std::ranges::any_of(application.sites, proxies);
+  });
+}
+
+void expose_upstreams(Exposition& out, const Scoreboard& scoreboard) {
+  out.gauge("upstream_connections", "Open connections to upstreams, in use or kept.",
+            sum_with_draining(scoreboard, &Gauges::upstream_connections));
+  out.counter("upstream_connections_opened_total", "Connections to upstreams that were made.",
+              sum_of(scoreboard, &Counters::upstream_connections_opened));
+  out.counter("upstream_connections_reused_total", "Requests that got a kept connection.",
+              sum_of(scoreboard, &Counters::upstream_connections_reused));
+  out.counter("upstream_retries_total", "Requests that were sent again, on a new connection.",
+              sum_of(scoreboard, &Counters::upstream_retries));
+  out.counter("upstream_failures_total", "Requests that got no whole response from an upstream.",
+              sum_of(scoreboard, &Counters::upstream_failures));
+}
+
 void expose_memory(Exposition& out, const Observations& seen) {
   if (seen.server_pss_kb.get() == 0 && seen.workers_pss_kb.get() == 0) return;  // Not measured.
   out.gauge("workers_pss_bytes", "Proportional set size of all workers.",
@@ -202,6 +224,7 @@ std::string format_metrics(const Scoreboard& scoreboard, const EdgeConfig& confi
   if (has_cache(config)) expose_cache(out, scoreboard);
   expose_pool(out, scoreboard, totals);
   expose_kept_connections(out, scoreboard);
+  if (has_proxy(config)) expose_upstreams(out, scoreboard);
   expose_memory(out, scoreboard.observations());
   expose_connections(out, scoreboard);
   expose_applications(out, scoreboard, config);

@@ -141,6 +141,16 @@ Result<Fd> Directories::open(const std::string& path) const {
   return fail_errno("cannot open it");
 }
 
+Result<Fd> Directories::open_socket(const std::string& path) const {
+  Result<Fd> file = Walk{*this}.to(path);
+  if (!file) return file;
+  struct stat status {};
+  if (::fstat(file->borrow(), &status) != 0) return fail_errno("cannot open it");
+  if (!has_permission(paths_.reader, Permission::kWrite, file->borrow(), status))
+    return fail("{} may not write to the socket", paths_.reader.user);
+  return file;
+}
+
 // A deploy may put a new directory in the old one's place, with no reload.
 Directories::State Directories::check(Time now) {
   if (!isolates_ || state_ != State::kOpen || now < check_at_) return state_;

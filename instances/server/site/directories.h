@@ -19,6 +19,8 @@ class Directories {
 
   // With O_PATH, following links. An error has its errno.
   [[nodiscard]] Result<Fd> open(const std::string& path) const;
+  // The same for a Unix socket, if the application's user could connect to it.
+  [[nodiscard]] Result<Fd> open_socket(const std::string& path) const;
 
   [[nodiscard]] bool isolates() const { return isolates_; }
 

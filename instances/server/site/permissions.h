@@ -7,7 +7,7 @@
 
 namespace velocity {
 
-enum class Permission : unsigned { kRead = S_IROTH, kSearch = S_IXOTH };
+enum class Permission : unsigned { kRead = S_IROTH, kWrite = S_IWOTH, kSearch = S_IXOTH };
 
 // `file` may be an O_PATH descriptor, and `status` is its own.
 bool has_permission(const Identity& user, Permission wanted, int file, const struct stat& status);

@@ -65,6 +65,10 @@ Site::Site(const SiteSettings& settings, std::uint16_t index, const SiteServices
       decider_{settings, *files_, htaccess_.get()} {
   if (!settings.error_pages.empty())
     error_pages_ = std::make_shared<FileErrorPages>(settings.error_pages, files_);
+  if (const Directories& directories = services.files.source.directories; directories.isolates()) {
+    socket_finder_ = std::make_shared<SocketFinder>(
+        [&directories](const std::string& path) { return directories.open_socket(path); });
+  }
 }
 
 Site::~Site() = default;
@@ -85,6 +89,11 @@ Screening Site::screen(Exchange& exchange, std::string_view path,
   if (const auto* check = std::get_if<PasswordCheck*>(&admission)) {
     (*check)->await(retry);
     return Screening::kPending;
+  }
+  if (const auto* proxy = std::get_if<route::Proxy>(&decision.route);
+      proxy != nullptr && std::holds_alternative<Admitted>(admission) && exchange.stream_body()) {
+    forward(*proxy, decision, with_fields(exchange, decision), /*streams_body=*/true);
+    return Screening::kTaken;
   }
   // The script of an ErrorDocument cannot answer at once.
   const auto* status = std::get_if<route::Status>(&decision.route);
@@ -168,6 +177,8 @@ void Site::respond(const Verdict& verdict, Exchange& client) {
     run_script(*script, decision, exchange);
   } else if (const auto* file = std::get_if<route::File>(&decision.route)) {
     send_static_file(file->path, decision, exchange);
+  } else if (const auto* proxy = std::get_if<route::Proxy>(&decision.route)) {
+    forward(*proxy, decision, exchange, /*streams_body=*/false);
   } else {
     answer_without_file(decision, exchange);
   }
@@ -241,6 +252,12 @@ void Site::send_static_file(std::string_view path, const Decision& decision, Exc
     }
   }
   answer_file(exchange, allowed);
+}
+
+void Site::forward(const route::Proxy& route, const Decision& decision, Exchange& client,
+                   bool streams_body) {
+  services_.proxy.forward(services_.compression.filter(client),
+                          {route, visit_.host, decision.timeout, streams_body, socket_finder_});
 }
 
 void Site::run_script(const route::Script& route, const Decision& decision, Exchange& client) {

@@ -7,6 +7,7 @@
 #include "core/base/log.h"
 #include "core/routing/decision.h"
 #include "instances/server/cache/response_cache.h"
+#include "instances/server/proxy/reverse_proxy.h"
 #include "instances/server/site/access_control.h"
 #include "instances/server/site/htaccess_files.h"
 #include "instances/server/site/protected_files.h"
@@ -23,6 +24,7 @@ struct SiteServices {
   ProtectedFiles& protected_files;
   ScriptRunner& scripts;
   Compression& compression;
+  ReverseProxy& proxy;
   const Time& now;  // The loop's clock.
   cache::ResponseCache* cache =
       nullptr;  // Only once the release serves, so no health check uses it.
@@ -56,6 +58,9 @@ class Site {
   void send_static_file(std::string_view path, const Decision& decision, Exchange& client);
   void run_script(const route::Script& route, const Decision& decision, Exchange& client);
 
+  void forward(const route::Proxy& route, const Decision& decision, Exchange& client,
+               bool streams_body);
+
   const SiteSettings& settings_;
   std::uint16_t index_;
   const SiteServices& services_;
@@ -66,6 +71,7 @@ class Site {
   HtaccessFiles htaccess_files_;
   std::unique_ptr<htaccess::Resolver> htaccess_;  // Null if the site reads no such files.
   Decider decider_;
+  std::shared_ptr<SocketFinder> socket_finder_;
 
   // Of the request at hand.
   Visit visit_;

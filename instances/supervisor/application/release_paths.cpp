@@ -105,6 +105,11 @@ Result<ReleasePaths> resolve_paths(const ApplicationSettings& settings, const Id
   for (const SiteSettings& site : settings.sites) {
     for (const auto& rule : site.rules) {
       if (rule->auth) password_files.insert(rule->auth->file);
+      // A closed directory may lie above a socket. Its service may yet have to make the way to it.
+      if (const std::filesystem::path socket = rule->upstream ? rule->upstream->socket : "";
+          !socket.empty() && !top_of_open_way(socket).empty()) {
+        std::ignore = add(socket.parent_path(), "a socket's directory");
+      }
       if (!rule->alias || paths.aliases.contains(rule->alias->directory)) continue;
       const auto real = add(rule->alias->directory, "the alias of " + rule->origin);
       if (!real) return fail(real.error());

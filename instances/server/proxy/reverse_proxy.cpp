@@ -1,0 +1,35 @@
+#include "instances/server/proxy/reverse_proxy.h"
+
+#include "core/codec/request_writer.h"
+#include "instances/server/exchange/answers.h"
+
+namespace velocity {
+namespace {
+
+// A loop through a balancer or a mapped port does not show in an address.
+constexpr unsigned kOwnHopsMax = 5;
+
+}  // namespace
+
+void ReverseProxy::forward(Exchange& client, const ProxyOrder& order) {
+  const Upstream& upstream = *order.route.upstream;
+  const auto refuse = [&](int status, std::string_view cause) {
+    if (refusal_lines_.allows(loop_.now())) {
+      log::warning("{} for the upstream {}: {}{}", status, upstream.name, cause,
+                   request_tag(client.id()));
+    }
+    answer_status(client, status, cause);
+  };
+  client.record().kind = RequestKind::kProxy;
+  if (count_own_hops(client.request()) >= kOwnHopsMax)
+    return refuse(508, "the request keeps coming back to this server");
+  if (requests_.size() - subscribers_ >= requests_max_)
+    return refuse(503, "as many requests as Q.webserver.maxConnections wait for upstreams");
+
+  const Key key{client.record().application, &upstream};
+  UpstreamState& state =
+      upstreams_.try_emplace(key, loop_, lookup_threads_, upstream).first->second;
+  requests_.emplace(*this, state, client, order).start();
+}
+
+}  // namespace velocity
