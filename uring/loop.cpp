@@ -7,6 +7,8 @@ namespace velocity::uring {
 namespace {
 
 constexpr Duration kSleepMax = std::chrono::hours{1};
+// As many sends take about a millisecond, and a quarter of io_uring's submission queue.
+constexpr unsigned kBulkTasksPerTurn = 256;
 
 }  // namespace
 
@@ -24,6 +26,11 @@ void Loop::run() {
 void Loop::run_tasks() {
   IntrusiveList<Task> due;
   while (Task* task = tasks_.front()) due.push_back(task->link_);
+  for (unsigned left = kBulkTasksPerTurn; left > 0 && !bulk_tasks_.empty(); --left) {
+    Task& task = *bulk_tasks_.front();
+    task.is_bulk_ = false;
+    due.push_back(task.link_);
+  }
   while (Task* task = due.front()) {
     task->link_.unlink();
     task->work_();
@@ -44,7 +51,7 @@ void Loop::run_timers() {
 }
 
 Duration Loop::sleep_limit() const {
-  if (!tasks_.empty()) return Duration::zero();
+  if (!tasks_.empty() || !bulk_tasks_.empty()) return Duration::zero();
   if (timers_.empty()) return kSleepMax;
   return std::clamp(timers_.front()->key_ - now_, Duration::zero(), kSleepMax);
 }

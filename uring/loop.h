@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/base/intrusive_list.h"
@@ -44,6 +45,7 @@ class Loop {
   std::unique_ptr<Backend> backend_;
   Time now_ = Clock::now();
   IntrusiveList<Task> tasks_;
+  IntrusiveList<Task> bulk_tasks_;
   std::vector<Timer*> timers_;  // A binary heap.
   bool stopped_ = false;
 };
@@ -113,7 +115,13 @@ class Task {
   Task(Loop& loop, std::function<void()> work) : loop_{loop}, work_{std::move(work)} {}
 
   void schedule() {
-    if (!link_.linked()) loop_.tasks_.push_back(link_);
+    if (std::exchange(is_bulk_, false) || !link_.linked()) loop_.tasks_.push_back(link_);
+  }
+  // For one of thousands. A turn runs only a few hundred of those, so that other work goes on.
+  void schedule_in_bulk() {
+    if (link_.linked()) return;
+    is_bulk_ = true;
+    loop_.bulk_tasks_.push_back(link_);
   }
 
  private:
@@ -122,6 +130,7 @@ class Task {
   Loop& loop_;
   std::function<void()> work_;
   ListLink<Task> link_{this};
+  bool is_bulk_ = false;  // It waits among the loop's bulk tasks.
 };
 
 // Most deadlines are only ever postponed, so that costs one store: the timer keeps its place in

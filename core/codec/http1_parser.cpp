@@ -59,7 +59,7 @@ constinit const llhttp_settings_t Http1Parser::kCallbacks{
         },
     .on_headers_complete =
         [](llhttp_t* parser) {
-          parser->upgrade = 0;  // No protocol is switched to, so the request is an ordinary one.
+          parser->upgrade = 0;  // An upgrade is the handler's to grant, after the whole request.
           return int{HPE_PAUSED};
         },
     .on_message_complete =
@@ -96,6 +96,12 @@ void Http1Parser::reset() {
   head_.fields.clear();
   if (head_.fields.capacity() > kKeptFieldsMax) head_.fields.shrink_to_fit();
   head_ = {.fields = std::move(head_.fields)};
+}
+
+void Http1Parser::release() {
+  reset();
+  text_.shrink_to_fit();
+  head_ = {};
 }
 
 Http1Parser::Step Http1Parser::feed_head(std::string_view bytes) {

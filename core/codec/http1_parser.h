@@ -46,6 +46,8 @@ class Http1Parser {
 
   // After End, readies the parser for the next request. It keeps its buffers unless they are large.
   void reset();
+  // Likewise, for a connection that will bring no other request. It keeps no buffer.
+  void release();
 
  private:
   enum class Stage { kHead, kData, kChunkEnd, kChunkSize, kTrailers, kDone };

@@ -20,6 +20,13 @@ class Http2Head {
   void add(Field field);
   void add_malformed(Field field);
   [[nodiscard]] std::optional<Refusal> finish(bool body_follows);
+  // Frees the head, which is empty from then on.
+  void release() {
+    head_ = {.version = HttpVersion::k2};
+    std::string{}.swap(text_);
+    std::string{}.swap(cookies_);
+    bytes_ = 0;
+  }
 
   // Complete after a finish() that refused nothing. Its method is set after any.
   [[nodiscard]] const RequestHead& head() const { return head_; }

@@ -16,6 +16,8 @@ class BodyAllowance {
       : bytes_left_{!is_head_request && status_allows_body(head.status) ? head.content_length : 0} {
   }
 
+  static BodyAllowance unlimited() { return {ResponseHead{}, /*is_head_request=*/false}; }
+
   // Returns the part of `bytes` that is to be sent.
   std::uint64_t take(std::uint64_t bytes) {
     if (!bytes_left_) return bytes;

@@ -253,6 +253,8 @@ struct Configure {};
 struct Capacity {
   std::uint32_t connections;
   std::uint32_t sockets;  // Those of requests that wait for a worker included.
+  std::uint32_t subscribers;
+  std::uint32_t descriptors;  // For the sockets of all these together.
 };
 
 // Supervisor to instance, which answers with the same once it has acted on all that came before.

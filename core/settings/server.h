@@ -48,6 +48,7 @@ struct ConnectionSettings {
   std::string proxy_header;  // In place of X-Forwarded-For.
   bool proxy_protocol = false;
   unsigned max_connections = 1024;
+  unsigned max_subscribers = 100'000;
   unsigned keep_alive_max = 1000;
   Duration keep_alive_timeout = std::chrono::seconds{15};
   Duration read_timeout = std::chrono::seconds{30};

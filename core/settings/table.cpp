@@ -266,6 +266,10 @@ std::vector<Setting> limits() {
           {.key = "W.maxConnections",
            .help = "Connections for each instance. Beyond it an idle one makes room, or the "
                    "newcomer gets 503."}),
+      row(&ConnectionSettings::max_subscribers, Number{},
+          {.key = "W.maxSubscribers",
+           .help = "Event streams and WebSockets for each instance, beside its connections, as far "
+                   "as the limit on open files allows. Beyond it 503."}),
       row(&ConnectionSettings::keep_alive_max, Number{},
           {.key = "W.keepAlive.max", .help = "Requests on one connection."}),
       row(&ConnectionSettings::keep_alive_timeout, Seconds{},

@@ -23,6 +23,7 @@ void CodedStream::write(std::string_view bytes, std::optional<Loan> loan) {
   if (bytes.empty() && !loan) return;
   if (bytes_left_) *bytes_left_ -= bytes.size();
   Piece& piece = waiting_.emplace_back(Piece{.loan = std::move(loan), .plain_size = bytes.size()});
+  waiting_bytes_ += bytes.size();
   if (!piece.loan) piece.bytes = bytes;
   if (bytes_left_ == 0 && !bytes.empty()) piece.then = Encoder::Then::kFinish;
   advance();
@@ -73,6 +74,7 @@ void CodedStream::encode_on_helper() {
 void CodedStream::lend_first(std::string coded) {
   Piece& piece = lent_.emplace_back(std::move(waiting_.front()));
   waiting_.pop_front();
+  waiting_bytes_ -= piece.plain_size;
   piece.bytes = std::move(coded);
   const bool is_last = piece.then == Encoder::Then::kFinish;
   if (is_last) release_encoder();

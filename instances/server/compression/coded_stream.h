@@ -55,6 +55,8 @@ class CodedStream final : public std::enable_shared_from_this<CodedStream>, priv
   void abandon();
 
   [[nodiscard]] bool is_short() const { return bytes_left_.value_or(0) > 0; }
+  // The plain bytes that have yet to be coded.
+  [[nodiscard]] std::uint64_t waiting_bytes() const { return waiting_bytes_; }
 
  private:
   struct Piece {
@@ -80,6 +82,7 @@ class CodedStream final : public std::enable_shared_from_this<CodedStream>, priv
   std::shared_ptr<Encoder> encoder_;
   std::optional<std::uint64_t> bytes_left_;
   std::deque<Piece> waiting_;
+  std::uint64_t waiting_bytes_ = 0;
   std::deque<Piece> lent_;
   std::shared_ptr<uring::HelperThreads::Callback> encoding_;  // While a helper has the first piece.
   std::shared_ptr<CodedStream> self_while_lent_;

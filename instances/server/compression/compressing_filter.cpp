@@ -93,8 +93,21 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
   void finish() override { end(Ending::kFinish); }
   void cut() override { end(Ending::kCut); }
 
+  [[nodiscard]] std::uint64_t unsent_bytes() const override {
+    return uncoded_bytes() + client().unsent_bytes();
+  }
+
+  void await_output_drained() override {
+    awaits_drain_ = true;
+    client().await_output_drained();
+  }
+
  private:
   enum class Ending { kNotYet, kFinish, kCut };
+
+  [[nodiscard]] std::uint64_t uncoded_bytes() const {
+    return stream_ ? stream_->waiting_bytes() : 0;
+  }
 
   // The worker needs its loans back now, and the client may keep this filter for longer.
   void stop_coding() {
@@ -134,6 +147,7 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
   }
 
   void end(Ending ending) {
+    forget_responder();
     choose(0);
     ending_ = stream_ && stream_->is_short() ? Ending::kCut : ending;
     if (!stream_) return on_stream_end();
@@ -141,7 +155,14 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
     stream_->finish(ending_ == Ending::kFinish);
   }
 
+  void on_output_drained() override {
+    if (uncoded_bytes() > 0) return;  // on_coded() asks again.
+    awaits_drain_ = false;
+    ExchangeFilter::on_output_drained();
+  }
+
   void on_coded(Loan bytes) override {
+    if (awaits_drain_) client().await_output_drained();
     if (!held_head_) return client().write(std::move(bytes));
     release_head(rewritten_head().coded(held_head_->get(), coding_, bytes.bytes().size()));
     // As without compression, a small whole body is copied, which frees the worker a turn sooner.
@@ -157,8 +178,7 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
   }
 
   void on_abort() override {
-    // Else the responder went when it ended the exchange.
-    if (ending_ == Ending::kNotYet) ExchangeFilter::on_abort();
+    ExchangeFilter::on_abort();
     stop_coding();
   }
 
@@ -169,6 +189,7 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
   uring::Task end_of_turn_;  // A head that was flushed alone must not wait for its body.
   std::shared_ptr<CodedStream> stream_;
   Ending ending_ = Ending::kNotYet;
+  bool awaits_drain_ = false;
 };
 
 }  // namespace

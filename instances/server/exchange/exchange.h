@@ -91,9 +91,9 @@ class Responder {
   virtual void on_half_close() {}
   // Once for each await_output_drained().
   virtual void on_output_drained() {}
-  // The instance is being replaced or stopped, so a response with no end of its own should end
-  // now. Subscribers and upgraded connections hear it one after another, which spreads their
-  // reconnections, and are cut off if they are still there a few seconds after the last.
+  // After admit_subscriber() or an upgrade: the instance is being replaced or stopped, so the
+  // exchange should end now. They hear it one after another, which spreads their reconnections,
+  // and are cut off if they are still there a few seconds after the last.
   virtual void on_draining() {}
 
  protected:
@@ -169,12 +169,12 @@ class Exchange {
     write(content, 0, content->bytes.size());
   }
   // Before start(): moves the client from maxConnections to maxSubscribers, where it takes a place
-  // for each socket that it holds. False when there is no room. A subscriber's cut() drops what is
-  // unsent, and one that closes its sending side without an upgrade is aborted.
+  // for each socket that it holds. False when there is no room, and then it stays where it is.
+  // A subscriber that closes its sending side without an upgrade is aborted.
   [[nodiscard]] virtual bool admit_subscriber(unsigned /*sockets*/) { return false; }
   // After a subscriber's start(): logs the request, and frees it with its record, filters and
-  // attachment. Only the exchange that it returns may be used from then on, and its request is
-  // empty.
+  // attachment. Only the exchange that it returns may be used from then on. Its request is empty,
+  // nothing goes to the spool, and cut() drops what is unsent.
   [[nodiscard]] virtual Exchange& release_request(Responder& responder) {
     set_responder(responder);
     return *this;

@@ -39,6 +39,8 @@ class Connection : protected SocketStream::Owner {
   [[nodiscard]] HttpServer& server() const { return server_; }
   [[nodiscard]] SocketStream& socket() const { return *socket_; }
   [[nodiscard]] bool is_admitted() const { return admitted_; }
+  // It counts against maxConnections, or among those that are being refused.
+  [[nodiscard]] bool has_place() const { return has_place_; }
   [[nodiscard]] Time idle_since() const { return idle_since_; }
 
   // An idle connection may be evicted.
@@ -56,7 +58,7 @@ class Connection : protected SocketStream::Owner {
   std::list<std::unique_ptr<Connection>>::iterator position_;
   Time idle_since_;
   bool admitted_;
-  bool is_counted_ = true;
+  bool has_place_ = true;
 };
 
 }  // namespace velocity

@@ -7,12 +7,16 @@
 #include "core/codec/http1_parser.h"
 #include "core/http/body_allowance.h"
 #include "instances/server/transport/connection.h"
+#include "instances/server/transport/subscribers.h"
 #include "instances/server/transport/upload.h"
 
 namespace velocity {
 
 // Every connection begins as one, and hands over to HTTP/2 if its first bytes ask for that.
-class Http1Connection final : public Connection, private Exchange, private Upload::Receiver {
+class Http1Connection final : public Connection,
+                              private Exchange,
+                              private Upload::Receiver,
+                              private Subscribers::Entry {
  public:
   Http1Connection(HttpServer& server, Fd socket, std::shared_ptr<const tls::Context> tls,
                   bool admitted);
@@ -26,8 +30,10 @@ class Http1Connection final : public Connection, private Exchange, private Uploa
     kWaiting,    // For a request's first byte.
     kHead,       // Reading it.
     kBody,       // Reading it.
+    kStreaming,  // Reading it for the handler, which has the exchange.
     kStoring,    // The body's end is on its way to a disk.
     kAnswering,  // The handler has the exchange.
+    kUpgraded,   // Likewise, and bytes pass as they are.
     kFlushing,   // The whole response is queued.
     kLingering,  // Our FIN is sent, and we wait for the client's.
     kClosed,
@@ -35,9 +41,17 @@ class Http1Connection final : public Connection, private Exchange, private Uploa
 
   struct Response {
     BodyAllowance allowance;
+    bool has_started = false;
     bool chunked = false;
     bool keep_alive = false;
     bool needs_reset = false;  // It was cut, and only a reset can tell the client so.
+  };
+
+  // What the responder has asked for.
+  struct Wishes {
+    bool pauses_input = false;
+    bool awaits_drain = false;
+    bool released_request = false;
   };
 
   [[nodiscard]] const RequestHead& request() const override { return parser_.head(); }
@@ -55,6 +69,14 @@ class Http1Connection final : public Connection, private Exchange, private Uploa
   void end_body() override;
   void finish() override;
   void cut() override;
+  [[nodiscard]] bool stream_body() override;
+  void pause_input() override;
+  void resume_input() override;
+  [[nodiscard]] bool can_upgrade() const override;
+  [[nodiscard]] std::uint64_t unsent_bytes() const override { return socket().unsent_bytes(); }
+  void await_output_drained() override;
+  [[nodiscard]] bool admit_subscriber(unsigned sockets) override;
+  [[nodiscard]] Exchange& release_request(Responder& responder) override;
 
   void on_bytes(std::string_view bytes) override;
   void on_input_end() override;
@@ -62,18 +84,26 @@ class Http1Connection final : public Connection, private Exchange, private Uploa
   void on_broken() override;
   std::string_view application() override;
   void on_body_written(std::optional<Refusal> refusal) override;
+  void on_draining() override;
+  void cut_off() override { on_broken(); }
 
-  [[nodiscard]] bool is_reading() const { return state_ <= State::kBody; }
+  [[nodiscard]] bool is_reading() const { return state_ <= State::kStreaming; }
   bool switch_to_http2(std::string_view bytes);
   std::size_t parse(std::string_view bytes);
   void on_head();
   Screening screen();
+  void invite_body();
+  void on_body(std::string_view bytes);
+  void await_body();
   void on_request_end();
   void handle_once_stored();
   // Answers with an error and closes, whatever has been read.
   void reject(Refusal refusal);
   void on_timeout();
 
+  void upgrade(const ResponseHead& head);
+  void stay_open();
+  void catch_up();
   template <class Push>
   void write_framed(std::uint64_t length, Push push);
   void end_exchange();
@@ -88,13 +118,15 @@ class Http1Connection final : public Connection, private Exchange, private Uploa
   RequestRecord record_;
   Responder* responder_ = nullptr;
   Response response_;
+  Wishes wishes_;
   Time half_closed_at_ = kNever;
   std::uint32_t backlog_parsed_ = 0;
   unsigned requests_ = 0;
   State state_ = State::kWaiting;
   HttpVersion version_ = HttpVersion::k11;
   bool is_head_request_ = false;
-  bool rejected_ = false;
+  bool owes_continue_ = false;
+  bool is_last_request_ = false;  // What follows it is dropped.
   bool may_be_http2_;
   std::uint8_t preface_bytes_seen_ = 0;
 };

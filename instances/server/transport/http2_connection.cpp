@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::uint32_t kStreamsMax = 128;
 constexpr std::size_t kAllHeadsBytesMax = 2 * kMiB;
-// An upload goes to the spool as it arrives, so wide windows cost no memory.
+// An upload goes to the spool as it arrives, so wide windows cost no memory. What a streamed body
+// takes is charged to the spool too.
 constexpr std::uint32_t kStreamWindowBytes = 4 * kMiB;
 constexpr std::int32_t kConnectionWindowBytes = 16 * kMiB;
 // What is framed can be neither overtaken nor taken back.
@@ -76,6 +77,8 @@ struct Http2Connection::Callbacks {
 
   static int on_data_chunk(nghttp2_session* session, std::uint8_t, std::int32_t id,
                            const std::uint8_t* bytes, std::size_t length, void*) {
+    // At once, so that a stream that pauses holds up no other.
+    nghttp2_session_consume_connection(session, length);
     if (Http2Stream* stream = find(session, id)) stream->on_body(as_text(bytes, length));
     return 0;
   }
@@ -137,6 +140,7 @@ struct Http2Connection::Callbacks {
       nghttp2_option* made = nullptr;
       if (nghttp2_option_new(&made) != 0) throw std::bad_alloc{};
       nghttp2_option_set_no_closed_streams(made, 1);
+      nghttp2_option_set_no_auto_window_update(made, 1);
       nghttp2_option_set_max_send_header_block_length(made, kEncodedHeadBytesMax);
       // Blanks around a value are trimmed, as in HTTP/1.
       nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(made, 1);
@@ -197,10 +201,12 @@ void Http2Connection::receive(std::string_view bytes) {
 
 void Http2Connection::open_stream(std::int32_t id) {
   // nghttp2 opens streams until the last GOAWAY has left, yet that tells the client to repeat them.
-  if (state_ == State::kFinishing || head_bytes_ >= kAllHeadsBytesMax) {
+  if (state_ == State::kFinishing || head_bytes_ >= kAllHeadsBytesMax ||
+      (!has_place() && !server().find_place())) {
     nghttp2_submit_rst_stream(session(), NGHTTP2_FLAG_NONE, id, NGHTTP2_REFUSED_STREAM);
     return;
   }
+  if (!has_place()) server().give_place(*this);
   last_stream_ = id;
   const auto stream = streams_.emplace(streams_.end(), *this, id);
   stream->position_ = stream;
@@ -213,9 +219,13 @@ void Http2Connection::open_stream(std::int32_t id) {
 }
 
 void Http2Connection::on_fields_end(Http2Stream& stream, bool ends_request) {
+  charge_head(stream);
+  stream.on_fields_end(ends_request);
+}
+
+void Http2Connection::charge_head(Http2Stream& stream) {
   head_bytes_ +=
       stream.head_.bytes() - std::exchange(stream.charged_head_bytes_, stream.head_.bytes());
-  stream.on_fields_end(ends_request);
 }
 
 // A reset counts whoever sent it, since a client can also provoke ours.
@@ -224,13 +234,30 @@ void Http2Connection::on_stream_closed(Http2Stream& stream) {
   if (stream.output_ != Http2Stream::Output::kSent) {
     if (stream.output_ != Http2Stream::Output::kCut) budget_.note_reset();
     stream.abort();
+  } else if (stream.is_released_ || stream.input_ == Http2Stream::Input::kStreaming) {
+    stream.abort();  // Its responder would wait for ever.
   }
   if (stream.responder_ == nullptr) forget(stream);
 }
 
 void Http2Connection::forget(Http2Stream& stream) {
   head_bytes_ -= stream.charged_head_bytes_;
+  if (stream.is_subscriber()) --subscribers_;
   streams_.erase(stream.position_);
+  settle_place();
+}
+
+void Http2Connection::add_subscriber() {
+  ++subscribers_;
+  settle_place();
+}
+
+// While all its streams are subscribers, their places stand for the connection's.
+void Http2Connection::settle_place() {
+  if (subscribers_ > 0 && subscribers_ == streams_.size()) return server().free_place(*this);
+  if (has_place() || is_evicted_) return;
+  if (!server().find_place()) hurry();
+  server().give_place(*this);
 }
 
 bool Http2Connection::add_large_body() {
@@ -294,6 +321,7 @@ void Http2Connection::on_spill() {
 void Http2Connection::on_output_drained() {
   const bool was_congested = is_congested();
   queued_bytes_ = 0;
+  tell_streams_of_drain();
   if (state_ == State::kFlushing) {
     if (is_evicted_) return close();
     state_ = State::kLingering;
@@ -304,6 +332,16 @@ void Http2Connection::on_output_drained() {
   } else if (state_ == State::kServing && streams_.empty() && !std::exchange(is_idle_, true)) {
     note_idle();
     timeout_.set(deadline_after(idle_since(), server().settings().keep_alive_timeout));
+  }
+}
+
+// A responder may end any stream, or ask again.
+void Http2Connection::tell_streams_of_drain() {
+  IntrusiveList<Http2Stream> due;
+  while (Http2Stream* stream = awaiting_drain_.front()) due.push_back(stream->drain_link_);
+  while (Http2Stream* stream = due.front()) {
+    stream->drain_link_.unlink();
+    stream->on_output_drained();
   }
 }
 
@@ -338,7 +376,7 @@ void Http2Connection::on_timeout() {
 
 void Http2Connection::evict() {
   is_evicted_ = true;
-  server().note_closing(*this);
+  server().free_place(*this);
   go_away(NGHTTP2_NO_ERROR, {});
 }
 
@@ -356,6 +394,7 @@ void Http2Connection::end_session() {
   linger_limit_ = server().now() + kRenewedLingerMax;
   for (Http2Stream& stream : streams_) stream.abort();
   streams_.clear();
+  if (std::exchange(subscribers_, 0) > 0 && !has_place()) server().give_place(*this);
   session_.reset();
   socket().flush();
 }
@@ -377,7 +416,7 @@ void Http2Connection::close() {
   end_session();
   state_ = State::kClosed;
   socket().close();
-  server().note_closing(*this);
+  server().free_place(*this);
 }
 
 }  // namespace velocity

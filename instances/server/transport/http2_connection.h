@@ -39,6 +39,11 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   // For streams.
   [[nodiscard]] nghttp2_session* session() const { return session_.get(); }
   void flush();
+  // For a stream that gets the same messages as thousands of others.
+  void flush_in_bulk() { make_frames_.schedule_in_bulk(); }
+  void await_output_drained(Http2Stream& stream) { awaiting_drain_.push_back(stream.drain_link_); }
+  void charge_head(Http2Stream& stream);
+  void add_subscriber();
   // Whether a stream that waits does so only for others.
   [[nodiscard]] bool is_sending() const;
   void forget(Http2Stream& stream);
@@ -58,6 +63,8 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   void open_stream(std::int32_t id);
   void on_fields_end(Http2Stream& stream, bool ends_request);
   void on_stream_closed(Http2Stream& stream);
+  void settle_place();
+  void tell_streams_of_drain();
   [[nodiscard]] bool is_congested() const;
   void make_frames();
   void on_timeout();
@@ -67,6 +74,7 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   void close();
 
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> session_;
+  IntrusiveList<Http2Stream> awaiting_drain_;
   std::list<Http2Stream> streams_;
   Http2Budget budget_;
   uring::Task make_frames_;
@@ -77,6 +85,7 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   std::size_t head_bytes_ = 0;    // Of all streams.
   std::int32_t last_stream_ = 0;  // nghttp2's own figure also counts those that we refuse.
   unsigned requests_ = 0;
+  unsigned subscribers_ = 0;
   unsigned large_bodies_ = 0;
   unsigned input_pauses_ = 0;
   State state_ = State::kServing;

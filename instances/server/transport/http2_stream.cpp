@@ -59,7 +59,9 @@ Http2Stream::Http2Stream(Http2Connection& connection, std::int32_t id)
       server_{connection.server()},
       id_{id},
       queue_{server_.spool(), [this] { connection_.flush(); }, &connection.socket().output()},
-      timeout_{server_.loop(), [this] { on_timeout(); }} {
+      read_timeout_{server_.loop(), [this] { reject(upload_.time_out(server_, *this)); }},
+      write_timeout_{server_.loop(), [this] { on_write_timeout(); }},
+      unread_bytes_{server_.spool().memory()} {
   record().began_at = server_.now();
   await_input();
 }
@@ -67,7 +69,8 @@ Http2Stream::Http2Stream(Http2Connection& connection, std::int32_t id)
 // Reading
 
 void Http2Stream::await_input() {
-  timeout_.set(deadline_after(server_.now(), server_.settings().read_timeout));
+  if (is_paused_) return read_timeout_.cancel();
+  read_timeout_.set(deadline_after(server_.now(), server_.settings().read_timeout));
 }
 
 bool Http2Stream::on_field(Field field, bool is_valid) {
@@ -82,30 +85,44 @@ bool Http2Stream::on_field(Field field, bool is_valid) {
 }
 
 void Http2Stream::on_fields_end(bool ends_request) {
-  if (input_ == Input::kBody && trailer_bytes_ > kRequestHeadBytesMax) {
+  if (is_reading_body() && trailer_bytes_ > kRequestHeadBytesMax) {
     return reject(kTrailersTooLarge);
   }
   if (input_ != Input::kHead) return;
 
   if (const auto refusal = head_.finish(!ends_request)) return reject(*refusal);
   if (!connection_.is_admitted()) return reject(kTooManyConnections);
-  const Screening screening = ends_request ? Screening::kPassed : screen();
-  if (screening == Screening::kRefused) return;
-  if (const auto refusal = upload_.begin(server_, *this, *this)) return reject(*refusal);
   input_ = Input::kBody;
-  if (ends_request) return;
+  owes_continue_ = request().expects_continue;
+  const Screening screening = ends_request ? Screening::kPassed : screen();
+  if (input_ == Input::kBody) {
+    if (const auto refusal = upload_.begin(server_, *this, *this)) return reject(*refusal);
+  }
+  if (ends_request || !is_reading_body()) return;
   await_input();
-  if (screening == Screening::kPassed && request().expects_continue) send_interim({.status = 100});
+  if (screening != Screening::kPending) invite_body();
 }
 
 Screening Http2Stream::screen() {
   return upload_.screen(server_, *this, [this] {
-    if (screen() == Screening::kPassed && request().expects_continue) send_interim({.status = 100});
+    if (screen() != Screening::kPending) invite_body();
   });
 }
 
+void Http2Stream::invite_body() {
+  if (!is_reading_body() || output_ != Output::kNotStarted || is_paused_) return;
+  if (std::exchange(owes_continue_, false)) send_interim({.status = 100});
+}
+
+// The stream's window stays narrower by what its responder is not ready for.
 void Http2Stream::on_body(std::string_view bytes) {
-  if (input_ != Input::kBody || bytes.empty()) return;
+  if (bytes.empty()) return;
+  if (input_ == Input::kBody) store_body(bytes);
+  if (input_ == Input::kStreaming) pass_on_body(bytes);
+  if (!is_paused_) nghttp2_session_consume_stream(connection_.session(), id_, bytes.size());
+}
+
+void Http2Stream::store_body(std::string_view bytes) {
   if (!has_large_body_ && body().size + bytes.size() > kSmallBodyBytesMax) {
     has_large_body_ = connection_.add_large_body();
     if (!has_large_body_) return reject(kTooManyUploads);
@@ -115,11 +132,30 @@ void Http2Stream::on_body(std::string_view bytes) {
   pace_input();
 }
 
+void Http2Stream::pass_on_body(std::string_view bytes) {
+  if (const auto refusal = upload_.append(server_, *this, bytes)) return reject(*refusal);
+  if (responder_ != nullptr) responder_->on_input(bytes);
+  if (input_ != Input::kStreaming) return;
+  if (is_paused_) unread_bytes_.set(unread_bytes_.bytes() + bytes.size());
+  await_input();
+  pace_input();
+}
+
 void Http2Stream::on_request_end() {
-  if (input_ != Input::kBody) return;
+  if (!is_reading_body()) return;
   if (const auto refusal = upload_.finish(server_, *this)) return reject(*refusal);
-  input_ = Input::kStoring;
-  handle_once_stored();
+  if (input_ == Input::kBody) {
+    input_ = Input::kStoring;
+    return handle_once_stored();
+  }
+  end_input();
+  pace_input();
+  if (responder_ != nullptr) responder_->on_input_end();
+}
+
+void Http2Stream::end_input() {
+  input_ = Input::kDone;
+  read_timeout_.cancel();
 }
 
 void Http2Stream::on_body_written(std::optional<Refusal> refusal) {
@@ -131,29 +167,102 @@ void Http2Stream::on_body_written(std::optional<Refusal> refusal) {
 
 void Http2Stream::handle_once_stored() {
   if (input_ != Input::kStoring || upload_.is_writing()) return;
-  input_ = Input::kDone;
-  timeout_.cancel();
+  end_input();
   server_.handle(*this);
 }
 
+// The windows of all streams together are wider than there is memory for.
 void Http2Stream::pace_input() {
-  if (std::exchange(pauses_input_, upload_.is_behind()) == upload_.is_behind()) return;
-  pauses_input_ ? connection_.pause_input() : connection_.resume_input();
+  const bool is_behind =
+      upload_.is_behind() || (input_ == Input::kStreaming && unread_bytes_.bytes() > 0 &&
+                              server_.spool().memory_room() == 0);
+  if (std::exchange(pauses_connection_, is_behind) == is_behind) return;
+  is_behind ? connection_.pause_input() : connection_.resume_input();
 }
 
 void Http2Stream::discard_body() {
   upload_.discard();
+  unread_bytes_.set(0);
   pace_input();
   if (std::exchange(has_large_body_, false)) connection_.remove_large_body();
 }
 
 void Http2Stream::reject(Refusal refusal) {
-  input_ = Input::kDone;
-  timeout_.cancel();
+  if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
+  if (output_ != Output::kNotStarted) return cut();
+  end_input();
   answer_status(*this, refusal.status, refusal.cause);
 }
 
 const Endpoints& Http2Stream::socket_endpoints() { return connection_.socket().endpoints(); }
+
+// Streaming
+
+bool Http2Stream::stream_body() {
+  if (input_ != Input::kBody || !upload_.bypass(server_, request())) return false;
+  input_ = Input::kStreaming;
+  return true;
+}
+
+void Http2Stream::pause_input() {
+  if (input_ != Input::kStreaming) return;
+  is_paused_ = true;
+  await_input();
+}
+
+void Http2Stream::resume_input() {
+  if (!std::exchange(is_paused_, false)) return;
+  const std::uint64_t unread_bytes = unread_bytes_.bytes();
+  unread_bytes_.set(0);
+  if (input_ != Input::kStreaming) return;
+  nghttp2_session_consume_stream(connection_.session(), id_, unread_bytes);
+  await_input();
+  pace_input();
+  invite_body();
+  connection_.flush();
+}
+
+void Http2Stream::await_output_drained() {
+  awaits_drain_ = true;
+  connection_.await_output_drained(*this);
+  offer_output();
+}
+
+void Http2Stream::on_output_drained() {
+  if (is_released_ && head_.bytes() > 0 && input_ == Input::kDone) {
+    drop_attachment();
+    discard_body();
+    head_.release();
+    connection_.charge_head(*this);
+  }
+  if (!awaits_drain_ || responder_ == nullptr) return;
+  if (queued_bytes_ > 0) return connection_.await_output_drained(*this);
+  awaits_drain_ = false;
+  responder_->on_output_drained();
+}
+
+// Exchanges that stay open
+
+bool Http2Stream::admit_subscriber(unsigned sockets) {
+  if (!server_.subscribers().admit(*this, sockets)) return false;
+  connection_.add_subscriber();
+  return true;
+}
+
+// The rest is freed from the loop, when no filter is on the stack.
+Exchange& Http2Stream::release_request(Responder& responder) {
+  responder_ = &responder;
+  is_released_ = true;
+  server_.close_record(*this, 0);
+  connection_.await_output_drained(*this);
+  return *this;
+}
+
+void Http2Stream::on_draining() {
+  if (responder_ != nullptr) responder_->on_draining();
+}
+
+void Http2Stream::cut_off() { reset(NGHTTP2_CANCEL); }
 
 // Answering
 
@@ -165,8 +274,8 @@ void Http2Stream::send_interim(const ResponseHead& head) {
 }
 
 void Http2Stream::start(const ResponseHead& head) {
-  // The rest of the request will not be read.
-  if (std::exchange(input_, Input::kDone) != Input::kDone) timeout_.cancel();
+  // The rest of a request that is not streamed will not be read.
+  if (input_ != Input::kStreaming) end_input();
   allowance_ = {head, request().method == "HEAD"};
   output_ = allowance_.is_used_up() ? Output::kComplete : Output::kOpen;
 
@@ -179,6 +288,7 @@ void Http2Stream::start(const ResponseHead& head) {
   nghttp2_submit_response(connection_.session(), id_, fields.data(), fields.size(),
                           output_ == Output::kOpen ? &data : nullptr);
   record().status = head.status;
+  if (is_subscriber()) server_.count_answer(record());  // As in HTTP/1.
   if (server_.is_crowded()) connection_.hurry();
   connection_.flush();
 }
@@ -188,7 +298,11 @@ std::uint64_t Http2Stream::admit(std::uint64_t bytes) {
   if (output_ != Output::kOpen) return 0;
   bytes = allowance_.take(bytes);
   queued_bytes_ += bytes;
-  record().body_bytes += bytes;
+  if (is_released_) {
+    server_.counters().body_bytes.add(bytes);
+  } else {
+    record().body_bytes += bytes;
+  }
   // As in HTTP/1, the client need not wait for a script that runs on after its last byte.
   if (allowance_.is_used_up()) output_ = Output::kComplete;
   offer_output();
@@ -207,7 +321,9 @@ void Http2Stream::write(Loan loan) {
 
 void Http2Stream::write(std::shared_ptr<const FileContent> content, std::uint64_t offset,
                         std::uint64_t length) {
-  queue_.push(std::move(content), offset, admit(length));
+  length = admit(length);
+  is_released_ ? queue_.push_message(std::move(content), offset, length)
+               : queue_.push(std::move(content), offset, length);
 }
 
 void Http2Stream::end_body() {
@@ -225,7 +341,7 @@ void Http2Stream::finish() {
 // What is queued still goes out before the reset.
 void Http2Stream::cut() {
   responder_ = nullptr;
-  if (output_ == Output::kNotStarted) reset(NGHTTP2_INTERNAL_ERROR);
+  if (output_ == Output::kNotStarted || is_released_) reset(NGHTTP2_INTERNAL_ERROR);
   if (output_ == Output::kOpen) output_ = Output::kCut;
   end_exchange();
 }
@@ -233,6 +349,10 @@ void Http2Stream::cut() {
 void Http2Stream::end_exchange() {
   server_.count_answer(record());
   if (output_ == Output::kSent) close_record();
+  if (input_ == Input::kStreaming) {
+    end_input();
+    if (output_ == Output::kSent) refuse_rest_of_request();
+  }
   responder_ = nullptr;
   discard_body();
   offer_output();
@@ -243,7 +363,7 @@ void Http2Stream::end_exchange() {
 
 void Http2Stream::offer_output() {
   if (std::exchange(is_deferred_, false)) nghttp2_session_resume_data(connection_.session(), id_);
-  connection_.flush();
+  is_released_ ? connection_.flush_in_bulk() : connection_.flush();
 }
 
 ssize_t Http2Stream::plan_data(std::size_t bytes_max, std::uint32_t& flags) {
@@ -261,14 +381,18 @@ ssize_t Http2Stream::plan_data(std::size_t bytes_max, std::uint32_t& flags) {
 void Http2Stream::send_data(std::size_t bytes) {
   queue_.pass_on(bytes);
   queued_bytes_ -= bytes;
-  timeout_.cancel();
+  write_timeout_.cancel();
 }
 
 void Http2Stream::on_response_sent() {
   output_ = Output::kSent;
-  if (record().is_counted) close_record();
-  timeout_.cancel();
-  // The rest of the request is of no use (RFC 9113, section 8.1).
+  if (responder_ == nullptr && record().is_counted) close_record();
+  write_timeout_.cancel();
+  if (input_ != Input::kStreaming) refuse_rest_of_request();
+}
+
+// RFC 9113, section 8.1.
+void Http2Stream::refuse_rest_of_request() {
   if (nghttp2_session_get_stream_remote_close(connection_.session(), id_) == 0) {
     nghttp2_submit_rst_stream(connection_.session(), NGHTTP2_FLAG_NONE, id_, NGHTTP2_NO_ERROR);
   }
@@ -276,8 +400,8 @@ void Http2Stream::on_response_sent() {
 
 void Http2Stream::note_waiting_output() {
   if (queued_bytes_ == 0 && output_ != Output::kComplete && output_ != Output::kCut) return;
-  if (timeout_.deadline() == kNever) {
-    timeout_.set(deadline_after(server_.now(), server_.settings().write_timeout));
+  if (write_timeout_.deadline() == kNever) {
+    write_timeout_.set(deadline_after(server_.now(), server_.settings().write_timeout));
   }
   if (nghttp2_session_get_stream_remote_window_size(connection_.session(), id_) <= 0 ||
       nghttp2_session_get_remote_window_size(connection_.session()) <= 0) {
@@ -286,6 +410,7 @@ void Http2Stream::note_waiting_output() {
 }
 
 void Http2Stream::spill() {
+  if (is_released_) return;
   if (auto spilled = queue_.spill(); !spilled) {
     const log::ApplicationScope scope{server_.label_of(*this)};
     static log::ApplicationThrottles throttle;
@@ -298,8 +423,7 @@ void Http2Stream::spill() {
 
 // Ending
 
-void Http2Stream::on_timeout() {
-  if (input_ != Input::kDone) return reject(upload_.time_out(server_, *this));
+void Http2Stream::on_write_timeout() {
   const bool awaits_its_turn =
       nghttp2_session_get_stream_remote_window_size(connection_.session(), id_) > 0 &&
       connection_.is_sending();
@@ -324,9 +448,9 @@ void Http2Stream::abort() {
   // It may still read the record.
   if (Responder* responder = std::exchange(responder_, nullptr)) responder->on_abort();
   close_record();
-  input_ = Input::kDone;
+  end_input();
   output_ = Output::kCut;
-  timeout_.cancel();
+  write_timeout_.cancel();
   discard_body();
   queue_.clear();
   queued_bytes_ = 0;

@@ -8,6 +8,7 @@
 #include "core/codec/http2_head.h"
 #include "core/http/body_allowance.h"
 #include "instances/server/transport/output_queue.h"
+#include "instances/server/transport/subscribers.h"
 #include "instances/server/transport/upload.h"
 #include "uring/loop.h"
 
@@ -15,7 +16,7 @@ namespace velocity {
 
 class Http2Connection;
 
-class Http2Stream final : private Exchange, private Upload::Receiver {
+class Http2Stream final : private Exchange, private Upload::Receiver, private Subscribers::Entry {
  public:
   Http2Stream(Http2Connection& connection, std::int32_t id);
 
@@ -32,6 +33,8 @@ class Http2Stream final : private Exchange, private Upload::Receiver {
   // The connection has sent all that it can for now.
   void note_waiting_output();
   void spill();
+  // The socket has taken all frames, and the stream was on the connection's list for that.
+  void on_output_drained();
 
   // Ends the stream at once. A handler that still has the exchange is told.
   void reset(std::uint32_t error_code);
@@ -41,7 +44,7 @@ class Http2Stream final : private Exchange, private Upload::Receiver {
  private:
   friend class Http2Connection;
 
-  enum class Input : std::uint8_t { kHead, kBody, kStoring, kDone };
+  enum class Input : std::uint8_t { kHead, kBody, kStreaming, kStoring, kDone };
   enum class Output : std::uint8_t { kNotStarted, kOpen, kComplete, kCut, kSent };
 
   [[nodiscard]] const RequestHead& request() const override { return head_.head(); }
@@ -59,15 +62,33 @@ class Http2Stream final : private Exchange, private Upload::Receiver {
   void end_body() override;
   void finish() override;
   void cut() override;
+  [[nodiscard]] bool stream_body() override;
+  void pause_input() override;
+  void resume_input() override;
+  [[nodiscard]] std::uint64_t unsent_bytes() const override { return queued_bytes_; }
+  void await_output_drained() override;
+  [[nodiscard]] bool admit_subscriber(unsigned sockets) override;
+  [[nodiscard]] Exchange& release_request(Responder& responder) override;
 
   void on_body_written(std::optional<Refusal> refusal) override;
+  void on_draining() override;
+  void cut_off() override;
+
+  [[nodiscard]] bool is_reading_body() const {
+    return input_ == Input::kBody || input_ == Input::kStreaming;
+  }
   Screening screen();
+  void invite_body();
+  void store_body(std::string_view bytes);
+  void pass_on_body(std::string_view bytes);
+  void end_input();
+  void refuse_rest_of_request();
   void handle_once_stored();
   void pace_input();
   void reject(Refusal refusal);
   void await_input();
   void discard_body();
-  void on_timeout();
+  void on_write_timeout();
   std::uint64_t admit(std::uint64_t bytes);
   void offer_output();
   void end_exchange();
@@ -79,7 +100,9 @@ class Http2Stream final : private Exchange, private Upload::Receiver {
   Upload upload_;
   OutputQueue queue_;
   BodyAllowance allowance_;
-  uring::Timer timeout_;  // For reading, and later for writing.
+  uring::Timer read_timeout_;
+  uring::Timer write_timeout_;
+  Spool::Charge unread_bytes_;  // Of a streamed body: what the responder got while it paused.
   RequestRecord record_;
   Responder* responder_ = nullptr;
   std::uint64_t queued_bytes_ = 0;
@@ -87,11 +110,16 @@ class Http2Stream final : private Exchange, private Upload::Receiver {
   Input input_ = Input::kHead;
   Output output_ = Output::kNotStarted;
   bool has_large_body_ = false;
-  bool pauses_input_ = false;
+  bool owes_continue_ = false;
+  bool is_paused_ = false;  // By its responder.
+  bool pauses_connection_ = false;
+  bool awaits_drain_ = false;
+  bool is_released_ = false;
   bool is_deferred_ = false;  // nghttp2 asks for no data until it is told to.
 
   // The connection's.
   std::list<Http2Stream>::iterator position_;
+  ListLink<Http2Stream> drain_link_{this};
   std::size_t charged_head_bytes_ = 0;
   bool is_closed_ = false;
 };

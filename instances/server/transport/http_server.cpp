@@ -89,7 +89,7 @@ void HttpServer::accept_queued(const Listener& listener) {
 
 void HttpServer::on_accepted(const Listener& listener, Fd socket) {
   counters().connections.add();
-  const bool admitted = admitted_ < capacity() || make_room();
+  const bool admitted = find_place();
   if (!admitted) {
     static log::Throttle throttle;
     if (throttle.allows(now())) {
@@ -123,9 +123,13 @@ void HttpServer::replace(Connection& old, std::unique_ptr<Connection> successor)
 }
 
 unsigned HttpServer::capacity() const {
+  const auto without = [](unsigned all, unsigned part) { return all - std::min(all, part); };
   const unsigned most = limit_or_all(max_connections_);
-  const unsigned spare_sockets = std::max(sockets_max_, most) - most;
-  return most + std::min(count_waiting_(), spare_sockets);
+  const unsigned subscribers = subscribers_.places_in_use();
+  // A request that waits is reckoned with two descriptors.
+  const unsigned spare_sockets = without(without(sockets_max_, most), subscribers / 2);
+  const unsigned wanted = most + std::min(count_waiting_(), spare_sockets);
+  return subscribers == 0 ? wanted : std::min(wanted, without(descriptors_max_, subscribers));
 }
 
 bool HttpServer::is_crowded() const {
@@ -219,8 +223,14 @@ void HttpServer::close_records() {
   for (const auto& connection : connections_) connection->close_records();
 }
 
-void HttpServer::note_closing(Connection& connection) {
-  if (!std::exchange(connection.is_counted_, false)) return;
+void HttpServer::give_place(Connection& connection) {
+  free_place(connection);
+  connection.admitted_ = connection.has_place_ = true;
+  scoreboard_.gauges().connections.set(++admitted_);
+}
+
+void HttpServer::free_place(Connection& connection) {
+  if (!std::exchange(connection.has_place_, false)) return;
   connection.idle_link_.unlink();
   --(connection.admitted_ ? admitted_ : refused_);
   scoreboard_.gauges().connections.set(admitted_);
@@ -242,6 +252,7 @@ void HttpServer::drain(std::function<void()> on_accepting_ended, std::function<v
     listener.retry.cancel();
   }
   for (const auto& connection : connections_) connection->hurry();
+  subscribers_.drain();
   tidy_.schedule();
 }
 

@@ -7,6 +7,7 @@
 
 #include "instances/server/transport/abandoned_upload.h"
 #include "instances/server/transport/connection.h"
+#include "instances/server/transport/subscribers.h"
 #include "instances/shared/scoreboard/scoreboard.h"
 
 namespace velocity {
@@ -39,6 +40,11 @@ class HttpServer {
     max_connections_ = connections;
     sockets_max_ = sockets;
   }
+  // In place of maxSubscribers, and how many sockets there may be of all kinds together.
+  void set_subscriber_capacity(unsigned subscribers, unsigned descriptors) {
+    subscribers_.set_capacity(subscribers);
+    descriptors_max_ = descriptors;
+  }
   void set_body_bytes_max(std::uint64_t bytes) { body_bytes_max_ = bytes; }
   // It must come before the first listener.
   void use_domains(Domains& domains) { domains_ = &domains; }
@@ -63,8 +69,13 @@ class HttpServer {
   Spool& spool() { return services_.spool; }
   std::string_view date();
   void note_idle(Connection& connection) { idle_.push_back(connection.idle_link_); }
-  // Frees its place within maxConnections.
-  void note_closing(Connection& connection);
+  Subscribers& subscribers() { return subscribers_; }
+  // Whether one more connection fits within maxConnections, if need be in an idle one's place.
+  [[nodiscard]] bool find_place() { return admitted_ < capacity() || make_room(); }
+  // For one that has none, or was to be refused. It gets the place whether or not there is room.
+  void give_place(Connection& connection);
+  // For one that closes, or has only subscribers.
+  void free_place(Connection& connection);
   void note_closed(Connection& connection);
   // Large request bodies beyond the first of each connection share maxConnections places with
   // those whose clients have left.
@@ -109,6 +120,7 @@ class HttpServer {
   const TransportSettings& settings_;
   unsigned max_connections_ = settings_.max_connections;
   unsigned sockets_max_ = 0;
+  unsigned descriptors_max_ = limit_or_all(0U);
   std::uint64_t body_bytes_max_;
   Handler& handler_;
   Scoreboard::Writer& scoreboard_;
@@ -119,6 +131,7 @@ class HttpServer {
   bool expects_proxy_headers_ = false;
   std::shared_ptr<const tls::Context> tls_;
   std::list<Listener> listeners_;
+  Subscribers subscribers_{loop_, settings_.max_subscribers};
   IntrusiveList<Connection> idle_;  // Kept alive; the longest idle first.
   std::list<std::unique_ptr<Connection>> connections_;
   std::list<std::unique_ptr<Connection>>

@@ -53,19 +53,24 @@ std::string_view OutputQueue::Segment::bytes() const {
 }
 
 OutputQueue::Segment& OutputQueue::append() {
+  close_text();
   segments_.emplace_back();
   if (unspilled_ == segments_.end()) --unspilled_;
-  last_is_open_ = false;
   return segments_.back();
+}
+
+void OutputQueue::close_text() {
+  if (std::exchange(last_is_open_, false)) bytes_ += segments_.back().text.size();
 }
 
 OutputQueue::Position OutputQueue::erase(Position position) {
   if (position == unspilled_) ++unspilled_;
+  if (std::next(position) == segments_.end()) close_text();
+  bytes_ -= position->size();
   if (position->loan) {
     --loans_;
     give_back(std::move(*position->loan));
   }
-  if (std::next(position) == segments_.end()) last_is_open_ = false;
   const auto next = segments_.erase(position);
   if (segments_charge_.bytes() > 0) charge_segments();
   return next;
@@ -73,12 +78,6 @@ OutputQueue::Position OutputQueue::erase(Position position) {
 
 void OutputQueue::give_back(Loan loan) {
   if (downstream_ != nullptr) downstream_->push(std::move(loan), 0);
-}
-
-std::uint64_t OutputQueue::count_bytes() const {
-  std::uint64_t bytes = 0;
-  for (const Segment& segment : segments_) bytes += segment.size();
-  return bytes;
 }
 
 std::string& OutputQueue::text(std::size_t bytes_expected) {
@@ -92,6 +91,7 @@ void OutputQueue::push(Loan loan, std::size_t length) {
   Segment& segment = append();
   segment.loan = std::move(loan);
   segment.end = length;
+  bytes_ += length;
   ++loans_;
 }
 
@@ -102,6 +102,15 @@ void OutputQueue::push(std::shared_ptr<const FileContent> content, std::uint64_t
   segment.content = std::move(content);
   segment.begin = offset;
   segment.end = offset + length;
+  bytes_ += length;
+}
+
+void OutputQueue::push_message(std::shared_ptr<const FileContent> content, std::uint64_t offset,
+                               std::uint64_t length) {
+  if (empty() || content->file || length == 0 || length > sizeof(Segment)) {
+    return push(std::move(content), offset, length);
+  }
+  text() += std::string_view{content->bytes}.substr(offset, length);
 }
 
 std::optional<OutputQueue::FileRange> OutputQueue::front_file() const {
@@ -111,7 +120,7 @@ std::optional<OutputQueue::FileRange> OutputQueue::front_file() const {
 }
 
 OutputQueue::Gathered OutputQueue::gather(std::span<iovec> pieces) {
-  last_is_open_ = false;
+  close_text();
   Gathered gathered;
   for (const Segment& segment : segments_) {
     if (segment.size() == 0) continue;
@@ -136,6 +145,7 @@ void OutputQueue::remove(Position position, std::uint64_t bytes) {
     }
     position->begin += length;
     bytes -= length;
+    bytes_ -= length;
     if (position->size() > 0) return;
     position = erase(position);
   }
@@ -270,6 +280,7 @@ void OutputQueue::replace_unspilled(std::shared_ptr<const FileContent> content,
     segments_.insert(unspilled_, Segment{.content = std::move(content), .begin = offset});
   }
   std::prev(unspilled_)->end = offset + length;
+  bytes_ += length;
   remove(unspilled_, length);
 }
 

@@ -53,14 +53,18 @@ class OutputQueue {
   void set_feeder(Feeder& feeder) { feeder_ = &feeder; }
 
   [[nodiscard]] bool empty() const { return segments_.empty(); }
-  // Walks the whole queue.
-  [[nodiscard]] std::uint64_t count_bytes() const;
+  [[nodiscard]] std::uint64_t count_bytes() const {
+    return bytes_ + (last_is_open_ ? segments_.back().text.size() : 0);
+  }
 
   // A string at the end of the queue, to append to at once.
   std::string& text(std::size_t bytes_expected = kTextBytesUsual);
   // Only the first `length` bytes are sent, but the whole loan waits its turn to go back.
   void push(Loan loan, std::size_t length);
   void push(std::shared_ptr<const FileContent> content, std::uint64_t offset, std::uint64_t length);
+  // Likewise, but copies what is smaller than its entry in the queue would be, if others wait.
+  void push_message(std::shared_ptr<const FileContent> content, std::uint64_t offset,
+                    std::uint64_t length);
 
   // The front of the queue is either a file range or memory to gather. What is gathered stays
   // in place until the next consume(), spill() or clear().
@@ -96,6 +100,7 @@ class OutputQueue {
   using Position = std::list<Segment>::iterator;
 
   Segment& append();
+  void close_text();
   Position erase(Position position);
   void give_back(Loan loan);
   void tell_lenders_of_hold();
@@ -122,6 +127,8 @@ class OutputQueue {
   std::weak_ptr<SpoolFile> file_;
   std::unique_ptr<PendingWrite> pending_;
   Spool::Charge segments_charge_{spool_.memory()};
+  // Open text is added when it is closed, so this wraps around if some of that has left already.
+  std::uint64_t bytes_ = 0;
   unsigned loans_ = 0;
   bool last_is_open_ = false;  // The last segment is text that no send points into.
 };

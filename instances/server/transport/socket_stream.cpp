@@ -229,7 +229,7 @@ void SocketStream::on_sent(std::int64_t result) {
 
   full_ = result < 0 || std::cmp_less(result, offered_bytes_);
   if (full_) return wait_for_room();
-  if (was_ciphertext || !output_.empty()) return pump_.schedule();
+  if (was_ciphertext || !output_.empty()) return flush();
   on_drained();
 }
 
@@ -252,6 +252,7 @@ void SocketStream::wait_for_room() {
   writable_.watch_writable(socket_.borrow());
   if (stall_.deadline() == kNever)
     stall_.set(deadline_after(services_.loop.now(), services_.settings.write_timeout));
+  if (is_one_of_many_) return;
   if (auto spilled = output_.spill(); !spilled) {
     const log::ApplicationScope scope{owner_->application()};
     static log::ApplicationThrottles throttle;
@@ -274,7 +275,7 @@ void SocketStream::on_stalled() {
 // The end
 
 void SocketStream::end_output() {
-  if (!tls_) {
+  if (!tls_ && output_.empty()) {
     ::shutdown(socket_.borrow(), SHUT_WR);
   } else if (output_state_ == OutputState::kOpen) {
     output_state_ = OutputState::kEnding;

@@ -64,7 +64,10 @@ class SocketStream {
 
   OutputQueue& output() { return output_; }
   // Sends at the end of the turn, so that all that was queued leaves together.
-  void flush() { pump_.schedule(); }
+  void flush() { is_one_of_many_ ? pump_.schedule_in_bulk() : pump_.schedule(); }
+  // It gets the same messages as thousands of others. So it takes turns with them, and its output
+  // is never spooled.
+  void note_one_of_many() { is_one_of_many_ = true; }
   // What the kernel has not taken yet.
   [[nodiscard]] std::uint64_t unsent_bytes() const;
   // Whether the kernel still holds output, of which the client has taken some within timeout.write.
@@ -72,6 +75,7 @@ class SocketStream {
 
   // A response was cut, so the end must not look orderly: TLS sends no close_notify.
   void note_cut() { cut_ = true; }
+  // Closes the sending side, after what is queued.
   void end_output();
   void close();
   // Closes with a reset rather than a FIN.
@@ -123,6 +127,7 @@ class SocketStream {
   bool cut_ = false;
   bool full_ = false;
   bool closing_ = false;
+  bool is_one_of_many_ = false;
 };
 
 }  // namespace velocity

@@ -48,9 +48,20 @@ void Upload::report_to(HttpServer& server, Exchange& exchange, Receiver& receive
   });
 }
 
+bool Upload::bypass(const HttpServer& server, const RequestHead& head) {
+  if (head.content_length > server.body_bytes_max()) return false;
+  if (buffer_ && buffer_->size() > 0) return false;
+  buffer_.reset();
+  bypassed_bytes_ = 0;
+  return true;
+}
+
 std::optional<Refusal> Upload::append(const HttpServer& server, Exchange& exchange,
                                       std::string_view bytes) {
-  if (!buffer_) return std::nullopt;
+  if (!buffer_) {
+    bypassed_bytes_ += bytes.size();
+    return bypassed_bytes_ > server.body_bytes_max() ? std::optional{kBodyTooLarge} : std::nullopt;
+  }
   if (buffer_->size() + bytes.size() > server.body_bytes_max()) return kBodyTooLarge;
   return refuse_unless(buffer_->append(bytes), exchange, server);
 }

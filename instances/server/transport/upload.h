@@ -28,6 +28,8 @@ class Upload {
   [[nodiscard]] Screening screen(const HttpServer& server, Exchange& exchange, Retry retry);
   [[nodiscard]] std::optional<Refusal> begin(HttpServer& server, Exchange& exchange,
                                              Receiver& receiver);
+  // From now on the body is only counted. False if it is too large, or some of it is stored.
+  [[nodiscard]] bool bypass(const HttpServer& server, const RequestHead& head);
   [[nodiscard]] std::optional<Refusal> append(const HttpServer& server, Exchange& exchange,
                                               std::string_view bytes);
   [[nodiscard]] std::optional<Refusal> finish(const HttpServer& server, Exchange& exchange);
@@ -47,8 +49,9 @@ class Upload {
   [[nodiscard]] RequestBody view() const { return buffer_ ? buffer_->view() : RequestBody{}; }
 
  private:
-  std::unique_ptr<BodyBuffer> buffer_;  // Null without a body.
+  std::unique_ptr<BodyBuffer> buffer_;  // Null without a body, and for one that is streamed.
   std::shared_ptr<Retry> retry_;
+  std::uint64_t bypassed_bytes_ = 0;
 };
 
 }  // namespace velocity

@@ -70,9 +70,10 @@ void serialize_part(auto& archive, SpoolSettings& all) {
 }
 
 void serialize_part(auto& archive, ConnectionSettings& all) {
-  auto& [http2, proxies, proxy_header, proxy_protocol, most, requests, idle, read, write, body] =
-      all;
-  archive(http2, proxies, proxy_header, proxy_protocol, most, requests, idle, read, write, body);
+  auto& [http2, proxies, proxy_header, proxy_protocol, most, subscribers, requests, idle, read,
+         write, body] = all;
+  archive(http2, proxies, proxy_header, proxy_protocol, most, subscribers, requests, idle, read,
+          write, body);
 }
 
 void serialize_part(auto& archive, DomainSettings& all) {
@@ -149,11 +150,26 @@ void serialize(auto& archive, FrontController& all) {
   archive(path, script);
 }
 
+void serialize(auto& archive, MercureSettings& all) {
+  auto& [publisher_key, subscriber_key, anonymous, origins, space] = all;
+  archive(publisher_key, subscriber_key, anonymous, origins, space);
+}
+
+void serialize(auto& archive, PusherSettings& all) {
+  auto& [id, key, secret, origins, space] = all;
+  archive(id, key, secret, origins, space);
+}
+
+void serialize(auto& archive, PushSettings& all) {
+  auto& [mercure, pusher] = all;
+  archive(mercure, pusher);
+}
+
 void serialize(auto& archive, SiteSettings& all) {
   auto& [preset, htaccess, rules, controllers, fallback, error_pages, scripts, static_paths,
-         cgi_patterns, headers, hsts, max_age, cookies, variables] = all;
+         cgi_patterns, headers, hsts, max_age, cookies, variables, push] = all;
   archive(preset, htaccess, rules, controllers, fallback, error_pages, scripts, static_paths,
-          cgi_patterns, headers, hsts, max_age, cookies, variables);
+          cgi_patterns, headers, hsts, max_age, cookies, variables, push);
 }
 
 void serialize(auto& archive, CacheSettings& all) {
@@ -179,8 +195,8 @@ void serialize(auto& archive, EdgeConfig& all) {
 }
 
 void serialize(auto& archive, ApplicationCounts& all) {
-  auto& [responses, latency_sum, cache_hits, cache_misses, replacements] = all;
-  archive(responses, latency_sum, cache_hits, cache_misses, replacements);
+  auto& [responses, latency_sum, cache_hits, cache_misses, replacements, delivered, drops] = all;
+  archive(responses, latency_sum, cache_hits, cache_misses, replacements, delivered, drops);
 }
 
 void serialize(auto& archive, Scoreboard::Layout::Size& all) {
@@ -188,9 +204,19 @@ void serialize(auto& archive, Scoreboard::Layout::Size& all) {
   archive(instances, applications);
 }
 
+void serialize(auto& archive, PushLayout::Log& all) {
+  auto& [application, block, index] = all;
+  archive(application, block, index);
+}
+
+void serialize(auto& archive, PushLayout& all) {
+  auto& [server, block_bytes, logs] = all;
+  archive(server, block_bytes, logs);
+}
+
 void serialize(auto& archive, Scoreboard::Layout& all) {
-  auto& [rows, size, earlier, ended, purge_blocks, purge_tables] = all;
-  archive(rows, size, earlier, ended, purge_blocks, purge_tables);
+  auto& [rows, size, earlier, ended, purge_blocks, purge_tables, push] = all;
+  archive(rows, size, earlier, ended, purge_blocks, purge_tables, push);
 }
 
 void serialize(auto& archive, InstanceStart& all) {

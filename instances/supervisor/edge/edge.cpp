@@ -131,7 +131,7 @@ void Edge::on_instance_ready(InstanceSlot& slot, const control::InstanceReady& r
     log::warning("running on epoll, because {}", ready.why_epoll.view());
   }
 
-  slot.process->send(control::Capacity{plan_.fit.max_connections, plan_.fit.sockets_max});
+  slot.process->send(plan_.fit.capacity());
   slot.releases.emplace(*slot.process, children_, config().isolates);
   if (state_ == State::kDraining) return;
   install_all(slot);
@@ -256,7 +256,7 @@ void Edge::adopt(EdgePlan plan, Renewal renewal) {
 
 void Edge::set_fit(Fit fit) {
   plan_.fit = std::move(fit);
-  broadcast(control::Capacity{plan_.fit.max_connections, plan_.fit.sockets_max});
+  broadcast(plan_.fit.capacity());
 }
 
 void Edge::reopen_access_logs() {

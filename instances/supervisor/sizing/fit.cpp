@@ -14,6 +14,8 @@ namespace {
 constexpr std::uint64_t kOwnDescriptors = 32;  // Listeners, channels, the loop, directories.
 constexpr std::uint64_t kHandOffDescriptors = 3;
 constexpr std::uint64_t kConnectionsMin = 16;
+// Enough for the default maxPending, with a body for each request.
+constexpr std::uint64_t kWaitingDescriptorsMax = 8192;
 constexpr std::uint64_t kOwnMappings = 1024;  // Libraries and the heap.
 
 // Without a shared zygote, each worker has a parent of its own, and a channel to it.
@@ -28,13 +30,14 @@ std::uint64_t pool_descriptors(const PoolNeeds& needs, const TransportSettings& 
 
 std::uint64_t file_descriptors(const PoolNeeds& needs) {
   return kCachedFileDescriptorsMax + (needs.isolates ? 2 * kOpenSleepersMax : 0) +
-         std::min(needs.access_logs, kOpenAccessLogsMax);
+         std::min(needs.access_logs, kOpenAccessLogsMax) +
+         (needs.proxies ? kIdleUpstreamConnectionsMax : 0);
 }
 
 // A connection has its socket, and may have a spooled body or a file that is being sent. HTTP/2
-// streams share one more body for each connection.
-std::uint64_t connection_descriptors(const ConnectionSettings& settings) {
-  return (settings.http2 ? 3 : 2) *
+// streams share one more body for each connection, and proxied requests one socket.
+std::uint64_t connection_descriptors(const PoolNeeds& needs, const ConnectionSettings& settings) {
+  return (2 + (settings.http2 ? 1 : 0) + (needs.proxies ? 1 : 0)) *
          std::max<std::uint64_t>(settings.max_connections, kConnectionsMin);
 }
 
@@ -48,14 +51,24 @@ bool has_room(const SystemLimit& limit, std::uint64_t needed) {
   return limit.in_use + needed <= limit.most;
 }
 
+// They get what a full load leaves, apart from a share for requests that wait. Where that is
+// little, they may take half of the sockets from the connections.
+unsigned fit_subscribers(const ConnectionSettings& settings, std::uint64_t sockets,
+                         std::uint64_t spare) {
+  const std::uint64_t room =
+      std::max(sockets / 2, spare - std::min(spare / 4, kWaitingDescriptorsMax));
+  return static_cast<unsigned>(
+      std::min<std::uint64_t>(room, limit_or_all(settings.max_subscribers)));
+}
+
 Result<> fit_descriptors(const PoolNeeds& needs, const TransportSettings& settings,
                          const SystemLimit& limit, Fit& fit) {
   const std::uint64_t pool = pool_descriptors(needs, settings);
   const std::uint64_t in_supervisor =
       kOwnDescriptors + std::uint64_t{needs.instances} * (needs.zygote ? 2 : 2 + needs.workers);
   const std::uint64_t least = std::max(pool + kConnectionsMin, in_supervisor);
-  const std::uint64_t full =
-      std::max(pool + file_descriptors(needs) + connection_descriptors(settings), in_supervisor);
+  const std::uint64_t full = std::max(
+      pool + file_descriptors(needs) + connection_descriptors(needs, settings), in_supervisor);
   if (!has_room(limit, least)) {
     return fail("{} workers need at least {} descriptors, but {}, or lower --workers",
                 needs.workers, least, shortage(limit, full));
@@ -69,10 +82,13 @@ Result<> fit_descriptors(const PoolNeeds& needs, const TransportSettings& settin
   const std::uint64_t for_deploy = fit.has_room_for_deploy ? second_pool : 0;
   const std::uint64_t left = limit.most - pool - for_deploy;
   const std::uint64_t sockets = left - std::min(file_descriptors(needs), left / 2);
+  const std::uint64_t spare = limit.most - std::min(limit.most, full + for_deploy);
+  fit.max_subscribers = fit_subscribers(settings, sockets, spare);
+  fit.client_descriptors = static_cast<unsigned>(std::min<std::uint64_t>(sockets, UINT_MAX));
   // Beyond maxConnections there are only requests that wait, each with a socket and perhaps a body.
   const std::uint64_t room =
       has_room(limit, full + for_deploy)
-          ? settings.max_connections + (limit.most - full - for_deploy) / 2
+          ? settings.max_connections + spare / 2
           : std::min<std::uint64_t>(sockets, limit_or_all(settings.max_connections));
   fit.sockets_max = static_cast<unsigned>(std::min<std::uint64_t>(room, UINT_MAX));
   if (has_room(limit, full)) return {};

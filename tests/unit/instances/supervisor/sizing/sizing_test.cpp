@@ -126,6 +126,21 @@ TEST_F(Sizing, TheUploadsThatHttp2StreamsShareNeedDescriptors) {
   EXPECT_TRUE(fit_instance({.workers = 1}, settings, tight)->warnings.empty());
 }
 
+TEST_F(Sizing, SubscribersGetTheDescriptorsThatAFullLoadLeaves) {
+  const auto fit_under = [&](std::uint64_t limit) {
+    Machine limited = machine();
+    limited.descriptors.most = limit;
+    return fit_instance({.workers = 16}, {}, limited).value();
+  };
+  EXPECT_EQ(fit_under(524'288).max_subscribers, TransportSettings{}.max_subscribers);
+  const Fit usual = fit_under(65'536);
+  EXPECT_GT(usual.max_subscribers, 50'000U);
+  EXPECT_LT(usual.max_subscribers + 3 * usual.max_connections, usual.client_descriptors);
+  const Fit tight = fit_under(1024);
+  EXPECT_LT(tight.client_descriptors, 1024U - 16);
+  EXPECT_EQ(tight.max_subscribers, tight.client_descriptors / 2);
+}
+
 TEST_F(Sizing, EachKernelLimitIsNamedWithItsRemedy) {
   write("/proc/sys/kernel/threads-max", "5000");
   EXPECT_EQ(verdict(2000), "fits");
