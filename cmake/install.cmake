@@ -1,7 +1,7 @@
 include(GNUInstallDirs)
 
 # The components are:
-#   server       velocity, velocity-acme, the units and the documents
+#   server       velocity, velocity-acme, velocity-cluster, the units and the documents
 #   php          velocity-phpX.Y and its extension, which can be added alone from the build of
 #                another series
 #   php-default  the link velocity-php, which gives this series the sites that name no php.version
@@ -10,7 +10,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME server)
 # velocity looks for the others beside its own file, and only velocity belongs in PATH. The links
 # are relative, so the installed tree may be moved.
 set(program_dir ${CMAKE_INSTALL_LIBEXECDIR}/velocity)
-install(TARGETS velocity velocity-acme DESTINATION ${program_dir})
+install(TARGETS velocity velocity-acme velocity-cluster DESTINATION ${program_dir})
 file(RELATIVE_PATH link_target
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/velocity/velocity)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/link)

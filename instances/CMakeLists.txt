@@ -5,6 +5,7 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(CRYPT REQUIRED IMPORTED_TARGET libxcrypt)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.85)
+pkg_check_modules(HIREDIS REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
@@ -45,9 +46,11 @@ velocity_folder(instances/supervisor/application
     instances/supervisor/zygote)
 velocity_folder(instances/supervisor/edge
   USES instances/supervisor/application instances/supervisor/keys)
+velocity_folder(instances/supervisor/cluster
+  USES instances/shared/config instances/supervisor/process LIBRARIES OpenSSL::Crypto)
 velocity_folder(instances/supervisor/lifecycle
   USES instances/supervisor/certificates instances/supervisor/control instances/supervisor/edge
-    instances/supervisor/watch
+    instances/supervisor/cluster instances/supervisor/watch
   LIBRARIES PkgConfig::SYSTEMD)
 
 # What an instance runs, without privileges.
@@ -64,7 +67,7 @@ velocity_folder(instances/server/pool
   USES core/pool instances/server/exchange instances/shared/config)
 velocity_folder(instances/server/push USES instances/server/exchange)
 velocity_folder(instances/server/mercure
-  USES instances/server/push LIBRARIES ${json} OpenSSL::Crypto)
+  USES instances/server/passwords instances/server/push LIBRARIES ${json} OpenSSL::Crypto)
 velocity_folder(instances/server/proxy USES instances/server/exchange instances/shared/config)
 velocity_folder(instances/server/site
   USES instances/server/cache instances/server/passwords instances/server/proxy
@@ -75,7 +78,8 @@ velocity_folder(instances/server/panel USES core/base LIBRARIES OpenSSL::Crypto)
 velocity_folder(instances/server/admin
   USES instances/server/panel instances/server/report instances/server/transport
   LIBRARIES OpenSSL::Crypto)
-velocity_folder(instances/server/application USES instances/server/pool instances/server/site)
+velocity_folder(instances/server/application
+  USES instances/server/mercure instances/server/pool instances/server/site)
 velocity_folder(instances/server/instance USES instances/server/admin instances/server/application)
 
 # What speaks to a certificate authority. It is a program of its own, so that neither root nor an
@@ -85,6 +89,15 @@ velocity_folder(instances/acme/process USES instances/acme/conversation LIBRARIE
 add_executable(velocity-acme acme/process/main.cpp)
 set_target_properties(velocity-acme PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 velocity_use(velocity-acme PRIVATE instances/acme/process)
+
+# What speaks to Redis, and through it to the other servers. It is a program of its own too.
+velocity_folder(instances/cluster/protocol USES core/purge core/push)
+velocity_folder(instances/cluster/process
+  USES instances/cluster/protocol instances/shared/config tls uring
+  LIBRARIES PkgConfig::HIREDIS PUBLIC_LIBRARIES OpenSSL::SSL)
+add_executable(velocity-cluster cluster/process/main.cpp)
+set_target_properties(velocity-cluster PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+velocity_use(velocity-cluster PRIVATE instances/cluster/process)
 
 # The user's command.
 velocity_folder(instances/cli/arguments USES core/settings LIBRARIES CLI11::CLI11)
@@ -102,7 +115,7 @@ if(NOT VELOCITY_SANITIZE)
   target_link_libraries(velocity PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
 endif()
 velocity_use(velocity PRIVATE instances/cli/commands)
-add_dependencies(velocity velocity-acme)
+add_dependencies(velocity velocity-acme velocity-cluster)
 
 # The program writes these from its own tables, so they are as new as it is.
 add_custom_command(TARGET velocity POST_BUILD

@@ -69,9 +69,12 @@ void ResponseCache::pass(Exchange& exchange, const Script& script) {
 }
 
 void ResponseCache::keep_house() {
+  // In this order, since all is purged before the cluster's lease is renewed.
+  const bool was_cut_off = std::exchange(is_cut_off_, cluster_.is_cut_off(now()));
   const PurgeTable::Stamp purged_at = purges_.all_purged_at();
   const bool is_touched = marker_.has_changed(now());
-  if (std::exchange(all_purged_at_, purged_at) != purged_at || is_touched) {
+  if (std::exchange(all_purged_at_, purged_at) != purged_at || is_touched ||
+      was_cut_off != is_cut_off_) {
     store_.drop_pages();
     release_all();
   }
@@ -116,6 +119,10 @@ void ResponseCache::charge(const Page& page, std::size_t bytes) {
 void ResponseCache::serve(Exchange& exchange, const Script& script, bool is_anonymous,
                           unsigned waits_left) {
   keep_house();
+  if (is_cut_off_) {
+    scoreboard_.counters().cache_bypasses.add();
+    return pass(exchange, script);
+  }
   const ReducedRequest reduced{exchange.request(), script, ignored_parameters_};
   write_route(reduced.script(), exchange.endpoints().local.port, route_);
   const Visit visit{reduced.request(), exchange.endpoints().secure, is_anonymous, route_,

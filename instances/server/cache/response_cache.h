@@ -46,7 +46,8 @@ class ResponseCache {
   void run(Exchange& exchange, const Script& script, Names skipped_cookies);
   void pass(Exchange& exchange, const Script& script);
 
-  // Drops its pages if all have been purged, and publishes its figures. Requests do this too.
+  // Drops its pages if all have been purged or a purge may be missed, and publishes its figures.
+  // Requests do this too.
   void keep_house();
   void clear();
 
@@ -116,6 +117,8 @@ class ResponseCache {
   ApplicationCell& figures_;
   const PurgeTable& purges_;
   Purger purger_;
+  const ClusterRow& cluster_ = scoreboard_.purges().cluster();
+  bool is_cut_off_ = false;  // From its cluster, whose purges it may then miss.
   bool shares_memory_;
   PurgeTable::Stamp all_purged_at_;
   Marker marker_;

@@ -2,8 +2,8 @@
 # The modules become one, so each stands after those it imports, and top-level names are unique.
 function(velocity_embed_panel)
   set(modules dom format api notice history chart virtual_rows sorted_table tabs theme status
-    session overview_tab applications_tab workers_tab cache_tab connections_tab replacements_tab
-    jobs_tab certificates_tab main)
+    session overview_tab applications_tab workers_tab cache_tab push_tab cluster_tab connections_tab
+    replacements_tab jobs_tab certificates_tab main)
   list(TRANSFORM modules REPLACE "(.+)" "script/\\1.js")
 
   foreach(file page.html style.css ${modules})

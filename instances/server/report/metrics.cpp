@@ -5,6 +5,7 @@
 #include "instances/server/report/application_metrics.h"
 #include "instances/server/report/cache.h"
 #include "instances/server/report/certificate_metrics.h"
+#include "instances/server/report/push_metrics.h"
 #include "instances/shared/scoreboard/background.h"
 #include "instances/shared/scoreboard/purge_board.h"
 #include "instances/shared/scoreboard/server_row.h"
@@ -227,6 +228,8 @@ std::string format_metrics(const Scoreboard& scoreboard, const EdgeConfig& confi
   if (has_proxy(config)) expose_upstreams(out, scoreboard);
   expose_memory(out, scoreboard.observations());
   expose_connections(out, scoreboard);
+  expose_push(out, scoreboard);
+  expose_cluster(out, scoreboard);
   expose_applications(out, scoreboard, config);
   expose_background(out, scoreboard);
   expose_certificates(out, scoreboard.server().certificates);

@@ -7,6 +7,8 @@
 #include "instances/server/report/totals.h"
 #include "instances/shared/report/background.h"
 #include "instances/shared/report/certificates.h"
+#include "instances/shared/report/cluster.h"
+#include "instances/shared/report/push.h"
 #include "instances/shared/scoreboard/server_row.h"
 
 namespace velocity {
@@ -151,6 +153,8 @@ std::string format_overview(const Scoreboard& scoreboard, bool caches) {
   out["replacements"] = describe_replacements(scoreboard);
   out["jobs"] = describe_jobs(scoreboard.background().read(BackgroundKind::kJob));
   out["tasks"] = describe_tasks(scoreboard.background().read(BackgroundKind::kTask));
+  out["push"] = describe_push(read_push(scoreboard));
+  out["cluster"] = describe_cluster(read_cluster(scoreboard.cluster().row()));
   out["certificates"] =
       describe_certificates(scoreboard.server().certificates.read(), kCertificatesShownMax);
   return out.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -10,6 +10,8 @@
 #include <cereal/types/vector.hpp>
 #include <sstream>
 
+#include "instances/shared/config/cluster_config.h"
+
 namespace velocity {
 
 std::string save_minimal(const cereal::BinaryOutputArchive& /*archive*/, const Pattern& pattern) {
@@ -156,8 +158,8 @@ void serialize(auto& archive, MercureSettings& all) {
 }
 
 void serialize(auto& archive, PusherSettings& all) {
-  auto& [id, key, secret, origins, space] = all;
-  archive(id, key, secret, origins, space);
+  auto& [id, key, secret, origins, space, client_events, members] = all;
+  archive(id, key, secret, origins, space, client_events, members);
 }
 
 void serialize(auto& archive, PushSettings& all) {
@@ -183,8 +185,8 @@ void serialize(auto& archive, AccessLogConfig& all) {
 }
 
 void serialize(auto& archive, EdgeApplication& all) {
-  auto& [name, sites, hosts, cache, shares_cache_memory, access_log] = all;
-  archive(name, sites, hosts, cache, shares_cache_memory, access_log);
+  auto& [name, sites, hosts, cache, shares_cache_memory, access_log, heartbeat] = all;
+  archive(name, sites, hosts, cache, shares_cache_memory, access_log, heartbeat);
 }
 
 void serialize(auto& archive, EdgeConfig& all) {
@@ -222,6 +224,26 @@ void serialize(auto& archive, Scoreboard::Layout& all) {
 void serialize(auto& archive, InstanceStart& all) {
   auto& [edge, index, supervisor, scoreboard, has_log_buffer] = all;
   archive(edge, index, supervisor, scoreboard, has_log_buffer);
+}
+
+void serialize(auto& archive, ClusterAccess& all) {
+  auto& [redis, roots, name] = all;
+  archive(redis, roots, name);
+}
+
+void serialize(auto& archive, ClusterSpace& all) {
+  auto& [face, space, key_digest] = all;
+  archive(face, space, key_digest);
+}
+
+void serialize(auto& archive, ClusterApplication& all) {
+  auto& [name, has_cache, spaces, position] = all;
+  archive(name, has_cache, spaces, position);
+}
+
+void serialize(auto& archive, ClusterConfig& all) {
+  auto& [access, identity, supervisor, earlier, logs_json, applications, scoreboard] = all;
+  archive(access, identity, supervisor, earlier, logs_json, applications, scoreboard);
 }
 
 void serialize(auto& archive, SymlinkPolicy& all) {
@@ -280,6 +302,8 @@ template std::string encode_config(const EdgeConfig&);
 template std::string encode_config(const EdgeApplication&);
 template std::string encode_config(const InstanceStart&);
 template std::string encode_config(const ReleaseConfig&);
+template std::string encode_config(const ClusterConfig&);
+template Result<ClusterConfig> decode_config(std::string_view);
 template Result<EdgeConfig> decode_config(std::string_view);
 template Result<InstanceStart> decode_config(std::string_view);
 template Result<ReleaseConfig> decode_config(std::string_view);

@@ -10,7 +10,7 @@
 
 namespace velocity {
 
-// For EdgeConfig, EdgeApplication, InstanceStart and ReleaseConfig.
+// For EdgeConfig, EdgeApplication, InstanceStart, ReleaseConfig and ClusterConfig.
 template <class Config>
 std::string encode_config(const Config& config);
 

@@ -30,6 +30,9 @@ void append_application_json(std::string& out, const ApplicationFacts& facts,
                  responses[0], responses[1], responses[2], responses[3], responses[4]);
   fmt::format_to(end, R"("cache":{{"hits":{},"misses":{},"pages":{}}},)", figures.cache_hits,
                  figures.cache_misses, figures.cache_pages);
+  fmt::format_to(end, R"("push":{{"subscribers":{},"published":{},"delivered":{},"drops":{}}},)",
+                 figures.subscribers, figures.push_published, figures.push_delivered,
+                 figures.push_drops);
   fmt::format_to(end, R"("memory":{{"pssKb":{},"privateKb":{}}}}})", figures.workers_pss_kb,
                  figures.workers_private_kb);
 }

@@ -13,6 +13,8 @@
 namespace velocity {
 
 struct ClusterRow {
+  static constexpr std::size_t kOtherServersMax = 255;
+
   // The supervisor writes these.
   std::atomic<bool> is_on;
   SharedText<296> redis;  // Without the password.
@@ -21,9 +23,9 @@ struct ClusterRow {
   // velocity-cluster writes these, and the supervisor while there is none.
   // On Clock. Until then, pages may be kept. It lapses by itself if that process stops.
   std::atomic<std::int64_t> lease_ns;
-  Figure alive_at_ns;     // On Clock.
-  SharedText<504> error;  // Why it is not connected.
-  Figure other_servers;
+  Figure alive_at_ns;                                  // On Clock.
+  SharedText<504> error;                               // Why it is not connected.
+  std::array<Figure, kOtherServersMax> other_servers;  // As in origins. A 0 ends the list.
   Figure queued_bytes;
   Figure connections;  // How often it has connected.
   Figure sent;
@@ -38,6 +40,9 @@ struct ClusterRow {
   }
   // True while purges that other servers make may not arrive.
   [[nodiscard]] bool is_cut_off(Time now) const { return is_on.load() && !is_connected(now); }
+  [[nodiscard]] std::size_t count_other_servers() const {
+    return std::ranges::find(other_servers, 0U, &Figure::get) - other_servers.begin();
+  }
   void lease_until(Time end) { lease_ns.store(end.time_since_epoch().count()); }
   void note_outage(std::string_view why) {
     error.set(why);

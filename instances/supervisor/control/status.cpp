@@ -116,6 +116,21 @@ std::string summarise(const CertificateFacts& certificate) {
                      certificate.last_error);
 }
 
+std::string summarise(const PushFigures& push) {
+  return fmt::format("subscribers {}, published {}, delivered {}, drops {}", push.subscribers,
+                     push.published, push.delivered, push.drops);
+}
+
+std::string summarise(const ClusterFacts& cluster) {
+  if (!cluster.is_connected) {
+    return fmt::format("disconnected from {}, so no page is kept and messages stay here: {}",
+                       cluster.redis, cluster.error);
+  }
+  return fmt::format("connected to {} as {}, other servers {}, sent {}, received {}, dropped {}",
+                     cluster.redis, cluster.name, cluster.other_servers, cluster.sent,
+                     cluster.received, cluster.dropped);
+}
+
 }  // namespace
 
 std::string format_status(const ServerStatus& status, StatusFormat format) {
@@ -155,6 +170,8 @@ std::string format_status(const ServerStatus& status, StatusFormat format) {
     for (const std::string& address : status.other_addresses) {
       lines += format_line("otherAddress", address);
     }
+    if (!status.hubs.empty()) lines += format_line("push", summarise(sum_of_hubs(status.hubs)));
+    if (status.cluster) lines += format_line("cluster", summarise(*status.cluster));
     for (const CertificateFacts& certificate : status.certificates) {
       lines += format_line("certificate " + certificate.name, summarise(certificate));
     }
@@ -165,6 +182,8 @@ std::string format_status(const ServerStatus& status, StatusFormat format) {
   }
 
   facts["otherAddresses"] = status.other_addresses;
+  facts["push"] = describe_push(status.hubs);
+  facts["cluster"] = describe_cluster(status.cluster);
   facts["certificates"] = describe_certificates(status.certificates);
   add_other_work(status, facts);
   std::string json = dump(facts);

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "instances/shared/report/cluster.h"
+#include "instances/shared/report/push.h"
 #include "instances/shared/scoreboard/background.h"
 #include "instances/shared/scoreboard/certificates.h"
 
@@ -68,6 +70,8 @@ struct ServerStatus : OtherWork {
   std::optional<std::uint64_t> workers_page_tables_kb;
   std::optional<std::uint64_t> server_pss_kb;
   std::string last_reload_error;
+  std::vector<PushFigures> hubs;
+  std::optional<ClusterFacts> cluster;
   std::vector<CertificateFacts> certificates;
   std::vector<ApplicationStatus> applications;
 };

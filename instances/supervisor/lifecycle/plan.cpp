@@ -42,7 +42,7 @@ void check_instance_directories(EdgeConfig& config) {
 
 bool has_proxy_rule(const SiteSettings& site) {
   return std::ranges::any_of(site.rules,
-                             [](const Rule& rule) { return rule.upstream.has_value(); });
+                             [](const auto& rule) { return rule->upstream.has_value(); });
 }
 
 // Refuses pools that could never fit.
@@ -100,7 +100,8 @@ EdgeApplication edge_part_of(const ApplicationSettings& settings) {
           settings.hosts,
           settings,
           settings.inherits_cache_memory,
-          access_log_of(settings)};
+          access_log_of(settings),
+          settings.push_heartbeat_seconds};
 }
 
 // Not all pools will be full at once: it counts the largest, and the others as they start.
@@ -170,6 +171,9 @@ Result<Plan> make_plan(Settings settings, const Serving& serving) {
   auto acme = plan_acme(settings, plan.php_users);
   if (!acme) return fail(acme.error());
   plan.acme = std::move(*acme);
+  auto cluster = plan_cluster(server, plan.edge.config);
+  if (!cluster) return fail(cluster.error());
+  plan.cluster = std::move(*cluster);
 
   std::vector<Host> hosts;
   plan.applications.reserve(settings.applications.size());

@@ -7,6 +7,7 @@
 #include "core/settings/settings.h"
 #include "instances/supervisor/application/application_plan.h"
 #include "instances/supervisor/certificates/acme_plan.h"
+#include "instances/supervisor/cluster/cluster_plan.h"
 #include "instances/supervisor/edge/edge_plan.h"
 #include "instances/supervisor/users/server_users.h"
 
@@ -23,6 +24,7 @@ struct Plan {
   PlanContext context;
   EdgePlan edge;
   std::optional<AcmePlan> acme;
+  std::optional<ClusterPlan> cluster;
   std::vector<PlannedApplication> applications;  // In the order of the edge's.
   std::vector<std::string> host_names;
   std::vector<Identity> php_users;  // Each once.

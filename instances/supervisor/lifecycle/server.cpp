@@ -26,6 +26,7 @@ Server::Server(uring::Loop& loop, Children& children, uring::Task& on_change)
                 .on_change = on_change,
                 .may_ask_operator = true},
       renewer_{loop, children, [this] { edge_->hand_new_keys(); }},
+      cluster_{loop, children, on_change},
       retry_{loop, [this] { retry_failed(); }} {}
 
 void Server::advance() {
@@ -39,6 +40,7 @@ void Server::advance() {
   std::erase_if(retired_, [this](const std::string& name) {
     return applications_.at(name).jobs_have_ended() && applications_.erase(name) > 0;
   });
+  if (is_stopping_ && has_finished_serving()) cluster_.stop();
 }
 
 std::vector<Edge*> Server::edges() const {
@@ -171,6 +173,7 @@ void Server::adopt(const Plan& plan) {
   context_ = plan.context;
   services_.may_ask_operator = false;
   log::use_json(context_.logs_json);
+  cluster_.adopt(plan.cluster, edge_->scoreboard());
   token_->put_in_force(edge_->config().settings.token);
   if (watcher_->use() != settings_.probe) start_watcher(settings_.probe);
   refresh_watcher();
@@ -214,6 +217,7 @@ void Server::replace_edge(std::unique_ptr<Edge> edge, const Plan& plan) {
     publish(each.name, *edge);
   }
   adopt_domains(plan, *edge);
+  cluster_.adopt(plan.cluster, edge->scoreboard());
   edge->serve(renewer_.certificates());
 
   if (std::unique_ptr<Edge> old = std::exchange(edge_, std::move(edge))) {
@@ -331,7 +335,9 @@ void Server::stop() {
   for (const auto& old : draining_) old->limit_drain(end);
 }
 
-bool Server::has_stopped() const {
+bool Server::has_stopped() const { return has_finished_serving() && cluster_.has_stopped(); }
+
+bool Server::has_finished_serving() const {
   const auto jobs_have_ended = [](const auto& entry) { return entry.second.jobs_have_ended(); };
   return draining_.empty() && (!edge_ || edge_->state() == Edge::State::kEnded) &&
          std::ranges::all_of(applications_, jobs_have_ended);

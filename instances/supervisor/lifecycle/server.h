@@ -10,6 +10,7 @@
 #include "instances/shared/scoreboard/server_row.h"
 #include "instances/supervisor/application/application.h"
 #include "instances/supervisor/certificates/renewer.h"
+#include "instances/supervisor/cluster/cluster_keeper.h"
 #include "instances/supervisor/edge/edge.h"
 #include "instances/supervisor/lifecycle/plan.h"
 #include "instances/supervisor/lifecycle/token_keeper.h"
@@ -79,6 +80,7 @@ class Server {
   [[nodiscard]] Duration longest_grace() const;
 
  private:
+  [[nodiscard]] bool has_finished_serving() const;
   void retire_unserved();
   void retry_failed();
   void start_watcher(ProbeUse use);
@@ -99,6 +101,7 @@ class Server {
   std::list<std::unique_ptr<Edge>> draining_;  // The oldest first.
   Renewer renewer_;                 // After the edges, since it writes to their scoreboard.
   std::optional<Watcher> watcher_;  // From when the first edge is ready.
+  ClusterKeeper cluster_;
   bool is_handing_over_ = false;
   bool is_stopping_ = false;
   std::uint64_t reloads_ = 0;

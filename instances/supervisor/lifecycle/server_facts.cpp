@@ -100,6 +100,8 @@ void describe_server(Server& server, ServerStatus& status) {
 
   const Scoreboard& scoreboard = server.edge()->scoreboard();
   status.certificates = scoreboard.server().certificates.read();
+  status.hubs = read_push(scoreboard);
+  status.cluster = read_cluster(scoreboard.cluster().row());
   status.jobs = scoreboard.background().read(BackgroundKind::kJob);
   status.tasks = scoreboard.background().read(BackgroundKind::kTask);
   const std::vector<ApplicationFigures> figures = scoreboard.application_figures();

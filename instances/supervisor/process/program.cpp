@@ -79,6 +79,10 @@ Result<std::shared_ptr<const Program>> open_acme_program() {
   return Program::open(own_path().parent_path() / "velocity-acme");
 }
 
+Result<std::shared_ptr<const Program>> open_cluster_program() {
+  return Program::open(own_path().parent_path() / "velocity-cluster");
+}
+
 Result<std::shared_ptr<const Program>> open_php_program(const std::string& series) {
   auto program = Program::open(php_path(series));
   if (program || program.error().code != ENOENT) return program;

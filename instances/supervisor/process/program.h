@@ -27,8 +27,9 @@ class Program {
 
 // What now lies where this program was started from.
 Result<std::shared_ptr<const Program>> open_own_program();
-// The velocity-acme beside that.
+// The velocity-acme and the velocity-cluster beside that.
 Result<std::shared_ptr<const Program>> open_acme_program();
+Result<std::shared_ptr<const Program>> open_cluster_program();
 // The velocity-php beside that for a series such as "8.4", or the default one for "".
 Result<std::shared_ptr<const Program>> open_php_program(const std::string& series);
 // The path of the extension that gives PHP's own programs of that series velocity_cache_purge().

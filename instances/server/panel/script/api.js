@@ -12,6 +12,10 @@
  *   application: string}} Task
  * @typedef {{name: string, state: string, expires: number | null, nextOrder: number,
  *   failures: number, lastError: string | null}} Certificate
+ * @typedef {{subscribers: number, published: number, delivered: number, drops: number}} PushFigures
+ * @typedef {{state: string, redis: string, name: string, error: string | null,
+ *   otherServers: number, connections: number, sent: number, received: number, dropped: number,
+ *   queuedBytes: number}} Cluster
  * @typedef {{version: string, mode: string, root: string, generation: number,
  *   uptimeSeconds: number, instances: number, poolSize: number,
  *   state: string, stateAgeMs: number, lastReloadError: string | null, phpError: string | null,
@@ -21,7 +25,8 @@
  *   responses: Record<string, number>, latency: Histogram, queueWait: Histogram,
  *   memory: {pssKb: number, privateKb: number, pageTablesKb: number, serverPssKb: number},
  *   applications: {total: number, awake: number, failing: number}, hasCache: boolean,
- *   certificates: Certificate[],
+ *   certificates: Certificate[], cluster: Cluster | null,
+ *   push: (PushFigures & {applications: (PushFigures & {name: string})[]}) | null,
  *   replacements: Replacement[], jobs: Job[], tasks: Task[]}} Overview
  * @typedef {{index: number | null, instance: number, pid: number, busy: boolean, state: string,
  *   uri: string, elapsedMs: number, requests: number, pssKb: number | null,

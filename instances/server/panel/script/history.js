@@ -46,6 +46,11 @@ function changes(before, after, ms) {
     p50: quantile(before.latency, after.latency, 0.5),
     p99: quantile(before.latency, after.latency, 0.99),
     waitP99: quantile(before.queueWait, after.queueWait, 0.99),
+    ...(before.push && after.push ? {
+      published: rate(after.push.published - before.push.published),
+      delivered: rate(after.push.delivered - before.push.delivered),
+      drops: rate(after.push.drops - before.push.drops),
+    } : {}),
   };
 }
 
@@ -70,6 +75,7 @@ export class SampleHistory {
       privateKb: (isMeasured && overview.memory.privateKb) || null,
       pending: overview.pending,
       busy: overview.workers.busy,
+      subscribers: overview.push ? overview.push.subscribers : null,
       ...(follows ? changes(latest.overview, overview, at - latest.at) : {}),
     };
     this.samples = [...this.samples.filter((old) => at - old.at <= HISTORY_MS), { at, values }];

@@ -3,12 +3,14 @@ import { describeFailure, get, hasSeveralApplications, needsLogin, Refusal } fro
 import { applicationsTab } from "./applications_tab.js";
 import { cacheTab } from "./cache_tab.js";
 import { certificatesTab } from "./certificates_tab.js";
+import { clusterTab } from "./cluster_tab.js";
 import { connectionsTab } from "./connections_tab.js";
 import { byId, inputById, setText } from "./dom.js";
 import { formatTime } from "./format.js";
 import { SampleHistory } from "./history.js";
 import { jobsTab } from "./jobs_tab.js";
 import { overviewTab } from "./overview_tab.js";
+import { pushTab } from "./push_tab.js";
 import { replacementsTab } from "./replacements_tab.js";
 import { beginLogin, endLogin, isLoggingOut } from "./session.js";
 import { showStatus, statusOf } from "./status.js";
@@ -24,7 +26,8 @@ const FRESH_MS = 3000;
 const past = new SampleHistory();
 const workersTab = new WorkersTab();
 const tabs = new Tabs([overviewTab(past), applicationsTab(showWorkersOf), workersTab,
-  cacheTab(), connectionsTab, replacementsTab, jobsTab, certificatesTab], refresh);
+  cacheTab(), pushTab(past), clusterTab, connectionsTab, replacementsTab, jobsTab,
+  certificatesTab], refresh);
 /** @type {Map<Tab, number>} When each tab got the figures that it holds. */
 const filledAt = new Map();
 let round = 0;

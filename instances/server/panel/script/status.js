@@ -42,6 +42,10 @@ export function statusOf(overview) {
     const rest = several ? "what it did not replace goes on" : "the old server goes on";
     add("Reload failed", "bad", `The last reload failed, and ${rest}: ${lastReloadError}`);
   }
+  if (overview.cluster && overview.cluster.error) {
+    add("Cluster cut off", "bad", `No page is kept, and no message leaves this server, without ${
+      overview.cluster.redis}: ${overview.cluster.error}.`);
+  }
   const uncertified = overview.certificates.filter((each) => each.failures > 0);
   if (uncertified.length > 0) {
     const [{ name, lastError }, ...others] = uncertified;
