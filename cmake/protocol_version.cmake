@@ -5,9 +5,10 @@ function(velocity_add_protocol_version target)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS
     ${root}/core/protocol/*.h ${root}/core/protocol/*.cpp
     ${root}/core/purge/*.h ${root}/core/purge/*.cpp
+    ${root}/core/push/*.h ${root}/core/push/*.cpp
     ${root}/instances/shared/*.h ${root}/instances/shared/*.cpp
     ${root}/core/settings/*.h)
-  list(APPEND files ${root}/core/routing/site.h)
+  list(APPEND files ${root}/core/routing/push_settings.h ${root}/core/routing/site.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
 
   # Of their content alone, so that it is the same in any directory and for any PHP.

@@ -66,6 +66,7 @@ velocity_folder(instances/server/cache USES core/cache instances/server/compress
 velocity_folder(instances/server/pool
   USES core/pool instances/server/exchange instances/shared/config)
 velocity_folder(instances/server/push USES instances/server/exchange)
+velocity_folder(instances/server/pusher USES core/pusher instances/server/push)
 velocity_folder(instances/server/mercure
   USES instances/server/passwords instances/server/push LIBRARIES ${json} OpenSSL::Crypto)
 velocity_folder(instances/server/proxy USES instances/server/exchange instances/shared/config)
@@ -79,7 +80,7 @@ velocity_folder(instances/server/admin
   USES instances/server/panel instances/server/report instances/server/transport
   LIBRARIES OpenSSL::Crypto)
 velocity_folder(instances/server/application
-  USES instances/server/mercure instances/server/pool instances/server/site)
+  USES instances/server/mercure instances/server/pool instances/server/pusher instances/server/site)
 velocity_folder(instances/server/instance USES instances/server/admin instances/server/application)
 
 # What speaks to a certificate authority. It is a program of its own, so that neither root nor an

@@ -61,7 +61,7 @@ velocity_folder(php/warmup/boot USES php/warmup/invalidation php/warmup/state ph
 # The whole warm-up, from its scripts to the snapshot.
 velocity_folder(php/warmup/startup USES php/warmup/boot php/warmup/learning)
 
-# Purges the response cache, and joins WordPress to it.
+# Purges the response cache and joins WordPress to it, and publishes to the hub.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
   cache/wordpress_changes.php cache/wordpress_page.php)
 file(READ cache/wordpress_changes.php changes)
@@ -70,13 +70,13 @@ file(CONFIGURE OUTPUT wordpress_scripts.inc @ONLY CONTENT [[
 constexpr std::string_view kWordPressChanges = R"php(@changes@)php";
 constexpr std::string_view kWordPressPage = R"php(@page@)php";
 ]])
-velocity_folder(php/cache USES core/purge php/zend)
+velocity_folder(php/cache USES core/purge core/push php/zend)
 
 # The same as an extension for PHP's own programs. Those hold PHP already, so it links no libphp.
 file(GLOB extension_sources CONFIGURE_DEPENDS cache/*.cpp)
 add_library(velocity-php-extension MODULE ${extension_sources})
 velocity_unit_per_directory(velocity-php-extension)
-velocity_use(velocity-php-extension PRIVATE core/purge)
+velocity_use(velocity-php-extension PRIVATE core/purge core/push)
 target_include_directories(velocity-php-extension
   PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(velocity-php-extension

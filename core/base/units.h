@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 
 namespace velocity {
@@ -14,6 +15,11 @@ using Time = Clock::time_point;
 using Duration = Clock::duration;
 
 inline constexpr Time kNever = Time::max();
+
+inline std::uint64_t unix_ms_now() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::floor<std::chrono::milliseconds>(now).count();
+}
 
 // The end of a wait whose limit comes from the settings, where 0 lifts it.
 constexpr Time deadline_after(Time start, Duration limit) {

@@ -58,6 +58,22 @@ std::string_view query_suffix(std::string_view target) {
   return target.substr(std::min(target.find('?'), target.size()));
 }
 
+std::string url_decode(std::string_view text, char plus) {
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view digits = text.substr(at + 1, 2);
+    unsigned char byte = 0;
+    if (text[at] == '%' &&
+        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr - digits.begin() == 2) {
+      decoded += static_cast<char>(byte);
+      at += 2;
+    } else {
+      decoded += text[at] == '+' ? plus : text[at];
+    }
+  }
+  return decoded;
+}
+
 std::string encode_path(std::string_view path) {
   std::string encoded;
   for (const char c : path) {

@@ -13,6 +13,10 @@ namespace velocity {
 // From the target's '?' on, or empty.
 std::string_view query_suffix(std::string_view target);
 
+// As PHP does it: a bad escape stays as it is. `plus` stands for "+", which in a cookie is no
+// blank.
+std::string url_decode(std::string_view text, char plus);
+
 // Escapes a decoded path for use in a URL.
 std::string encode_path(std::string_view path);
 

@@ -1,29 +1,12 @@
 #include "core/routing/conditions.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "core/http/path.h"
 #include "core/http/syntax.h"
 
 namespace velocity {
 namespace {
-
-// As PHP does it: a bad escape stays as it is. A cookie's "+" is no blank.
-std::string url_decode(std::string_view text, char plus) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view digits = text.substr(at + 1, 2);
-    unsigned char byte = 0;
-    if (text[at] == '%' &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr - digits.begin() == 2) {
-      decoded += static_cast<char>(byte);
-      at += 2;
-    } else {
-      decoded += text[at] == '+' ? plus : text[at];
-    }
-  }
-  return decoded;
-}
 
 // The key in $_GET or $_COOKIE: "a_b" for " a.b", "a[b" and "a b[c]".
 std::string php_key_of(std::string_view name) {

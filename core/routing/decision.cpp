@@ -6,6 +6,7 @@
 #include "core/htaccess/engine/resolver.h"
 #include "core/http/path.h"
 #include "core/http/syntax.h"
+#include "core/push/limits.h"
 #include "core/routing/conditions.h"
 #include "core/routing/names.h"
 #include "core/routing/target.h"
@@ -54,7 +55,9 @@ Decision Decider::decide(const Visit& visit) {
   vary_.clear();
   rewritten_path_.clear();
   htaccess_path_.clear();
-  if (apply_rules(visit, decision)) {
+  if (const std::optional<PushFace> face = site_.push.face_at(visit.path)) {
+    route_to_hub(*face, visit, decision);
+  } else if (apply_rules(visit, decision)) {
     route_path(visit, decision);
     find_error_document(visit, decision);
   }
@@ -152,6 +155,29 @@ bool Decider::apply_rules(const Visit& visit, Decision& decision) {
     return false;
   }
   return true;
+}
+
+// The operator's rules may guard the hub or redirect from it. Those that send a site's paths to its
+// files and scripts were not written with the hub in mind, and neither were a preset's.
+void Decider::route_to_hub(PushFace face, const Visit& visit, Decision& decision) {
+  decision.route = route::Push{face};
+  if (visit.body_bytes > push::kRequestBytesMax) decision.route = route::Status{413};
+  for (const auto& shared : site_.rules) {
+    const Rule& rule = *shared;
+    if (rule.is_from_preset || rule.missing) continue;
+    const auto held = holds(rule, visit.path, visit);
+    if (held && !*held) continue;
+    if (held) apply(rule, decision);
+    if (!held || rule.ending == Ending::kStatus) {
+      decision.route = held ? route::Status{rule.status} : held.error();
+    } else if (rule.ending == Ending::kRedirect) {
+      follow_target(rule, visit, decision);
+    } else if (rule.ending != Ending::kStop) {
+      continue;
+    }
+    decision.rule = &rule;
+    return;
+  }
 }
 
 bool Decider::follow_target(const Rule& rule, const Visit& visit, Decision& decision) {

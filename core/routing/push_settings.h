@@ -30,8 +30,10 @@ struct PusherSettings {
   std::string id;
   std::string key;
   std::string secret;
-  std::vector<std::string> origins;  // As for Mercure.
-  std::uint64_t space = 0;           // Likewise.
+  std::vector<std::string> origins;        // As for Mercure.
+  std::uint64_t space = 0;                 // Likewise.
+  unsigned client_events_per_second = 50;  // For each connection. With 0 there are none.
+  unsigned members_max = 1000;             // Users in one presence channel.
 
   [[nodiscard]] bool is_on() const { return !secret.empty(); }
 };

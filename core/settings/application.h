@@ -110,6 +110,8 @@ struct ApplicationSettings : UserSettings,
                              Origins {
   std::string health_path;
   std::optional<Duration> idle_timeout;
+  // Below the 30 s after which the least patient proxies close a quiet connection.
+  unsigned push_heartbeat_seconds = 25;
   std::vector<JobSettings> jobs;
   std::vector<TaskSettings> tasks;
 

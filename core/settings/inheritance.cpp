@@ -5,6 +5,7 @@
 
 #include "core/settings/hosts.h"
 #include "core/settings/presets.h"
+#include "core/settings/push_rows.h"
 
 namespace velocity::settings {
 namespace {
@@ -101,6 +102,7 @@ Result<> add_site(const HostEntry& entry, const Scopes& top, ApplicationSettings
   Scopes scopes{.application = top.application, .site = top.site};
   if (auto assigned = assign_host(entry, scopes); !assigned) return assigned;
   apply_preset(scopes);
+  set_spaces_apart(entry, scopes.site.push);
   std::ranges::set_difference(scopes.application.env, application.env,
                               std::inserter(scopes.site.variables, scopes.site.variables.end()));
   if (const SymlinkPolicy& links = scopes.application.follow_symlinks; links.is_from_preset) {

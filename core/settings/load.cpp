@@ -9,6 +9,7 @@
 #include "core/settings/kinds.h"
 #include "core/settings/presets.h"
 #include "core/settings/proxies.h"
+#include "core/settings/push_rows.h"
 #include "core/settings/text_file.h"
 #include "core/settings/unknown_names.h"
 #include "core/settings/velocity_ini.h"
@@ -130,7 +131,11 @@ Result<Settings> load(const Invocation& invocation, std::vector<std::string>& wa
   }
 
   Result<Settings> settings = make_applications(std::move(*scopes));
-  if (settings) std::ranges::move(suggest_presets(*settings), std::back_inserter(warnings));
+  if (!settings) return settings;
+  for (const ApplicationSettings& application : settings->applications) {
+    if (auto checked = check_push(application); !checked) return fail(checked.error());
+  }
+  std::ranges::move(suggest_presets(*settings), std::back_inserter(warnings));
   return settings;
 }
 

@@ -28,7 +28,9 @@ std::string show(const Field& field) {
 // The struct that a field lies in gives its scope.
 template <class Owner>
 inline constexpr Scope kScopeOf =
-    std::is_same_v<Owner, SiteSettings>             ? Scope::kSite
+    std::is_same_v<Owner, SiteSettings> || std::is_same_v<Owner, MercureSettings> ||
+            std::is_same_v<Owner, PusherSettings>
+        ? Scope::kSite
     : std::is_base_of_v<Owner, ApplicationSettings> ? Scope::kApplication
                                                     : Scope::kServer;
 
@@ -36,6 +38,10 @@ template <class Field, class Owner>
 auto& field_in(auto& scopes, Field Owner::*field) {
   if constexpr (std::is_same_v<Owner, Scopes>) {
     return scopes.*field;
+  } else if constexpr (std::is_same_v<Owner, MercureSettings>) {
+    return scopes.site.push.mercure.*field;
+  } else if constexpr (std::is_same_v<Owner, PusherSettings>) {
+    return scopes.site.push.pusher.*field;
   } else if constexpr (kScopeOf<Owner> == Scope::kSite) {
     return scopes.site.*field;
   } else if constexpr (kScopeOf<Owner> == Scope::kApplication) {

@@ -13,6 +13,7 @@
 #include "core/settings/log_rows.h"
 #include "core/settings/presets.h"
 #include "core/settings/proxies.h"
+#include "core/settings/push_rows.h"
 #include "core/settings/routing_rows.h"
 #include "core/settings/row.h"
 
@@ -337,6 +338,7 @@ const std::vector<Section>& sections() {
       {"PHP", php()},
       {"Modes", modes()},
       {"Response cache", cache_rows()},
+      {"Push", push_rows()},
       {"Proxies", proxy_rows()},
       {"Cluster", cluster_rows()},
       {"Logs", log_rows()},

@@ -1,12 +1,13 @@
-// velocity-php.so: the extension by which command-line PHP and php-cgi purge the cache.
+// velocity-php.so: the extension by which command-line PHP and php-cgi purge and publish.
+#include "php/cache/publish_function.h"
 #include "php/cache/purge_function.h"
 #include "php/cache/wordpress.h"
 
 namespace {
 
-zend_result start_module(int /*type*/, int /*module_number*/) {
+zend_result start_module(int type, int /*module_number*/) {
   velocity::await_wordpress(velocity::WordPressRole::kPurges);
-  return SUCCESS;
+  return zend_register_functions(nullptr, velocity::publish_functions(), nullptr, type);
 }
 
 zend_module_entry make_module(const char* name, const zend_function_entry* functions,

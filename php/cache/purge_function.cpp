@@ -1,10 +1,10 @@
 #include "php/cache/purge_function.h"
 
-#include <filesystem>
 #include <optional>
 #include <set>
 
-#include "php/cache/purge_client.h"
+#include "core/purge/message.h"
+#include "php/cache/destination.h"
 
 namespace velocity {
 namespace {
@@ -24,50 +24,32 @@ struct Argument {
 using Arguments = std::array<Argument, kParameterKinds.size()>;
 
 struct PurgeState {
-  std::optional<std::string> worker_address;
   std::set<Purge> to_repeat;
   bool has_warned = false;
 } purge_state;
 
-// Empty outside WordPress.
-std::string wordpress_directory() {
-  const zval* path = zend_get_constant_str(ZEND_STRL("ABSPATH"));
-  if (path == nullptr || Z_TYPE_P(path) != IS_STRING) return "";
-  std::error_code ignored;
-  return std::filesystem::canonical(Z_STRVAL_P(path), ignored);
+// Of several servers' outcomes, the last in this order counts.
+enum class PurgeOutcome { kNoCache, kDone, kRefused, kUnanswered };
+
+PurgeOutcome outcome_of(std::optional<char> letter) {
+  if (!letter) return PurgeOutcome::kUnanswered;
+  const cache::PurgeAnswer answer{*letter};
+  if (answer == cache::PurgeAnswer::kDone) return PurgeOutcome::kDone;
+  return answer == cache::PurgeAnswer::kNoCache ? PurgeOutcome::kNoCache : PurgeOutcome::kRefused;
 }
 
-// The script's Composer project, or else its directory.
-std::string project_directory() {
-  std::error_code ignored;
-  const char* script = SG(request_info).path_translated;
-  std::string start = std::filesystem::canonical(script != nullptr ? script : "", ignored);
-  start = start.empty() ? std::filesystem::current_path(ignored)
-                        : std::filesystem::path{start}.parent_path();
-  start.resize(std::min(start.size(), start.find("/vendor/")));
-  for (std::filesystem::path each = start; each.has_relative_path(); each = each.parent_path()) {
-    if (std::filesystem::exists(each / "composer.json", ignored)) return each;
-  }
-  return start;
-}
-
+// It returns when the purges hold.
 PurgeOutcome deliver(cache::Purges purges) {
-  cache::PurgeMessage message{.purges = std::move(purges)};
-  std::string_view address;
-  if (purge_state.worker_address) {
-    address = *purge_state.worker_address;
-    if (address.empty()) return PurgeOutcome::kNoCache;
-  } else {
-    if (const char* variable = std::getenv(cache::kPurgeAddressVariable)) address = variable;
-    message.directory = wordpress_directory();  // A job may run WP-CLI for another site.
-  }
-  if (address.empty()) {
-    if (message.directory.empty()) message.directory = project_directory();
-    return broadcast_purges(message);
-  }
-  const std::string_view socket_name = take_until(address, ' ');
-  message.application = address;
-  return send_purges(socket_name, message);
+  PurgeOutcome outcome = PurgeOutcome::kNoCache;
+  const std::optional<Destination> destination = find_destination();
+  if (!destination) return outcome;
+  const std::string packet = cache::encode_purge_message(
+      {destination->application, destination->directory, std::move(purges)});
+  ask_servers(*destination, packet, [&](std::optional<char> letter) {
+    outcome = std::max(outcome, outcome_of(letter));
+    return true;
+  });
+  return outcome;
 }
 
 void add_purges(Purge::Kind kind, const Argument& argument, cache::Purges& purges) {
@@ -101,7 +83,7 @@ Report purge(const Arguments& arguments) {
   }
   if (!names_any) purges.emplace_back();
 
-  if (purge_state.worker_address && SG(server_context) != nullptr) {
+  if (has_worker_address() && SG(server_context) != nullptr) {
     purge_state.to_repeat.insert(purges.begin(), purges.end());
     if (purge_state.to_repeat.size() > kRepeatedPurgesMax) purge_state.to_repeat = {Purge{}};
   }
@@ -149,8 +131,6 @@ const std::array<zend_function_entry, 2> kPurgeFunctions{{
 }  // namespace
 
 const zend_function_entry* purge_functions() { return kPurgeFunctions.data(); }
-
-void purge_as_worker(std::string address) { purge_state.worker_address = std::move(address); }
 
 void repeat_purges() {
   const std::set<Purge>& purges = purge_state.to_repeat;

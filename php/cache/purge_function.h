@@ -1,18 +1,12 @@
 // velocity_cache_purge(), for workers and for the extension that other PHP programs load.
 #pragma once
 
-#include <string>
-
 #include "php/zend/api.h"
 
 namespace velocity {
 
 // Ends in the usual empty entry.
 const zend_function_entry* purge_functions();
-
-// Once, in the zygote; `address` is empty without a cache. A process that does not call this finds
-// its server by the environment, or by where its script lies.
-void purge_as_worker(std::string address);
 
 // Before a worker's response ends. A script may have purged inside a transaction, and a page that
 // was made before the commit would show the old state for all its life.

@@ -1,6 +1,7 @@
 #include "php/sapi/engine.h"
 
 #include "core/base/log.h"
+#include "php/cache/destination.h"
 #include "php/cache/purge_function.h"
 #include "php/cache/wordpress.h"
 #include "php/cgi/launch.h"
@@ -96,9 +97,9 @@ void warn_without_opcache() {
 }
 
 void prepare_purges(const ZygoteConfig& config) {
-  purge_as_worker(config.purge_address);
+  use_worker_address(config.purge_address);
   const auto is_wordpress = [](const ZygoteSite& site) { return site.preset == "wordpress"; };
-  if (!config.purge_address.empty() && std::ranges::any_of(config.sites, is_wordpress))
+  if (config.has_cache && std::ranges::any_of(config.sites, is_wordpress))
     await_wordpress(WordPressRole::kPurgesAndMarksPages);
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 
+#include "php/cache/publish_function.h"
 #include "php/cache/purge_function.h"
 #include "php/request/interrupts.h"
 #include "php/request/request.h"
@@ -112,6 +113,8 @@ zend_result start_extension(int type, int /*module_number*/) {
   INIT_CLASS_ENTRY(pool, "Q_WebServer_Pool", kPoolMethods.data());
   zend_register_internal_class(&pool)->ce_flags |= ZEND_ACC_FINAL;
   install_interrupt_handler();
+  if (zend_register_functions(nullptr, publish_functions(), nullptr, type) != SUCCESS)
+    return FAILURE;
   return zend_register_functions(nullptr, purge_functions(), nullptr, type);
 }
 

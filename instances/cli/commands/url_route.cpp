@@ -64,6 +64,8 @@ std::string describe_route(const Decision& decision, SiteFiles& files,
   if (const auto* proxy = std::get_if<route::Proxy>(&decision.route)) {
     return fmt::format("proxy to {}, as {}", proxy->upstream->name, proxy->target);
   }
+  if (const auto* hub = std::get_if<route::Push>(&decision.route))
+    return hub->face == PushFace::kMercure ? "the hub, for Mercure" : "the hub, for Pusher";
   const auto [status, gave_up] = std::get<route::Status>(decision.route);
   if (gave_up == nullptr) return fmt::format("status {}", status);
   return fmt::format("status {}, as {} backtracks too much", status, gave_up->text());

@@ -24,6 +24,10 @@ class Applications final : public Handler {
 
   // An error means that the instance cannot go on.
   Result<> hear(const control::Message& message, Fd descriptor);
+  // Before the first release comes.
+  Result<> start_hubs(const Scoreboard& shared) {
+    return services_.hubs.start(services_.config, shared, services_.scoreboard);
+  }
   void set_capacity(const control::Capacity& capacity);
   void note_listener(int listener) { services_.proxy.note_listener(listener); }
 

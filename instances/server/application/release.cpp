@@ -28,6 +28,7 @@ Release::Release(Services& services, const control::Install& order, ReleaseConfi
              }},
       idle_limit_{services.loop, [this] { on_idle_limit(); }},
       drain_report_{services.loop, [this] { report_drain(); }} {
+  site_services_.hub = services.hubs.find(application_);
   using enum control::Install::Start;
   if (order.start == kAtOnce) start_pool(nullptr);
   if (order.start == kOnTrial || order.start == kOnCheckedTrial) {

@@ -1,6 +1,7 @@
 // What the applications of one instance share. It lives until the process exits.
 #pragma once
 
+#include "instances/server/application/hubs.h"
 #include "instances/server/application/pool_totals.h"
 #include "instances/server/site/site.h"
 #include "instances/shared/config/edge_config.h"
@@ -23,6 +24,7 @@ struct Services {
   FileCache::Budget files;
   PasswordVerifier passwords{loop};
   cache::CacheServices caches{loop, compression, scoreboard, config.cache_memory_mb* kMiB};
+  Hubs hubs{loop};
   PoolTotals pools{scoreboard.gauges()};
   std::uint64_t detached_file_bytes = 0;  // Of requests that wait for the supervisor.
   unsigned pending_max = 0;  // For all pools without a maxPending of their own, together.

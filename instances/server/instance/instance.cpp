@@ -113,6 +113,8 @@ class Instance final {
 
   Result<> start_access_log() { return access_log_ ? access_log_->start() : Result<>{}; }
 
+  Result<> start_hubs(const Scoreboard& shared) { return applications_.start_hubs(shared); }
+
   void finish_access_log() {
     server_.close_records();
     if (admin_) admin_->server().close_records();
@@ -296,6 +298,8 @@ Error serve(Channel& supervisor) {
                     access_lines ? &*access_lines : nullptr,
                     std::move(supervisor)};
   if (const Result<> started = instance.start_access_log(); !started)
+    instance.give_up(started.error());
+  if (const Result<> started = instance.start_hubs(*scoreboard); !started)
     instance.give_up(started.error());
   if (start->index == 0) instance.check_spool();
   instance.report_ready(chosen->why_epoll);

@@ -51,6 +51,23 @@ std::string basic_user(const RequestHead& head) {
   return basic_credentials(head).value_or(Credentials{}).user;
 }
 
+// The hub's clients may carry their credentials in the query.
+std::string_view hide_tokens(std::string_view target, std::string& storage) {
+  const std::size_t query = target.find('?');
+  if (query == std::string_view::npos || target.find("auth", query) == std::string_view::npos)
+    return target;
+  storage = target.substr(0, query + 1);
+  for (std::string_view rest = target.substr(query + 1); !rest.empty();) {
+    const std::string_view field = rest.substr(0, rest.find('&'));
+    const std::string_view name = field.substr(0, field.find('=') + 1);
+    const bool is_secret = name == "authorization=" || name == "auth_signature=";
+    storage.append(is_secret ? name : field).append(is_secret ? "hidden" : "");
+    storage += rest.substr(field.size(), 1);
+    take_until(rest, '&');
+  }
+  return storage;
+}
+
 }  // namespace
 
 void AccessLineFormatter::append(std::string& out, const Request& request, std::size_t bytes_max) {
@@ -92,7 +109,8 @@ void AccessLineFormatter::append_classic(std::string& out, Exchange& exchange,
   add(head.method);
   if (!head.target.empty()) {
     out += ' ';
-    add(head.target);
+    std::string storage;
+    add(hide_tokens(head.target, storage));
     out += ' ';
     out += protocol_name(head.version);
   }
@@ -138,7 +156,8 @@ void AccessLineFormatter::append_json(std::string& out, const Request& request,
   add(R"(,"host":)", head.host);
   if (request.application) add(R"(,"application":)", *request.application);
   add(R"(,"method":)", head.method);
-  add(R"(,"target":)", head.target);
+  std::string storage;
+  add(R"(,"target":)", hide_tokens(head.target, storage));
   add(R"(,"protocol":)", head.target.empty() ? "" : protocol_name(head.version));
   out += R"(,"status":)";
   append_number(out, record.status);

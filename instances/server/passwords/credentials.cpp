@@ -5,9 +5,7 @@
 #include "core/http/syntax.h"
 
 namespace velocity {
-namespace {
 
-// The padding may be missing.
 std::optional<std::string> decode_base64(std::string_view text) {
   while (text.ends_with('=')) text.remove_suffix(1);
   const auto is_base64 = [](char c) { return is_letter(c) || is_digit(c) || is_one_of(c, "+/"); };
@@ -24,8 +22,6 @@ std::optional<std::string> decode_base64(std::string_view text) {
   decoded.resize(text.size() * 3 / 4);
   return decoded;
 }
-
-}  // namespace
 
 std::optional<Credentials> basic_credentials(const RequestHead& request) {
   constexpr std::string_view kScheme = "Basic ";

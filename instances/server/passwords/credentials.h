@@ -14,6 +14,9 @@ struct Credentials {
   std::string password;
 };
 
+// The padding may be missing.
+std::optional<std::string> decode_base64(std::string_view text);
+
 // From the first Authorization field, which is the one that PHP reads. Only strict base64 counts,
 // so that PHP cannot find another name in it.
 std::optional<Credentials> basic_credentials(const RequestHead& request);

@@ -7,6 +7,7 @@
 #include "core/htaccess/engine/resolver.h"
 #include "core/protocol/worker_messages.h"
 #include "instances/server/exchange/answers.h"
+#include "instances/server/push/hub.h"
 #include "instances/server/site/error_pages.h"
 #include "instances/server/site/htaccess_filter.h"
 #include "instances/server/site/server_answers.h"
@@ -177,6 +178,8 @@ void Site::respond(const Verdict& verdict, Exchange& client) {
     run_script(*script, decision, exchange);
   } else if (const auto* file = std::get_if<route::File>(&decision.route)) {
     send_static_file(file->path, decision, exchange);
+  } else if (const auto* hub = std::get_if<route::Push>(&decision.route)) {
+    services_.hub->handle(exchange, settings_.push, hub->face, visit_.path);
   } else if (const auto* proxy = std::get_if<route::Proxy>(&decision.route)) {
     forward(*proxy, decision, exchange, /*streams_body=*/false);
   } else {

@@ -15,6 +15,10 @@
 
 namespace velocity {
 
+namespace push {
+class Hub;
+}
+
 // What the sites of a release share. All of it must outlive them.
 struct SiteServices {
   const std::string& root;
@@ -27,7 +31,8 @@ struct SiteServices {
   ReverseProxy& proxy;
   const Time& now;  // The loop's clock.
   cache::ResponseCache* cache =
-      nullptr;  // Only once the release serves, so no health check uses it.
+      nullptr;               // Only once the release serves, so no health check uses it.
+  push::Hub* hub = nullptr;  // Null without push.
 };
 
 class Site {

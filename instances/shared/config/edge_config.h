@@ -35,6 +35,9 @@ struct EdgeApplication {
   CacheSettings cache;
   bool shares_cache_memory = true;
   AccessLogConfig access_log;
+  unsigned push_heartbeat_seconds = 0;
+
+  [[nodiscard]] bool has_push() const { return any_has_push(sites); }
 };
 
 struct EdgeConfig {

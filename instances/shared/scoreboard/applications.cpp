@@ -19,6 +19,8 @@ void ApplicationCounts::add(const ApplicationCell& cell) {
   cache_hits += cell.cache_hits.get();
   cache_misses += cell.cache_misses.get();
   replacements += cell.replacements.get();
+  push_delivered += cell.push_delivered.get();
+  push_drops += cell.push_drops.get();
 }
 
 std::uint64_t ApplicationCounts::requests() const {

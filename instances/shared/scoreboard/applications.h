@@ -54,6 +54,8 @@ struct alignas(64) ApplicationCell {
   Figure cache_hits;
   Figure cache_misses;
   Figure replacements;
+  Figure push_delivered;
+  Figure push_drops;
 
   // Unlike those above, these end with the instance.
   struct Gauges {
@@ -63,6 +65,7 @@ struct alignas(64) ApplicationCell {
     Figure draining_workers;
     Figure pending_requests;
     Figure cache_pages;
+    Figure subscribers;
   } gauges;
 };
 
@@ -73,6 +76,8 @@ struct ApplicationCounts {
   std::uint64_t cache_hits = 0;
   std::uint64_t cache_misses = 0;
   std::uint64_t replacements = 0;
+  std::uint64_t push_delivered = 0;  // Once for each subscriber that got a message.
+  std::uint64_t push_drops = 0;      // Subscribers that were closed for falling behind.
 
   void add(const ApplicationCell& cell);
   [[nodiscard]] std::uint64_t requests() const;
@@ -86,6 +91,8 @@ struct ApplicationFigures : ApplicationCounts {
   std::uint64_t draining_workers = 0;
   std::uint64_t pending_requests = 0;
   std::uint64_t cache_pages = 0;
+  std::uint64_t subscribers = 0;
+  std::uint64_t push_published = 0;  // On this server, since the application has had push.
   std::uint64_t workers_pss_kb = 0;
   std::uint64_t workers_private_kb = 0;
 };

@@ -12,11 +12,6 @@
 
 namespace velocity {
 
-inline std::uint64_t unix_ms_now() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::floor<std::chrono::milliseconds>(now).count();
-}
-
 // With a single writer, plain loads and stores do: no locked instruction is needed.
 class Figure {
  public:

@@ -36,9 +36,10 @@ enum class RequestKind : std::uint8_t {
   kAdmin,  // Below /Q/.
   kCache,
   kProxy,
+  kPush,
 };
 inline constexpr auto kRequestKindNames =
-    std::to_array<std::string_view>({"server", "static", "php", "admin", "cache", "proxy"});
+    std::to_array<std::string_view>({"server", "static", "php", "admin", "cache", "proxy", "push"});
 
 enum class CacheStatus : std::uint8_t { kNone, kHit, kMiss, kStale };
 inline constexpr auto kCacheStatusNames =

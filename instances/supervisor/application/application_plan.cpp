@@ -70,8 +70,9 @@ ZygoteConfig plan_zygote(const ApplicationSettings& settings, const ReleasePaths
                       .slow_log_seconds = in_seconds(settings.slow_log),
                       .cgi_binary = plan_cgi_binary(settings),
                       .warmup = plan_warmup(settings, paths.root),
-                      .purge_address = purge_address_of(settings)};
-  if (settings.cache_enabled && !zygote.cgi_binary.empty() &&
+                      .purge_address = purge_address_of(settings),
+                      .has_cache = settings.cache_enabled};
+  if (!zygote.purge_address.empty() && !zygote.cgi_binary.empty() &&
       !settings.is_set("Q.webserver.cgi.binary"))
     zygote.cgi_extension = php_extension_path(settings.php_version);
   for (const SiteSettings& site : settings.sites) {
@@ -159,7 +160,7 @@ Result<ApplicationPlan> plan_application(std::shared_ptr<const ApplicationSettin
   if (!background) return fail(background.error());
 
   ZygoteConfig zygote = plan_zygote(*settings, *paths, context);
-  if (settings->cache_enabled)
+  if (!zygote.purge_address.empty())
     background->php.environment[cache::kPurgeAddressVariable] = zygote.purge_address;
   const bool stays_awake = context.is_only || zygote.warmup;
   ReleaseConfig release{

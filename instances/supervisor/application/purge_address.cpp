@@ -16,8 +16,13 @@ const std::string& purge_socket_name() {
   return kName;
 }
 
+bool needs_purge_socket(const ApplicationSettings& settings) {
+  return settings.cache_enabled || any_has_push(settings.sites);
+}
+
 std::string purge_address_of(const ApplicationSettings& settings) {
-  return settings.cache_enabled ? fmt::format("{} {}", purge_socket_name(), settings.name) : "";
+  return needs_purge_socket(settings) ? fmt::format("{} {}", purge_socket_name(), settings.name)
+                                      : "";
 }
 
 }  // namespace velocity

@@ -1,4 +1,4 @@
-// Where PHP reaches this supervisor with its purges; see core/purge/message.h.
+// Where PHP reaches this supervisor with its purges and publications; see core/purge/message.h.
 #pragma once
 
 #include <string>
@@ -10,7 +10,9 @@ namespace velocity {
 // The same for the life of the process.
 const std::string& purge_socket_name();
 
-// Empty for an application without a cache.
+// Whether it has a cache or a hub.
+bool needs_purge_socket(const ApplicationSettings& settings);
+// Empty for an application that has neither.
 std::string purge_address_of(const ApplicationSettings& settings);
 
 }  // namespace velocity

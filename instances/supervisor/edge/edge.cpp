@@ -8,6 +8,7 @@
 #include "core/base/log.h"
 #include "core/system/files.h"
 #include "instances/shared/config/encoding.h"
+#include "instances/shared/scoreboard/push_board.h"
 
 namespace velocity {
 
@@ -15,10 +16,14 @@ Result<std::unique_ptr<Edge>> Edge::start(uring::Loop& loop, Children& children,
                                           std::optional<Listeners> listeners,
                                           const Edge* predecessor, uring::Task& on_change) {
   std::vector<std::string> names;
-  for (const EdgeApplication& each : plan.config.applications) names.push_back(each.name);
-  auto scoreboard =
-      Scoreboard::create(plan.config.settings.instances,
-                         predecessor != nullptr ? &predecessor->scoreboard_ : nullptr, names);
+  std::vector<bool> have_push;
+  for (const EdgeApplication& each : plan.config.applications) {
+    names.push_back(each.name);
+    have_push.push_back(each.has_push());
+  }
+  auto scoreboard = Scoreboard::create(plan.config.settings.instances,
+                                       predecessor != nullptr ? &predecessor->scoreboard_ : nullptr,
+                                       names, have_push);
   if (!scoreboard) return fail(scoreboard.error());
 
   auto edge =
@@ -55,7 +60,10 @@ Edge::~Edge() {
     slot.releases.reset();
     slot.process.reset();
   }
-  for (InstanceSlot& slot : slots_) rescue_access_lines(slot);
+  for (InstanceSlot& slot : slots_) {
+    rescue_access_lines(slot);
+    tell_hubs_of_end(slot);
+  }
 }
 
 Edge::InstanceSlot::InstanceSlot(Edge& edge, unsigned slot_index)
@@ -95,6 +103,7 @@ Result<> Edge::launch(InstanceSlot& slot) {
        .on_end = [this, &slot](const std::string& why) { on_instance_end(slot, why); }});
   if (!process) return fail(process.error());
   slot.process = std::move(*process);
+  slot.pid = slot.process->pid();
   for (const int memory : shared)
     slot.process->send(control::Inherit{}, {Fd{::fcntl(memory, F_DUPFD_CLOEXEC, 0)}});
   slot.process->send(control::Configure{}, {std::move(*file)});
@@ -149,6 +158,7 @@ void Edge::on_instance_end(InstanceSlot& slot, const std::string& why) {
   slot.releases.reset();
   for (auto& [id, trial] : trials_) trial.passed.erase(slot.index);
   rescue_access_lines(slot);
+  tell_hubs_of_end(slot);
   on_change_.schedule();
 
   // Its last figures would otherwise stay for as long as the edge, which may drain for hours.
@@ -172,6 +182,18 @@ void Edge::kill_stuck(InstanceSlot& slot) {
   slot.releases.reset();
   slot.process.reset();
   on_instance_end(slot, "it was stuck, and has been killed");
+}
+
+// The other instances then forget its subscribers.
+void Edge::tell_hubs_of_end(InstanceSlot& slot) {
+  const PushBoard& hubs = scoreboard_.push();
+  if (const pid_t pid = std::exchange(slot.pid, 0); pid != 0)
+    hubs.tell_all(push::Kind::kOriginGone, {hubs.server(), static_cast<std::uint64_t>(pid)});
+}
+
+const HostTable& Edge::hosts() const {
+  if (!hosts_) hosts_.emplace(config());
+  return *hosts_;
 }
 
 void Edge::broadcast(const control::Message& message) {

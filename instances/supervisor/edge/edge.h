@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "core/base/backoff.h"
+#include "instances/shared/config/host_table.h"
 #include "instances/supervisor/edge/access_logs.h"
 #include "instances/supervisor/edge/edge_plan.h"
 #include "instances/supervisor/edge/installed_releases.h"
@@ -50,6 +51,7 @@ class Edge {
   [[nodiscard]] const EdgeConfig& config() const { return plan_.config; }
   [[nodiscard]] const Scoreboard& scoreboard() const { return scoreboard_; }
   [[nodiscard]] const Listeners& listeners() const { return *listeners_; }
+  [[nodiscard]] const HostTable& hosts() const;
 
   void answer_asks_with(OnAsk on_ask) { on_ask_ = std::move(on_ask); }
   // The last step that can fail, before serve().
@@ -119,6 +121,7 @@ class Edge {
     unsigned index;
     State state = State::kVacant;
     bool is_cut = false;
+    pid_t pid = 0;  // Until the hubs have been told of its end.
     std::unique_ptr<ManagedProcess> process;
     std::optional<InstalledReleases> releases;  // From when it is ready.
     std::optional<LogBuffer> access_lines;
@@ -146,6 +149,7 @@ class Edge {
   void on_instance_end(InstanceSlot& slot, const std::string& why);
   void kill_stuck(InstanceSlot& slot);
   void rescue_access_lines(InstanceSlot& slot);
+  void tell_hubs_of_end(InstanceSlot& slot);
   void hand_listeners(InstanceSlot& slot);
   void enter(State state);
 
@@ -165,6 +169,7 @@ class Edge {
   Children& children_;
   EdgePlan plan_;
   std::string encoded_config_;
+  mutable std::optional<HostTable> hosts_;  // From when it is first needed.
   Scoreboard scoreboard_;
   uring::Task& on_change_;
   OnAsk on_ask_;

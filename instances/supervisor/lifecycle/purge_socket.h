@@ -1,9 +1,10 @@
-// The supervisor's end of the socket on which PHP asks for purges. Any user can connect, and the
-// kernel says who has. An application's cache is purged only for its own user, the owner of its
-// root, the user who started the server, and root.
+// The supervisor's end of the socket on which PHP asks for purges and publishes. Any user can
+// connect, and the kernel says who has. An application's cache and hub are only for its own user,
+// the owner of its root, the user who started the server, and root.
 #pragma once
 
 #include "core/purge/message.h"
+#include "core/push/publication.h"
 #include "instances/supervisor/control/packet_listener.h"
 #include "instances/supervisor/lifecycle/server.h"
 
@@ -20,6 +21,8 @@ class PurgeSocket {
  private:
   void answer(int socket, const ucred& peer, std::string_view packet) const;
   [[nodiscard]] cache::PurgeAnswer carry_out(const cache::PurgeMessage& message, uid_t uid) const;
+  [[nodiscard]] push::PublicationAnswer publish(const push::Publication& publication,
+                                                uid_t uid) const;
 
   Server& server_;
   PacketListener listener_;

@@ -12,6 +12,7 @@
 #include "core/settings/nearest.h"
 #include "instances/shared/scoreboard/purge_board.h"
 #include "instances/shared/scoreboard/server_row.h"
+#include "instances/supervisor/application/purge_address.h"
 #include "instances/supervisor/control/control_protocol.h"
 #include "instances/supervisor/control/control_socket.h"
 #include "instances/supervisor/control/start_record.h"
@@ -147,8 +148,7 @@ class Supervisor {
   }
 
   Result<> listen_for_purges(const Settings& settings) {
-    if (purges_ || std::ranges::none_of(settings.applications, &CacheSettings::cache_enabled))
-      return {};
+    if (purges_ || std::ranges::none_of(settings.applications, needs_purge_socket)) return {};
     return PurgeSocket::listen().map(
         [this](Fd listener) { purges_.emplace(server_, std::move(listener)); });
   }
@@ -454,7 +454,7 @@ class Supervisor {
   uring::Timer publish_;
   Server server_;
   std::optional<ControlSocket> control_;
-  std::optional<PurgeSocket> purges_;  // From when an application first has a cache.
+  std::optional<PurgeSocket> purges_;  // From when an application first has a cache or a hub.
 
   std::list<RunningReload> reloads_;
   // Who waits for each reload that has yet to begin.

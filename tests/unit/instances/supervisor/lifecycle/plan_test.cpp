@@ -55,7 +55,8 @@ bool concerns_instances(const Setting& setting) {
       "W.stopTimeout",    "W.acme.ca",       "W.acme.dir",       "W.acme.directory",
       "W.acme.email",     "W.cluster.redis", "W.cluster.ca",     "W.cluster.name"};
   if (setting.scope == Scope::kApplication) {
-    return setting.key.starts_with("Q.web.cache.") || setting.key.starts_with("W.log.");
+    return setting.key.starts_with("Q.web.cache.") || setting.key.starts_with("W.log.") ||
+           setting.key.starts_with("W.push.");
   }
   return !setting.key.empty() && !kOfSupervisor.contains(setting.key);
 }

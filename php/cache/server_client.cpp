@@ -1,4 +1,4 @@
-#include "php/cache/purge_client.h"
+#include "php/cache/server_client.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -11,18 +11,17 @@
 #include <set>
 #include <thread>
 
+#include "core/purge/message.h"
 #include "core/system/fd.h"
 
 namespace velocity {
 namespace {
 
-using cache::PurgeAnswer;
-
-// A purge that has been sent still takes effect after this.
+// A packet that has been sent still takes effect after this.
 constexpr Duration kAnswerPatience = std::chrono::seconds{10};
 constexpr Duration kRetryPause = std::chrono::milliseconds{2};
 
-// Otherwise any user could listen under such a name, learn of purges and hold them up.
+// Otherwise any user could listen under such a name, read the packets and hold them up.
 bool is_trusted(const Fd& socket, const std::string& directory) {
   ucred peer{};
   socklen_t size = sizeof peer;
@@ -40,41 +39,56 @@ bool connects(const Fd& socket, std::string_view name) {
   return ::connect(socket.borrow(), reinterpret_cast<const sockaddr*>(&address), size) == 0;
 }
 
-// Nothing if the server has hung up, as it does on a user with too many callers.
-std::optional<PurgeOutcome> await_answer(const Fd& socket, Time deadline) {
+struct Reply {
+  enum class Kind { kAnswer, kNoServer, kHungUp, kLate };
+  Kind kind;
+  char answer = '\0';
+};
+
+// The server hangs up, before it reads, on a user with too many callers.
+Reply await_answer(const Fd& socket, Time deadline) {
   for (Time now = Clock::now(); now < deadline; now = Clock::now()) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - now);
     pollfd readable{socket.borrow(), POLLIN, 0};
     if (::poll(&readable, 1, static_cast<int>(left.count())) <= 0) continue;
-    PurgeAnswer answer{};
-    if (::recv(socket.borrow(), &answer, sizeof answer, 0) <= 0) return std::nullopt;
-    if (answer == PurgeAnswer::kDone) return PurgeOutcome::kDone;
-    return answer == PurgeAnswer::kNoCache ? PurgeOutcome::kNoCache : PurgeOutcome::kRefused;
+    Reply reply{Reply::Kind::kAnswer};
+    if (::recv(socket.borrow(), &reply.answer, 1, 0) <= 0) return {Reply::Kind::kHungUp};
+    return reply;
   }
-  return PurgeOutcome::kUnanswered;
+  return {Reply::Kind::kLate};
 }
 
-enum class Origin { kTold, kFound };  // Of a socket's name.
+bool sends(const Fd& socket, std::string_view packet) {
+  const auto send = [&] {
+    return ::send(socket.borrow(), packet.data(), packet.size(), MSG_NOSIGNAL) >= 0;
+  };
+  if (send()) return true;
+  if (errno != EMSGSIZE) return false;
+  const auto bytes = static_cast<int>(packet.size());  // The kernel doubles it.
+  ::setsockopt(socket.borrow(), SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
+  return send();
+}
 
-PurgeOutcome converse(std::string_view name, Origin origin, const cache::PurgeMessage& message) {
-  const std::string packet = cache::encode_purge_message(message);
+Reply converse(std::string_view name, const Destination& destination, std::string_view packet) {
+  const bool is_found = destination.socket_name.empty();
   for (const Time deadline = Clock::now() + kAnswerPatience; Clock::now() < deadline;) {
     const Fd socket{::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
     if (!socket) break;
     if (!connects(socket, name)) {
       // Whose socket has a full queue cannot be known, so a stranger's must not be waited for.
-      if (errno != EAGAIN || origin == Origin::kFound) return PurgeOutcome::kNoCache;
-    } else if (origin == Origin::kFound && !is_trusted(socket, message.directory)) {
-      return PurgeOutcome::kNoCache;
-    } else if (::send(socket.borrow(), packet.data(), packet.size(), MSG_NOSIGNAL) >= 0) {
-      if (const auto outcome = await_answer(socket, deadline)) return *outcome;
+      if (errno != EAGAIN || is_found) return {Reply::Kind::kNoServer};
+    } else if (is_found && !is_trusted(socket, destination.directory)) {
+      return {Reply::Kind::kNoServer};
+    } else if (sends(socket, packet)) {
+      const Reply reply = await_answer(socket, deadline);
+      if (reply.kind != Reply::Kind::kHungUp) return reply;
     }
     std::this_thread::sleep_for(kRetryPause);
   }
-  return PurgeOutcome::kUnanswered;
+  return {Reply::Kind::kLate};
 }
 
-// Anew for each purge, since a server may start or restart while a long command runs.
+// Anew for each packet, since a server may start or restart while a long command runs.
 std::set<std::string> find_purge_sockets() {
   const std::string start = std::string{" @"}.append(cache::kPurgeSocketPrefix);
   std::set<std::string> names;
@@ -88,15 +102,15 @@ std::set<std::string> find_purge_sockets() {
 
 }  // namespace
 
-PurgeOutcome send_purges(std::string_view socket_name, const cache::PurgeMessage& message) {
-  return converse(socket_name, Origin::kTold, message);
-}
-
-PurgeOutcome broadcast_purges(const cache::PurgeMessage& message) {
-  PurgeOutcome outcome = PurgeOutcome::kNoCache;
-  for (const std::string& name : find_purge_sockets())
-    outcome = std::max(outcome, converse(name, Origin::kFound, message));
-  return outcome;
+void ask_servers(const Destination& destination, std::string_view packet,
+                 const OnAnswer& on_answer) {
+  const std::set<std::string> names =
+      destination.socket_name.empty() ? find_purge_sockets() : std::set{destination.socket_name};
+  for (const std::string& name : names) {
+    const auto [kind, answer] = converse(name, destination, packet);
+    if (kind == Reply::Kind::kNoServer) continue;
+    if (!on_answer(kind == Reply::Kind::kAnswer ? std::optional{answer} : std::nullopt)) return;
+  }
 }
 
 }  // namespace velocity

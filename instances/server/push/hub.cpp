@@ -1,0 +1,177 @@
+#include "instances/server/push/hub.h"
+
+#include <unistd.h>
+
+#include "instances/server/exchange/answers.h"
+#include "instances/shared/scoreboard/cluster_board.h"
+#include "instances/shared/scoreboard/push_board.h"
+#include "instances/shared/scoreboard/scoreboard.h"
+
+namespace velocity::push {
+namespace {
+
+// The messages of a batch leave before the next is read, so that a burst is not taken for a
+// subscriber's backlog, and other requests get their turn.
+constexpr std::size_t kBatchRecordsMax = 256;
+constexpr std::size_t kBatchBytesMax = 64 * kKiB;
+constexpr std::uint64_t kBatchDeliveriesMax = 1'000'000;
+// Heartbeats that are due this close together share a turn.
+constexpr Duration kHeartbeatSlack = std::chrono::milliseconds{100};
+
+// The transport keeps a large body in a file.
+std::optional<std::string_view> whole_body(const RequestBody& body, std::string& storage) {
+  if (body.file < 0) return body.bytes;
+  storage.resize(body.size);
+  if (::pread(body.file, storage.data(), storage.size(), 0) != std::ssize(storage))
+    return std::nullopt;
+  return storage;
+}
+
+}  // namespace
+
+Hub::Hub(uring::Loop& loop, const Scoreboard& shared, std::uint32_t application,
+         ApplicationCell& cell, std::string_view label, Duration heartbeat_interval)
+    : loop_{loop},
+      log_{*shared.push().log(application)},
+      origin_{shared.push().server(), static_cast<std::uint64_t>(::getpid())},
+      cluster_{shared.cluster().row()},
+      cell_{cell},
+      label_{label},
+      position_{log_.end()},
+      waking_{loop, [&board = shared.push()] { board.wake_readers(); }},
+      next_batch_{loop,
+                  [this] {
+                    batch_ = {};
+                    catch_up();
+                  }},
+      heartbeat_interval_{heartbeat_interval},
+      heartbeat_{loop, [this] { send_heartbeats(); }} {
+  log_.add_instance(static_cast<std::uint32_t>(origin_.process));
+}
+
+void Hub::add_face(PushFace protocol, std::uint64_t space, std::unique_ptr<Face> face) {
+  faces_[{protocol, space}] = std::move(face);
+}
+
+void Hub::handle(Exchange& exchange, const PushSettings& settings, PushFace protocol,
+                 std::string_view path) {
+  exchange.record().kind = RequestKind::kPush;
+  exchange.record().error_pages.reset();  // A program reads these answers, and needs the cause.
+  std::string storage;
+  const std::optional<std::string_view> body = whole_body(exchange.body(), storage);
+  if (!body) return answer_status(exchange, 503, "the request's body cannot be read");
+  std::string_view query = exchange.request().target;
+  take_until(query, '?');
+  faces_.at({protocol, *settings.space_of(protocol)})
+      ->handle({exchange, settings, path, query, *body});
+}
+
+// The log
+
+std::optional<Hub::Refusal> Hub::publish(Kind kind, std::uint64_t space, const Message& message) {
+  if (const Result<> checked = check_message(message); !checked)
+    return Refusal{checked.error().code == EMSGSIZE ? 413 : 400, checked.error().message};
+  if (!log_.admit_message(loop_.now())) {
+    return Refusal{
+        429, fmt::format("more than {} messages are published each second", kMessagesPerSecondMax)};
+  }
+  if (!append(kind, space, encode_message(message))) return Refusal{503, "the hub's log is broken"};
+  return std::nullopt;
+}
+
+bool Hub::append(Kind kind, std::uint64_t space, std::string_view bytes) {
+  waking_.schedule();
+  if (log_.append({kind, space, origin_, bytes})) return true;
+  const velocity::log::ApplicationScope scope{label_};
+  if (failure_lines_.allows(loop_.now()))
+    velocity::log::error("the hub cannot append {} bytes to its log", bytes.size());
+  return false;
+}
+
+void Hub::catch_up() {
+  if (std::exchange(is_reading_, true)) return;
+  const velocity::log::ApplicationScope scope{label_};
+  Record record;
+  while (batch_.records < kBatchRecordsMax && batch_.bytes < kBatchBytesMax &&
+         batch_.deliveries < kBatchDeliveriesMax) {
+    const Log::Reading reading = log_.read(position_, record, buffer_);
+    if (reading == Log::Reading::kEnd) break;
+    ++batch_.records;
+    if (reading == Log::Reading::kLost) {
+      recover_from_lap();
+      continue;
+    }
+    ++position_;
+    batch_.bytes += record.bytes.size();
+    dispatch(record);
+  }
+  is_reading_ = false;
+  // Its place is behind the sends that the faces have just caused.
+  if (batch_.records > 0) next_batch_.schedule_in_bulk();
+}
+
+void Hub::dispatch(const Record& record) {
+  std::optional<PushFace> protocol;
+  switch (record.kind) {
+    case Kind::kMercureUpdate: protocol = PushFace::kMercure; break;
+    case Kind::kPusherEvent:
+    case Kind::kPusherState: protocol = PushFace::kPusher; break;
+    case Kind::kOriginGone:
+    case Kind::kAnnounceAgain:
+      for (const auto& [key, face] : faces_) face->on_record(record);
+  }
+  if (!protocol) return;
+  if (const auto found = faces_.find({*protocol, record.space}); found != faces_.end())
+    found->second->on_record(record);
+}
+
+// The oldest records are the next to go, so there is no use in going on from those.
+void Hub::recover_from_lap() {
+  position_ = log_.end();
+  if (failure_lines_.allows(loop_.now()))
+    velocity::log::warning("an instance has fallen so far behind that it has missed messages");
+  for (const auto& [key, face] : faces_) face->on_lapped();
+}
+
+bool Hub::has_cluster() const { return cluster_.is_on; }
+
+std::vector<Origin> Hub::local_instances() const {
+  std::vector<Origin> origins;
+  for (const std::uint32_t process : log_.instances()) origins.push_back({origin_.server, process});
+  return origins;
+}
+
+// Subscribers
+
+void Hub::add(Subscriber& subscriber) {
+  subscriber.heartbeat_at_ = loop_.now() + heartbeat_interval_;
+  if (subscribers_.empty()) heartbeat_.set(subscriber.heartbeat_at_);
+  subscribers_.push_back(subscriber.hub_link_);
+  cell_.gauges.subscribers.add();
+}
+
+void Hub::remove(Subscriber& subscriber) {
+  if (!subscriber.hub_link_.linked()) return;
+  subscriber.hub_link_.unlink();
+  cell_.gauges.subscribers.set(cell_.gauges.subscribers.get() - 1);
+}
+
+void Hub::count_drop(std::string_view cause) {
+  cell_.push_drops.add();
+  const velocity::log::ApplicationScope scope{label_};
+  if (drop_lines_.allows(loop_.now()))
+    velocity::log::warning("a subscriber is dropped, because {}", cause);
+}
+
+void Hub::send_heartbeats() {
+  const velocity::log::ApplicationScope scope{label_};
+  while (Subscriber* next = subscribers_.front()) {
+    if (next->heartbeat_at_ > loop_.now() + kHeartbeatSlack)
+      return heartbeat_.set(next->heartbeat_at_);
+    next->heartbeat_at_ = loop_.now() + heartbeat_interval_;
+    subscribers_.push_back(next->hub_link_);
+    next->on_heartbeat();
+  }
+}
+
+}  // namespace velocity::push

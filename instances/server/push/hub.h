@@ -1,0 +1,132 @@
+// One application's hub in one instance: its end of the shared log, and what the subscribers of
+// both faces have in common. It belongs to the instance's one thread, and lives until that exits.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "core/base/log.h"
+#include "core/push/log.h"
+#include "core/push/message.h"
+#include "instances/server/push/face.h"
+#include "instances/shared/scoreboard/applications.h"
+#include "uring/loop.h"
+
+namespace velocity {
+struct ClusterRow;
+class Scoreboard;
+}
+
+namespace velocity::push {
+
+// A connection, from Hub::add() until Hub::remove().
+class Subscriber {
+ public:
+  // At each Hub::heartbeat_interval(). It may remove itself.
+  virtual void on_heartbeat() = 0;
+
+ protected:
+  ~Subscriber() = default;
+
+ private:
+  friend class Hub;
+
+  ListLink<Subscriber> hub_link_{this};
+  Time heartbeat_at_;
+};
+
+class Hub {
+ public:
+  // Why a message was not published.
+  struct Refusal {
+    int status;  // 400, 413, 429 or 503.
+    std::string cause;
+  };
+
+  // The application must have a log. `label` is its name for the error log.
+  Hub(uring::Loop& loop, const Scoreboard& shared, std::uint32_t application, ApplicationCell& cell,
+      std::string_view label, Duration heartbeat_interval);
+  Hub(const Hub&) = delete;
+  Hub& operator=(const Hub&) = delete;
+
+  [[nodiscard]] uring::Loop& loop() const { return loop_; }
+  [[nodiscard]] const Origin& origin() const { return origin_; }  // This instance.
+  // Those that read the log now: this one, its siblings and any that drain. A kOriginGone follows
+  // the end of each.
+  [[nodiscard]] std::vector<Origin> local_instances() const;
+  // Whether there may be instances on other servers.
+  [[nodiscard]] bool has_cluster() const;
+  [[nodiscard]] Duration heartbeat_interval() const { return heartbeat_interval_; }
+
+  // The log. No face hears of a record within the call that appends it.
+
+  // Within the limits of size and rate. Nothing means that it has been published.
+  [[nodiscard]] std::optional<Refusal> publish(Kind kind, std::uint64_t space,
+                                               const Message& message);
+  // For what is no message, of at most kRecordBytesMax. No rate holds for it. A failure is logged.
+  bool append(Kind kind, std::uint64_t space, std::string_view bytes = {});
+  // Hands the faces what has been appended so far, unless much of what they had last is still to be
+  // sent. Within Face::on_record() it does nothing.
+  void catch_up();
+  [[nodiscard]] const Log& log() const { return log_; }
+  // That of the first record that the faces have not had. Within on_record(), of the one after it.
+  [[nodiscard]] Position position() const { return position_; }
+
+  // Subscribers.
+
+  void add(Subscriber& subscriber);
+  // Before it is destroyed. A second call does nothing.
+  void remove(Subscriber& subscriber);
+  void count_deliveries(std::uint64_t count) {
+    cell_.push_delivered.add(count);
+    batch_.deliveries += count;
+  }
+  // Counts and logs that a subscriber is closed because it would miss messages. `cause` completes
+  // "a subscriber is dropped, because".
+  void count_drop(std::string_view cause = "it does not read its messages");
+
+  // For the instance.
+
+  [[nodiscard]] bool has_face(PushFace protocol, std::uint64_t space) const {
+    return faces_.contains({protocol, space});
+  }
+  void add_face(PushFace protocol, std::uint64_t space, std::unique_ptr<Face> face);
+  void handle(Exchange& exchange, const PushSettings& settings, PushFace protocol,
+              std::string_view path);
+
+ private:
+  // What has been read since the messages before it were sent.
+  struct Batch {
+    std::size_t records = 0;
+    std::size_t bytes = 0;
+    std::uint64_t deliveries = 0;
+  };
+
+  void dispatch(const Record& record);
+  void recover_from_lap();
+  void send_heartbeats();
+
+  uring::Loop& loop_;
+  Log& log_;
+  Origin origin_;
+  const ClusterRow& cluster_;
+  ApplicationCell& cell_;
+  std::string_view label_;
+  std::map<std::pair<PushFace, std::uint64_t>, std::unique_ptr<Face>> faces_;
+
+  Position position_;
+  bool is_reading_ = false;
+  std::string buffer_;  // Kept between records only for its capacity.
+  uring::Task waking_;
+  Batch batch_;
+  uring::Task next_batch_;
+
+  IntrusiveList<Subscriber> subscribers_;  // By the time of their next heartbeat.
+  Duration heartbeat_interval_;
+  uring::Timer heartbeat_;
+
+  velocity::log::Throttle drop_lines_;
+  velocity::log::Throttle failure_lines_;
+};
+
+}  // namespace velocity::push
