@@ -35,7 +35,7 @@ spec:
     metadata:
       labels: {app: velocity}
     spec:
-      # More than stopDelay and stopTimeout together.
+      # More than stopDelay, stopTimeout and 3 s for leaving the cluster together.
       terminationGracePeriodSeconds: 45
       # Or the Service below would set VELOCITY_PORT to a URL, and the server would not start.
       enableServiceLinks: false
@@ -57,6 +57,12 @@ spec:
           image: my-application:1
           # Every replica would run the scheduler, so jobs belong in a Deployment of their own.
           args: [--config=/etc/velocity/velocity.json, --instances=auto, --pin, --no-jobs]
+          env:
+            # Push messages and purges reach the other pods through this Redis:
+            # kubectl create secret generic velocity --from-literal=redis=redis://:PASSWORD@redis:6379
+            - name: VELOCITY_CLUSTER_REDIS
+              valueFrom:
+                secretKeyRef: {name: velocity, key: redis}
           ports:
             - {name: http, containerPort: 8080}
             - {name: admin, containerPort: 9090}

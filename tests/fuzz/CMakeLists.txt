@@ -1,5 +1,5 @@
 # Only for scripts/fuzz. The ordinary build compiles the same sources into the unit tests.
-foreach(name acme admin fields htaccess passwords proxy records requests routing settings worker)
+foreach(name acme admin cluster fields htaccess passwords proxy records requests routing settings worker)
   file(CONFIGURE OUTPUT ${name}_entry.cpp @ONLY CONTENT [[
 #include "@CMAKE_CURRENT_SOURCE_DIR@/targets.h"
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
@@ -15,6 +15,7 @@ endforeach()
 # A target compiles only the folders that it names here, and those that they use.
 velocity_use(fuzz-acme PRIVATE instances/acme/conversation)
 velocity_use(fuzz-admin PRIVATE instances/server/admin)
+velocity_use(fuzz-cluster PRIVATE instances/cluster/protocol)
 velocity_use(fuzz-fields PRIVATE core/cache core/codec)
 velocity_use(fuzz-htaccess PRIVATE core/codec core/routing)
 velocity_use(fuzz-passwords PRIVATE instances/server/passwords)

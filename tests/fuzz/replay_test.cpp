@@ -19,6 +19,7 @@ void replay(const char* folder, void (*target)(std::string_view)) {
 
 TEST(FuzzInputs, Acme) { replay("acme", fuzz_acme); }
 TEST(FuzzInputs, Admin) { replay("admin", fuzz_admin); }
+TEST(FuzzInputs, Cluster) { replay("cluster", fuzz_cluster); }
 TEST(FuzzInputs, Fields) { replay("fields", fuzz_fields); }
 TEST(FuzzInputs, Htaccess) { replay("htaccess", fuzz_htaccess); }
 TEST(FuzzInputs, Passwords) { replay("passwords", fuzz_passwords); }

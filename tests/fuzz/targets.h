@@ -8,6 +8,7 @@ namespace velocity::fuzz {
 
 void fuzz_acme(std::string_view input);
 void fuzz_admin(std::string_view input);
+void fuzz_cluster(std::string_view input);
 void fuzz_fields(std::string_view input);
 void fuzz_htaccess(std::string_view input);
 void fuzz_passwords(std::string_view input);

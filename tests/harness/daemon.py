@@ -38,6 +38,10 @@ class Daemon:
 
         wait_until(is_ready, f"{self._command[0]} to start")
 
+    def send_signal(self, number: signal.Signals) -> None:
+        assert self._process, "it does not run"
+        self._process.send_signal(number)
+
     def kill(self) -> None:
         """As a crash would, with its children."""
         process, self._process = self._process, None

@@ -18,6 +18,13 @@ PORTS = {port["name"]: port["containerPort"] for port in CONTAINER["ports"]}
 FLAGS = [flag for flag in CONTAINER["args"] if not flag.startswith("--config=")]
 
 
+def environment(redis_url: str) -> dict[str, str]:
+    """The container's variables, when the Secret holds this URL."""
+    [variable] = CONTAINER["env"]
+    assert "secretKeyRef" in variable["valueFrom"]
+    return {variable["name"]: redis_url}
+
+
 def settings(php_values: Mapping[str, object] | None = None) -> dict[str, Any]:
     """The ConfigMap's settings for the harness, on loopback."""
     webserver = json.loads(CONFIG_TEXT)["Q"]["webserver"]

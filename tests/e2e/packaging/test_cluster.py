@@ -1,7 +1,6 @@
 """Two servers behind HAProxy, with the manifest's settings and sessions in Redis."""
 
 import signal
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -12,8 +11,10 @@ from tests.e2e.packaging import manifest
 from tests.e2e.packaging.balancer import HaProxy
 from tests.e2e.packaging.machine import output
 from tests.harness import IS_ROOT, Velocity, wait_until
+from tests.harness.certificates import make_certificate
 from tests.harness.client import HOST
 from tests.harness.nginx_fpm import reserved_port
+from tests.harness.redis import running_redis
 
 pytestmark = [
     pytest.mark.full,
@@ -38,9 +39,10 @@ echo json_encode(['life' => getenv('LIFE'), 'count' => $count]);
 class Cluster:
     """A server's life is its name and the number of its start, such as "one-2"."""
 
-    def __init__(self, site, redis_socket, stack):
+    def __init__(self, site, redis, stack):
         self._site, self._stack = site, stack
-        self._sessions = {"session.save_path": f"unix://{redis_socket}"}
+        self._sessions = {"session.save_path": f"tcp://{HOST}:{redis.port}"}
+        self._environment = manifest.environment(f"redis://{HOST}:{redis.port}")
         self._ports = {
             name: tuple(stack.enter_context(reserved_port()) for _ in range(2))
             for name in NAMES
@@ -62,8 +64,14 @@ class Cluster:
         }
         if name == "two":  # So that both classic and rewound workers share a session.
             settings["warmup"] = self._site.php("../warmup.php", "")
-        server = Velocity(self._site.root, *manifest.FLAGS, settings=settings)
+        server = Velocity(
+            self._site.root,
+            *manifest.FLAGS,
+            settings=settings,
+            environment=self._environment,
+        )
         self.servers[name] = self._stack.enter_context(server)
+        server.wait_for_log("Connected to the cluster")
 
     def hurry(self):
         """With the harness's own SIGTERM, this makes the two that skip stopDelay."""
@@ -72,23 +80,11 @@ class Cluster:
 
 
 @pytest.fixture
-def redis_socket(site):
-    path = site.scratch / "redis.sock"
-    options = ["--port", "0", "--unixsocket", path, "--unixsocketperm", "666"]
-    command = ["redis-server", *options, "--save", ""]
-    with subprocess.Popen(command, cwd=site.scratch) as redis:
-        try:
-            wait_until(path.exists, "Redis to listen")
-            yield path
-        finally:
-            redis.kill()
-
-
-@pytest.fixture
-def cluster(site, redis_socket):
+def cluster(site):
     site.php("index.php", COUNTER)
     with ExitStack() as stack:
-        made = Cluster(site, redis_socket, stack)
+        redis = running_redis(site.directory / "redis", make_certificate())
+        made = Cluster(site, stack.enter_context(redis), stack)
         yield made
         made.hurry()
 

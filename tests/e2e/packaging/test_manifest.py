@@ -1,5 +1,6 @@
 """The Kubernetes manifest, held against the real server."""
 
+import os
 import re
 import signal
 import subprocess
@@ -19,8 +20,12 @@ def in_force(site):
     config = site.write(f"../{manifest.CONFIG_NAME}", manifest.CONFIG_TEXT)
     flags = [f"--root={site.root}", f"--config={config}", *manifest.FLAGS]
     check = subprocess.run(
-        [BUILD_DIR / "velocity", "check", *flags], capture_output=True, text=True
+        [BUILD_DIR / "velocity", "check", *flags],
+        capture_output=True,
+        text=True,
+        env=os.environ | manifest.environment("redis://:hunter2@redis.test:6379"),
     )
+    assert "hunter2" not in check.stdout + check.stderr
     assert check.returncode == 0, check.stderr
     # PHP warns of the Redis values where that extension is missing.
     warnings = [line for line in check.stderr.splitlines() if "warning" in line]
@@ -35,10 +40,14 @@ def test_the_ports_are_those_that_the_server_opens(in_force):
     assert published["targetPort"] == "http"
 
 
+def test_the_secret_names_the_clusters_redis(in_force):
+    assert in_force["cluster.redis"] == "redis://redis.test:6379/0"
+
+
 def test_the_timings_fit_the_server(in_force):
     delay, drain = float(in_force["stopDelay"]), float(in_force["stopTimeout"])
     assert float(in_force["requestTimeout"]) <= drain
-    assert delay + drain < POD["terminationGracePeriodSeconds"]
+    assert delay + drain + 3 < POD["terminationGracePeriodSeconds"]
 
     ready, startup = CONTAINER["readinessProbe"], CONTAINER["startupProbe"]
     noticed = ready["periodSeconds"] * ready["failureThreshold"]

@@ -114,7 +114,7 @@ def test_each_depends_on_its_part_of_the_run_list_and_its_libraries(packages):
     others = [name for name in names if not name.startswith("php")]
     series = f"velocity-php{php.series()}"
 
-    programs = ["velocity", "velocity-acme"]
+    programs = ["velocity", "velocity-acme", "velocity-cluster"]
     assert_depends(packages["velocity"], programs, [*others, "adduser", series])
     assert_depends(packages[series], [series], of_php)
 
