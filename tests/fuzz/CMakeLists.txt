@@ -1,5 +1,5 @@
 # Only for scripts/fuzz. The ordinary build compiles the same sources into the unit tests.
-foreach(name acme admin cluster fields htaccess passwords proxy records requests routing settings worker)
+foreach(name acme admin cluster fields htaccess passwords proxy records requests responses routing settings worker)
   file(CONFIGURE OUTPUT ${name}_entry.cpp @ONLY CONTENT [[
 #include "@CMAKE_CURRENT_SOURCE_DIR@/targets.h"
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
@@ -23,6 +23,7 @@ velocity_use(fuzz-proxy PRIVATE core/codec)
 velocity_use(fuzz-records PRIVATE core/http tls)
 target_sources(fuzz-requests PRIVATE connection.cpp)
 velocity_use(fuzz-requests PRIVATE instances/server/transport)
+velocity_use(fuzz-responses PRIVATE core/codec)
 velocity_use(fuzz-routing PRIVATE core/codec core/settings)
 velocity_use(fuzz-settings PRIVATE core/jobs)
 target_sources(fuzz-worker PRIVATE pool.cpp)

@@ -26,6 +26,7 @@ TEST(FuzzInputs, Passwords) { replay("passwords", fuzz_passwords); }
 TEST(FuzzInputs, Proxy) { replay("proxy", fuzz_proxy); }
 TEST(FuzzInputs, Records) { replay("records", fuzz_records); }
 TEST(FuzzInputs, Requests) { replay("requests", fuzz_requests); }
+TEST(FuzzInputs, Responses) { replay("responses", fuzz_responses); }
 TEST(FuzzInputs, Routing) { replay("routing", fuzz_routing); }
 TEST(FuzzInputs, Settings) { replay("settings", fuzz_settings); }
 TEST(FuzzInputs, Worker) { replay("worker", fuzz_worker); }

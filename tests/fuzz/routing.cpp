@@ -21,6 +21,9 @@ constexpr std::string_view kRuledSite = R"json({"W.fallback": "404.html", "W.rul
   {"path": "^/admin\\.php$", "notFrom": "10.0.0.0/8", "status": 403},
   {"path": "^/edit\\.php$", "notQuery": {"do_it": "^no$"}, "status": 403},
   {"path": "^/up/free/", "static": true},
+  {"path": "^/node/admin(/|$)", "status": 403},
+  {"path": "^/node/", "proxy": "http://node.test"},
+  {"path": "^/api2", "proxy": "http://node.test/v2/"},
   {"path": "^/old/(.*)", "redirect": "/$1"},
   {"path": "^/away(.*)", "redirect": "https://example.test$1"},
   {"path": "^/secure(.*)", "scheme": "http", "redirect": "https://$host$1?from=$1"},
@@ -123,6 +126,16 @@ void check_redirect(std::string_view location, const Decision& decision, const V
   REQUIRE(!without_groups || origin_of(location) == origin_of(*without_groups));
 }
 
+// The upstream arrives at the path that was judged, or at least stays below its prefix.
+void check_proxy(const route::Proxy& proxy, const Visit& visit) {
+  REQUIRE(is_valid_method_and_target({.method = "GET", .target = proxy.target}));
+  const std::string_view sent = proxy.target.substr(0, proxy.target.find('?'));
+  REQUIRE(!sent.starts_with("//") && !is_one_of('\\', sent));
+  const std::string path = model_path(sent).value();
+  REQUIRE(proxy.replacement.empty() ? path == visit.path : path.starts_with(proxy.replacement));
+  REQUIRE(!path.starts_with("/node/admin;") && !holds_text(path, "/..;"));
+}
+
 // Returns the name of the file or the script that answers, if one does.
 std::string check_decision(const SiteSettings& site, const Visit& visit) {
   FakeRoot root;
@@ -133,6 +146,8 @@ std::string check_decision(const SiteSettings& site, const Visit& visit) {
   std::string_view name;
   if (const auto* redirect = std::get_if<route::Redirect>(&decision.route)) {
     check_redirect(redirect->location, decision, visit);
+  } else if (const auto* proxy = std::get_if<route::Proxy>(&decision.route)) {
+    check_proxy(*proxy, visit);
   } else if (const auto* file = std::get_if<route::File>(&decision.route)) {
     name = file->path;
     const bool is_freed =

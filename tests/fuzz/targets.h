@@ -16,6 +16,7 @@ void fuzz_proxy(std::string_view input);
 void fuzz_records(std::string_view input);
 void fuzz_requests(std::string_view input);
 void fuzz_connection(std::string_view input);  // A part of fuzz_requests().
+void fuzz_responses(std::string_view input);
 void fuzz_routing(std::string_view input);
 void fuzz_settings(std::string_view input);
 void fuzz_worker(std::string_view input);
