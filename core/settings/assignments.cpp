@@ -54,9 +54,12 @@ std::vector<std::string> keys_under(std::string_view prefix) {
   return keys;
 }
 
-// What stands at or above a token's key may be the token.
+// What stands at or above a secret's key may be the secret.
 std::string describe_at(std::string_view key, const Value& value) {
-  return starts_with_ignoring_case(key, "Q.dashboard") ? "(hidden)" : describe(value);
+  for (const char* secret : {"Q.dashboard", "Q.webserver.cluster", "Q.webserver.push"}) {
+    if (starts_with_ignoring_case(key, secret)) return "(hidden)";
+  }
+  return describe(value);
 }
 
 // Descends through a file's maps until their names, joined by dots, make a key.
