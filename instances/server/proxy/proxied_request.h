@@ -16,6 +16,7 @@ using SocketFinder = std::function<Result<Fd>(const std::string& path)>;
 
 // What a site says of one request. The route's views last only during ReverseProxy::forward().
 struct ProxyOrder {
+  const SiteSettings& site;
   const route::Proxy& route;
   std::string_view host;  // The request's, or the server's address if it names none.
   std::optional<Duration> timeout;
@@ -24,7 +25,7 @@ struct ProxyOrder {
   std::weak_ptr<SocketFinder> socket_finder;
 };
 
-// What the requests of one application to one upstream share.
+// What the requests of one site to one upstream share.
 struct UpstreamState {
   UpstreamState(uring::Loop& loop, std::optional<uring::HelperThreads>& threads,
                 const Upstream& configured);

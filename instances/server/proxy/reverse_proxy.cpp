@@ -26,7 +26,7 @@ void ReverseProxy::forward(Exchange& client, const ProxyOrder& order) {
   if (requests_.size() - subscribers_ >= requests_max_)
     return refuse(503, "as many requests as Q.webserver.maxConnections wait for upstreams");
 
-  const Key key{client.record().application, &upstream};
+  const Key key{&order.site, &upstream};
   UpstreamState& state =
       upstreams_.try_emplace(key, loop_, lookup_threads_, upstream).first->second;
   requests_.emplace(*this, state, client, order).start();

@@ -25,8 +25,8 @@ class ReverseProxy {
  private:
   friend class ProxiedRequest;
 
-  // Applications that inherit one rule must not share its connections, since their rights differ.
-  using Key = std::pair<std::uint16_t, const Upstream*>;
+  // Sites that inherit one rule must not share its connections, since their rights may differ.
+  using Key = std::pair<const SiteSettings*, const Upstream*>;
 
   uring::Loop& loop_;
   const EdgeConfig& config_;

@@ -259,8 +259,9 @@ void Site::send_static_file(std::string_view path, const Decision& decision, Exc
 
 void Site::forward(const route::Proxy& route, const Decision& decision, Exchange& client,
                    bool streams_body) {
-  services_.proxy.forward(services_.compression.filter(client),
-                          {route, visit_.host, decision.timeout, streams_body, socket_finder_});
+  services_.proxy.forward(
+      services_.compression.filter(client),
+      {settings_, route, visit_.host, decision.timeout, streams_body, socket_finder_});
 }
 
 void Site::run_script(const route::Script& route, const Decision& decision, Exchange& client) {
