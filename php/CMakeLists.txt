@@ -70,13 +70,13 @@ file(CONFIGURE OUTPUT wordpress_scripts.inc @ONLY CONTENT [[
 constexpr std::string_view kWordPressChanges = R"php(@changes@)php";
 constexpr std::string_view kWordPressPage = R"php(@page@)php";
 ]])
-velocity_folder(php/cache USES core/purge core/push php/zend)
+velocity_folder(php/cache USES core/purge core/pusher php/zend)
 
 # The same as an extension for PHP's own programs. Those hold PHP already, so it links no libphp.
 file(GLOB extension_sources CONFIGURE_DEPENDS cache/*.cpp)
 add_library(velocity-php-extension MODULE ${extension_sources})
 velocity_unit_per_directory(velocity-php-extension)
-velocity_use(velocity-php-extension PRIVATE core/purge core/push)
+velocity_use(velocity-php-extension PRIVATE core/purge core/pusher)
 target_include_directories(velocity-php-extension
   PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(velocity-php-extension

@@ -75,17 +75,6 @@ Result<> check_message(const Message& message) {
   return {};
 }
 
-bool is_channel_name(std::string_view name) {
-  constexpr std::string_view kToUser = "#server-to-user-";
-  constexpr std::size_t kChannelBytesMax = 200;
-  if (name.size() > kChannelBytesMax) return false;
-  if (name.starts_with(kToUser)) name.remove_prefix(kToUser.size());
-  const auto is_allowed = [](char c) {
-    return is_letter(c) || is_digit(c) || is_one_of(c, "_-=@,.;");
-  };
-  return !name.empty() && std::ranges::all_of(name, is_allowed);
-}
-
 std::string encode_message(const Message& message) {
   std::string bytes{kMessageVersion,
                     static_cast<char>((message.is_private ? kIsPrivate : 0) |

@@ -37,9 +37,6 @@ struct Message {
 // The error's code is EMSGSIZE if something is too large.
 Result<> check_message(const Message& message);
 
-// As Pusher allows them, or its channel for the events that go to one user.
-bool is_channel_name(std::string_view name);
-
 std::string encode_message(const Message& message);
 // All that it returns pass the check, and point into `bytes`.
 std::optional<Message> decode_message(std::string_view bytes);

@@ -2,6 +2,7 @@
 
 #include "core/push/message.h"
 #include "core/push/publication.h"
+#include "core/pusher/names.h"
 #include "php/cache/destination.h"
 
 namespace velocity {
@@ -69,8 +70,9 @@ Result<push::Message> read_message(const PublishArguments& arguments) {
 std::string_view objection_to_pusher(const push::Message& message) {
   if (message.is_private || !message.id.empty() || message.retry_ms)
     return "$private, $id and $retry are only for Mercure";
-  if (message.event.empty()) return "a message for Pusher needs an $event";
-  if (!std::ranges::all_of(message.targets, push::is_channel_name))
+  if (!pusher::is_event_name(message.event))
+    return "a message for Pusher needs an $event that is not the protocol's own";
+  if (!std::ranges::all_of(message.targets, pusher::is_channel_name))
     return "$to is no name of a Pusher channel";
   return "";
 }

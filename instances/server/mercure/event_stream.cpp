@@ -31,7 +31,7 @@ EventStream::EventStream(EventStreams& owner, Exchange& exchange, Interest inter
       replaying_{owner.hub_.loop(), [this] { replay(); }},
       expiry_{owner.hub_.loop(), [this] { send_away(); }} {
   for (std::size_t i = 0; i < subscription_count_; ++i)
-    owner_.index_.add(subscriptions_[i], std::move(interest.topics[i]), *this);
+    owner_.index_.add(subscriptions_[i], std::move(interest.topics[i]), this);
   owner_.hub_.add(*this);
   if (const auto expires_at = interest.claims.expires_at)
     expiry_.set_in(*expires_at - std::chrono::system_clock::now());

@@ -4,7 +4,7 @@ namespace velocity::mercure {
 
 const TopicSelector& TopicIndex::Subscription::selector() const { return entry_->selector; }
 
-void TopicIndex::add(Subscription& subscription, TopicSelector selector, EventStream& stream) {
+void TopicIndex::add(Subscription& subscription, TopicSelector selector, EventStream* stream) {
   auto found = entries_.find(selector.text());
   if (found == entries_.end()) {
     auto made = std::make_unique<Entry>(std::move(selector));
@@ -12,7 +12,7 @@ void TopicIndex::add(Subscription& subscription, TopicSelector selector, EventSt
   }
   Entry& entry = *found->second;
   subscription.entry_ = &entry;
-  subscription.stream_ = &stream;
+  subscription.stream_ = stream;
   entry.subscriptions.push_back(subscription.link_);
   if (entry.selector.is_exact() || entry.prefix_link.linked()) return;
 

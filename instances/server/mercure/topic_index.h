@@ -32,7 +32,7 @@ class TopicIndex {
     EventStream* stream_ = nullptr;
   };
 
-  void add(Subscription& subscription, TopicSelector selector, EventStream& stream);
+  void add(Subscription& subscription, TopicSelector selector, EventStream* stream);
   void remove(Subscription& subscription);
 
   // Adds a stream to `found` for each of its selectors that matches.
