@@ -19,7 +19,7 @@ using Shape = Value::Shape;
 
 std::string_view word_of(const Value& value) { return trim(value.text, " \t\r\n"); }
 
-bool is_one_of(const Value& value, std::initializer_list<std::string_view> words) {
+bool is_any_word(const Value& value, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(
       words, [&](std::string_view word) { return equals_ignoring_case(word_of(value), word); });
 }
@@ -71,8 +71,8 @@ std::vector<Value> items_of(const Value& value, char separator) {
 }
 
 Result<bool> Switch::read(const Value& value, const std::string& /*base*/) {
-  if (is_one_of(value, {"true", "on", "yes", "enabled", "1"})) return true;
-  if (is_one_of(value, {"false", "off", "no", "disabled", "0"})) return false;
+  if (is_any_word(value, {"true", "on", "yes", "enabled", "1"})) return true;
+  if (is_any_word(value, {"false", "off", "no", "disabled", "0"})) return false;
   return refuse(value, allowed());
 }
 
@@ -87,7 +87,7 @@ Result<Number::Type> Number::read(const Value& value, const std::string& /*base*
 }
 
 Result<Number::Type> NumberOrCores::read(const Value& value, const std::string& base) const {
-  if (is_one_of(value, {"auto"})) return 0;
+  if (is_any_word(value, {"auto"})) return 0;
   if (auto number = Number::read(value, base)) return number;
   return refuse(value, allowed());
 }
@@ -140,7 +140,7 @@ Result<std::string> AddressAndPort::read(const Value& value, const std::string& 
 }
 
 Result<std::string> IpAddress::read(const Value& value, const std::string& /*base*/) {
-  if (is_one_of(value, {"localhost"})) return "127.0.0.1";
+  if (is_any_word(value, {"localhost"})) return "127.0.0.1";
   std::string address{word_of(value)};
   if (address.starts_with('[') && address.ends_with(']')) {
     address = address.substr(1, address.size() - 2);
@@ -212,7 +212,7 @@ Result<Pattern> Expression::read(const Value& value, const std::string& /*base*/
 }
 
 Result<std::string> UrlPath::read(const Value& value, const std::string& /*base*/) {
-  if (is_one_of(value, {"none", "false"})) return "";
+  if (is_any_word(value, {"none", "false"})) return "";
   const std::string_view path = word_of(value);
   const bool is_printable = std::ranges::all_of(path, [](char c) { return c > ' ' && c < 127; });
   if (!is_text(value) || !path.starts_with('/') || !is_printable) return refuse(value, allowed());
@@ -221,9 +221,9 @@ Result<std::string> UrlPath::read(const Value& value, const std::string& /*base*
 
 Result<std::string> WarmupScript::read(const Value& value, const std::string& base) {
   for (const char* name : {"auto", "laravel", "symfony", "composer", "wordpress"}) {
-    if (is_one_of(value, {name})) return name;
+    if (is_any_word(value, {name})) return name;
   }
-  if (is_one_of(value, {"none", "false"})) return "";
+  if (is_any_word(value, {"none", "false"})) return "";
   if (value.text.find_first_of("./") != std::string::npos)
     return Path{Path::Must::kExist}.read(value, base);
 
@@ -248,7 +248,7 @@ Result<unsigned> FileMode::read(const Value& value, const std::string& /*base*/)
 
 // A bare 0 or 1 is a CPU here, not a switch.
 Result<Pinning> Cpus::read(const Value& value, const std::string& base) {
-  if (const auto on = Switch::read(value, base); on && !is_one_of(value, {"0", "1"})) {
+  if (const auto on = Switch::read(value, base); on && !is_any_word(value, {"0", "1"})) {
     return Pinning{*on};
   }
   std::set<unsigned> cpus;
@@ -270,10 +270,10 @@ std::string Cpus::show(const Pinning& pinning) {
 }
 
 Result<EventLoop> LoopName::read(const Value& value, const std::string& /*base*/) {
-  if (is_one_of(value, {"io_uring"})) return EventLoop::kIoUring;
-  if (is_one_of(value, {"epoll"})) return EventLoop::kEpoll;
+  if (is_any_word(value, {"io_uring"})) return EventLoop::kIoUring;
+  if (is_any_word(value, {"epoll"})) return EventLoop::kEpoll;
   // The last three are loops of Exponential Velocity.
-  if (is_one_of(value, {"auto", "select", "revolt", "iopoll"})) return EventLoop::kAuto;
+  if (is_any_word(value, {"auto", "select", "revolt", "iopoll"})) return EventLoop::kAuto;
   return refuse(value, allowed());
 }
 
@@ -283,7 +283,7 @@ std::string LoopName::show(EventLoop loop) {
 }
 
 Result<KernelTls> KernelTlsUse::read(const Value& value, const std::string& base) {
-  if (is_one_of(value, {"auto"})) return KernelTls::kAuto;
+  if (is_any_word(value, {"auto"})) return KernelTls::kAuto;
   if (const auto on = Switch::read(value, base)) return *on ? KernelTls::kOn : KernelTls::kOff;
   return refuse(value, allowed());
 }
@@ -294,8 +294,8 @@ std::string KernelTlsUse::show(KernelTls use) {
 }
 
 Result<ProbeUse> ProbeName::read(const Value& value, const std::string& base) {
-  if (is_one_of(value, {"auto"})) return ProbeUse::kAuto;
-  if (is_one_of(value, {"proc"})) return ProbeUse::kProc;
+  if (is_any_word(value, {"auto"})) return ProbeUse::kAuto;
+  if (is_any_word(value, {"proc"})) return ProbeUse::kProc;
   if (const auto on = Switch::read(value, base)) return *on ? ProbeUse::kAuto : ProbeUse::kOff;
   return refuse(value, allowed());
 }

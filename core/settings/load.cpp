@@ -133,7 +133,7 @@ Result<Settings> load(const Invocation& invocation, std::vector<std::string>& wa
   Result<Settings> settings = make_applications(std::move(*scopes));
   if (!settings) return settings;
   for (const ApplicationSettings& application : settings->applications) {
-    if (auto checked = check_push(application); !checked) return fail(checked.error());
+    if (auto whole = check_push(application); !whole) return fail(whole.error());
   }
   std::ranges::move(suggest_presets(*settings), std::back_inserter(warnings));
   return settings;

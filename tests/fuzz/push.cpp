@@ -1,5 +1,5 @@
-// The first line is a topic selector, the second a topic, and the third a cursor and an id. The rest
-// is in turn a form, a record, a publication, an update's data, a token and a token's claims.
+// The first line is a topic selector, the second a topic, and the third a cursor and an id. The
+// rest is in turn a form, a record, a publication, an update's data, a token and a token's claims.
 #include <openssl/hmac.h>
 
 #include "core/push/form.h"

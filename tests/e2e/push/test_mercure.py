@@ -267,17 +267,17 @@ def test_a_quiet_stream_gets_heartbeats(hub):
 
 def test_a_subscriber_that_does_not_read_is_dropped_alone(hub):
     topic, data = new_topic(), "x" * 200_000
-    before = figure(hub, "drops_total")
+    before = figure(hub, "subscribers_dropped_total")
     stalled = Stream(hub, topic, receive_buffer_bytes=4096)
     reader = Stream(hub, topic)
     count = 0
     with hub.client() as client:
-        while figure(hub, "drops_total") == before:
+        while figure(hub, "subscribers_dropped_total") == before:
             assert count < 150, "30 MB wait for one subscriber"
             publish(client, topic, data)
             assert reader.take(1) == [data]
             count += 1
-    assert count > 5 and figure(hub, "drops_total") == before + 1
+    assert count > 5 and figure(hub, "subscribers_dropped_total") == before + 1
     hub.wait_for_log("a subscriber is dropped, because it does not read")
     stalled.close()
 

@@ -79,7 +79,9 @@ def test_a_request_publishes(server, script):
     anonymous = Stream(server, topic)
     known = Stream(server, topic, bearer(subscriber_token("me")))
     own = {"event": "changed", "private": True, "id": "own:1", "retry": 9}
-    assert call(server, script=script, to=[topic, "me"], data="a\nb", **own) == "'own:1'"
+    assert (
+        call(server, script=script, to=[topic, "me"], data="a\nb", **own) == "'own:1'"
+    )
     made = call(server, script=script, to=topic, data="x", times=256 * 1024).strip("'")
     largest = Event("x" * 256 * 1024, made)
     assert [known.next(), known.next()] == [Event("a\nb", "own:1", "changed"), largest]

@@ -70,7 +70,10 @@ def server():
                 "rules": [
                     {"path": ".", "headers": {"X-Rule": "1"}},
                     {"query": {"topic": "^moved$"}, "redirect": "/there"},
-                    {"query": {"topic": "^counted$"}, "limit": "1/h"},
+                    {
+                        "query": {"topic": "^counted$"},
+                        "limit": {"rate": 0.01, "burst": 1},
+                    },
                     {"query": {"topic": "^locked$"}, "auth": {"file": passwords}},
                     {"missing": True, "status": 404},
                     {"path": ".", "script": "/index.php"},
@@ -168,13 +171,21 @@ def test_a_large_body_is_refused_before_it_is_sent(server):
         ('{"pusher": {"id": 1, "secret": "s3cret"}}', "needs all of id, key and"),
         ('{"pusher": {"key": "a/b"}}', "letters, digits"),
         ('{"mercure": {"origins": ["a.test"]}}', "an origin such as"),
-        ('{"mercure": {"publisherKey": "-----BEGIN PRIVATE KEY-----s3cret"}}', "public"),
+        (
+            '{"mercure": {"publisherKey": "-----BEGIN PRIVATE KEY-----s3cret"}}',
+            "public",
+        ),
         ('{"mercure": {"subscriberKey": "-----BEGIN s3cret"}}', "subscriberKey: it"),
     ],
 )
 def test_bad_settings_stop_the_start_and_show_no_key(site, push, cause):
     config = site.write("../v.json", f'{{"Q": {{"webserver": {{"push": {push}}}}}}}')
-    flags = [f"--root={site.root}", f"--config={config}", "--host=127.0.0.1", "--port=0"]
+    flags = [
+        f"--root={site.root}",
+        f"--config={config}",
+        "--host=127.0.0.1",
+        "--port=0",
+    ]
     done = subprocess.run(
         [BUILD_DIR / "velocity", *flags, "--workers=1"],
         capture_output=True,

@@ -25,12 +25,13 @@ TEST(TopicSelector, MatchesWhatItsTemplateCanExpandTo) {
       {"{a}-{b}-end", "1-2-3-end"},
       {"{not valid}", "{not valid}"},
       {"*", "any thing"}};
-  for (const auto& [text, topic] : matching) EXPECT_TRUE(TopicSelector{text}.matches(topic)) << text;
+  for (const auto& [text, topic] : matching)
+    EXPECT_TRUE(TopicSelector{text}.matches(topic)) << text;
 
   const std::vector<std::pair<std::string, std::string_view>> others{
-      {"/a/{id}", "/a/1/2"}, {"/a/{id}", "/a/1?x"},   {"/a/{id}", "x/a/1"},  {"/a/{id}", "/a/%zz"},
-      {"{/a,b}", "/1/2/3"},  {"/me{?x}", "/me2?x=1"}, {"{?x}", "?x=1&y=2"},  {"{}", ""},
-      {"{not valid}", "a"},  {"{=a}", "a"},           {"{a}}", "a}"},        {"/a/*", "/a/1"},
+      {"/a/{id}", "/a/1/2"}, {"/a/{id}", "/a/1?x"},   {"/a/{id}", "x/a/1"}, {"/a/{id}", "/a/%zz"},
+      {"{/a,b}", "/1/2/3"},  {"/me{?x}", "/me2?x=1"}, {"{?x}", "?x=1&y=2"}, {"{}", ""},
+      {"{not valid}", "a"},  {"{=a}", "a"},           {"{a}}", "a}"},       {"/a/*", "/a/1"},
       {"a.c{x}", "abc"}};
   for (const auto& [text, topic] : others) EXPECT_FALSE(TopicSelector{text}.matches(topic)) << text;
 }
