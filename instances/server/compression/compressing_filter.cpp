@@ -129,10 +129,12 @@ class CompressingFilter final : public ExchangeFilter, private CodedStream::Sink
     const ResponseHead& head = held_head_->get();
     const bool is_whole = head.content_length && first_piece_bytes >= *head.content_length;
     // A script that states a length may run on after it. A small body is better off with that
-    // length, and HTTP/1.0 has no other way to mark its end.
+    // length, and HTTP/1.0 has no other way to mark its end. An upstream's body comes in pieces
+    // whatever its size.
+    const bool is_small =
+        head.content_length <= RingWriter::kStretchBytesMax && record().kind != RequestKind::kProxy;
     const bool needs_length =
-        head.content_length && (*head.content_length <= RingWriter::kStretchBytesMax ||
-                                request().version == HttpVersion::k10);
+        head.content_length && (is_small || request().version == HttpVersion::k10);
     if ((needs_length && !is_whole) || !encoders_.has_room()) {
       return release_head(rewritten_head().plain(head));
     }

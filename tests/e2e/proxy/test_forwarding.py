@@ -158,7 +158,7 @@ def test_a_redirect_to_the_upstreams_own_address_leads_back_here(server, upstrea
 
 
 def test_text_is_compressed_unless_it_is_already(server, upstream):
-    page, text = b"<p>Hello</p>" * 1000, "Content-Type: text/html"
+    page, text = b"<p>Hello</p>" * 9000, "Content-Type: text/html"
     packed = answer(gzip.compress(page), text, "Content-Encoding: gzip")
     for data in (answer(page, text), packed):
         response = server.get(upstream.says(data), {"Accept-Encoding": "gzip"})
