@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-_ANY_PROTOCOL = ("differential", "frameworks", "proxy")
+_ANY_PROTOCOL = ("differential", "frameworks", "proxy", "push", "pusher")
 _SERVING = (
     "commands",
     "deploys",

@@ -88,8 +88,9 @@ bool is_signature_of(EVP_PKEY* key, const EVP_MD* digest, bool is_pss, std::stri
 Result<std::optional<UnixTime>> read_time(const Json& claims, const char* name) {
   const auto found = claims.find(name);
   if (found == claims.end() || found->is_null()) return std::nullopt;
-  const Json number =
-      found->is_string() ? Json::parse(found->get<std::string>(), nullptr, false) : *found;
+  const Json unquoted =
+      found->is_string() ? Json::parse(found->get<std::string>(), nullptr, false) : Json{};
+  const Json& number = found->is_string() ? unquoted : *found;
   if (!number.is_number()) return fail("the token's {} is not a time", name);
   const std::chrono::duration<double> seconds{
       std::clamp(number.get<double>(), 0.0, kUnixSecondsMax)};

@@ -159,10 +159,11 @@ def test_a_bad_argument_throws(server, arguments, cause):
     assert answer.startswith("ValueError: velocity_publish(): ") and cause in answer
 
 
-def test_each_request_after_a_warm_up_makes_an_id_of_its_own(site, serve):
+def test_it_is_impure_in_a_warm_up_and_makes_new_ids_after_one(site, serve):
     site.php("index.php", PUBLISH)
-    warmup = site.php("../warmup.php", "const WARM = true;")
+    warmup = site.php("../warmup.php", "@velocity_publish('warm-up', '');")
     server = serve(settings={**MERCURE, "warmup": warmup, "workers": 1})
+    server.wait_for_log(r"warmup.php:2 uses outside state \(velocity_publish\(\)\)")
     stream = Stream(server, "a")
     ids = [call(server, to="a").strip("'") for _ in range(3)]
     assert [stream.next().id for _ in ids] == ids
