@@ -1,0 +1,6 @@
+<?php
+
+return [
+    'defaults' => ['guard' => 'header'],
+    'guards' => ['header' => ['driver' => 'header']],
+];
