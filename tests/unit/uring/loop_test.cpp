@@ -143,6 +143,23 @@ TEST_P(LoopTest, TimersExpireOnceAndNeverEarly) {
   run_until([&] { return std::ranges::count(due, kNever) == std::ssize(due); });
 }
 
+TEST_P(LoopTest, OtherTasksOvertakeThoseInBulk) {
+  constexpr int kMany = 5000;
+  std::vector<int> order;
+  std::deque<Task> many;
+  for (int i = 0; i < kMany; ++i) {
+    many.emplace_back(loop(), [&, i] { order.push_back(i); }).schedule_in_bulk();
+  }
+  Task first{loop(), [&] { many.back().schedule(); }};
+  first.schedule();
+  run_until([&] { return std::ssize(order) == kMany; });
+
+  const auto promoted = std::ranges::find(order, kMany - 1);
+  ASSERT_LT(promoted - order.begin(), kMany / 10);
+  order.erase(promoted);
+  EXPECT_TRUE(std::ranges::is_sorted(order));
+}
+
 INSTANTIATE_TEST_SUITE_P(Backends, LoopTest,
                          testing::Values(&make_io_uring_backend, &make_epoll_backend),
                          [](const auto& which) { return which.index == 0 ? "IoUring" : "Epoll"; });

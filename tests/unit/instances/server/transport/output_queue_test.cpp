@@ -105,6 +105,7 @@ TEST(OutputQueue, KeepsTheOrderThroughShortSendsAndSpills) {
         default:
           if (!queue.empty()) sent += take(queue, part);
       }
+      ASSERT_EQ(queue.count_bytes(), queued.size() - sent.size()) << "seed " << seed;
     }
     while (!queue.empty()) sent += take(queue, kMiB);
     ASSERT_TRUE(sent == queued) << "seed " << seed;
@@ -158,6 +159,7 @@ TEST(OutputQueue, StreamsShareAConnectionThroughSpillsAndResets) {
         default:
           if (!connection.empty()) sent += take(connection, size);
       }
+      ASSERT_EQ(queue.count_bytes(), waiting.size()) << "seed " << seed;
     }
     for (Upstream& stream : streams) stream.queue.clear();
     while (!connection.empty()) sent += take(connection, kMiB);
