@@ -44,6 +44,7 @@ void Relay::on_open() {
 }
 
 void Relay::on_failure(const Error& why) {
+  if (is_leaving_) return give_up_leaving();
   local_.row().note_outage(why.message);
   awaited_.insert(peers_.present().begin(), peers_.present().end());
   if (std::exchange(logged_failure_, why.message) != why.message) {
@@ -140,7 +141,7 @@ void Relay::recover_from_loss(std::uint64_t server, std::string_view application
   local_.discard_pages(application);
   local_.remove_members(server, application);
   outbox_.add(AskToAnnounce{server}, loop_.now());
-  if (application.empty()) announce_soon(server);
+  announce_soon(server);
 }
 
 void Relay::announce_soon(std::uint64_t asker) {
@@ -209,14 +210,16 @@ void Relay::leave() {
   if (std::exchange(is_leaving_, true)) return;
   local_.row().note_outage("it is leaving the cluster");
   local_.collect(outbox_);
-  if (!channel_.is_open() && outbox_.empty()) return loop_.stop();
+  if (!channel_.is_open() && (outbox_.empty() || !logged_failure_.empty()))
+    return give_up_leaving();
   outbox_.add(Goodbye{}, loop_.now());
   leave_limit_.set_in(kLeavingMax);
   advance_.schedule();
 }
 
 void Relay::give_up_leaving() {
-  log::warning("leaving the cluster with purges or messages that {} has not taken", redis_);
+  if (outbox_.bytes() > 0)
+    log::warning("leaving the cluster with purges or messages that {} has not taken", redis_);
   loop_.stop();
 }
 

@@ -59,7 +59,7 @@ class Relay {
   // Those who were there when Redis went away. They may come back a little after this server.
   std::set<std::uint64_t> awaited_;
   std::uint64_t last_asker_ = 0;
-  std::string logged_failure_;
+  std::string logged_failure_;  // Empty once it has connected again.
   bool has_warned_of_version_ = false;
   bool is_leaving_ = false;
 
