@@ -9,6 +9,7 @@ from tests.e2e.cluster.servers import PASSWORD, flush
 from tests.e2e.push.mercure import Stream
 from tests.harness import BUILD_DIR, IS_ROOT, processes, wait_until
 from tests.harness.certificates import make_certificate
+from tests.harness.service import service_of
 
 
 def test_what_redis_refuses_is_explained_and_a_reload_mends_it(cluster):
@@ -68,6 +69,16 @@ def test_the_password_shows_nowhere(cluster):
         status = processes.status(member.relay)
         assert "0" not in status["Uid"].split() and int(status["CapEff"], 16) == 0
     assert [text for text in texts if PASSWORD in text] == []
+
+
+def test_a_restart_needs_the_variable_again(cluster):
+    cluster.allow("own")
+    url = f"redis://own:{PASSWORD}@127.0.0.1:{cluster.redis.port}"
+    with service_of(cluster.site) as service:
+        service.start(env={"VELOCITY_CLUSTER_REDIS": url})
+        assert "VELOCITY_CLUSTER_REDIS is not recorded" in service.refusal("restart")
+        service.must("restart", env={"VELOCITY_CLUSTER_REDIS": url})
+        wait_until(lambda: service.status()["cluster"]["error"] is None, "Redis")
 
 
 @pytest.mark.parametrize(

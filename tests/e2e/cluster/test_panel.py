@@ -28,7 +28,7 @@ def test_it_shows_subscribers_messages_and_an_outage(cluster, tmp_path):
         cluster.cut_off(one)
         page.wait_for("#link", "Cluster cut off")
         page.wait_for("#trouble", "the password is wrong")
-        page.wait_for("#cluster-facts", "disconnected")
+        page.wait_for("#redis-facts", "disconnected")
         assert page.complaints() == []
         cluster.allow(one.user)
         page.wait_for("#link", "Live")

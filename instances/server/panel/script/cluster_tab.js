@@ -8,18 +8,18 @@ export const clusterTab = {
   title: "Cluster",
   isOffered: (overview) => overview.cluster !== null,
   show({ cluster }) {
-    showFacts(byId("cluster-facts"), !cluster ? { "State": "in no cluster" } : {
-      "State": cluster.state,
+    showFacts(byId("cluster-facts"), !cluster ? {} : {
       "Other servers": formatCount(cluster.otherServers),
       "Sent": formatCount(cluster.sent),
       "Received": formatCount(cluster.received),
       "Dropped": formatCount(cluster.dropped),
-      "Queued": formatKb(cluster.queuedBytes / 1024),
+      "Queued": cluster.queuedBytes > 0 ? formatKb(cluster.queuedBytes / 1024) : "0",
     });
-    showFacts(byId("redis-facts"), !cluster ? {} : {
-      "Address": cluster.redis,
-      "Cluster's name": cluster.name,
+    showFacts(byId("redis-facts"), !cluster ? { "State": "in no cluster" } : {
+      "State": cluster.state,
       "Times connected": formatCount(cluster.connections),
+      "Cluster's name": cluster.name,
+      "Address": cluster.redis,
     });
   },
 };
