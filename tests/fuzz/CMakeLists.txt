@@ -1,5 +1,5 @@
 # Only for scripts/fuzz. The ordinary build compiles the same sources into the unit tests.
-foreach(name acme admin cluster fields htaccess passwords proxy push records requests responses routing settings worker)
+foreach(name acme admin cluster fields htaccess passwords proxy push pusher records requests responses routing settings worker)
   file(CONFIGURE OUTPUT ${name}_entry.cpp @ONLY CONTENT [[
 #include "@CMAKE_CURRENT_SOURCE_DIR@/targets.h"
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
@@ -21,6 +21,7 @@ velocity_use(fuzz-htaccess PRIVATE core/codec core/routing)
 velocity_use(fuzz-passwords PRIVATE instances/server/passwords)
 velocity_use(fuzz-proxy PRIVATE core/codec)
 velocity_use(fuzz-push PRIVATE instances/server/mercure tls)
+velocity_use(fuzz-pusher PRIVATE core/pusher)
 velocity_use(fuzz-records PRIVATE core/http tls)
 target_sources(fuzz-requests PRIVATE connection.cpp)
 velocity_use(fuzz-requests PRIVATE instances/server/transport)

@@ -25,6 +25,7 @@ TEST(FuzzInputs, Htaccess) { replay("htaccess", fuzz_htaccess); }
 TEST(FuzzInputs, Passwords) { replay("passwords", fuzz_passwords); }
 TEST(FuzzInputs, Proxy) { replay("proxy", fuzz_proxy); }
 TEST(FuzzInputs, Push) { replay("push", fuzz_push); }
+TEST(FuzzInputs, Pusher) { replay("pusher", fuzz_pusher); }
 TEST(FuzzInputs, Records) { replay("records", fuzz_records); }
 TEST(FuzzInputs, Requests) { replay("requests", fuzz_requests); }
 TEST(FuzzInputs, Responses) { replay("responses", fuzz_responses); }

@@ -14,6 +14,7 @@ void fuzz_htaccess(std::string_view input);
 void fuzz_passwords(std::string_view input);
 void fuzz_proxy(std::string_view input);
 void fuzz_push(std::string_view input);
+void fuzz_pusher(std::string_view input);
 void fuzz_records(std::string_view input);
 void fuzz_requests(std::string_view input);
 void fuzz_connection(std::string_view input);  // A part of fuzz_requests().
