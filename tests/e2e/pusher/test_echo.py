@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.admin.panel_page import NO_KEEP_ALIVE, chromium
+from tests.e2e.admin.panel_page import chromium
 from tests.e2e.pusher.clients import ID, KEY, SECRET, SETTINGS
 from tests.harness import laravel, wait_until
 from tests.harness.client import HOST
@@ -67,8 +67,7 @@ def application(site, tmp_path):
 
 
 def test_a_chat(application, serve, tmp_path):
-    settings = SETTINGS | NO_KEEP_ALIVE
-    server = serve("--preset=laravel", "--instances=2", settings=settings)
+    server = serve("--preset=laravel", "--instances=2", settings=SETTINGS)
     application.add_variables(
         PUSHER_APP_ID=ID,
         PUSHER_APP_KEY=KEY,
