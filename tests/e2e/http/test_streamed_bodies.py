@@ -6,6 +6,7 @@ import pytest
 
 from tests.e2e.http.upstream import OK, Upstream, fill
 from tests.harness import Protocol, Velocity, request_bytes
+from tests.harness.passwords import basic, htpasswd
 from tests.harness.sample_site import MIB, md5, noise
 
 BODY_MAX_MIB = 64
@@ -164,6 +165,25 @@ def test_the_limits_on_size_and_time_hold(serve, upstream, protocol):
     stalled = Upload(server)
     assert upstream.accept().read_to_end() == b""
     assert stalled.peer.read_response().status == 408
+
+
+@pytest.mark.parametrize("protocol", [Protocol.HTTP, Protocol.HTTP2_PLAIN])
+def test_a_body_is_invited_only_after_its_password(serve, site, upstream, protocol):
+    users = site.write("../users", htpasswd("ann", "right"))
+    rules = [{"auth": {"file": users}}, *upstream.settings["rules"]]
+    server = serve(settings={"rules": rules}, protocol=protocol)
+    held_back = {"Content-Length": "4", "Expect": "100-continue"}
+    refused = Upload(server, held_back | basic("ann", "wrong"))
+    assert refused.peer.read_head().status == 401
+
+    upload = Upload(server, held_back | basic("ann", "right"))
+    assert upload.peer.read_head().status == 100
+    upload.send(b"body")
+    upload.end()
+    far = upstream.accept()
+    assert far.read(4) == b"body"
+    far.send(OK)
+    assert upload.peer.read_response().text == "ok"
 
 
 def test_a_bad_chunk_cuts_a_response_that_has_begun(server, upstream):
