@@ -1,8 +1,6 @@
 // The Decider's way to an upstream, which reads the path for itself and must not arrive at anything
 // that the rules have not judged. It still gets the visitor's own spelling wherever that is safe,
 // since many services tell "a%2Fb" from "a/b".
-#include <charconv>
-
 #include "core/http/path.h"
 #include "core/http/syntax.h"
 #include "core/routing/decision.h"
@@ -12,18 +10,6 @@ namespace velocity {
 namespace {
 
 constexpr std::size_t kEscapeBytes = 3;
-
-// Its escapes have been checked.
-std::string decode_escapes(std::string_view path) {
-  std::string decoded;
-  for (std::size_t at = 0; at < path.size(); at += path[at] == '%' ? kEscapeBytes : 1) {
-    auto byte = static_cast<unsigned char>(path[at]);
-    const std::string_view digits = path.substr(at + 1, 2);
-    if (byte == '%') std::from_chars(digits.begin(), digits.end(), byte, 16);
-    decoded += static_cast<char>(byte);
-  }
-  return decoded;
-}
 
 // Node takes a backslash for a slash, and Java's servers drop ";parameters" from each segment.
 std::string read_loosely(std::string_view decoded) {
@@ -50,7 +36,7 @@ bool needs_escape(char c) { return c == '\\' || static_cast<unsigned char>(c) > 
 std::string spell_rest(const Visit& visit, std::string_view prefix) {
   std::string sent{visit.target.substr(0, visit.target.find('?'))};
   // After two slashes, a parser of URLs expects a host.
-  if (const std::string decoded = decode_escapes(sent);
+  if (const std::string decoded = url_decode(sent, '+');
       has_dot_segment(decoded) || decoded.starts_with("//") || !decoded.starts_with(prefix)) {
     sent = encode_path(visit.path);
   }
@@ -111,7 +97,7 @@ std::optional<route::Proxy> aim_at_upstream(const Rule& rule, const Visit& visit
     url = replace_prefix(visit, route);
   }
   route.target = url;
-  if (has_dot_segment(decode_escapes(route.target.substr(0, url.find('?'))))) return std::nullopt;
+  if (has_dot_segment(url_decode(url.substr(0, url.find('?')), '+'))) return std::nullopt;
   return route;
 }
 
@@ -123,8 +109,12 @@ void Decider::route_to_upstream(const Rule& rule, const Visit& visit, Decision& 
   // Like a rewrite, it has cut the list short, but must not lift a later password.
   if (!found || !try_again(visit.path, Refusals::kNone, visit, decision)) return;
 
-  if (visit.path.find_first_of(";\\") != std::string_view::npos) {
-    routed_path_ = read_loosely(visit.path);
+  // With "^/api" replaced by "/", /apiadmin is another name for /api/admin.
+  const bool splits_segment = found->replacement.ends_with('/') && !found->prefix.ends_with('/');
+  if (splits_segment || visit.path.find_first_of(";\\") != std::string_view::npos) {
+    routed_path_ = visit.path;
+    if (splits_segment) routed_path_.insert(found->prefix.size(), 1, '/');
+    routed_path_ = read_loosely(routed_path_);
     if (!try_again(routed_path_, Refusals::kAll, visit, decision) ||
         !try_again(routed_path_, Refusals::kNone, visit, decision)) {
       return;

@@ -207,7 +207,6 @@ void ProxiedRequest::on_received(std::string_view bytes) {
       connection_->pause_input();
       client_.await_output_drained();
     }
-    if (is_draining_) on_draining();
     return;
   }
 }
@@ -282,10 +281,8 @@ void ProxiedRequest::on_half_close() {
   if (stage_ != Stage::kConnecting) note_progress();
 }
 
-void ProxiedRequest::on_draining() {
-  is_draining_ = true;
-  if (stage_ == Stage::kEventStream || stage_ == Stage::kTunnel) finish(false);
-}
+// Only event streams and tunnels hear this.
+void ProxiedRequest::on_draining() { finish(false); }
 
 void ProxiedRequest::note_progress() {
   timer_.set_in(has_client_closed_ ? std::min(silence_max_, kSilenceAfterCloseMax) : silence_max_);

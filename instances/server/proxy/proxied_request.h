@@ -104,7 +104,6 @@ class ProxiedRequest final : public uring::Owned<ProxiedRequest>,
   bool wants_tunnel_;
   bool is_subscriber_ = false;
   bool has_client_closed_;
-  bool is_draining_ = false;
   Duration silence_max_;
 
   std::string head_;

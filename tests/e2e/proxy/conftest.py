@@ -25,7 +25,7 @@ def server(upstream):
         users = site.write("../users", htpasswd("ann", "secret"))
         configured = {"Host": "inner", "Authorization": "Bearer key", "Cookie": ""}
         rules = [
-            {"path": "^/up/admin(/|$)", "status": 403},
+            {"path": "^/(up|replaced)/admin(/|$)", "status": 403},
             {"path": "^/up/limited", "limit": {"rate": 0.001, "burst": 1}},
             {"path": "^/up/hasty/", "timeout": 0.2},
             {"path": "^/(up/|node_modules/|@)", "proxy": url},

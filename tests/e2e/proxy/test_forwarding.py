@@ -116,6 +116,7 @@ PATHS = {
     "/stripped/a%2Fb?c": "/a%2Fb?c",
     "/%73tripped//a": "/a",
     "/replaced/a": "/v2/a",
+    "/replacedadmin": 403,
     "/replaced../secret": 400,
     "/replaced..;/secret": 400,
     "/item/7?x=1": "/show?id=7&x=1",
