@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "core/base/units.h"
 #include "core/pusher/commands.h"
 #include "core/pusher/occupancy.h"
 

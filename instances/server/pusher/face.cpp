@@ -14,6 +14,7 @@ class PusherFace final : public push::Face {
   }
 
   void handle(const push::Request& request) override {
+    channels_.replica().learn_if_cluster_is_new();
     if (request.path.starts_with("/apps/")) return api_.handle(request);
     shake_hands(request, sessions_);
   }

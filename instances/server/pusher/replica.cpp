@@ -40,7 +40,8 @@ void Replica::report_soon() {
 
 void Replica::report() {
   if (!reporter_.has_news()) return;
-  hub_.append(push::Kind::kPusherState, space_, reporter_.take_report(is_informed()));
+  const bool knows_everybody = is_informed() && !is_cluster_new();
+  hub_.append(push::Kind::kPusherState, space_, reporter_.take_report(knows_everybody));
   if (reporter_.has_news()) reporting_.set_in(kReportPause);
 }
 
@@ -78,6 +79,7 @@ void Replica::on_origin_gone(const push::Origin& gone) {
 // serves as a check. That of the cluster reaches only this server.
 void Replica::on_announce_again(const push::Origin& caller) {
   announce_soon();
+  learn_if_cluster_is_new();
   const bool is_heard_by_all = caller.process != push::Origin::kWholeServer;
   if (!is_heard_by_all || caller == hub_.origin() || phase_ != Phase::kSettled) return;
   begin_roll_call(Phase::kListening, kAnswerPatience);
@@ -88,9 +90,14 @@ void Replica::learn() {
   occupancy_.abandon_announcements();
   begin_roll_call(Phase::kLearning, kLearningPatience);
   roll_call_.expect(hub_.local_instances());
-  awaits_roster_ = hub_.has_cluster();
+  had_cluster_ = hub_.has_cluster();
+  awaits_roster_ = had_cluster_;
   hub_.append(push::Kind::kAnnounceAgain, space_);
   if (roll_call_.missing().empty() && !awaits_roster_) patience_.set_in(Duration::zero());
+}
+
+void Replica::learn_if_cluster_is_new() {
+  if (is_cluster_new()) learn();
 }
 
 void Replica::begin_roll_call(Phase phase, Duration patience) {

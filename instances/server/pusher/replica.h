@@ -34,6 +34,8 @@ class Replica {
   void on_announce_again(const push::Origin& caller);
   // At the start, and after records have been missed.
   void learn();
+  // A server joins its cluster only after its instances have started, and may do so at any reload.
+  void learn_if_cluster_is_new();
 
  private:
   enum class Phase {
@@ -42,6 +44,8 @@ class Replica {
     kListening,  // To the answers to a first call, which may be anybody's.
     kCalling,    // Some are missing, so this instance has called again.
   };
+
+  [[nodiscard]] bool is_cluster_new() const { return !had_cluster_ && hub_.has_cluster(); }
 
   void report_soon();
   void announce_soon();
@@ -65,6 +69,7 @@ class Replica {
 
   Phase phase_ = Phase::kSettled;
   RollCall roll_call_;
+  bool had_cluster_ = false;    // When it last began to learn.
   bool awaits_roster_ = false;  // Only that names the instances of other servers.
   uring::Timer patience_{hub_.loop(), [this] { on_patience_ended(); }};
 };

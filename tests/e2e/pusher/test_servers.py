@@ -1,6 +1,7 @@
 """Presence and events over the servers of a cluster, with a real Redis."""
 
 import signal
+import time
 
 import pytest
 
@@ -19,7 +20,10 @@ def test_presence_spans_servers_that_come_part_and_die():
         ann = Subscriber(first)
         assert ann.join(ROOM, "ann").keys() == {"ann"}
 
+        # A new server's first answer waits for the others, though for only 2 s.
+        began = time.monotonic()
         second = cluster.start(SETTINGS | {"instances": 2})
+        assert Api(second).users(ROOM) == {"ann"} or time.monotonic() > began + 2
         cluster.settle()
         wait_until(lambda: Api(second).users(ROOM) == {"ann"}, "the first's member")
         bob = Subscriber(second)
