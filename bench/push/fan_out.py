@@ -31,7 +31,7 @@ def _node_ws(log: Path) -> Iterator[int]:
 
 
 def check_fan_out(face: Face, subscribers: int, rounds: int) -> Outcome:
-    settings = {**face.settings, "instances": instances_for(subscribers)}
+    settings = dict(face.settings, instances=instances_for(subscribers))
     with (
         Site() as site,
         Velocity(site.root, settings=settings) as server,

@@ -56,7 +56,7 @@ def measure_idle(face: Face, subscribers: int, rounds: int) -> Idle:
     instances = instances_for(subscribers)
     with Site() as site:
         site.php("hello.php", "echo 'Hello';")
-        settings = {**face.settings, "instances": instances, "workers": 4}
+        settings = dict(face.settings, instances=instances, workers=4)
         start = partial(Velocity, site.root, settings=settings, token=_TOKEN)
         with start() as crowded, start() as empty:
             before = _anonymous_bytes(crowded)

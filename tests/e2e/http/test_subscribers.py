@@ -1,6 +1,7 @@
 """Subscribers have a limit of their own, and end only with their instance."""
 
 import signal
+import time
 
 import pytest
 
@@ -115,7 +116,7 @@ def test_a_subscribers_connection_needs_a_place_for_other_requests(hub):
 
 
 @pytest.mark.parametrize("protocol", [Protocol.HTTP, Protocol.HTTP2])
-def test_a_stop_ends_their_streams_in_order(hub, protocol):
+def test_a_stop_ends_their_streams_and_cuts_none(hub, protocol):
     server = hub(protocol=protocol)
     subscribers = [server.begin(EVENTS) for _ in range(30)]
     heads = [subscriber.read_head() for subscriber in subscribers]
@@ -125,6 +126,18 @@ def test_a_stop_ends_their_streams_in_order(hub, protocol):
         subscriber.close()
     assert server.wait_for_exit() == 0
     assert "cutting" not in server.log
+
+
+def test_a_stop_does_not_send_them_all_away_at_once(hub):
+    server = hub()
+    subscribers = [subscribe(server) for _ in range(600)]
+    began = time.monotonic()
+    server.send_signal(signal.SIGTERM)
+    subscribers[-1].read_to_end()
+    assert time.monotonic() - began > 0.25  # At 2,000 a second. Load only adds to it.
+    for subscriber in subscribers:
+        subscriber.close()
+    assert server.wait_for_exit() == 0
 
 
 def test_one_that_does_not_read_holds_up_no_reload(hub):
