@@ -8,6 +8,8 @@ namespace {
 // What a replay reads before it lets other work go on, and waits for its client.
 constexpr std::size_t kReplayRecordsMax = 64;
 constexpr std::size_t kReplayBytesMax = 64 * kKiB;
+// A client's templates decide what a record costs, and a turn has hundreds of replays.
+constexpr Duration kReplayTimeMax = std::chrono::microseconds{100};
 
 // A client keeps the time until it is told another, so it must also suit a later outage.
 constexpr unsigned kRetryMsMin = 500;
@@ -83,9 +85,11 @@ void EventStream::replay() {
   std::string text;
   push::Record record;
   std::uint64_t updates = 0;
+  const Time deadline = Clock::now() + kReplayTimeMax;
   for (std::size_t records = 0, bytes = 0;
        next_ < hub.position() && records < kReplayRecordsMax && bytes < kReplayBytesMax;
        ++next_, ++records, bytes += record.bytes.size()) {
+    if (records > 0 && Clock::now() > deadline) break;
     if (hub.log().read(next_, record, owner_.buffer_) != push::Log::Reading::kRecord) {
       const push::Position oldest = hub.log().begin();
       if (next_ < oldest && state_ == State::kReplaying) return drop_for_loss();

@@ -21,7 +21,8 @@ std::string format_event(const push::Message& update) {
 }
 
 std::string format_farewell(std::string_view id, unsigned retry_ms) {
-  if (id.empty()) return fmt::format("retry: {}\n\n", retry_ms);
+  // By the standard, an empty line on a stream that has had no id makes the client forget its own.
+  if (id.empty()) return fmt::format("retry: {}\n", retry_ms);
   return fmt::format("retry: {}\nid: {}\n\n", retry_ms, id);
 }
 

@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t kBatchRecordsMax = 256;
 constexpr std::size_t kBatchBytesMax = 64 * kKiB;
 constexpr std::uint64_t kBatchDeliveriesMax = 1'000'000;
+// Templates that do not match cost time, which none of those counts shows.
+constexpr Duration kMatchingTimeMax = std::chrono::milliseconds{100};
 // Heartbeats that are due this close together share a turn.
 constexpr Duration kHeartbeatSlack = std::chrono::milliseconds{100};
 
@@ -92,6 +94,7 @@ void Hub::catch_up() {
   if (std::exchange(is_reading_, true)) return;
   const velocity::log::ApplicationScope scope{label_};
   Record record;
+  const Time deadline = Clock::now() + kMatchingTimeMax;
   while (batch_.records < kBatchRecordsMax && batch_.bytes < kBatchBytesMax &&
          batch_.deliveries < kBatchDeliveriesMax) {
     const Log::Reading reading = log_.read(position_, record, buffer_);
@@ -104,6 +107,7 @@ void Hub::catch_up() {
     ++position_;
     batch_.bytes += record.bytes.size();
     dispatch(record);
+    if (record.kind == Kind::kMercureUpdate && Clock::now() > deadline) break;
   }
   is_reading_ = false;
   // Its place is behind the sends that the faces have just caused.

@@ -245,6 +245,15 @@ def test_a_client_goes_on_after_its_last_id(hub):
         assert stream.until("end") == events
 
 
+def test_a_replay_that_is_cut_short_by_costly_templates_skips_nothing(hub):
+    topic, sent = new_topic(), [str(number) for number in range(20)]
+    first = publish(hub, topic, "before")
+    for data in [*sent, "end"]:
+        publish(hub, f"{topic}/{'x' * 500}", data)
+    stream = Stream(hub, f"{topic}/" + "{a}" * 256, lastEventID=first)
+    assert stream.until("end") == sent
+
+
 def test_a_subscription_ends_with_its_token_and_loses_nothing(hub):
     topic = new_topic()
 
