@@ -16,7 +16,13 @@ PushBoard::Place::Place(std::shared_ptr<SharedMemory> within, std::size_t index,
 
 // Other logs may keep the block for long, and these messages are of no use to anybody now.
 PushBoard::Place::~Place() {
-  if (!application.empty()) ::madvise(log, sizeof *log, MADV_REMOVE);
+  if (application.empty()) return;
+  // A page of more than 4 KB may hold the start of the next log too.
+  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  void* start = log;
+  std::size_t bytes = sizeof *log;
+  if (std::align(page, page, start, bytes) != nullptr)
+    ::madvise(start, bytes / page * page, MADV_REMOVE);
 }
 
 Result<PushBoard> PushBoard::create(const std::vector<std::string>& applications,
