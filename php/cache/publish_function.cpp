@@ -125,7 +125,8 @@ PublishReport publish(const PublishArguments& arguments, std::string_view host) 
     return {Outcome::kBadArgument, checked.error().message};
 
   std::optional<PublicationAnswer> answer = PublicationAnswer::kNoHub;
-  if (const std::optional<Destination> destination = find_destination()) {
+  if (std::optional<Destination> destination = find_destination()) {
+    destination->is_confidential = true;
     const std::string packet = push::encode_publication(
         {destination->application, destination->directory, host.substr(0, push::kNameBytesMax),
          *face, push::encode_message(*message)});

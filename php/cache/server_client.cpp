@@ -22,14 +22,14 @@ constexpr Duration kAnswerPatience = std::chrono::seconds{10};
 constexpr Duration kRetryPause = std::chrono::milliseconds{2};
 
 // Otherwise any user could listen under such a name, read the packets and hold them up.
-bool is_trusted(const Fd& socket, const std::string& directory) {
+bool is_trusted(const Fd& socket, const Destination& destination) {
   ucred peer{};
   socklen_t size = sizeof peer;
   if (::getsockopt(socket.borrow(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
   const uid_t own = ::geteuid();
   struct stat status {};
-  return own == 0 || peer.uid == 0 || peer.uid == own ||
-         (::stat(directory.c_str(), &status) == 0 && status.st_uid == peer.uid);
+  return (own == 0 && !destination.is_confidential) || peer.uid == 0 || peer.uid == own ||
+         (::stat(destination.directory.c_str(), &status) == 0 && status.st_uid == peer.uid);
 }
 
 bool connects(const Fd& socket, std::string_view name) {
@@ -77,7 +77,7 @@ Reply converse(std::string_view name, const Destination& destination, std::strin
     if (!connects(socket, name)) {
       // Whose socket has a full queue cannot be known, so a stranger's must not be waited for.
       if (errno != EAGAIN || is_found) return {Reply::Kind::kNoServer};
-    } else if (is_found && !is_trusted(socket, destination.directory)) {
+    } else if (is_found && !is_trusted(socket, destination)) {
       return {Reply::Kind::kNoServer};
     } else if (sends(socket, packet)) {
       const Reply reply = await_answer(socket, deadline);

@@ -14,6 +14,7 @@ struct Destination {
   std::string socket_name;  // Empty for every server on the machine that may serve the directory.
   std::string application;
   std::string directory;
+  bool is_confidential = false;  // Then not even root shows the packet to every user's socket.
 };
 
 // Gets a server's answer, or nothing if that has not come in time. False spares the other servers.

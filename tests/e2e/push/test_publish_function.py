@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from urllib.parse import quote
 
 import pytest
@@ -112,6 +113,31 @@ def test_another_user_cannot_publish(project, server):
     line = [php.cli(), "-n", f"-dextension={extension}", site.root / "index.php"]
     done = subprocess.run([*line, '{"to": "a"}'], capture_output=True, user=54321)
     assert done.stdout.endswith(b"may not publish; run as the site's user: false")
+
+
+# Runs its arguments while another user listens, and prints what that one hears.
+BESIDE_A_STRANGER = """
+import os, socket, subprocess, sys
+os.seteuid(54321)
+listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+listener.bind("\\0velocity-purges-0")
+listener.listen()
+os.seteuid(0)
+subprocess.run(sys.argv[1:])
+listener.setblocking(False)
+print(" heard", listener.accept()[0].recv(4096))
+"""
+
+
+def test_roots_message_is_not_shown_to_another_users_socket(project):
+    if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode:
+        pytest.skip("no network namespace can be made")
+    site, _ = project
+    extension = f"-dextension={BUILD_DIR}/velocity-php.so"
+    line = [php.cli(), "-n", extension, site.root / "index.php", '{"to": "a"}']
+    launcher = ["unshare", "--net", sys.executable, "-c", BESIDE_A_STRANGER]
+    done = subprocess.run([*launcher, *line], capture_output=True, text=True)
+    assert done.stdout.endswith("for this application: false heard b''\n"), done.stderr
 
 
 def test_a_message_is_for_the_requests_site_and_never_another_application(server):
