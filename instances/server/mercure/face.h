@@ -1,4 +1,4 @@
-// The hub at /.well-known/mercure, by draft-dunglas-mercure-07.
+// The hub at /.well-known/mercure, as the reference hub's 0.x releases have it from 0.14 on.
 #pragma once
 
 #include "instances/server/push/hub.h"
