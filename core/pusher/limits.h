@@ -11,6 +11,8 @@ inline constexpr std::size_t kNameBytesMax = 200;  // A channel, an event or a u
 inline constexpr std::size_t kUserDataBytesMax = 10 * kKiB;
 // Anybody may make these, and every instance knows them all.
 inline constexpr std::size_t kPublicChannelsMax = 250'000;
+// Beyond that a connection may still have so many, or a few hoarders could lock out every page.
+inline constexpr std::size_t kAssuredPublicChannels = 10;
 inline constexpr std::size_t kBatchEventsMax = 1000;
 
 // Of one connection, besides its client events. The burst lets it fill all its subscriptions.

@@ -168,12 +168,15 @@ std::optional<Session::Denial> Session::check_room(std::string_view channel,
                                      settings_.members_max)};
     }
   }
-  if (kind_of(channel) == ChannelKind::kPublic &&
-      occupancy.public_channels() >= kPublicChannelsMax &&
-      !occupancy.channels().contains(channel)) {
-    return Denial{403, fmt::format("At most {} public channels are in use", kPublicChannelsMax)};
+  if (kind_of(channel) != ChannelKind::kPublic ||
+      occupancy.public_channels() < kPublicChannelsMax || occupancy.channels().contains(channel)) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  const auto held = std::ranges::count_if(
+      subscriptions_, [](const auto& one) { return kind_of(one.first) == ChannelKind::kPublic; });
+  if (static_cast<std::size_t>(held) < kAssuredPublicChannels) return std::nullopt;
+  return Denial{403, fmt::format("While {} public channels are in use, a connection has at most {}",
+                                 kPublicChannelsMax, kAssuredPublicChannels)};
 }
 
 void Session::deny(std::string_view channel, const Denial& denial) {

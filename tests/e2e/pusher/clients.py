@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+import struct
 import time
 from collections import deque
 from collections.abc import Mapping
@@ -21,6 +22,7 @@ SETTINGS = {"push.pusher.id": ID, "push.pusher.key": KEY, "push.pusher.secret": 
 SUCCEEDED = "pusher_internal:subscription_succeeded"
 ADDED = "pusher_internal:member_added"
 REMOVED = "pusher_internal:member_removed"
+PING = json.dumps({"event": "pusher:ping", "data": {}}).encode()
 
 Event = dict[str, Any]
 
@@ -31,6 +33,14 @@ _Protocol = _Protocol or vars(websockets.client)["ClientConnection"]
 
 def sign(text: str, secret: str = SECRET) -> str:
     return hmac.new(secret.encode(), text.encode(), "sha256").hexdigest()
+
+
+def frame(first_byte: int, payload: bytes = b"") -> bytes:
+    """With a mask of zeros."""
+    assert len(payload) < 65536
+    if len(payload) < 126:
+        return struct.pack("!BB4x", first_byte, 0x80 | len(payload)) + payload
+    return struct.pack("!BBH4x", first_byte, 0x80 | 126, len(payload)) + payload
 
 
 class Closed(Exception):
@@ -77,11 +87,11 @@ class WebSocket:
         return self._frames.popleft()
 
     def next_text(self) -> str:
-        while (frame := self.next_frame()).opcode != Opcode.TEXT:
-            if frame.opcode == Opcode.CLOSE:
+        while (received := self.next_frame()).opcode != Opcode.TEXT:
+            if received.opcode == Opcode.CLOSE:
                 self.wire.close()
-                raise Closed(Close.parse(frame.data))
-        return bytes(frame.data).decode()
+                raise Closed(Close.parse(received.data))
+        return bytes(received.data).decode()
 
     def close_code(self) -> int:
         """Passes over all that comes before the close."""

@@ -7,7 +7,15 @@ import struct
 import pytest
 from websockets.frames import Opcode
 
-from tests.e2e.pusher.clients import KEY, SETTINGS, Api, Subscriber, WebSocket
+from tests.e2e.pusher.clients import (
+    KEY,
+    PING,
+    SETTINGS,
+    Api,
+    Subscriber,
+    WebSocket,
+    frame,
+)
 from tests.harness import request_bytes, wait_until
 
 HANDSHAKE = {
@@ -16,15 +24,6 @@ HANDSHAKE = {
     "Sec-WebSocket-Version": "13",
     "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
 }
-PING = json.dumps({"event": "pusher:ping", "data": {}}).encode()
-
-
-def frame(first_byte, payload=b""):
-    """With a mask of zeros."""
-    assert len(payload) < 65536
-    if len(payload) < 126:
-        return struct.pack("!BB4x", first_byte, 0x80 | len(payload)) + payload
-    return struct.pack("!BBH4x", first_byte, 0x80 | 126, len(payload)) + payload
 
 
 def test_a_frame_may_come_along_with_the_handshake(server):
