@@ -102,14 +102,14 @@ bool Decider::judge_file(const Visit& visit, Decision& decision) {
   return !answer || take_answer(std::move(*answer), decision);
 }
 
-// A site's password holds for its upstreams too. A ban on dot files does not: it protects the
-// root's own, and Vite serves /node_modules/.vite/.
+// Judges `routed_path_`. A site's password holds for its upstreams too. A ban on dot files does
+// not: it protects the root's own, and Vite serves /node_modules/.vite/.
 void Decider::judge_proxied(const Visit& visit, Decision& decision) {
   if (htaccess_ == nullptr) return;
   begin_htaccess(visit, decision);
-  const std::size_t dot = visit.path.find("/.");
-  auto answer =
-      htaccess_->judge(dot == std::string_view::npos ? visit.path : visit.path.substr(0, dot + 1));
+  const std::string_view path = routed_path_;
+  const std::size_t dot = path.find("/.");
+  auto answer = htaccess_->judge(dot == std::string_view::npos ? path : path.substr(0, dot + 1));
   if (answer && is_htaccess_refusal(*answer)) {
     take_answer(std::move(*answer), decision);
   } else {

@@ -24,6 +24,16 @@ std::string read_loosely(std::string_view decoded) {
   return path;
 }
 
+std::string without_parameters(std::string_view spelt) {
+  std::string path;
+  while (!spelt.empty()) {
+    const std::size_t end = std::min(spelt.find(';'), spelt.size());
+    path += spelt.substr(0, end);
+    spelt.remove_prefix(std::min(spelt.find('/', end), spelt.size()));
+  }
+  return path;
+}
+
 bool has_dot_segment(std::string_view decoded) {
   const std::string path = read_loosely(decoded) + '/';
   return path.find("/./") != std::string::npos || path.find("/../") != std::string::npos;
@@ -101,6 +111,25 @@ std::optional<route::Proxy> aim_at_upstream(const Rule& rule, const Visit& visit
   return route;
 }
 
+// The other paths of the site for which an upstream could take the request's.
+std::vector<std::string> other_readings(const Visit& visit, const route::Proxy& route) {
+  // With "^/api" replaced by "/", /apiadmin is another name for /api/admin.
+  const bool splits_segment = route.replacement.ends_with('/') && !route.prefix.ends_with('/');
+  std::vector<std::string> readings;
+  if (!splits_segment && visit.path.find_first_of(";\\") == std::string_view::npos) return readings;
+
+  const auto add = [&](std::string_view rest) {
+    std::string path =
+        read_loosely(fmt::format("{}{}{}", route.prefix, splits_segment ? "/" : "", rest));
+    if (path != visit.path && std::ranges::count(readings, path) == 0)
+      readings.push_back(std::move(path));
+  };
+  add(visit.path.substr(route.prefix.size()));
+  // Tomcat drops parameters before it decodes, so an escaped slash does not end one.
+  add(url_decode(without_parameters(spell_rest(visit, route.prefix)), '+'));
+  return readings;
+}
+
 }  // namespace
 
 void Decider::route_to_upstream(const Rule& rule, const Visit& visit, Decision& decision) {
@@ -109,18 +138,20 @@ void Decider::route_to_upstream(const Rule& rule, const Visit& visit, Decision& 
   // Like a rewrite, it has cut the list short, but must not lift a later password.
   if (!found || !try_again(visit.path, Refusals::kNone, visit, decision)) return;
 
-  // With "^/api" replaced by "/", /apiadmin is another name for /api/admin.
-  const bool splits_segment = found->replacement.ends_with('/') && !found->prefix.ends_with('/');
-  if (splits_segment || visit.path.find_first_of(";\\") != std::string_view::npos) {
-    routed_path_ = visit.path;
-    if (splits_segment) routed_path_.insert(found->prefix.size(), 1, '/');
-    routed_path_ = read_loosely(routed_path_);
-    if (!try_again(routed_path_, Refusals::kAll, visit, decision) ||
-        !try_again(routed_path_, Refusals::kNone, visit, decision)) {
+  const std::vector<std::string> readings = other_readings(visit, *found);
+  for (const std::string& path : readings) {
+    if (!try_again(path, Refusals::kAll, visit, decision) ||
+        !try_again(path, Refusals::kNone, visit, decision)) {
       return;
     }
   }
+  routed_path_ = visit.path;
   judge_proxied(visit, decision);
+  for (const std::string& path : readings) {
+    if (!std::holds_alternative<route::Proxy>(decision.route)) return;
+    routed_path_ = path;
+    judge_proxied(visit, decision);
+  }
 }
 
 }  // namespace velocity
