@@ -31,6 +31,13 @@ bool asks_for_websocket(const Exchange& client) {
          lists_token(request.find("Upgrade").value_or(""), "websocket");
 }
 
+// Some servers do not expect one, and would read it as the start of the next visitor's request
+// (RFC 9110, section 9.3.1).
+bool has_unexpected_body(const RequestHead& request) {
+  return (request.chunked || request.content_length.value_or(0) > 0) &&
+         (request.method == "GET" || request.method == "HEAD" || request.method == "OPTIONS");
+}
+
 std::string_view field_value(const ResponseHead& head, std::string_view name) {
   const auto found = std::ranges::find_if(
       head.fields, [name](const Field& field) { return equals_ignoring_case(field.name, name); });
@@ -290,6 +297,8 @@ void ProxiedRequest::note_progress() {
 
 void ProxiedRequest::on_timeout() {
   if (stage_ == Stage::kConnecting) {
+    // A send that is under way cannot be called back, so the next address must not get it too.
+    if (connection_ != nullptr && !connection_->has_sent_nothing()) return note_progress();
     if (addresses_) return on_connect_failed(ETIMEDOUT);
     return fail_with(504, "its name is still being looked up");
   }
@@ -313,8 +322,10 @@ void ProxiedRequest::finish(bool keeps_connection) {
                                  ? client_.body().file < 0 || file_offset_ == client_.body().size
                                  : upload_ == Upload::kStreamed;
   // And one that has turned down an upgrade may have left its HTTP parser behind, as Node does.
-  if (keeps_connection && has_asked_all && connection_->has_sent_all() && !wants_tunnel_)
+  if (keeps_connection && has_asked_all && connection_->has_sent_all() && !wants_tunnel_ &&
+      !has_unexpected_body(client_.request())) {
     std::exchange(connection_, nullptr)->keep(state_.kept);
+  }
   end();
   client_.finish();
 }

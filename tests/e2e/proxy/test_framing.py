@@ -147,6 +147,13 @@ def test_a_late_body_after_head_is_nobodys_response(server, upstream):
         assert client.get("/up/next").json()["target"] == "/up/next"
 
 
+def test_a_body_that_the_upstream_ignores_begins_nobodys_request(server, upstream):
+    target = upstream.says(answer(b"hi"))
+    with server.client() as client:
+        assert client.request("GET", target, b"stray").body == b"hi"
+        assert client.get("/up/next").json()["method"] == "GET"
+
+
 HIDDEN = request_bytes("/up/admin")
 HIDDEN_CHUNK = b"\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(HIDDEN), HIDDEN)
 
