@@ -152,6 +152,8 @@ void OutputQueue::remove(Position position, std::uint64_t bytes) {
 }
 
 void OutputQueue::pass_on(std::uint64_t bytes) {
+  // Text is freed only as a whole, so it must stop growing once some of it has left.
+  if (segments_.size() == 1) close_text();
   while (bytes > 0) {
     const Segment& front = segments_.front();
     const std::uint64_t length = std::min(bytes, front.size());

@@ -202,6 +202,20 @@ TEST(OutputQueue, PassesALoanOnWithoutACopy) {
   EXPECT_EQ(ring.returned, 1);
 }
 
+TEST(OutputQueue, TextThatHasPartlyLeftGrowsNoFurther) {
+  TestSpool spool{1, 4};
+  OutputQueue connection{spool, [] {}};
+  OutputQueue stream{spool, [] {}, &connection};
+  stream.text() += "one";
+  stream.pass_on(2);
+  EXPECT_EQ(stream.text(), "");
+  stream.text() += " two";
+  EXPECT_EQ(stream.count_bytes(), 5);
+  stream.pass_on(5);
+  EXPECT_TRUE(stream.empty());
+  EXPECT_EQ(take(connection, 100), "one two");
+}
+
 TEST(OutputQueue, OnlyAFullSpoolHoldsALoan) {
   TestSpool spool{1, 4};
   Ring ring;
