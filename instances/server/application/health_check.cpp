@@ -28,6 +28,11 @@ HealthCheck::HealthCheck(uring::Loop& loop, const ReleaseConfig& config, Handler
   limit_.set_in(wait_);
 }
 
+// A release that has failed waits for its pool, but not for an upstream.
+HealthCheck::~HealthCheck() {
+  if (responder_ != nullptr) responder_->on_abort();
+}
+
 void HealthCheck::start(const ResponseHead& head) { status_ = head.status; }
 
 // As from a socket, it comes back outside the lender's own call.

@@ -23,6 +23,9 @@ class HealthCheck final : private Exchange {
   // inherited path, any below 500.
   HealthCheck(uring::Loop& loop, const ReleaseConfig& config, Handler& handler,
               OnVerdict on_verdict);
+  HealthCheck(const HealthCheck&) = delete;
+  HealthCheck& operator=(const HealthCheck&) = delete;
+  ~HealthCheck();
 
  private:
   [[nodiscard]] const RequestHead& request() const override { return request_; }

@@ -38,7 +38,10 @@ Release::Release(Services& services, const control::Install& order, ReleaseConfi
   }
 }
 
-Release::~Release() { services_.supervisor.send(control::Uninstalled{id_}); }
+Release::~Release() {
+  health_check_.reset();  // Its responder may be in the pool.
+  services_.supervisor.send(control::Uninstalled{id_});
+}
 
 bool Release::can_serve() const {
   return !pool_ || pool_->can_serve() ||

@@ -1,8 +1,10 @@
 """Upstreams that are away, silent or forgetful, and those that must not be reached."""
 
+import itertools
 import os
 import socket
 import subprocess
+import threading
 from contextlib import ExitStack
 
 import pytest
@@ -13,6 +15,7 @@ from tests.harness import request_bytes, wait_until
 from tests.harness.client import HOST
 from tests.harness.ports import reserved_port
 from tests.harness.sample_site import needs_root
+from tests.harness.waiting import PATIENCE_SECONDS
 
 
 def test_an_upstream_that_is_away_gives_502_with_the_sites_page(server):
@@ -211,3 +214,21 @@ def test_a_site_reaches_only_sockets_that_its_user_may_use():
         assert statuses("/own") == [200, 200, 502]
         assert statuses("/adas") == [200, 502, 502]
         server.wait_for_log("may not write to the socket")
+
+
+def test_a_failed_deploy_ends_a_health_check_that_waits(serve, upstream):
+    turns, has_closed = itertools.count(), threading.Event()
+
+    def run(peer):
+        if next(turns) > 0:
+            return peer.send(answer(status="500 Broken"))
+        peer.wait_for_close()
+        has_closed.set()
+
+    server = serve(
+        settings={"instances": 2, "rules": [{"proxy": upstream.url}]},
+        expected_errors=["answered 500"],
+    )
+    assert "answered 500" in server.reload({"health.path": upstream.script(run)})
+    assert has_closed.wait(PATIENCE_SECONDS)
+    assert server.get("/up/").status == 200
