@@ -221,7 +221,7 @@ TEST_F(Load, ABadJobOrTaskIsNamed) {
            {R"("times": [])", "times: [] is not a list of at least one"},
            {R"("weekdays": [1])", R"(weekdays: "1" is not mon, tue)"},
            {R"("monthdays": [32])", R"(monthdays: "32" is not a whole number from 1 to 31)"},
-           {R"("weekday": "mon")", R"("weekday" is not one of the keys script, args)"},
+           {R"("weekday": "mon")", R"("weekday" is not one of the keys script, command)"},
        }) {
     expect("Q.scheduler", entry(keys), "x: " + reason);
   }
