@@ -13,7 +13,9 @@ struct RedisAddress {
   using Type = std::string;
   std::string_view placeholder = "URL";
 
-  static std::string allowed() { return "redis://USER:PASSWORD@HOST:PORT/DB, rediss://... or none"; }
+  static std::string allowed() {
+    return "redis://USER:PASSWORD@HOST:PORT/DB, rediss://... or none";
+  }
   static Result<std::string> read(const Value& value, const std::string& /*base*/) {
     const std::string_view text = trim(value.text, " \t\r\n");
     if (value.shape != Value::Shape::kText) return fail("the value is not {}", allowed());

@@ -82,7 +82,7 @@ void clear_errors() {
 }  // namespace
 
 Result<TlsClient> make_tls_client(const std::string& roots) {
-  const TlsClient client{::SSL_CTX_new(::TLS_client_method()), ::SSL_CTX_free};
+  TlsClient client{::SSL_CTX_new(::TLS_client_method()), ::SSL_CTX_free};
   if (!client) return fail("cannot set up TLS: {}", tls::take_error());
   SSL_CTX_set_min_proto_version(client.get(), TLS1_2_VERSION);
   SSL_CTX_set_mode(client.get(),

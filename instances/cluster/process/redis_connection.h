@@ -15,7 +15,7 @@
 #include "core/settings/redis_url.h"
 #include "core/system/fd.h"
 
-struct redisReader;
+struct redisReader;  // NOLINT(readability-identifier-naming): hiredis names it.
 
 namespace velocity::cluster {
 

@@ -21,7 +21,8 @@ class Hubs {
   ~Hubs();
 
   // All at once, since a face must follow the log from the start, whether or not it has a client.
-  Result<> start(const EdgeConfig& config, const Scoreboard& shared, Scoreboard::Writer& scoreboard);
+  Result<> start(const EdgeConfig& config, const Scoreboard& shared,
+                 Scoreboard::Writer& scoreboard);
   // Null for an application without push.
   [[nodiscard]] push::Hub* find(std::uint32_t application) const;
 

@@ -15,7 +15,7 @@
 namespace velocity {
 struct ClusterRow;
 class Scoreboard;
-}
+}  // namespace velocity
 
 namespace velocity::push {
 

@@ -43,7 +43,7 @@ def publisher_token(*selectors: str, key: str = PUBLISHER_KEY) -> str:
 
 
 def subscriber_token(*selectors: str, **claims: object) -> str:
-    return sign({"mercure": {"subscribe": selectors}, **claims}, SUBSCRIBER_KEY)
+    return sign(claims | {"mercure": {"subscribe": selectors}}, SUBSCRIBER_KEY)
 
 
 def bearer(token: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ import pytest
 from tests.e2e.push.mercure import MERCURE, Stream, figure, publish
 from tests.harness import wait_until
 
-SETTINGS = {**MERCURE, "instances": 2, "workers": 1}
+SETTINGS: dict[str, object] = {**MERCURE, "instances": 2, "workers": 1}
 
 
 def resume(server, stream, topic="a"):
