@@ -102,7 +102,7 @@ def test_each_source_reaches_php_and_the_flag_wins(serve, site):
 @pytest.mark.parametrize("name", ["check", "-t"])
 def test_check_shows_each_value_with_its_origin(site, name):
     config = site.directory / "v.json"
-    settings = {"workers": 3, "port": 1, "env": {"KEY": "secret"}, "writable": ["new"]}
+    settings = {"workers": 3, "port": 1, "env": {"KEY": "s3cr3t"}, "writable": ["new"]}
     config.write_text(json.dumps({"W": settings}))
     before = sorted(site.directory.rglob("*"))
     run = velocity(
@@ -119,7 +119,7 @@ def test_check_shows_each_value_with_its_origin(site, name):
         "Q.webserver.idleWorkerTimeout = 60 (default)",
         f"Q.webserver.root = {site.root} (default)",
     } <= set(run.stdout.splitlines())
-    assert "KEY" in run.stdout and "secret" not in run.stdout + run.stderr
+    assert "KEY" in run.stdout and "s3cr3t" not in run.stdout + run.stderr
     assert sorted(site.directory.rglob("*")) == before
 
 

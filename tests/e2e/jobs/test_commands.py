@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-from datetime import datetime
 
 import pytest
 
@@ -45,7 +44,8 @@ def test_a_command_runs_as_the_worker_and_needs_no_php(site, start):
     server = start(Q_jobs={"side": job}, env={"GREETING": "hi"}, php_cli="/no/such/php")
 
     server.wait_for_log("job side: .* with")
-    assert f"job side: {WORKER_USER} in {site.scratch} with a  $b and hi" in server.log
+    user = WORKER_USER.pw_name
+    assert f"job side: {user} in {site.scratch} with a  $b and hi" in server.log
 
 
 def test_a_command_is_found_in_the_applications_path_or_from_its_directory(site, start):
@@ -102,8 +102,7 @@ def test_a_task_runs_now_once_at_a_time_and_keeps_its_schedule(site, start, run_
     assert ask({"task": "status"}, {}).status == 401
     assert ask({"task": "status"}).json() == {"started": "status"}
     assert facts()["runs"] == 2
-    moved = datetime.fromisoformat(facts()["nextRun"]) - datetime.fromisoformat(due)
-    assert abs(moved.total_seconds()) <= 1
+    assert abs(facts()["nextRun"] - due) <= 1
 
 
 def test_a_server_without_tasks_says_so(start, run_task):
