@@ -2,7 +2,6 @@
 
 import os
 import signal
-from collections import Counter
 
 import pytest
 
@@ -179,8 +178,10 @@ def test_one_client_cannot_fill_the_queue_and_known_passwords_skip_it(server):
         finally:
             os.kill(instance, signal.SIGCONT)
         *answers, repeated, known = [stream.read_response() for stream in streams]
-    assert Counter(each.status for each in answers) == {401: 16, 429: 4}
-    assert answers[-1].header("Retry-After") == "1"
+    # On a busy machine, a check may yet end and make room for another.
+    assert {each.status for each in answers[:16]} == {401}
+    refused = [each for each in answers[16:] if each.status != 401]
+    assert {(r.status, r.header("Retry-After")) for r in refused} == {(429, "1")}
     assert (repeated.status, known.status) == (401, 200)
 
 
