@@ -85,7 +85,7 @@ void ServerUsers::warn_of_shared_groups(const Settings& settings,
   }
 }
 
-void ServerUsers::warn_of_shared_push_keys(const Settings& settings) const {
+Result<> ServerUsers::check_push_keys(const Settings& settings) const {
   std::map<std::string_view, std::size_t> first_with;
   for (std::size_t i = 0; i < users_.size(); ++i) {
     if (!users_[i]) continue;
@@ -96,14 +96,14 @@ void ServerUsers::warn_of_shared_push_keys(const Settings& settings) const {
         if (key->empty()) continue;
         const std::size_t first = first_with.try_emplace(*key, i).first->second;
         if (users_[first]->uid == users_[i]->uid) continue;
-        log::warning(
+        return fail(
             "{} and {} run as different users but share a key of Q.webserver.push, so what is "
             "signed for one opens the other's private messages; give each host keys of its own",
             settings.applications[first].name, settings.applications[i].name);
-        return;  // There may be thousands of such hosts.
       }
     }
   }
+  return {};
 }
 
 }  // namespace velocity

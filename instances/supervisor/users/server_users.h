@@ -34,7 +34,7 @@ class ServerUsers {
   void warn_of_shared_groups(const Settings& settings,
                              const std::vector<Identity>& php_users) const;
   // Hosts inherit them, and whoever can sign for one hub can then sign for the other.
-  void warn_of_shared_push_keys(const Settings& settings) const;
+  [[nodiscard]] Result<> check_push_keys(const Settings& settings) const;
 
  private:
   std::vector<Result<ApplicationUser>> users_;

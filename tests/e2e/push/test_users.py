@@ -5,21 +5,17 @@ from tests.harness.sample_site import needs_root
 
 pytestmark = needs_root
 
-WARNING = "run as different users but share a key"
-
 
 def keys(secret):
     return {"push": {"mercure": {"publisherKey": secret, "subscriberKey": secret}}}
 
 
-def test_a_key_that_two_users_inherit_gets_a_warning():
+def test_a_key_that_two_users_inherit_is_refused():
     with Hosting() as hosting:
         for number, customer in enumerate(hosting.customers):
             customer.settings = keys(f"own {number}")
         server = hosting.start(keys("s3cret"))
-        assert WARNING not in server.log
 
         hosting.ada.settings = hosting.bob.settings = {}
-        assert hosting.reload() is None
-        server.wait_for_log(WARNING)
+        assert "run as different users but share a key" in hosting.reload()
         assert "s3cret" not in server.log
