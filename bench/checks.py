@@ -72,3 +72,7 @@ def run_checks(
     )
     print(markdown_table(["Check", "Measured", "Target", "Verdict"], rows))
     return 0 if all(n in outcomes and outcomes[n].met for n in names) else 1
+
+
+def format_range(ratios: list[float]) -> str:
+    return f"({min(ratios):.2f} to {max(ratios):.2f})"

@@ -2,7 +2,7 @@
 
 import statistics
 
-from bench.checks import Outcome, paired_ratios
+from bench.checks import Outcome, format_range, paired_ratios
 from bench.load import BenchmarkError, Load, run_wrk
 from tests.harness import Site, Velocity
 
@@ -35,8 +35,7 @@ def check_cost(target: str, log_format: str, rounds: int, seconds: int) -> Outco
         )
     ratio = statistics.median(ratios)
     return Outcome(
-        f"{ratio:.3f} of the rate without a log "
-        f"({min(ratios):.2f} to {max(ratios):.2f})",
+        f"{ratio:.3f} of the rate without a log {format_range(ratios)}",
         f"above {_RATIO_MIN}",
         ratio > _RATIO_MIN,
     )

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bench.checks import Outcome, paired_ratios
+from bench.checks import Outcome, format_range, paired_ratios
 from bench.load import BenchmarkError, Load, run_wrk
 from tests.harness import Server, Site, Velocity, htaccess
 from tests.harness.apache import Apache
@@ -34,7 +34,7 @@ def _rate(server: Server, seconds: int) -> float:
 
 def _outcome(ratios: list[float], of_what: str, least: float) -> Outcome:
     ratio = statistics.median(ratios)
-    spread = f"({min(ratios):.2f} to {max(ratios):.2f})"
+    spread = format_range(ratios)
     return Outcome(
         f"{ratio:.3f} {of_what} {spread}", f"at least {least}", ratio >= least
     )

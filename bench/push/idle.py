@@ -7,7 +7,7 @@ import statistics
 from dataclasses import dataclass
 from functools import cache, partial
 
-from bench.checks import Outcome, paired_ratios
+from bench.checks import Outcome, format_range, paired_ratios
 from bench.load import BenchmarkError, Load, run_wrk
 from bench.push.audience import audience
 from bench.push.faces import Face
@@ -89,8 +89,7 @@ def check_rate(face: Face, subscribers: int, rounds: int) -> Outcome:
     ratios = measure_idle(face, subscribers, rounds).rate_ratios
     ratio = statistics.median(ratios)
     return Outcome(
-        f"{ratio:.3f} of the rate without them "
-        f"({min(ratios):.2f} to {max(ratios):.2f})",
+        f"{ratio:.3f} of the rate without them {format_range(ratios)}",
         f"at least {_RATE_RATIO_MIN}",
         ratio >= _RATE_RATIO_MIN,
     )

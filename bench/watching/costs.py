@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from bench.checks import Outcome, paired_ratios
+from bench.checks import Outcome, format_range, paired_ratios
 from bench.compare.cases import small_files
 from bench.load import BenchmarkError, Load, run_wrk
 from tests.harness import Site, Velocity, processes, wait_until
@@ -66,8 +66,7 @@ def check_throughput(rounds: int, seconds: int) -> Outcome:
         )
     ratio = statistics.median(ratios)
     return Outcome(
-        f"{ratio:.3f} of the unwatched rate ({min(ratios):.2f} to {max(ratios):.2f}), "
-        f"by {source}",
+        f"{ratio:.3f} of the unwatched rate {format_range(ratios)}, by {source}",
         f"at least {_THROUGHPUT_RATIO_MIN}",
         ratio >= _THROUGHPUT_RATIO_MIN,
     )
