@@ -113,6 +113,10 @@ struct SiteSettings {
   // Of a host without a root, which shares its application's processes. Only its requests see them.
   std::map<std::string, std::string> variables;
   PushSettings push;
+
+  [[nodiscard]] bool has_proxy_rule() const {
+    return std::ranges::any_of(rules, [](const auto& rule) { return rule->upstream.has_value(); });
+  }
 };
 
 inline bool any_has_push(const std::vector<SiteSettings>& sites) {

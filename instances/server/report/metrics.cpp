@@ -103,11 +103,8 @@ void expose_kept_connections(Exposition& out, const Scoreboard& scoreboard) {
 }
 
 bool has_proxy(const EdgeConfig& config) {
-  const auto proxies = [](const SiteSettings& site) {
-    return std::ranges::any_of(site.rules, [](const auto& rule) { return !!rule->upstream; });
-  };
-  return std::ranges::any_of(config.applications, [&](const EdgeApplication& application) {
-    return std::ranges::any_of(application.sites, proxies);
+  return std::ranges::any_of(config.applications, [](const EdgeApplication& application) {
+    return std::ranges::any_of(application.sites, &SiteSettings::has_proxy_rule);
   });
 }
 

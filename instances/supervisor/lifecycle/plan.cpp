@@ -40,11 +40,6 @@ void check_instance_directories(EdgeConfig& config) {
   }
 }
 
-bool has_proxy_rule(const SiteSettings& site) {
-  return std::ranges::any_of(site.rules,
-                             [](const auto& rule) { return rule->upstream.has_value(); });
-}
-
 // Refuses pools that could never fit.
 Result<Fit> fit_pools(const Plan& plan, const Machine& machine) {
   std::vector<const ApplicationPlan*> plans;
@@ -114,7 +109,7 @@ PoolNeeds needs_of(const std::vector<const ApplicationPlan*>& plans, const PlanC
     const unsigned at_rest = plan->sleeps() ? 0 : spare;
     needs.workers += at_rest;
     needs.zygote &= pool.zygote;
-    needs.proxies |= std::ranges::any_of(plan->settings->sites, has_proxy_rule);
+    needs.proxies |= std::ranges::any_of(plan->settings->sites, &SiteSettings::has_proxy_rule);
     if (!context.is_only && !access_log_path(*plan->settings).empty()) ++needs.access_logs;
     growth = std::max(growth, pool.workers - at_rest);
   }
