@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/http/cookies.h"
 #include "core/http/syntax.h"
 
 namespace velocity::cache {
@@ -69,18 +70,21 @@ Cacheability cacheability_of(const RequestHead& request, Names skipped_cookies,
   // Its script takes the address that the client reached for the host.
   if (request.host.empty()) return Cacheability::kBypass;
 
-  Cacheability cacheability = Cacheability::kAnonymous;
   for (const Field& field : request.fields) {
     if (contains_ignoring_case(kBypassingFields, field.name)) return Cacheability::kBypass;
-    if (!equals_ignoring_case(field.name, "Cookie")) continue;
-    for (std::string_view rest = field.value; !rest.empty();) {
-      const std::string_view cookie = trim(take_until(rest, ';'), " \t\v\f");
-      const std::string_view name = cookie.substr(0, cookie.find('='));
-      if (cookie.empty()) continue;
-      if (starts_with_any(name, skipped_cookies)) return Cacheability::kBypass;
-      if (!starts_with_any(name, ignored_cookies)) cacheability = Cacheability::kWithCookies;
-    }
   }
+
+  Cacheability cacheability = Cacheability::kAnonymous;
+  for_each_cookie(request.fields, [&](std::string_view cookie) {
+    cookie = trim(cookie, " \t\v\f");
+    if (cookie.empty() || cacheability == Cacheability::kBypass) return;
+    const std::string_view name = take_until(cookie, '=');
+    if (starts_with_any(name, skipped_cookies)) {
+      cacheability = Cacheability::kBypass;
+    } else if (!starts_with_any(name, ignored_cookies)) {
+      cacheability = Cacheability::kWithCookies;
+    }
+  });
   return cacheability;
 }
 

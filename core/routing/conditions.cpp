@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/http/cookies.h"
 #include "core/http/path.h"
 #include "core/http/syntax.h"
 
@@ -20,15 +21,11 @@ std::string php_key_of(std::string_view name) {
   return key;
 }
 
-void for_each_cookie(std::span<const Field> fields, std::string_view key, auto visit) {
-  for (const Field& field : fields) {
-    if (!equals_ignoring_case(field.name, "Cookie")) continue;
-    for (std::string_view rest = field.value; !rest.empty();) {
-      std::string_view pair = take_until(rest, ';');
-      pair.remove_prefix(std::min(pair.find_first_not_of(" \t\v\f"), pair.size()));
-      if (php_key_of(take_until(pair, '=')) == key) visit(url_decode(pair, '+'));
-    }
-  }
+void for_each_cookie_value(std::span<const Field> fields, std::string_view key, auto visit) {
+  for_each_cookie(fields, [&](std::string_view pair) {
+    pair.remove_prefix(std::min(pair.find_first_not_of(" \t\v\f"), pair.size()));
+    if (php_key_of(take_until(pair, '=')) == key) visit(url_decode(pair, '+'));
+  });
 }
 
 void for_each_parameter(std::string_view query, std::string_view key, auto visit) {
@@ -58,7 +55,8 @@ Match match(const ValueCondition& condition, std::span<const Field> fields,
   };
 
   using enum ValueCondition::Source;
-  if (condition.source == kCookie) for_each_cookie(fields, php_key_of(condition.name), consider);
+  if (condition.source == kCookie)
+    for_each_cookie_value(fields, php_key_of(condition.name), consider);
   if (condition.source == kQuery) for_each_parameter(query, php_key_of(condition.name), consider);
   if (condition.source == kHeader) {
     for (const Field& field : fields) {

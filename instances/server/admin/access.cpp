@@ -4,12 +4,12 @@
 #include <openssl/hmac.h>
 
 #include "core/base/text.h"
+#include "core/http/authorization.h"
 
 namespace velocity::admin {
 
 std::string_view bearer_token(const RequestHead& request) {
-  std::string_view credentials = request.find("Authorization").value_or("");
-  return equals_ignoring_case(take_until(credentials, ' '), "Bearer") ? trim(credentials) : "";
+  return find_credentials(request, "Bearer").value_or("");
 }
 
 std::optional<Signature> sign(std::string_view key, std::string_view text) {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "core/base/text.h"
+#include "core/http/cookies.h"
 #include "instances/server/admin/access.h"
 
 namespace velocity::admin {
@@ -28,13 +29,10 @@ std::string cookie_name(std::string_view stem, const RequestHead& request) {
 std::vector<std::string_view> find_cookies(std::string_view stem, const RequestHead& request) {
   const std::string name = cookie_name(stem, request);
   std::vector<std::string_view> values;
-  for (const Field& field : request.fields) {
-    if (!equals_ignoring_case(field.name, "Cookie")) continue;
-    for (std::string_view rest = field.value; !rest.empty() && values.size() < kCookiesTried;) {
-      std::string_view cookie = trim(take_until(rest, ';'));
-      if (take_until(cookie, '=') == name) values.push_back(cookie);
-    }
-  }
+  for_each_cookie(request.fields, [&](std::string_view cookie) {
+    cookie = trim(cookie);
+    if (take_until(cookie, '=') == name && values.size() < kCookiesTried) values.push_back(cookie);
+  });
   return values;
 }
 

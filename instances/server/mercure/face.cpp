@@ -1,5 +1,7 @@
 #include "instances/server/mercure/face.h"
 
+#include "core/http/authorization.h"
+#include "core/http/cookies.h"
 #include "core/http/syntax.h"
 #include "core/push/form.h"
 #include "instances/server/exchange/answers.h"
@@ -28,22 +30,17 @@ struct PresentedToken {
 };
 
 std::optional<std::string_view> find_cookie(const RequestHead& head, std::string_view name) {
-  for (const Field& field : head.fields) {
-    if (!equals_ignoring_case(field.name, "Cookie")) continue;
-    for (std::string_view rest = field.value; !rest.empty();) {
-      std::string_view pair = take_until(rest, ';');
-      if (trim(take_until(pair, '=')) == name) return trim(pair, " \t\"");
-    }
-  }
-  return std::nullopt;
+  std::optional<std::string_view> value;
+  for_each_cookie(head.fields, [&](std::string_view pair) {
+    if (!value && trim(take_until(pair, '=')) == name) value = trim(pair, " \t\"");
+  });
+  return value;
 }
 
 // In the specification's order. Basic credentials are for the site's password, and not for the hub.
 std::optional<PresentedToken> find_token(const RequestHead& head, const push::Form& query) {
-  std::string_view field = head.find("Authorization").value_or("Basic");
-  const std::string_view scheme = take_until(field, ' ');
-  if (!equals_ignoring_case(scheme, "Basic"))
-    return PresentedToken{equals_ignoring_case(scheme, "Bearer") ? trim(field) : ""};
+  if (head.find("Authorization") && !find_credentials(head, "Basic"))
+    return PresentedToken{find_credentials(head, "Bearer").value_or("")};
   if (const std::string* text = push::find_value(query, "authorization"))
     return PresentedToken{*text};
   if (const auto text = find_cookie(head, kTokenCookie)) return PresentedToken{*text, true};

@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 
+#include "core/http/authorization.h"
 #include "core/http/syntax.h"
 
 namespace velocity {
@@ -24,10 +25,9 @@ std::optional<std::string> decode_base64(std::string_view text) {
 }
 
 std::optional<Credentials> basic_credentials(const RequestHead& request) {
-  constexpr std::string_view kScheme = "Basic ";
-  const std::string_view field = request.find("Authorization").value_or("");
-  if (!starts_with_ignoring_case(field, kScheme)) return std::nullopt;
-  const std::string pair = decode_base64(trim(field.substr(kScheme.size()))).value_or("");
+  const auto encoded = find_credentials(request, "Basic");
+  if (!encoded) return std::nullopt;
+  const std::string pair = decode_base64(*encoded).value_or("");
   const std::size_t colon = pair.find(':');
   if (colon == std::string::npos) return std::nullopt;
   return Credentials{pair.substr(0, colon), pair.substr(colon + 1)};
