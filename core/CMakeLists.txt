@@ -30,6 +30,7 @@ velocity_folder(core/base
   PUBLIC_LIBRARIES fmt::fmt tl::expected LIBRARIES PkgConfig::PCRE2 spdlog::spdlog)
 target_compile_definitions(velocity_core_base PUBLIC VELOCITY_VERSION="${PROJECT_VERSION}")
 velocity_folder(core/system USES core/base)
+velocity_folder(core/crypto USES core/base LIBRARIES OpenSSL::Crypto)
 
 velocity_folder(core/http USES core/base)
 velocity_folder(core/compression
@@ -42,7 +43,8 @@ velocity_folder(core/htaccess/parser USES core/http)
 velocity_folder(core/htaccess/engine USES core/htaccess/parser)
 velocity_folder(core/routing USES core/htaccess/engine core/push)
 velocity_folder(core/pusher
-  USES core/routing LIBRARIES nlohmann_json::nlohmann_json OpenSSL::Crypto ${WSLAY_LIBRARY})
+  USES core/crypto core/routing
+  LIBRARIES nlohmann_json::nlohmann_json OpenSSL::Crypto ${WSLAY_LIBRARY})
 
 velocity_folder(core/settings USES core/routing core/system LIBRARIES nlohmann_json::nlohmann_json)
 velocity_folder(core/jobs USES core/settings)

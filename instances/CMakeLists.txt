@@ -56,7 +56,7 @@ velocity_folder(instances/supervisor/lifecycle
 # What an instance runs, without privileges.
 velocity_folder(instances/server/exchange USES core/codec instances/shared/scoreboard uring)
 velocity_folder(instances/server/passwords
-  USES instances/server/exchange LIBRARIES OpenSSL::Crypto PkgConfig::CRYPT)
+  USES core/crypto instances/server/exchange LIBRARIES OpenSSL::Crypto PkgConfig::CRYPT)
 velocity_folder(instances/server/logs
   USES instances/server/passwords instances/shared/config instances/shared/logs)
 velocity_folder(instances/server/transport
@@ -77,8 +77,7 @@ velocity_folder(instances/server/site
 velocity_folder(instances/server/report USES instances/shared/config instances/shared/report)
 velocity_folder(instances/server/panel USES core/base LIBRARIES OpenSSL::Crypto)
 velocity_folder(instances/server/admin
-  USES instances/server/panel instances/server/report instances/server/transport
-  LIBRARIES OpenSSL::Crypto)
+  USES instances/server/panel instances/server/report instances/server/transport)
 velocity_folder(instances/server/application
   USES instances/server/mercure instances/server/pool instances/server/pusher instances/server/site)
 velocity_folder(instances/server/instance USES instances/server/admin instances/server/application)

@@ -1,14 +1,14 @@
 #include "core/pusher/digests.h"
 
 #include <fmt/format.h>
-#include <openssl/crypto.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <openssl/rand.h>
 
 #include <array>
 #include <cstdint>
 #include <iterator>
+
+#include "core/crypto/hmac.h"
 
 namespace velocity::pusher {
 namespace {
@@ -48,19 +48,12 @@ std::optional<std::string> md5_in_hex(std::string_view text) {
 }
 
 std::optional<std::string> signature_of(std::string_view text, std::string_view secret) {
-  Digest digest;
-  if (::HMAC(::EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
-             reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.bytes.data(),
-             &digest.size) == nullptr) {
-    return std::nullopt;
-  }
-  return digest.hex();
+  return hmac_sha256_in_hex(secret, text);
 }
 
 bool is_signature(std::string_view given, std::string_view text, std::string_view secret) {
   const auto right = signature_of(text, secret);
-  return right && given.size() == right->size() &&
-         ::CRYPTO_memcmp(given.data(), right->data(), given.size()) == 0;
+  return right && equals_in_constant_time(given, *right);
 }
 
 std::optional<std::string> make_socket_id() {

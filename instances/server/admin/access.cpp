@@ -1,9 +1,7 @@
 #include "instances/server/admin/access.h"
 
-#include <openssl/crypto.h>
-#include <openssl/hmac.h>
-
 #include "core/base/text.h"
+#include "core/crypto/hmac.h"
 #include "core/http/authorization.h"
 
 namespace velocity::admin {
@@ -12,22 +10,12 @@ std::string_view bearer_token(const RequestHead& request) {
   return find_credentials(request, "Bearer").value_or("");
 }
 
-std::optional<Signature> sign(std::string_view key, std::string_view text) {
-  Signature signature{};
-  const auto* bytes = reinterpret_cast<const unsigned char*>(text.data());
-  if (::HMAC(::EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes, text.size(),
-             signature.data(), nullptr) == nullptr) {
-    return std::nullopt;
-  }
-  return signature;
-}
-
 // Signatures have one length, so the secret's does not show either.
 bool matches_secret(std::string_view given, std::string_view secret) {
   if (secret.empty()) return false;
-  const auto one = sign(secret, given);
-  const auto other = sign(secret, secret);
-  return one && other && ::CRYPTO_memcmp(one->data(), other->data(), one->size()) == 0;
+  const auto one = hmac_sha256_in_hex(secret, given);
+  const auto other = hmac_sha256_in_hex(secret, secret);
+  return one && other && equals_in_constant_time(*one, *other);
 }
 
 bool is_cross_origin(const RequestHead& request) {

@@ -1,8 +1,6 @@
 // What a request's head says about who sent it, and the comparison of secrets.
 #pragma once
 
-#include <array>
-#include <optional>
 #include <string_view>
 
 #include "core/http/request.h"
@@ -11,10 +9,6 @@ namespace velocity::admin {
 
 // Empty without one. Any other scheme may be meant for a proxy in front.
 std::string_view bearer_token(const RequestHead& request);
-
-// HMAC with SHA-256.
-using Signature = std::array<unsigned char, 32>;
-std::optional<Signature> sign(std::string_view key, std::string_view text);
 
 // Takes the same time wherever the two differ. Nothing matches an empty secret.
 bool matches_secret(std::string_view given, std::string_view secret);

@@ -1,9 +1,9 @@
 #include "instances/server/admin/logins.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "core/base/text.h"
+#include "core/crypto/hmac.h"
 #include "core/http/cookies.h"
 #include "instances/server/admin/access.h"
 
@@ -69,8 +69,8 @@ bool Logins::admit(const RequestHead& request, std::time_t now) {
 std::string Logins::cookie_value(std::uint64_t number, std::time_t expiry) const {
   const std::string claim = fmt::format("{}.{}", number, expiry);
   const auto signature =
-      sign(token_, std::string{table_.secret.data(), table_.secret.size()} + claim);
-  return signature ? fmt::format("{}.{:02x}", claim, fmt::join(*signature, "")) : "";
+      hmac_sha256_in_hex(token_, std::string{table_.secret.data(), table_.secret.size()} + claim);
+  return signature ? fmt::format("{}.{}", claim, *signature) : "";
 }
 
 std::vector<std::uint64_t> Logins::in_force(const RequestHead& request, std::time_t now) const {

@@ -3,13 +3,13 @@
 #include <openssl/ec.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <openssl/pem.h>
 #include <openssl/rsa.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/crypto/hmac.h"
 #include "core/push/limits.h"
 #include "instances/server/passwords/credentials.h"
 
@@ -51,11 +51,8 @@ const EVP_MD* digest_of(std::string_view bits) {
 
 bool is_hmac_of(std::string_view secret, const EVP_MD* digest, std::string_view text,
                 std::string_view signature) {
-  std::array<unsigned char, EVP_MAX_MD_SIZE> right{};
-  unsigned size = 0;
-  return HMAC(digest, secret.data(), static_cast<int>(secret.size()), bytes_in(text), text.size(),
-              right.data(), &size) != nullptr &&
-         size == signature.size() && CRYPTO_memcmp(right.data(), signature.data(), size) == 0;
+  const auto right = hmac(digest, secret, text);
+  return right && equals_in_constant_time(*right, signature);
 }
 
 // A token has the two numbers side by side (RFC 7518, section 3.4), and OpenSSL wants DER.

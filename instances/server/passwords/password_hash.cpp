@@ -1,7 +1,6 @@
 #include "instances/server/passwords/password_hash.h"
 
 #include <crypt.h>
-#include <openssl/crypto.h>
 #include <openssl/evp.h>
 
 #include <array>
@@ -9,6 +8,7 @@
 
 #include "core/base/pattern.h"
 #include "core/base/text.h"
+#include "core/crypto/hmac.h"
 
 namespace velocity {
 namespace {
@@ -96,8 +96,7 @@ bool is_usable_hash(std::string_view hash) {
 
 bool hashes_to(const std::string& password, const std::string& hash) {
   if (password.size() > kPasswordBytesMax || password.find('\0') != std::string::npos) return false;
-  const std::string made = hash_like(password, hash);
-  return made.size() == hash.size() && CRYPTO_memcmp(made.data(), hash.data(), hash.size()) == 0;
+  return equals_in_constant_time(hash_like(password, hash), hash);
 }
 
 }  // namespace velocity
