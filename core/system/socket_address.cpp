@@ -10,17 +10,25 @@
 
 namespace velocity {
 
-Result<SocketAddress> SocketAddress::resolve(const std::string& host, std::uint16_t port) {
+Result<std::vector<SocketAddress>> SocketAddress::look_up(const std::string& host,
+                                                          std::uint16_t port) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  const std::string bare{trim(host, "[]")};
-  if (const int error = ::getaddrinfo(bare.c_str(), std::to_string(port).c_str(), &hints, &found)) {
-    return fail("the host \"{}\" is not an address: {}", host, ::gai_strerror(error));
+  if (const int error = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found))
+    return fail("{}", ::gai_strerror(error));
+  std::vector<SocketAddress> addresses;
+  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
+    SocketAddress& address = addresses.emplace_back(SocketAddress{.size = each->ai_addrlen});
+    std::memcpy(&address.storage, each->ai_addr, each->ai_addrlen);
   }
-  SocketAddress address{.size = found->ai_addrlen};
-  std::memcpy(&address.storage, found->ai_addr, found->ai_addrlen);
   ::freeaddrinfo(found);
-  return address;
+  return addresses;
+}
+
+Result<SocketAddress> SocketAddress::resolve(const std::string& host, std::uint16_t port) {
+  const auto found = look_up(std::string{trim(host, "[]")}, port);
+  if (!found) return fail("the host \"{}\" is not an address: {}", host, found.error().message);
+  return found->front();
 }
 
 Result<SocketAddress> SocketAddress::of_path(const std::string& path) {

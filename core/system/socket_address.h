@@ -5,13 +5,17 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/base/result.h"
 
 namespace velocity {
 
 struct SocketAddress {
-  // `host` is an address, with or without brackets, or a name.
+  // All of a name's addresses, of which there is at least one. It blocks, and its error is only the
+  // resolver's own words.
+  static Result<std::vector<SocketAddress>> look_up(const std::string& host, std::uint16_t port);
+  // The first of them. `host` is an address, with or without brackets, or a name.
   static Result<SocketAddress> resolve(const std::string& host, std::uint16_t port);
   static Result<SocketAddress> of_path(const std::string& path);
 

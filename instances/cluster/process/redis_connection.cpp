@@ -1,7 +1,7 @@
 #include "instances/cluster/process/redis_connection.h"
 
 #include <hiredis/hiredis.h>
-#include <netdb.h>
+#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -11,6 +11,7 @@
 #include <span>
 
 #include "core/system/poll.h"
+#include "core/system/socket_address.h"
 #include "tls/errors.h"
 
 namespace velocity::cluster {
@@ -19,10 +20,10 @@ namespace {
 // Far above the largest envelope.
 constexpr std::size_t kReplyBytesMax = 4 * kMiB;
 
-Result<Fd> connect_to_address(const addrinfo& address, Time deadline) {
-  Fd socket{::socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-  if (!socket || (::connect(socket.borrow(), address.ai_addr, address.ai_addrlen) != 0 &&
-                  errno != EINPROGRESS)) {
+Result<Fd> connect_to_address(const SocketAddress& address, Time deadline) {
+  Fd socket{::socket(address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  if (!socket ||
+      (::connect(socket.borrow(), address.data(), address.size) != 0 && errno != EINPROGRESS)) {
     return fail_errno("cannot connect");
   }
   int error = ETIMEDOUT;
@@ -37,16 +38,12 @@ Result<Fd> connect_to_address(const addrinfo& address, Time deadline) {
 
 // The name is looked up each time, since a failover may have moved it.
 Result<Fd> connect_to_host(const RedisUrl& url, Duration patience) {
-  const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* first = nullptr;
-  const std::string port = std::to_string(url.port);
-  if (const int error = ::getaddrinfo(url.host.c_str(), port.c_str(), &wanted, &first); error != 0)
-    return fail("cannot look up {}: {}", url.host, ::gai_strerror(error));
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses{first, ::freeaddrinfo};
+  const auto addresses = SocketAddress::look_up(url.host, url.port);
+  if (!addresses) return fail("cannot look up {}: {}", url.host, addresses.error().message);
 
-  for (const addrinfo* each = first;; each = each->ai_next) {
+  for (auto each = addresses->begin();;) {
     Result<Fd> socket = connect_to_address(*each, Clock::now() + patience);
-    if (socket || each->ai_next == nullptr) return socket;
+    if (socket || ++each == addresses->end()) return socket;
   }
 }
 

@@ -1,7 +1,5 @@
 #include "instances/server/proxy/upstream_addresses.h"
 
-#include <netdb.h>
-
 #include "core/base/text.h"
 
 namespace velocity {
@@ -11,20 +9,6 @@ constexpr Duration kLookupLifetime = std::chrono::seconds{1};
 constexpr Duration kLookupIntervalWhileKept = std::chrono::seconds{5};
 // Then the addresses from before are tried, so that a slow name server stops nothing.
 constexpr Duration kLookupPatience = std::chrono::seconds{1};
-
-Result<std::vector<SocketAddress>> find_addresses(const std::string& host, std::uint16_t port) {
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found))
-    return fail("its name has no address: {}", ::gai_strerror(error));
-  std::vector<SocketAddress> addresses;
-  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
-    SocketAddress& address = addresses.emplace_back(SocketAddress{.size = each->ai_addrlen});
-    std::memcpy(&address.storage, each->ai_addr, each->ai_addrlen);
-  }
-  ::freeaddrinfo(found);
-  return addresses;
-}
 
 // Empty for a name that has to be looked up.
 std::vector<SocketAddress> fixed_addresses(const Upstream& upstream) {
@@ -81,7 +65,9 @@ void UpstreamAddresses::look_up() {
   if (!threads_) threads_.emplace(loop_);
   const auto found = std::make_shared<Result<std::vector<SocketAddress>>>();
   threads_->run_to_end(
-      [found, &upstream = upstream_] { *found = find_addresses(upstream.host, upstream.port); },
+      [found, &upstream = upstream_] {
+        *found = SocketAddress::look_up(upstream.host, upstream.port);
+      },
       [found, this] { take(std::move(*found)); });
 }
 
@@ -90,7 +76,7 @@ void UpstreamAddresses::take(Result<std::vector<SocketAddress>> found) {
   looked_up_at_ = loop_.now();
   patience_.cancel();
   if (!found) {
-    failure_ = found.error().message;
+    failure_ = "its name has no address: " + found.error().message;
   } else if (!list_ || !std::ranges::is_permutation(*list_, *found, is_same_address)) {
     list_ = std::make_shared<const std::vector<SocketAddress>>(std::move(*found));
     preferred_ = 0;
