@@ -32,7 +32,7 @@ velocity_folder(php/variables USES php/ini)
 # What goes in front of PHP's own functions and handlers.
 velocity_folder(php/overrides USES php/request)
 # Requests that php-cgi runs.
-velocity_folder(php/cgi USES core/purge php/variables)
+velocity_folder(php/cgi USES php/variables)
 
 # How a session on MySQL, PostgreSQL or Redis is made new again. It knows nothing of PHP.
 velocity_folder(php/connections/protocols USES tls)
@@ -70,7 +70,7 @@ file(CONFIGURE OUTPUT wordpress_scripts.inc @ONLY CONTENT [[
 constexpr std::string_view kWordPressChanges = R"php(@changes@)php";
 constexpr std::string_view kWordPressPage = R"php(@page@)php";
 ]])
-velocity_folder(php/cache USES core/purge core/pusher php/zend)
+velocity_folder(php/cache USES core/protocol core/purge core/pusher php/zend)
 
 # The same as an extension for PHP's own programs. Those hold PHP already, so it links no libphp.
 file(GLOB extension_sources CONFIGURE_DEPENDS cache/*.cpp)

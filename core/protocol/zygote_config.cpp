@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZygoteConfig, supervisor, application, identi
                                    foreign_hosts, serves_unknown_hosts, memory_ceiling_mb,
                                    fork_per_request, keep_connections, keep_globals,
                                    stat_ttl_seconds, slow_log_seconds, cgi_binary, warmup,
-                                   purge_address, has_cache, cgi_extension)
+                                   script_socket_address, has_cache, cgi_extension)
 
 std::string encode_zygote_config(const ZygoteConfig& config) { return to_message_pack(config); }
 

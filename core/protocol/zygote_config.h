@@ -78,7 +78,7 @@ struct ZygoteConfig {
   double slow_log_seconds = 0;
   std::string cgi_binary;  // Empty when no path is run by it.
   WarmupConfig warmup;
-  std::string purge_address;  // See core/purge/message.h. Empty without a cache or a hub.
+  std::string script_socket_address;  // Empty without a cache or a hub.
   bool has_cache = false;
   std::string
       cgi_extension;  // The path of what lets php-cgi purge and publish, if it is to load that.

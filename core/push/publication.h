@@ -1,4 +1,4 @@
-// How velocity_publish() hands a message to the supervisor, on the socket that also takes purges.
+// How velocity_publish() hands a message to the supervisor, on the socket for scripts.
 //
 // A packet is parts that each end in a NUL: its kind, the application, the directory, the host and
 // the face. The message follows, which the supervisor appends to the log without reading it.
@@ -25,19 +25,6 @@ struct Publication {
   std::string_view message;
 
   bool operator==(const Publication&) const = default;
-};
-
-// Those that a purge has too are the same letters.
-enum class PublicationAnswer : char {
-  kDone = 'd',
-  kNoHub = 'n',
-  kRefused = 'r',
-  kMalformed = 'm',
-  kFaceIsOff = 'o',
-  kBothFaces = 'b',
-  kOthersHost = 'h',
-  kSeveralApplications = 's',
-  kTooFast = 't',
 };
 
 std::string encode_publication(const Publication& publication);

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/purge/message.h"
+#include "core/protocol/script_socket.h"
 #include "php/zend/api.h"
 
 namespace velocity {
@@ -45,7 +45,7 @@ std::optional<Destination> find_destination() {
     address = *worker_address;
     if (address.empty()) return std::nullopt;
   } else {
-    if (const char* variable = std::getenv(cache::kPurgeAddressVariable)) address = variable;
+    if (const char* variable = std::getenv(kScriptSocketVariable)) address = variable;
     destination.directory = wordpress_directory();  // A job may run WP-CLI for another site.
   }
   if (address.empty() && destination.directory.empty()) destination.directory = project_directory();

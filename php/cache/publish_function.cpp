@@ -1,5 +1,6 @@
 #include "php/cache/publish_function.h"
 
+#include "core/protocol/script_socket.h"
 #include "core/push/message.h"
 #include "core/push/publication.h"
 #include "core/pusher/names.h"
@@ -9,7 +10,6 @@ namespace velocity {
 namespace {
 
 using push::Publication;
-using push::PublicationAnswer;
 
 // Those that were not given are null.
 struct PublishArguments {
@@ -89,25 +89,24 @@ Result<Publication::Face> choose_face(std::string_view named, const push::Messag
   return Publication::Face::kPusher;
 }
 
-std::string_view cause_of(std::optional<PublicationAnswer> answer, Publication::Face face) {
+std::string_view cause_of(std::optional<ScriptAnswer> answer, Publication::Face face) {
   if (!answer) return "the server has not answered in 10 s, and may yet publish the message";
   switch (*answer) {
-    case PublicationAnswer::kNoHub: return "no running server has push for this application";
-    case PublicationAnswer::kRefused: return "this user may not publish; run as the site's user";
-    case PublicationAnswer::kFaceIsOff:
+    case ScriptAnswer::kNotHere: return "no running server has push for this application";
+    case ScriptAnswer::kRefused: return "this user may not publish; run as the site's user";
+    case ScriptAnswer::kFaceIsOff:
       if (face == Publication::Face::kEither)
         return "the site has no push; name another with $host";
       return face == Publication::Face::kMercure
                  ? "the message is for Mercure, which the site does not have"
                  : "the message is for Pusher, which the site does not have";
-    case PublicationAnswer::kBothFaces:
-      return "the site has Mercure and Pusher; name one with $face";
-    case PublicationAnswer::kOthersHost: return "$host is not a host of this application";
-    case PublicationAnswer::kSeveralApplications:
+    case ScriptAnswer::kBothFaces: return "the site has Mercure and Pusher; name one with $face";
+    case ScriptAnswer::kOthersHost: return "$host is not a host of this application";
+    case ScriptAnswer::kSeveralApplications:
       return "several applications lie in this directory; name one with $host";
-    case PublicationAnswer::kTooFast: return "too many messages are published each second";
-    case PublicationAnswer::kDone:
-    case PublicationAnswer::kMalformed: break;
+    case ScriptAnswer::kTooFast: return "too many messages are published each second";
+    case ScriptAnswer::kDone:
+    case ScriptAnswer::kMalformed: break;
   }
   return "the server does not understand the message; restart it";
 }
@@ -124,7 +123,7 @@ PublishReport publish(const PublishArguments& arguments, std::string_view host) 
   if (const Result<> checked = push::check_message(*message); !checked)
     return {Outcome::kBadArgument, checked.error().message};
 
-  std::optional<PublicationAnswer> answer = PublicationAnswer::kNoHub;
+  std::optional<ScriptAnswer> answer = ScriptAnswer::kNotHere;
   if (std::optional<Destination> destination = find_destination()) {
     destination->is_confidential = true;
     const std::string packet = push::encode_publication(
@@ -132,12 +131,12 @@ PublishReport publish(const PublishArguments& arguments, std::string_view host) 
          *face, push::encode_message(*message)});
     // The first server that has the application is enough: a cluster would deliver it twice.
     ask_servers(*destination, packet, [&](std::optional<char> letter) {
-      const auto heard = letter ? std::optional{PublicationAnswer{*letter}} : std::nullopt;
-      if (heard != PublicationAnswer::kNoHub) answer = heard;
-      return heard && heard != PublicationAnswer::kDone;
+      const auto heard = letter ? std::optional{ScriptAnswer{*letter}} : std::nullopt;
+      if (heard != ScriptAnswer::kNotHere) answer = heard;
+      return heard && heard != ScriptAnswer::kDone;
     });
   }
-  if (answer == PublicationAnswer::kDone) return {Outcome::kDone, id};
+  if (answer == ScriptAnswer::kDone) return {Outcome::kDone, id};
   return {Outcome::kFailed, cause_of(answer, *face)};
 }
 

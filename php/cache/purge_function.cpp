@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 
+#include "core/protocol/script_socket.h"
 #include "core/purge/message.h"
 #include "php/cache/destination.h"
 
@@ -33,9 +34,9 @@ enum class PurgeOutcome { kNoCache, kDone, kRefused, kUnanswered };
 
 PurgeOutcome outcome_of(std::optional<char> letter) {
   if (!letter) return PurgeOutcome::kUnanswered;
-  const cache::PurgeAnswer answer{*letter};
-  if (answer == cache::PurgeAnswer::kDone) return PurgeOutcome::kDone;
-  return answer == cache::PurgeAnswer::kNoCache ? PurgeOutcome::kNoCache : PurgeOutcome::kRefused;
+  const ScriptAnswer answer{*letter};
+  if (answer == ScriptAnswer::kDone) return PurgeOutcome::kDone;
+  return answer == ScriptAnswer::kNotHere ? PurgeOutcome::kNoCache : PurgeOutcome::kRefused;
 }
 
 // It returns when the purges hold.

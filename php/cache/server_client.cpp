@@ -11,7 +11,7 @@
 #include <set>
 #include <thread>
 
-#include "core/purge/message.h"
+#include "core/protocol/script_socket.h"
 #include "core/system/fd.h"
 
 namespace velocity {
@@ -89,8 +89,8 @@ Reply converse(std::string_view name, const Destination& destination, std::strin
 }
 
 // Anew for each packet, since a server may start or restart while a long command runs.
-std::set<std::string> find_purge_sockets() {
-  const std::string start = std::string{" @"}.append(cache::kPurgeSocketPrefix);
+std::set<std::string> find_script_sockets() {
+  const std::string start = std::string{" @"}.append(kScriptSocketPrefix);
   std::set<std::string> names;
   std::ifstream sockets{"/proc/self/net/unix"};
   for (std::string line; std::getline(sockets, line);) {
@@ -105,7 +105,7 @@ std::set<std::string> find_purge_sockets() {
 void ask_servers(const Destination& destination, std::string_view packet,
                  const OnAnswer& on_answer) {
   const std::set<std::string> names =
-      destination.socket_name.empty() ? find_purge_sockets() : std::set{destination.socket_name};
+      destination.socket_name.empty() ? find_script_sockets() : std::set{destination.socket_name};
   for (const std::string& name : names) {
     const auto [kind, answer] = converse(name, destination, packet);
     if (kind == Reply::Kind::kNoServer) continue;

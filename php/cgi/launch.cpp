@@ -4,7 +4,7 @@
 
 #include "core/base/ini_text.h"
 #include "core/base/text.h"
-#include "core/purge/message.h"
+#include "core/protocol/script_socket.h"
 #include "core/system/files.h"
 #include "core/system/programs.h"
 #include "php/ini/overrides.h"
@@ -22,7 +22,7 @@ struct CgiSetup {
   std::string program;
   std::string ini;
   std::string admin_values;
-  std::string purge_address;
+  std::string script_socket_address;
 } cgi_setup;
 
 std::vector<std::string> loaded_ini_files() {
@@ -96,7 +96,7 @@ Result<> prepare_cgi_launch(const ZygoteConfig& config, const IniChanges& change
   cgi_setup = {std::move(*program),
                format_ini_defaults() + ini->general + *overrides + format_ban_lists(config) +
                    "cgi.rfc2616_headers=0\ncgi.nph=0\n" + ini->sections + changes.sections,
-               format_admin_values(changed), config.purge_address};
+               format_admin_values(changed), config.script_socket_address};
   return {};
 }
 
@@ -121,8 +121,8 @@ CgiLaunch describe_cgi_launch(const Request& request) {
   }
   ZEND_HASH_FOREACH_END();
   zend_array_destroy(variables);
-  if (!cgi_setup.purge_address.empty())
-    launch.environment[cache::kPurgeAddressVariable] = cgi_setup.purge_address;
+  if (!cgi_setup.script_socket_address.empty())
+    launch.environment[kScriptSocketVariable] = cgi_setup.script_socket_address;
   launch.environment.erase("FCGI_ROLE");
   launch.environment.erase("PHP_SELF");
   return launch;

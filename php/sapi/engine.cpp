@@ -97,7 +97,7 @@ void warn_without_opcache() {
 }
 
 void prepare_purges(const ZygoteConfig& config) {
-  use_worker_address(config.purge_address);
+  use_worker_address(config.script_socket_address);
   const auto is_wordpress = [](const ZygoteSite& site) { return site.preset == "wordpress"; };
   if (config.has_cache && std::ranges::any_of(config.sites, is_wordpress))
     await_wordpress(WordPressRole::kPurgesAndMarksPages);

@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <set>
 
-#include "core/purge/message.h"
-#include "instances/supervisor/application/purge_address.h"
+#include "core/protocol/script_socket.h"
 #include "instances/supervisor/application/release_paths.h"
+#include "instances/supervisor/application/script_socket_address.h"
 #include "instances/supervisor/application/warmup_detection.h"
 
 namespace velocity {
@@ -70,9 +70,9 @@ ZygoteConfig plan_zygote(const ApplicationSettings& settings, const ReleasePaths
                       .slow_log_seconds = in_seconds(settings.slow_log),
                       .cgi_binary = plan_cgi_binary(settings),
                       .warmup = plan_warmup(settings, paths.root),
-                      .purge_address = purge_address_of(settings),
+                      .script_socket_address = script_socket_address_of(settings),
                       .has_cache = settings.cache_enabled};
-  if (!zygote.purge_address.empty() && !zygote.cgi_binary.empty() &&
+  if (!zygote.script_socket_address.empty() && !zygote.cgi_binary.empty() &&
       !settings.is_set("Q.webserver.cgi.binary"))
     zygote.cgi_extension = php_extension_path(settings.php_version);
   for (const SiteSettings& site : settings.sites) {
@@ -160,8 +160,8 @@ Result<ApplicationPlan> plan_application(std::shared_ptr<const ApplicationSettin
   if (!background) return fail(background.error());
 
   ZygoteConfig zygote = plan_zygote(*settings, *paths, context);
-  if (!zygote.purge_address.empty())
-    background->php.environment[cache::kPurgeAddressVariable] = zygote.purge_address;
+  if (!zygote.script_socket_address.empty())
+    background->php.environment[kScriptSocketVariable] = zygote.script_socket_address;
   const bool stays_awake = context.is_only || zygote.warmup;
   ReleaseConfig release{
       std::move(*paths), plan_pool(*settings, zygote, context), plan_health(*settings),

@@ -12,15 +12,15 @@
 #include "core/settings/nearest.h"
 #include "instances/shared/scoreboard/purge_board.h"
 #include "instances/shared/scoreboard/server_row.h"
-#include "instances/supervisor/application/purge_address.h"
+#include "instances/supervisor/application/script_socket_address.h"
 #include "instances/supervisor/control/control_protocol.h"
 #include "instances/supervisor/control/control_socket.h"
 #include "instances/supervisor/control/start_record.h"
 #include "instances/supervisor/control/status.h"
 #include "instances/supervisor/files/pid_file.h"
 #include "instances/supervisor/files/writable.h"
-#include "instances/supervisor/lifecycle/purge_socket.h"
 #include "instances/supervisor/lifecycle/reload.h"
+#include "instances/supervisor/lifecycle/script_socket.h"
 #include "instances/supervisor/lifecycle/server_facts.h"
 #include "instances/supervisor/lifecycle/service_manager.h"
 
@@ -147,10 +147,11 @@ class Supervisor {
     return fmt::format("Nothing to clear: {} has no cache.\n", name);
   }
 
-  Result<> listen_for_purges(const Settings& settings) {
-    if (purges_ || std::ranges::none_of(settings.applications, needs_purge_socket)) return {};
-    return PurgeSocket::listen().map(
-        [this](Fd listener) { purges_.emplace(server_, std::move(listener)); });
+  Result<> listen_for_scripts(const Settings& settings) {
+    if (script_socket_ || std::ranges::none_of(settings.applications, needs_script_socket))
+      return {};
+    return ScriptSocket::listen().map(
+        [this](Fd listener) { script_socket_.emplace(server_, std::move(listener)); });
   }
 
   // The argument is "TASK APPLICATION". The only application need not be named.
@@ -371,7 +372,7 @@ class Supervisor {
       lines += warning + '\n';
     }
 
-    if (const auto listens = loaded ? listen_for_purges(*loaded) : Result<>{}; !listens)
+    if (const auto listens = loaded ? listen_for_scripts(*loaded) : Result<>{}; !listens)
       return fail(listens.error());
     if (!loaded || has_served_ || loaded->server.pid_file.empty()) return loaded;
     return take_pid_file(loaded->server).and_then([&] { return std::move(loaded); });
@@ -454,7 +455,8 @@ class Supervisor {
   uring::Timer publish_;
   Server server_;
   std::optional<ControlSocket> control_;
-  std::optional<PurgeSocket> purges_;  // From when an application first has a cache or a hub.
+  // From when an application first has a cache or a hub.
+  std::optional<ScriptSocket> script_socket_;
 
   std::list<RunningReload> reloads_;
   // Who waits for each reload that has yet to begin.

@@ -313,7 +313,7 @@ def test_without_a_cache_nothing_is_taken_for_a_purge(site, serve):
 
 @pytest.mark.skipif(not IS_ROOT, reason="needs root")
 def test_silent_callers_take_no_place_of_another_user(site, serve):
-    site.php("index.php", "echo getenv('VELOCITY_PURGE_ADDRESS');")
+    site.php("index.php", "echo getenv('VELOCITY_SCRIPT_SOCKET');")
     server = serve("--cache", settings={"cgi.patterns": ["."]})
     name = server.get("/").text.split()[0]
 

@@ -120,7 +120,7 @@ BESIDE_A_STRANGER = """
 import os, socket, subprocess, sys
 os.seteuid(54321)
 listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-listener.bind("\\0velocity-purges-0")
+listener.bind("\\0velocity-scripts-0")
 listener.listen()
 os.seteuid(0)
 subprocess.run(sys.argv[1:])

@@ -3,6 +3,7 @@
 // the owner of its root, the user who started the server, and root.
 #pragma once
 
+#include "core/protocol/script_socket.h"
 #include "core/purge/message.h"
 #include "core/push/publication.h"
 #include "instances/supervisor/control/packet_listener.h"
@@ -10,19 +11,18 @@
 
 namespace velocity {
 
-class PurgeSocket {
+class ScriptSocket {
  public:
   // Of those whose packet has yet to come. One that is turned away tries again.
   static constexpr std::size_t kCallersOfUserMax = 16;
 
   static Result<Fd> listen();
-  PurgeSocket(Server& server, Fd listener);
+  ScriptSocket(Server& server, Fd listener);
 
  private:
   void answer(int socket, const ucred& peer, std::string_view packet) const;
-  [[nodiscard]] cache::PurgeAnswer carry_out(const cache::PurgeMessage& message, uid_t uid) const;
-  [[nodiscard]] push::PublicationAnswer publish(const push::Publication& publication,
-                                                uid_t uid) const;
+  [[nodiscard]] ScriptAnswer purge(const cache::PurgeMessage& message, uid_t uid) const;
+  [[nodiscard]] ScriptAnswer publish(const push::Publication& publication, uid_t uid) const;
 
   Server& server_;
   PacketListener listener_;
