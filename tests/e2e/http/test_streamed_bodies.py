@@ -4,37 +4,21 @@ import threading
 
 import pytest
 
-from tests.e2e.http.upstream import OK, Upstream, fill
-from tests.harness import Protocol, Velocity, request_bytes
+from tests.e2e.http.upstream import OK, fill
+from tests.e2e.http.upstream_fixtures import (
+    BODY_MAX_MIB,
+    server,
+    shared_server,
+    upstream,
+)
+from tests.harness import Protocol, request_bytes
 from tests.harness.passwords import basic, htpasswd
 from tests.harness.sample_site import MIB, md5, noise
 
-BODY_MAX_MIB = 64
+__all__ = ["server", "shared_server", "upstream"]
+
 CHUNKED = request_bytes("/up/", "POST", {"Transfer-Encoding": "chunked"})
 OPEN_ENDED = b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n"
-
-
-@pytest.fixture(scope="module")
-def upstream():
-    with Upstream() as listening:
-        yield listening
-
-
-@pytest.fixture(scope="module")
-def shared_server(shared_site, upstream):
-    settings = {**upstream.settings, "maxBodySize": BODY_MAX_MIB}
-    with Velocity(
-        shared_site.root, settings=settings, protocol=Protocol.HTTPS
-    ) as started:
-        yield started
-
-
-@pytest.fixture
-def server(shared_server, upstream, request):
-    shared_server.protocol = getattr(request, "param", Protocol.HTTP)
-    yield shared_server
-    upstream.hang_up()
-
 
 every_protocol = pytest.mark.parametrize("server", Protocol, indirect=True)
 

@@ -4,31 +4,12 @@ import threading
 
 import pytest
 
-from tests.e2e.http.upstream import OK, SWITCHING, UPGRADE, Upstream, fill
-from tests.harness import Protocol, Velocity, request_bytes, wait_until
+from tests.e2e.http.upstream import OK, SWITCHING, UPGRADE, fill
+from tests.e2e.http.upstream_fixtures import server, shared_server, upstream
+from tests.harness import Protocol, request_bytes, wait_until
 from tests.harness.sample_site import MIB, md5, noise
 
-
-@pytest.fixture(scope="module")
-def upstream():
-    with Upstream() as listening:
-        yield listening
-
-
-@pytest.fixture(scope="module")
-def shared_server(shared_site, upstream):
-    with Velocity(
-        shared_site.root, settings=upstream.settings, protocol=Protocol.HTTPS
-    ) as started:
-        yield started
-
-
-@pytest.fixture
-def server(shared_server, upstream, request):
-    shared_server.protocol = getattr(request, "param", Protocol.HTTP)
-    yield shared_server
-    upstream.hang_up()
-
+__all__ = ["server", "shared_server", "upstream"]
 
 with_and_without_tls = pytest.mark.parametrize(
     "server", [Protocol.HTTP, Protocol.HTTPS], indirect=True
