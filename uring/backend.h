@@ -25,6 +25,7 @@ struct OperationState {
   std::uint32_t slot = kNoSlot;  // The backend's; set while a callback can still come.
   Kind kind = Kind::kReceive;
   bool wanted = false;  // Started, and since then neither stopped nor ended.
+  bool is_bulk = false;
 };
 
 class Backend {
@@ -35,6 +36,9 @@ class Backend {
   virtual void stop(OperationState& operation) = 0;
   virtual void forget(OperationState& operation) = 0;
   virtual void close(Fd fd) = 0;
+
+  // Lets a thread of the kernel's make half of the sends in bulk, if the kernel can.
+  virtual void share_bulk_sends() {}
 
   // Submits what has been started, and sleeps until something completes or the time is up.
   virtual void wait(Duration limit) = 0;

@@ -91,6 +91,8 @@ class Operation {
   // Reports once, in the next turn: it never waits for room, but comes back short or with EAGAIN.
   // Until then, this handle, the message and its bytes must stay.
   void send(int socket, const msghdr& message, int flags = 0);
+  // Its sends are among thousands, so another thread may make them, and report some turns later.
+  void note_bulk() { state_.is_bulk = true; }
 
   // What the kernel has already accepted or received is still reported, and then ECANCELED.
   void stop();

@@ -53,9 +53,8 @@ void Http1Connection::write_framed(std::uint64_t length, Push push) {
 }
 
 void Http1Connection::write(std::string_view bytes) {
-  write_framed(bytes.size(), [&](std::uint64_t length) {
-    if (length > 0) socket().output().text() += bytes.substr(0, length);
-  });
+  write_framed(bytes.size(),
+               [&](std::uint64_t length) { socket().write(bytes.substr(0, length)); });
 }
 
 void Http1Connection::write(Loan loan) {

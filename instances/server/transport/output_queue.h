@@ -53,6 +53,9 @@ class OutputQueue {
   void set_feeder(Feeder& feeder) { feeder_ = &feeder; }
 
   [[nodiscard]] bool empty() const { return segments_.empty(); }
+  [[nodiscard]] bool is_one_text_at_most() const {
+    return empty() || (segments_.size() == 1 && segments_.front().is_text());
+  }
   [[nodiscard]] std::uint64_t count_bytes() const {
     return bytes_ + (last_is_open_ ? segments_.back().text.size() : 0);
   }

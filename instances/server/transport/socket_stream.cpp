@@ -16,6 +16,8 @@ namespace {
 
 // How long an ending connection waits on its client, for the sake of an alert or a refusal.
 constexpr Duration kLastWordsPatience = std::chrono::seconds{5};
+// Fewer are cheaper to copy than to send with a system call of their own.
+constexpr std::size_t kDirectSendBytesMin = 16 * kKiB;
 
 Endpoint describe(int socket, decltype(::getsockname) get_name) {
   SocketAddress address;
@@ -145,6 +147,27 @@ void SocketStream::move_input_to_kernel() {
 }
 
 // Output
+
+void SocketStream::write(std::string_view bytes) {
+  const bool is_idle = !send_.active() && !full_ && !closing_;
+  if (bytes.size() >= kDirectSendBytesMin && is_idle && !tls_ && output_.is_one_text_at_most()) {
+    bytes.remove_prefix(send_at_once(bytes));
+  }
+  if (!bytes.empty()) output_.text() += bytes;
+}
+
+// After the queue's text. It returns how many have left, and a failure is for pump() to find.
+std::size_t SocketStream::send_at_once(std::string_view bytes) {
+  const OutputQueue::Gathered queued = output_.gather(pieces_);
+  pieces_[queued.pieces] = {const_cast<char*>(bytes.data()), bytes.size()};
+  message_ = {.msg_iov = pieces_.data(), .msg_iovlen = queued.pieces + 1};
+  const ssize_t result = ::sendmsg(socket_.borrow(), &message_, MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (result <= 0) return 0;
+  stall_.cancel();
+  const auto sent = static_cast<std::size_t>(result);
+  output_.consume(std::min(sent, queued.bytes));
+  return sent - std::min(sent, queued.bytes);
+}
 
 std::uint64_t SocketStream::unsent_bytes() const {
   return output_.count_bytes() + (tls_ ? tls_->unsent().size() : 0);

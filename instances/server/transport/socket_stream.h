@@ -63,11 +63,16 @@ class SocketStream {
   void resume_input();
 
   OutputQueue& output() { return output_; }
+  // Queues a copy, but only of what the kernel does not take at once, if the bytes are many.
+  void write(std::string_view bytes);
   // Sends at the end of the turn, so that all that was queued leaves together.
   void flush() { is_one_of_many_ ? pump_.schedule_in_bulk() : pump_.schedule(); }
   // It gets the same messages as thousands of others. So it takes turns with them, and its output
   // is never spooled.
-  void note_one_of_many() { is_one_of_many_ = true; }
+  void note_one_of_many() {
+    is_one_of_many_ = true;
+    send_.note_bulk();
+  }
   // What the kernel has not taken yet.
   [[nodiscard]] std::uint64_t unsent_bytes() const;
   // Whether the kernel still holds output, of which the client has taken some within timeout.write.
@@ -91,6 +96,7 @@ class SocketStream {
   void decrypt(std::string_view ciphertext);
   void end_input(bool orderly);
   void move_input_to_kernel();
+  std::size_t send_at_once(std::string_view bytes);
   void pump();
   bool pump_tls();
   void send_ciphertext();
