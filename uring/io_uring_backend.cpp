@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 
+#include <array>
 #include <cstdlib>
 #include <vector>
 
@@ -25,7 +26,13 @@ constexpr std::size_t kBufferRingBytes = kBufferCount * sizeof(io_uring_buf);
 constexpr std::size_t kBufferAreaBytes =
     kBufferRingBytes + std::size_t{kBufferCount} * kBufferBytes;
 constexpr std::uint64_t kNoReport = ~0ULL;
+// Half of what the loop starts in a turn. A smaller audience is not worth waking a thread for.
+constexpr unsigned kOwnBulkSendsPerTurn = 128;
+// Some 25 ms of work. With a short queue the thread keeps falling asleep, and so is never moved
+// off the loop's core.
+constexpr unsigned kAsyncSendsMax = 4096;
 // Newer than liburing 2.3's headers.
+constexpr unsigned kFeatureBundles = 1U << 14;
 constexpr unsigned kFeatureNoIowait = 1U << 17;
 constexpr unsigned kEnterNoIowait = 1U << 7;
 
@@ -84,6 +91,14 @@ class IoUringBackend final : public Backend {
     want_no_report(entry);
   }
 
+  // Before Linux 6.5 that thread would wait for room in spite of MSG_DONTWAIT. Bundles, of 6.10,
+  // are the first feature since then that a ring reports.
+  void share_bulk_sends() override {
+    std::array<unsigned, 2> threads_max{0, 1};  // For files, unchanged, and for sockets.
+    shares_sends_ = (ring_.features & kFeatureBundles) != 0 &&
+                    io_uring_register_iowq_max_workers(&ring_, threads_max.data()) == 0;
+  }
+
   // By hand, because liburing 2.3's waits take no flags.
   void wait(Duration limit) override {
     if (limit == Duration::zero()) return check_entered(io_uring_submit_and_get_events(&ring_));
@@ -97,6 +112,7 @@ class IoUringBackend final : public Backend {
   }
 
   void run_callbacks() override {
+    bulk_sends_ = 0;
     for (unsigned left = io_uring_cq_ready(&ring_); left > 0; --left) {
       const io_uring_cqe& entry = ring_.cq.cqes[*ring_.cq.khead & ring_.cq.ring_mask];
       const Completion completion{entry.user_data, entry.res, entry.flags};
@@ -111,6 +127,7 @@ class IoUringBackend final : public Backend {
     OperationState* operation;
     Kind kind;
     bool more_was_waiting = false;
+    bool is_async = false;
   };
 
   struct Completion {
@@ -166,6 +183,13 @@ class IoUringBackend final : public Backend {
     }
   }
 
+  void share_send(io_uring_sqe* entry, Slot& slot) {
+    if (++bulk_sends_ <= kOwnBulkSendsPerTurn || async_sends_ == kAsyncSendsMax) return;
+    entry->flags |= IOSQE_ASYNC;
+    slot.is_async = true;
+    ++async_sends_;
+  }
+
   void arm(OperationState& operation) {
     if (free_slots_.empty()) {
       free_slots_.push_back(static_cast<std::uint32_t>(slots_.size()));
@@ -186,7 +210,10 @@ class IoUringBackend final : public Backend {
         entry->flags |= IOSQE_BUFFER_SELECT;
         entry->buf_group = kBufferGroup;
         break;
-      case Kind::kSend: prepare_send(entry, operation); break;
+      case Kind::kSend:
+        prepare_send(entry, operation);
+        if (operation.is_bulk && shares_sends_) share_send(entry, slots_[operation.slot]);
+        break;
       // Multishot polls report edges. A single one always includes POLLRDHUP, and would spin on
       // a half-closed client.
       case Kind::kReadable: io_uring_prep_poll_multishot(entry, operation.fd, POLLIN); break;
@@ -199,6 +226,7 @@ class IoUringBackend final : public Backend {
     const Slot slot = slots_[completion.slot];
     const bool last = (completion.flags & IORING_CQE_F_MORE) == 0;
     if (last) free_slots_.push_back(static_cast<std::uint32_t>(completion.slot));
+    if (slot.is_async) --async_sends_;
 
     const bool has_buffer = (completion.flags & IORING_CQE_F_BUFFER) != 0;
     const unsigned id = completion.flags >> IORING_CQE_BUFFER_SHIFT;
@@ -210,6 +238,10 @@ class IoUringBackend final : public Backend {
 
     if (slot.operation == nullptr) {
       if (slot.kind == Kind::kAccept && completion.result >= 0) close(Fd{completion.result});
+    } else if (slot.is_async && completion.result == -ECANCELED) {
+      // The limit on processes has left no room for the thread, and nothing was sent.
+      shares_sends_ = false;
+      arm(*slot.operation);
     } else if (last) {
       report_last(*slot.operation, completion.result, bytes);
     } else {
@@ -251,6 +283,9 @@ class IoUringBackend final : public Backend {
   std::uint16_t buffer_tail_ = 0;
   std::vector<Slot> slots_;
   std::vector<std::uint32_t> free_slots_;
+  bool shares_sends_ = false;
+  unsigned bulk_sends_ = 0;  // In this turn.
+  unsigned async_sends_ = 0;
 };
 
 }  // namespace

@@ -40,6 +40,7 @@ Result<ChosenBackend> choose_backend(const EdgeConfig& config) {
   std::string why_epoll;
   if (settings.event_loop != EventLoop::kEpoll) {
     auto ring = uring::make_io_uring_backend();
+    if (ring && config.has_spare_cores) (*ring)->share_bulk_sends();
     if (ring) return ChosenBackend{std::move(*ring)};
     why_epoll = ring.error().message;
     if (settings.event_loop == EventLoop::kIoUring) {

@@ -47,6 +47,7 @@ struct EdgeConfig {
   // Applications run as different users, and instances as none of them.
   bool isolates = false;
   std::vector<Placement> placements;  // One for each instance, or none.
+  bool has_spare_cores = false;       // Each instance has a second core to itself.
   std::string media_types;            // The text of /etc/mime.types.
   std::vector<EdgeApplication> applications;
 

@@ -190,10 +190,10 @@ void serialize(auto& archive, EdgeApplication& all) {
 }
 
 void serialize(auto& archive, EdgeConfig& all) {
-  auto& [settings, loop_place, identity, isolates, placements, media_types, applications,
-         serves_unknown_hosts, unknown_hosts, access_log, cache_memory] = all;
-  archive(settings, loop_place, identity, isolates, placements, media_types, applications,
-          serves_unknown_hosts, unknown_hosts, access_log, cache_memory);
+  auto& [settings, loop_place, identity, isolates, placements, has_spare_cores, media_types,
+         applications, serves_unknown_hosts, unknown_hosts, access_log, cache_memory] = all;
+  archive(settings, loop_place, identity, isolates, placements, has_spare_cores, media_types,
+          applications, serves_unknown_hosts, unknown_hosts, access_log, cache_memory);
 }
 
 void serialize(auto& archive, ApplicationCounts& all) {

@@ -78,6 +78,8 @@ Result<EdgeConfig> plan_instances(const Settings& settings, InstanceLayout layou
       .settings = settings.server,
       .event_loop_place = settings.server.origin_of("Q.webserver.eventLoop").place,
       .placements = std::move(layout.placements),
+      .has_spare_cores =
+          !settings.server.pin.enabled && layout.resources.cores >= 2 * layout.resources.instances,
       .media_types = std::move(*media_types),
       .serves_unknown_hosts = !top.root.empty(),
       .unknown_hosts = {.headers = top.sites.front().headers, .hsts = top.sites.front().hsts},

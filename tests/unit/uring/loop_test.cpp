@@ -18,6 +18,7 @@ class LoopTest : public testing::TestWithParam<decltype(&make_epoll_backend)> {
   void SetUp() override {
     auto backend = GetParam()();
     if (!backend) GTEST_SKIP() << backend.error().message;
+    (*backend)->share_bulk_sends();
     loop_ = std::make_unique<Loop>(std::move(*backend));
   }
 
@@ -126,6 +127,27 @@ TEST_P(LoopTest, ASendNeverWaitsForRoom) {
   writable.watch_writable(pair.near.borrow());
   EXPECT_EQ(::read(pair.far.borrow(), bytes.data(), bytes.size()), results[0]);
   run_until([&] { return has_room; });
+}
+
+TEST_P(LoopTest, SendsInBulkAreMadeOnceAndNeverWaitForRoom) {
+  constexpr std::ptrdiff_t kSends = 1000;
+  const Pair pair;
+  std::string bytes(4 * kKiB, 'x');
+  iovec piece{bytes.data(), bytes.size()};
+  const msghdr message{.msg_iov = &piece, .msg_iovlen = 1};
+  std::vector<int> results;
+  std::deque<Operation> senders;
+  while (std::ssize(senders) < kSends) {
+    senders.emplace_back(loop(), [&](int result, std::string_view) { results.push_back(result); });
+    senders.back().note_bulk();
+    senders.back().send(pair.near.borrow(), message);
+  }
+  run_until([&] { return std::ssize(results) == kSends; });
+
+  std::string received(kSends * bytes.size(), '\0');
+  const auto made = std::ranges::count(results, std::ssize(bytes));
+  EXPECT_EQ(::read(pair.far.borrow(), received.data(), received.size()), made * std::ssize(bytes));
+  EXPECT_EQ(std::ranges::count(results, -EAGAIN), kSends - made);
 }
 
 TEST_P(LoopTest, TimersExpireOnceAndNeverEarly) {
