@@ -122,6 +122,8 @@ ProxiedRequest::ProxiedRequest(ReverseProxy& proxy, UpstreamState& state, Exchan
 }
 
 void ProxiedRequest::start() {
+  ++state_.requests;
+  ++proxy_.waiting_;
   client_.set_responder(*this);
   if (upload_ == Upload::kStreaming) client_.pause_input();
   connect();
@@ -234,8 +236,7 @@ void ProxiedRequest::on_head(const ResponseHead& head) {
   if (stage_ != Stage::kBody) {
     std::string{}.swap(head_);
     // With its two sockets. Without room among the subscribers, it stays an ordinary request.
-    is_subscriber_ = client_.admit_subscriber(2);
-    if (is_subscriber_) ++proxy_.subscribers_;
+    if (client_.admit_subscriber(2)) free_place();
   }
   start_response(head);
 }
@@ -350,8 +351,14 @@ void ProxiedRequest::end() {
   timer_.cancel();
   stop_waiting();
   close_connection();
-  if (std::exchange(is_subscriber_, false)) --proxy_.subscribers_;
+  free_place();
   proxy_.requests_.discard(*this);
+}
+
+void ProxiedRequest::free_place() {
+  if (!std::exchange(holds_place_, false)) return;
+  --state_.requests;
+  --proxy_.waiting_;
 }
 
 }  // namespace velocity

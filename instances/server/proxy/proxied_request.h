@@ -35,6 +35,7 @@ struct UpstreamState {
   std::vector<Field> headers;
   UpstreamAddresses addresses;
   KeptConnections kept;
+  std::size_t requests = 0;  // Without the subscribers.
   log::Throttle failure_lines;
 };
 
@@ -95,6 +96,7 @@ class ProxiedRequest final : public uring::Owned<ProxiedRequest>,
   void finish(bool keeps_connection);
   void fail_with(int status, std::string_view cause);
   void end();
+  void free_place();
 
   ReverseProxy& proxy_;
   UpstreamState& state_;
@@ -102,7 +104,7 @@ class ProxiedRequest final : public uring::Owned<ProxiedRequest>,
   Stage stage_ = Stage::kConnecting;
   Upload upload_;
   bool wants_tunnel_;
-  bool is_subscriber_ = false;
+  bool holds_place_ = true;  // Among the requests that wait, which subscribers do not.
   bool has_client_closed_;
   Duration silence_max_;
 

@@ -8,6 +8,8 @@ namespace {
 
 // A loop through a balancer or a mapped port does not show in an address.
 constexpr unsigned kOwnHopsMax = 5;
+// So an upstream that has stalled leaves a quarter of what it found to the others.
+constexpr std::size_t kShareOfFreePlaces = 3;
 
 }  // namespace
 
@@ -23,12 +25,13 @@ void ReverseProxy::forward(Exchange& client, const ProxyOrder& order) {
   client.record().kind = RequestKind::kProxy;
   if (count_own_hops(client.request()) >= kOwnHopsMax)
     return refuse(508, "the request keeps coming back to this server");
-  if (requests_.size() - subscribers_ >= requests_max_)
-    return refuse(503, "as many requests as Q.webserver.maxConnections wait for upstreams");
 
   const Key key{&order.site, &upstream};
   UpstreamState& state =
       upstreams_.try_emplace(key, loop_, lookup_threads_, upstream).first->second;
+  const std::size_t free_places = requests_max_ - std::min<std::size_t>(waiting_, requests_max_);
+  if (state.requests >= kShareOfFreePlaces * free_places)
+    return refuse(503, "its share of Q.webserver.maxConnections is taken by requests that wait");
   requests_.emplace(*this, state, client, order).start();
 }
 

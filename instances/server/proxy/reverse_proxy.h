@@ -36,7 +36,7 @@ class ReverseProxy {
   std::map<Key, UpstreamState> upstreams_;
   UpstreamPool pool_;
   uring::OwningList<ProxiedRequest> requests_{loop_};
-  std::size_t subscribers_ = 0;  // Among those.
+  std::size_t waiting_ = 0;  // Those that are no subscribers.
   unsigned requests_max_ = limit_or_all(0U);
   log::Throttle refusal_lines_;
 };
