@@ -185,7 +185,9 @@ struct Serve {
 struct StopAhead {};
 
 // Supervisor to instance: stop accepting, finish what has begun, and exit.
-struct Drain {};
+struct Drain {
+  std::uint32_t limit_ms = 0;  // After that it is cut off. 0 if no limit is known.
+};
 
 // Instance to supervisor, and on to its successors: it drains, and holds no listener any more.
 struct AcceptingEnded {};

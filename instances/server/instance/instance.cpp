@@ -152,7 +152,8 @@ class Instance final {
       stop_is_ahead_ = true;
     } else if (std::holds_alternative<control::AcceptingEnded>(message)) {
       accept_waiting();
-    } else if (std::holds_alternative<control::Drain>(message)) {
+    } else if (const auto* order = std::get_if<control::Drain>(&message)) {
+      server_.subscribers().limit_drain(std::chrono::milliseconds{order->limit_ms});
       drain();
     } else if (const Result<> heard = applications_.hear(message, std::move(fds[0])); heard) {
       server_.set_body_bytes_max(body_bytes_max());

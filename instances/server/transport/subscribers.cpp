@@ -1,6 +1,7 @@
 #include "instances/server/transport/subscribers.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/base/log.h"
 
@@ -31,7 +32,7 @@ Subscribers::Subscribers(uring::Loop& loop, unsigned places_wanted)
 void Subscribers::add(Entry& entry) {
   if (std::exchange(entry.list_, this) != nullptr) return;
   serving_.push_back(entry.link_);
-  if (notices_per_tick_ > 0) timer_.set(std::min(timer_.deadline(), loop_.now() + kTick));
+  if (all_told_at_ != kNever) timer_.set(std::min(timer_.deadline(), loop_.now() + kTick));
 }
 
 bool Subscribers::admit(Entry& entry, unsigned places) {
@@ -59,9 +60,20 @@ void Subscribers::log_refusal() const {
 }
 
 void Subscribers::drain() {
-  constexpr auto kTicksMax = static_cast<unsigned>(kSpreadMax / kTick);
-  notices_per_tick_ = std::max(kNoticesPerTickMin, places_ / kTicksMax + 1);
+  // Half of a short limit is left for the last ones to leave.
+  const Duration spread =
+      drain_limit_ > Duration::zero() ? std::min(kSpreadMax, drain_limit_ / 2) : kSpreadMax;
+  ticked_at_ = loop_.now();
+  all_told_at_ = ticked_at_ + spread;
+  untold_ = places_;
   timer_.set(loop_.now());
+}
+
+// By the clock, since the ticks of a busy loop come late.
+unsigned Subscribers::notices_due() const {
+  if (loop_.now() >= all_told_at_) return std::numeric_limits<unsigned>::max();
+  const auto share = untold_ * (loop_.now() - ticked_at_) / (all_told_at_ - ticked_at_);
+  return std::max(kNoticesPerTickMin, static_cast<unsigned>(share));
 }
 
 void Subscribers::on_timer() {
@@ -72,7 +84,10 @@ void Subscribers::on_timer() {
     }
     return;
   }
-  for (unsigned left = notices_per_tick_; left > 0 && !serving_.empty(); --left) {
+  const unsigned notices = notices_due();
+  untold_ -= std::min(untold_, notices);
+  ticked_at_ = loop_.now();
+  for (unsigned left = notices; left > 0 && !serving_.empty(); --left) {
     Entry& entry = *serving_.front();
     leaving_.push_back(entry.link_);
     entry.on_draining();

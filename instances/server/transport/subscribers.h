@@ -43,17 +43,23 @@ class Subscribers {
   void add(Entry& entry);
   // Adds it in any case. False when there is no room for so many places.
   [[nodiscard]] bool admit(Entry& entry, unsigned places);
+  // Before drain(): how long the instance has until it is cut off. Zero is no limit.
+  void limit_drain(Duration limit) { drain_limit_ = limit; }
   void drain();
 
  private:
   void log_refusal() const;
+  [[nodiscard]] unsigned notices_due() const;
   void on_timer();
 
   uring::Loop& loop_;
   unsigned places_wanted_;
   unsigned places_max_ = places_wanted_;
   unsigned places_ = 0;
-  unsigned notices_per_tick_ = 0;  // 0 until the drain.
+  Duration drain_limit_{};
+  Time all_told_at_ = kNever;  // At the latest. kNever until the drain.
+  Time ticked_at_;
+  unsigned untold_ = 0;  // At most so many of those that were there when the drain began.
   IntrusiveList<Entry> serving_;
   IntrusiveList<Entry> leaving_;  // They have been told of the drain.
   uring::Timer timer_;

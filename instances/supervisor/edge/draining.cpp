@@ -30,7 +30,8 @@ void Edge::begin_drain() {
   drain_began_at_ = loop_.now();
   listeners_->close();
   keys_.reset();
-  broadcast(control::Drain{});
+  const Duration limit = std::min<Duration>(plan_.stop.stop_timeout, std::chrono::hours{24});
+  broadcast(control::Drain{static_cast<std::uint32_t>(limit / std::chrono::milliseconds{1})});
 
   for (InstanceSlot& slot : slots_) {
     slot.start.cancel();
