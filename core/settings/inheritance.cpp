@@ -17,6 +17,12 @@ constexpr auto kUninheritedKeys = std::to_array<std::string_view>(
     {"W.preset", "W.frontControllers", "W.fallback", "W.errorPages", "W.scripts",
      "Q.web.static.paths", "W.writable", "Q.web.appCache.dir", "Q.jobs", "Q.scheduler"});
 
+// With the hub's keys, what is signed for one application would hold at another.
+bool is_inherited(std::string_view key) {
+  return std::ranges::count(kUninheritedKeys, key) == 0 && !key.starts_with("W.push.mercure.") &&
+         !key.starts_with("W.push.pusher.");
+}
+
 bool sets(const HostEntry& entry, std::string_view key) {
   return std::ranges::any_of(entry.assignments,
                              [key](const Assignment& each) { return each.setting->key == key; });
@@ -41,7 +47,7 @@ Scopes inherited_by_applications(const Scopes& top) {
   const Scopes defaults;
   Scopes inherited{.application = top.application, .site = top.site};
   for (const Setting* setting : all_settings()) {
-    if (std::ranges::count(kUninheritedKeys, setting->key) == 0) continue;
+    if (is_inherited(setting->key)) continue;
     setting->copy(defaults, inherited);
     inherited.application.origins.erase(setting->name());
   }
@@ -176,6 +182,11 @@ Result<Settings> make_applications(Scopes top) {
 
   if (serves_top_level) return settings;
   if (settings.applications.empty()) return fail("no document root; name one with --root=DIR");
+  if (top.site.push.is_on()) {
+    return fail(
+        "Q.webserver.push is for the top level's application, and there is none without a root; "
+        "move it into each host that needs a hub");
+  }
   return adopt_top_level(settings.top_level, settings.applications.front()).map([&] {
     return std::move(settings);
   });

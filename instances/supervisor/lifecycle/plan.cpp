@@ -157,7 +157,6 @@ Result<Plan> make_plan(Settings settings, const Serving& serving) {
   plan.edge.config.isolates = users.isolates();
   plan.edge.config.identity = users.instance_user(plan.php_users, accounts);
   users.warn_of_shared_groups(settings, plan.php_users);
-  if (auto apart = users.check_push_keys(settings); !apart) return fail(apart.error());
   if (users.isolates()) check_instance_directories(plan.edge.config);
   std::set<uid_t> all_users = users.uids();
   all_users.insert(plan.edge.config.identity.uid);

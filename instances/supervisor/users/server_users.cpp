@@ -85,25 +85,4 @@ void ServerUsers::warn_of_shared_groups(const Settings& settings,
   }
 }
 
-Result<> ServerUsers::check_push_keys(const Settings& settings) const {
-  std::map<std::string_view, std::size_t> first_with;
-  for (std::size_t i = 0; i < users_.size(); ++i) {
-    if (!users_[i]) continue;
-    for (const SiteSettings& site : settings.applications[i].sites) {
-      const auto& [mercure, pusher] = site.push;
-      for (const std::string* key :
-           {&mercure.publisher_key, &mercure.subscriber_key, &pusher.secret}) {
-        if (key->empty()) continue;
-        const std::size_t first = first_with.try_emplace(*key, i).first->second;
-        if (users_[first]->uid == users_[i]->uid) continue;
-        return fail(
-            "{} and {} run as different users but share a key of Q.webserver.push, so what is "
-            "signed for one opens the other's private messages; give each host keys of its own",
-            settings.applications[first].name, settings.applications[i].name);
-      }
-    }
-  }
-  return {};
-}
-
 }  // namespace velocity

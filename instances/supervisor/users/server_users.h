@@ -33,8 +33,6 @@ class ServerUsers {
   // Such as PHP that runs as www-data, beside roots that belong to ada:www-data.
   void warn_of_shared_groups(const Settings& settings,
                              const std::vector<Identity>& php_users) const;
-  // Hosts inherit them, and whoever can sign for one hub can then sign for the other.
-  [[nodiscard]] Result<> check_push_keys(const Settings& settings) const;
 
  private:
   std::vector<Result<ApplicationUser>> users_;
