@@ -1,4 +1,4 @@
-// One application's records, in memory that processes share. Any of them appends, and all read the
+// One face's records, in memory that processes share. Any of them appends, and all read the
 // same order. It starts as zeros.
 //
 // Nobody ever waits for a writer. It takes room in a ring of bytes, fills that, and only then names
@@ -64,6 +64,18 @@ class alignas(4 * kKiB) Log {
   std::array<std::atomic<std::uint32_t>, 512> instances_;  // As many as can run at once.
   std::array<std::atomic<std::uint64_t>, kLogRecords> slots_;
   std::array<char, kLogBytes> bytes_;
+};
+
+// One application's. Each face has its own, so that what Pusher's clients cause by coming and going
+// cannot push out Mercure's history.
+struct Logs {
+  static constexpr std::size_t kCount = 2;
+
+  Log mercure;
+  Log pusher;
+
+  [[nodiscard]] Log& of(Kind kind) { return kind == Kind::kMercureUpdate ? mercure : pusher; }
+  [[nodiscard]] std::array<const Log*, kCount> all() const { return {&mercure, &pusher}; }
 };
 
 }  // namespace velocity::push

@@ -13,7 +13,7 @@ enum class Kind : std::uint8_t {
   kMercureUpdate = 1,  // A Message.
   kPusherEvent = 2,    // A Message.
   kPusherState = 3,    // What its origin says of its own subscribers: occupancy and presence.
-  // These two concern every space.
+  // These two concern every space of Pusher's.
   kOriginGone = 4,     // Its origin is the one that has gone.
   kAnnounceAgain = 5,  // Asks every instance for its whole state.
 };

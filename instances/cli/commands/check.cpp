@@ -9,6 +9,7 @@
 #include "instances/cli/trial/applications.h"
 #include "instances/cli/trial/instance_files.h"
 #include "instances/cli/trial/trial_zygote.h"
+#include "instances/server/mercure/face.h"
 #include "instances/server/site/htaccess_survey.h"
 #include "instances/server/site/links.h"
 #include "instances/supervisor/zygote/zygote_keeper.h"
@@ -191,6 +192,18 @@ Result<int> check_applications(const Plan& plan, std::span<const PlannedApplicat
   return fail("{} of {} applications would answer 503", failed.size(), chosen.size());
 }
 
+// At a start, only the instances find this out.
+Result<> check_hub_keys(const Settings& settings) {
+  for (const ApplicationSettings& application : settings.applications) {
+    const std::string prefix = settings.applications.size() > 1 ? application.name + ": " : "";
+    for (const SiteSettings& site : application.sites) {
+      if (const Result<> checked = mercure::check_keys(site.push.mercure); !checked)
+        return fail("{}{}", prefix, checked.error().message);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Plan> check_settings(const settings::Invocation& invocation) {
@@ -198,7 +211,7 @@ Result<Plan> check_settings(const settings::Invocation& invocation) {
   Result<Settings> loaded = settings::load(invocation, warnings);
   for (const std::string& warning : warnings) log::warning("{}", warning);
   if (!loaded) return fail(loaded.error());
-  return make_plan(std::move(*loaded));
+  return check_hub_keys(*loaded).and_then([&] { return make_plan(std::move(*loaded)); });
 }
 
 Result<int> run_check(const settings::Invocation& invocation, const CommandOptions& options) {

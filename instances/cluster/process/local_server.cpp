@@ -61,16 +61,16 @@ void LocalServer::adopt(Configuration configuration) {
 void LocalServer::take_applications(std::vector<ClusterApplication> configured) {
   const auto earlier = std::exchange(applications_, {});
   for (std::size_t index = 0; index < configured.size(); ++index) {
-    Application application{std::move(configured[index]), index, scoreboard_.push().log(index)};
-    if (const auto old = earlier.find(application.name); old != earlier.end() && old->second.log)
-      application.position = old->second.position;
+    Application application{std::move(configured[index]), index, scoreboard_.push().logs(index)};
+    if (const auto old = earlier.find(application.name); old != earlier.end() && old->second.logs)
+      application.positions = old->second.positions;
     const std::string name = application.name;
     applications_.emplace(name, std::move(application));
   }
 
   hubs_.clear();
   for (auto& [name, application] : applications_) {
-    if (application.log != nullptr) hubs_.push_back(&application);
+    if (application.logs != nullptr) hubs_.push_back(&application);
   }
   records_readable_.watch_readable(wake_fd_.borrow());
   on_news_.schedule();
@@ -86,13 +86,17 @@ LocalServer::Application* LocalServer::find(std::string_view name) {
 // A script may purge a page and then tell browsers to load it again. So no record goes before a
 // purge that was made earlier.
 void LocalServer::collect(Outbox& outbox) {
-  for (Application* each : hubs_) each->end = each->log->end();
+  for (Application* each : hubs_)
+    std::ranges::transform(each->logs->all(), each->ends.begin(), &push::Log::end);
   collect_purges(outbox);
   if (row().has_lost_purges.exchange(false)) {
     outbox.note_loss({});
     row().dropped.add();
   }
-  for (Application* each : hubs_) collect_records(*each, outbox);
+  for (Application* each : hubs_) {
+    for (std::size_t index = 0; index < push::Logs::kCount; ++index)
+      collect_records(*each, index, outbox);
+  }
 }
 
 void LocalServer::collect_purges(Outbox& outbox) {
@@ -105,15 +109,16 @@ void LocalServer::collect_purges(Outbox& outbox) {
   on_news_.schedule();
 }
 
-void LocalServer::collect_records(Application& application, Outbox& outbox) {
+void LocalServer::collect_records(Application& application, std::size_t log_index, Outbox& outbox) {
   using Reading = push::Log::Reading;
-  push::Position& position = application.position;
-  while (position < application.end) {
+  const push::Log& log = *application.logs->all()[log_index];
+  push::Position& position = application.positions[log_index];
+  while (position < application.ends[log_index]) {
     push::Record record;
-    const Reading reading = application.log->read(position, record, record_bytes_);
+    const Reading reading = log.read(position, record, record_bytes_);
     if (reading == Reading::kEnd) return;
     if (reading == Reading::kLost) {
-      const push::Position next = std::max(position + 1, application.log->begin());
+      const push::Position next = std::max(position + 1, log.begin());
       row().dropped.add(next - position);
       position = next;
       outbox.note_loss(application.name);
@@ -136,7 +141,7 @@ void LocalServer::apply(const SharedPurges& shared) {
 
 void LocalServer::apply(const SharedRecord& shared) {
   Application* application = find(shared.application);
-  if (application == nullptr || application->log == nullptr) return;
+  if (application == nullptr || application->logs == nullptr) return;
   const std::optional<std::uint64_t> digest = application->key_digest_for(shared.record);
   if (!digest) return;
   if (*digest == shared.key_digest) return append(*application, shared.record);
@@ -171,7 +176,7 @@ void LocalServer::announce(std::uint64_t asker) {
 }
 
 void LocalServer::append(Application& application, const push::Record& record) {
-  if (!application.log->append(record)) row().dropped.add();
+  if (!application.logs->of(record.kind).append(record)) row().dropped.add();
   wake_readers_.schedule();
 }
 

@@ -46,8 +46,8 @@ class LocalServer {
  private:
   struct Application : ClusterApplication {
     std::size_t index = 0;
-    push::Log* log = nullptr;
-    push::Position end = 0;  // How far collect() is to read.
+    push::Logs* logs = nullptr;
+    std::array<push::Position, push::Logs::kCount> ends{};  // How far collect() is to read.
     bool has_warned_of_keys = false;
 
     // Nothing if it has no such space.
@@ -57,7 +57,7 @@ class LocalServer {
   void take_applications(std::vector<ClusterApplication> configured);
   [[nodiscard]] Application* find(std::string_view name);
   void collect_purges(Outbox& outbox);
-  void collect_records(Application& application, Outbox& outbox);
+  void collect_records(Application& application, std::size_t log_index, Outbox& outbox);
   void append(Application& application, const push::Record& record);
 
   uring::Loop& loop_;
@@ -66,7 +66,7 @@ class LocalServer {
   Fd purges_;
   Fd wake_fd_;
   std::map<std::string, Application, std::less<>> applications_;
-  std::vector<Application*> hubs_;  // Those with a log.
+  std::vector<Application*> hubs_;  // Those with logs.
   std::string packet_;
   std::string record_bytes_;
   uring::Operation purges_readable_;

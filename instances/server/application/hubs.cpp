@@ -22,7 +22,9 @@ Result<> add_faces(push::Hub& hub, const PushSettings& settings) {
 }  // namespace
 
 Hubs::Hubs(uring::Loop& loop)
-    : loop_{loop}, waiting_{loop, [this](int, std::string_view) { on_wake(); }} {}
+    : loop_{loop},
+      budget_{std::make_unique<push::Budget>(loop, &push::Hub::drop_for_memory)},
+      waiting_{loop, [this](int, std::string_view) { on_wake(); }} {}
 
 Hubs::~Hubs() = default;
 
@@ -33,9 +35,9 @@ Result<> Hubs::start(const EdgeConfig& config, const Scoreboard& shared,
     if (!application.has_push()) continue;
     const std::string_view label =
         config.applications.size() > 1 ? std::string_view{application.name} : "";
-    const auto& hub = hubs_[index] =
-        std::make_unique<push::Hub>(loop_, shared, index, scoreboard.application(index), label,
-                                    std::chrono::seconds{application.push_heartbeat_seconds});
+    const auto& hub = hubs_[index] = std::make_unique<push::Hub>(
+        loop_, *budget_, shared, index, scoreboard.application(index), label,
+        std::chrono::seconds{application.push_heartbeat_seconds});
     for (const SiteSettings& site : application.sites) {
       if (const Result<> added = add_faces(*hub, site.push); !added)
         return fail("{}{}{}", label, label.empty() ? "" : ": ", added.error().message);

@@ -10,8 +10,9 @@
 #include "uring/loop.h"
 
 namespace velocity::push {
+class Budget;
 class Hub;
-}
+}  // namespace velocity::push
 
 namespace velocity::server {
 
@@ -30,6 +31,7 @@ class Hubs {
   void on_wake();
 
   uring::Loop& loop_;
+  std::unique_ptr<push::Budget> budget_;
   std::map<std::uint32_t, std::unique_ptr<push::Hub>> hubs_;
   std::optional<uring::Descriptor> wake_fd_;
   uring::Operation waiting_;

@@ -11,6 +11,9 @@ constexpr std::size_t kReplayBytesMax = 64 * kKiB;
 // A client's templates decide what a record costs, and a turn has hundreds of replays.
 constexpr Duration kReplayTimeMax = std::chrono::microseconds{100};
 
+// What a selector takes besides its text, with an entry in the index that no other has.
+constexpr std::size_t kSelectorOverheadBytes = 256;
+
 // A client keeps the time until it is told another, so it must also suit a later outage.
 constexpr unsigned kRetryMsMin = 500;
 constexpr unsigned kRetryMsMax = 3000;
@@ -21,6 +24,16 @@ std::shared_ptr<const FileContent> share(std::string bytes) {
 
 }  // namespace
 
+// A template's beginning is in the index once more.
+std::size_t Interest::bytes() const {
+  std::size_t all = 0;
+  for (const TopicSelector& each : topics)
+    all +=
+        kSelectorOverheadBytes + each.text().size() + (each.is_exact() ? 0 : each.prefix().size());
+  for (const TopicSelector& each : claims.subscribe) all += sizeof each + each.text().size();
+  return all;
+}
+
 EventStream::EventStream(EventStreams& owner, Exchange& exchange, Interest interest, Start start)
     : owner_{owner},
       client_{exchange.release_request(*this)},
@@ -28,10 +41,11 @@ EventStream::EventStream(EventStreams& owner, Exchange& exchange, Interest inter
       next_{start.position},
       subscription_count_{interest.topics.size()},
       subscriptions_{std::make_unique<TopicIndex::Subscription[]>(subscription_count_)},
-      private_topics_{std::move(interest.claims.subscribe)},
       had_{std::move(start.had)},
       replaying_{owner.hub_.loop(), [this] { replay(); }},
       expiry_{owner.hub_.loop(), [this] { send_away(); }} {
+  owner_.hub_.set_subscription_bytes(*this, interest.bytes());
+  private_topics_ = std::move(interest.claims.subscribe);
   for (std::size_t i = 0; i < subscription_count_; ++i)
     owner_.index_.add(subscriptions_[i], std::move(interest.topics[i]), this);
   owner_.hub_.add(*this);
@@ -40,7 +54,7 @@ EventStream::EventStream(EventStreams& owner, Exchange& exchange, Interest inter
 
   // Some browsers and proxies show nothing of a response until its body has begun.
   client_.write_shared(owner_.comment_);
-  if (next_ >= owner_.hub_.position()) {
+  if (next_ >= owner_.hub_.history_position()) {
     state_ = State::kLive;
   } else {
     replaying_.schedule_in_bulk();
@@ -68,15 +82,11 @@ bool EventStream::may_have(const push::Record& record, const push::Message& upda
   });
 }
 
-bool EventStream::send(const std::shared_ptr<const FileContent>& text) {
-  if (client_.unsent_bytes() <= push::kBacklogBytesMax) {
-    client_.write_shared(text);
-    return true;
-  }
-  owner_.hub_.count_drop();
+bool EventStream::send(const push::SharedBytes& text) { return owner_.hub_.send(*this, text); }
+
+void EventStream::on_dropped() {
   client_.cut();
   end();
-  return false;
 }
 
 void EventStream::replay() {
@@ -87,11 +97,13 @@ void EventStream::replay() {
   std::uint64_t updates = 0;
   const Time deadline = Clock::now() + kReplayTimeMax;
   for (std::size_t records = 0, bytes = 0;
-       next_ < hub.position() && records < kReplayRecordsMax && bytes < kReplayBytesMax;
+       next_ < hub.history_position() && records < kReplayRecordsMax && bytes < kReplayBytesMax;
        ++next_, ++records, bytes += record.bytes.size()) {
     if (records > 0 && Clock::now() > deadline) break;
-    if (hub.log().read(next_, record, owner_.buffer_) != push::Log::Reading::kRecord) {
-      const push::Position oldest = hub.log().begin();
+    // Thousands may replay at once, and each has a text of its own.
+    if (updates > 0 && hub.is_short_of_memory()) break;
+    if (hub.history().read(next_, record, owner_.buffer_) != push::Log::Reading::kRecord) {
+      const push::Position oldest = hub.history().begin();
       if (next_ < oldest && state_ == State::kReplaying) return drop_for_loss();
       next_ = std::max(next_, oldest - 1);
       continue;
@@ -103,9 +115,9 @@ void EventStream::replay() {
     state_ = State::kReplaying;
   }
 
+  if (!text.empty() && !send(share(std::move(text)))) return;
   hub.count_deliveries(updates);
-  if (!text.empty()) client_.write_shared(share(std::move(text)));
-  if (next_ >= hub.position()) {
+  if (next_ >= hub.history_position()) {
     state_ = State::kLive;
   } else if (client_.unsent_bytes() > 0) {
     client_.await_output_drained();
@@ -129,17 +141,17 @@ void EventStream::send_away() {
   if (state_ == State::kEnded) return;
   std::string id;
   if (state_ == State::kLive)
-    id = owner_.history_.cursor_at(std::max(next_, owner_.hub_.position())).text();
+    id = owner_.history_.cursor_at(std::max(next_, owner_.hub_.history_position())).text();
   std::uniform_int_distribution retry_ms{kRetryMsMin, kRetryMsMax};
   client_.write(format_farewell(id, retry_ms(owner_.random_)));
-  client_.finish();
+  owner_.hub_.finish(client_);
   end();
 }
 
 // Its client comes back with its last id, and so gets what is left and learns of the gap.
 void EventStream::drop_for_loss() {
   owner_.hub_.count_drop("its next messages have left the history");
-  client_.finish();
+  owner_.hub_.finish(client_);
   end();
 }
 
@@ -152,7 +164,7 @@ void EventStream::end() {
 
 EventStreams::EventStreams(push::Hub& hub, std::uint64_t space)
     : hub_{hub},
-      history_{hub.log(), hub.origin().server, space},
+      history_{hub.history(), hub.origin().server, space},
       streams_{hub.loop()},
       comment_{share(":\n")},
       random_{static_cast<std::minstd_rand::result_type>(hub.origin().process)} {}
@@ -171,7 +183,7 @@ void EventStreams::on_record(const push::Record& record) {
   std::shared_ptr<const FileContent> text;
   std::uint64_t deliveries = 0;
   for (EventStream* stream : found_) {
-    if (!stream->claims(hub_.position() - 1, record, *update)) continue;
+    if (!stream->claims(hub_.history_position() - 1, record, *update)) continue;
     if (!text) text = share(format_event(*update));
     if (stream->send(text)) ++deliveries;
   }

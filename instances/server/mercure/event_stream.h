@@ -17,6 +17,9 @@ class EventStreams;
 struct Interest {
   std::vector<TopicSelector> topics;
   Claims claims;  // Empty for an anonymous one.
+
+  // About how much memory a stream takes for it.
+  [[nodiscard]] std::size_t bytes() const;
 };
 
 // It first replays from the log by itself, as fast as its client reads. Once it has come as far as
@@ -31,7 +34,7 @@ class EventStream final : public uring::Owned<EventStream>,
   // For an update that one of its selectors matches. True if it is to be sent, which is so once.
   bool claims(push::Position position, const push::Record& record, const push::Message& update);
   // False if it has been dropped instead.
-  bool send(const std::shared_ptr<const FileContent>& text);
+  bool send(const push::SharedBytes& text);
   void on_lapped();
 
  private:
@@ -45,7 +48,9 @@ class EventStream final : public uring::Owned<EventStream>,
   void on_abort() override { end(); }
   void on_output_drained() override { replay(); }
   void on_draining() override { send_away(); }
+  [[nodiscard]] Exchange& client() const override { return client_; }
   void on_heartbeat() override;
+  void on_dropped() override;
 
   [[nodiscard]] std::span<TopicIndex::Subscription> subscriptions() const {
     return {subscriptions_.get(), subscription_count_};
@@ -74,6 +79,7 @@ class EventStreams {
   EventStreams(push::Hub& hub, std::uint64_t space);
 
   [[nodiscard]] History& history() { return history_; }
+  [[nodiscard]] const TopicIndex& index() const { return index_; }
   void open(Exchange& exchange, Interest interest, Start start);
   // As for a push::Face.
   void on_record(const push::Record& record);

@@ -1,5 +1,7 @@
 #include "instances/server/mercure/face.h"
 
+#include <unordered_set>
+
 #include "core/http/authorization.h"
 #include "core/http/cookies.h"
 #include "core/http/syntax.h"
@@ -18,7 +20,10 @@ using OrRefusal = tl::expected<Value, Refusal>;
 constexpr std::string_view kMethods = "GET, HEAD, POST, OPTIONS";
 constexpr std::string_view kTokenCookie = "mercureAuthorization";
 // Of all the templates of one connection, since each update costs a pass over its topics for each.
-constexpr std::size_t kExpressionsMax = 256;
+constexpr std::size_t kTemplateCostMax = 256;
+// Of all templates, as TopicIndex counts it. Strangers cannot take the room of those with a token.
+constexpr std::size_t kAnonymousExcessMax = 1024;
+constexpr std::size_t kExcessMax = 8192;
 
 tl::unexpected<Refusal> refusal(int status, std::string cause) {
   return tl::unexpected{Refusal{status, std::move(cause)}};
@@ -74,31 +79,34 @@ std::vector<Field> cors_fields(const push::Request& request) {
 }
 
 // Clients of the protocol's earlier drafts spell the parameter like the header.
-std::string_view last_event_id_of(const RequestHead& head, const push::Form& query) {
-  if (const auto id = head.find("Last-Event-ID"); id && !id->empty()) return *id;
+std::optional<std::string_view> last_event_id_of(const RequestHead& head, const push::Form& query) {
+  const std::optional<std::string_view> field = head.find("Last-Event-ID");
+  if (field && !field->empty()) return field;
   for (const std::string_view name : {"lastEventID", "Last-Event-ID"}) {
     if (const std::string* id = push::find_value(query, name)) return *id;
   }
-  return "";
+  return field;
 }
 
 OrRefusal<std::vector<TopicSelector>> read_topics(const push::Form& query) {
   std::vector<TopicSelector> topics;
-  std::size_t expressions = 0;
+  std::unordered_set<std::string_view> seen;
+  std::size_t cost = 0;
   for (const auto& [name, value] : query) {
-    if (name != "topic") continue;
+    if (name != "topic" || !seen.insert(value).second) continue;
     if (value.empty() || value.size() > push::kNameBytesMax)
       return refusal(
           400, fmt::format("a topic is empty, or more than {} KB", push::kNameBytesMax / kKiB));
-    expressions += topics.emplace_back(value).expressions();
+    cost += topics.emplace_back(value).cost();
   }
   if (topics.empty()) return refusal(400, "the query names no topic");
   if (topics.size() > push::kSubscriptionsMax)
     return refusal(400,
                    fmt::format("the query names more than {} topics", push::kSubscriptionsMax));
-  if (expressions > kExpressionsMax)
+  if (cost > kTemplateCostMax)
     return refusal(400,
-                   fmt::format("the topics have more than {} parts in braces", kExpressionsMax));
+                   fmt::format("the topics have more than {} parts in braces, or too long ones",
+                               kTemplateCostMax));
   return topics;
 }
 
@@ -172,29 +180,44 @@ class MercureFace final : public push::Face {
   std::optional<Refusal> subscribe(const push::Request& request, std::vector<Field>& fields) {
     Exchange& exchange = request.exchange;
     const push::Form query = push::parse_form(request.query);
-    OrRefusal<Claims> claims = authorize_subscriber(exchange.request(), query);
+    const std::optional<PresentedToken> token =
+        settings_.subscriber_key.empty() ? std::nullopt : find_token(exchange.request(), query);
+    OrRefusal<Claims> claims = authorize_subscriber(token);
     if (!claims) return claims.error();
     OrRefusal<std::vector<TopicSelector>> topics = read_topics(query);
     if (!topics) return topics.error();
+    Interest interest{std::move(*topics), std::move(*claims)};
+    if (auto refused = check_room(interest, token.has_value())) return refused;
     const bool has_body = exchange.request().method == "GET";
     if (has_body && !exchange.admit_subscriber(1))
       return Refusal{503, "the server has too many subscribers"};
 
-    Start start{hub_.log().end()};
-    if (const std::string_view id = last_event_id_of(exchange.request(), query); !id.empty()) {
-      start = streams_.history().find_start(id);
+    Start start{hub_.history().end()};
+    if (const auto id = last_event_id_of(exchange.request(), query)) {
+      start = streams_.history().find_start(*id);
       // An exact one is a cursor or an update's id, and so has no control character.
-      fields.push_back({"Last-Event-ID", start.is_exact ? id : push::kEarliestId});
+      fields.push_back({"Last-Event-ID", start.is_exact ? *id : push::kEarliestId});
     }
     fields.insert(fields.end(),
                   {{"Content-Type", "text/event-stream"}, {"X-Accel-Buffering", "no"}});
     exchange.start({.status = 200, .fields = fields});
     if (has_body) {
-      streams_.open(exchange, {std::move(*topics), std::move(*claims)}, std::move(start));
+      streams_.open(exchange, std::move(interest), std::move(start));
     } else {
       exchange.finish();
     }
     return std::nullopt;
+  }
+
+  std::optional<Refusal> check_room(const Interest& interest, bool has_token) {
+    if (!streams_.index().has_room_for(interest.topics,
+                                       has_token ? kExcessMax : kAnonymousExcessMax)) {
+      constexpr std::string_view kCause = "too many different templates begin alike";
+      hub_.count_refusal(kCause);
+      return Refusal{503, std::string{kCause}};
+    }
+    if (hub_.admit_subscriptions(nullptr, interest.bytes())) return std::nullopt;
+    return Refusal{503, "the server has no room for so many topics"};
   }
 
   std::optional<Refusal> publish(const push::Request& request, std::vector<Field>& fields) {
@@ -220,10 +243,9 @@ class MercureFace final : public push::Face {
     return std::nullopt;
   }
 
-  [[nodiscard]] OrRefusal<Claims> authorize_subscriber(const RequestHead& head,
-                                                       const push::Form& query) const {
-    const std::optional<PresentedToken> token = find_token(head, query);
-    if (token && !settings_.subscriber_key.empty()) return verify(subscriber_key_, *token);
+  [[nodiscard]] OrRefusal<Claims> authorize_subscriber(
+      const std::optional<PresentedToken>& token) const {
+    if (token) return verify(subscriber_key_, *token);
     if (!settings_.anonymous) return refusal(401, "subscribing needs a token");
     return Claims{};
   }
@@ -253,13 +275,19 @@ class MercureFace final : public push::Face {
 
 }  // namespace
 
+Result<> check_keys(const MercureSettings& settings) {
+  if (const Result<TokenKey> key = TokenKey::parse(settings.publisher_key); !key)
+    return fail("push.mercure.publisherKey: {}", key.error().message);
+  if (const Result<TokenKey> key = TokenKey::parse(settings.subscriber_key); !key)
+    return fail("push.mercure.subscriberKey: {}", key.error().message);
+  return {};
+}
+
 Result<std::unique_ptr<push::Face>> make_face(push::Hub& hub, const MercureSettings& settings) {
-  Result<TokenKey> publisher = TokenKey::parse(settings.publisher_key);
-  if (!publisher) return fail("push.mercure.publisherKey: {}", publisher.error().message);
-  Result<TokenKey> subscriber = TokenKey::parse(settings.subscriber_key);
-  if (!subscriber) return fail("push.mercure.subscriberKey: {}", subscriber.error().message);
-  return std::make_unique<MercureFace>(hub, settings, std::move(*publisher),
-                                       std::move(*subscriber));
+  if (const Result<> checked = check_keys(settings); !checked) return fail(checked.error());
+  return std::make_unique<MercureFace>(hub, settings,
+                                       TokenKey::parse(settings.publisher_key).value(),
+                                       TokenKey::parse(settings.subscriber_key).value());
 }
 
 }  // namespace velocity::mercure

@@ -5,7 +5,10 @@
 
 namespace velocity::mercure {
 
-// For the space of those settings. It fails if a key in PEM cannot be used.
+// Whether its keys in PEM can be used.
+Result<> check_keys(const MercureSettings& settings);
+
+// For the space of those settings. It fails if that check does.
 Result<std::unique_ptr<push::Face>> make_face(push::Hub& hub, const MercureSettings& settings);
 
 }  // namespace velocity::mercure

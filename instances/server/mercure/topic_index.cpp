@@ -1,6 +1,14 @@
 #include "instances/server/mercure/topic_index.h"
 
 namespace velocity::mercure {
+namespace {
+
+// So that templates which each begin in their own way, such as with a user's id, have no limit.
+constexpr std::size_t kAssuredCost = 16;
+
+std::size_t excess_of(std::size_t cost) { return cost - std::min(cost, kAssuredCost); }
+
+}  // namespace
 
 const TopicSelector& TopicIndex::Subscription::selector() const { return entry_->selector; }
 
@@ -24,6 +32,28 @@ void TopicIndex::add(Subscription& subscription, TopicSelector selector, EventSt
     prefix = prefixes_.emplace(made->text, std::move(made)).first;
   }
   prefix->second->entries.push_back(entry.prefix_link);
+  set_cost(*prefix->second, prefix->second->cost + entry.selector.cost());
+}
+
+void TopicIndex::set_cost(Prefix& prefix, std::size_t cost) {
+  excess_ = excess_ - excess_of(prefix.cost) + excess_of(cost);
+  prefix.cost = cost;
+}
+
+bool TopicIndex::has_room_for(std::span<const TopicSelector> selectors,
+                              std::size_t excess_max) const {
+  std::unordered_map<std::string_view, std::size_t> added_costs;
+  for (const TopicSelector& each : selectors) {
+    if (!each.is_exact() && !entries_.contains(each.text()))
+      added_costs[each.prefix()] += each.cost();
+  }
+  std::size_t added_excess = 0;
+  for (const auto& [text, added] : added_costs) {
+    const auto prefix = prefixes_.find(text);
+    const std::size_t cost = prefix != prefixes_.end() ? prefix->second->cost : 0;
+    added_excess += excess_of(cost + added) - excess_of(cost);
+  }
+  return added_excess == 0 || excess_ + added_excess <= excess_max;
 }
 
 void TopicIndex::remove(Subscription& subscription) {
@@ -34,7 +64,9 @@ void TopicIndex::remove(Subscription& subscription) {
   if (!entry.selector.is_exact()) {
     entry.prefix_link.unlink();
     const std::string_view text = entry.selector.prefix();
-    if (const auto prefix = prefixes_.find(text); prefix->second->entries.empty()) {
+    const auto prefix = prefixes_.find(text);
+    set_cost(*prefix->second, prefix->second->cost - entry.selector.cost());
+    if (prefix->second->entries.empty()) {
       prefixes_.erase(prefix);
       if (--prefixes_by_length_[text.size()] == 0) prefixes_by_length_.erase(text.size());
     }

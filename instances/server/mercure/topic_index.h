@@ -1,6 +1,9 @@
 // Finds who has subscribed to a topic without a look at the others. An exact selector is found by
 // its text, and a template by what stands before its first brace. Each is held and tried only once,
 // however many have it.
+//
+// A topic is tried against all templates that begin as it does. So it also counts their excess:
+// what those with one beginning cost beyond a small allowance, summed over all beginnings.
 #pragma once
 
 #include <map>
@@ -35,6 +38,10 @@ class TopicIndex {
   void add(Subscription& subscription, TopicSelector selector, EventStream* stream);
   void remove(Subscription& subscription);
 
+  // Whether the excess would be within `excess_max` with these, or no higher than now. They differ.
+  [[nodiscard]] bool has_room_for(std::span<const TopicSelector> selectors,
+                                  std::size_t excess_max) const;
+
   // Adds a stream to `found` for each of its selectors that matches.
   void find(std::string_view topic, std::vector<EventStream*>& found) const;
 
@@ -49,12 +56,16 @@ class TopicIndex {
   struct Prefix {
     std::string text;
     IntrusiveList<Entry> entries;
+    std::size_t cost = 0;  // Of them all.
   };
+
+  void set_cost(Prefix& prefix, std::size_t cost);
 
   // The keys point into the values.
   std::unordered_map<std::string_view, std::unique_ptr<Entry>> entries_;
   std::unordered_map<std::string_view, std::unique_ptr<Prefix>> prefixes_;
   std::map<std::size_t, std::size_t> prefixes_by_length_;  // How many there are.
+  std::size_t excess_ = 0;
 };
 
 }  // namespace velocity::mercure

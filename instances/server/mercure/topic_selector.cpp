@@ -32,9 +32,30 @@ bool starts_with_escape(std::string_view text) {
          parse_number<std::uint8_t>(text.substr(1, 2), 16).has_value();
 }
 
+// Whether it is made of such characters and of escapes.
+bool consists_of(std::string_view text, auto is_allowed) {
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (text[0] == '%' ? !starts_with_escape(text) : !is_allowed(text[0])) return false;
+  }
+  return true;
+}
+
+// RFC 6570, section 2.1, with the apostrophe that its errata allow.
+bool is_literal(std::string_view text) {
+  return consists_of(text, [](char c) { return !is_control(c) && !is_one_of(c, " \"<>\\^`{|}"); });
+}
+
+// Section 2.3.
 bool is_variable_name(std::string_view name) {
-  const auto is_allowed = [](char c) { return is_letter(c) || is_digit(c) || is_one_of(c, "_.%"); };
-  return !name.empty() && std::ranges::all_of(name, is_allowed);
+  const auto is_allowed = [](char c) { return is_letter(c) || is_digit(c) || is_one_of(c, "_."); };
+  return !name.empty() && !name.starts_with('.') && !name.ends_with('.') &&
+         name.find("..") == std::string_view::npos && consists_of(name, is_allowed);
+}
+
+// Section 2.4.1.
+bool is_prefix_length(std::string_view text) {
+  return text.size() <= 4 && !text.starts_with('0') &&
+         parse_number<std::uint16_t>(text).has_value();
 }
 
 std::optional<Expression> parse_expression(std::string_view text) {
@@ -56,7 +77,7 @@ std::optional<Expression> parse_expression(std::string_view text) {
       explodes = true;
       name.remove_suffix(1);
     } else if (const std::size_t colon = name.find(':'); colon != std::string_view::npos) {
-      if (!parse_number<std::uint16_t>(name.substr(colon + 1))) return std::nullopt;
+      if (!is_prefix_length(name.substr(colon + 1))) return std::nullopt;
       name = name.substr(0, colon);
     }
     if (!is_variable_name(name)) return std::nullopt;
@@ -72,7 +93,7 @@ std::optional<Expression> parse_expression(std::string_view text) {
 bool walk_template(std::string_view text, auto on_literal, auto on_expression) {
   while (!text.empty()) {
     const std::string_view literal = text.substr(0, text.find('{'));
-    if (is_one_of('}', literal) || (!literal.empty() && !on_literal(literal))) return false;
+    if (!literal.empty() && !on_literal(literal)) return false;
     text.remove_prefix(literal.size());
     if (text.empty()) break;
     const std::size_t end = text.find('}');
@@ -136,8 +157,9 @@ class Ends {
 
 std::size_t prefix_bytes_of(std::string_view text) {
   if (text == "*") return 0;
-  const auto accept = [](const auto& /*part*/) { return true; };
-  return walk_template(text, accept, accept) ? std::min(text.find('{'), text.size()) : text.size();
+  const auto accept = [](const Expression& /*part*/) { return true; };
+  return walk_template(text, is_literal, accept) ? std::min(text.find('{'), text.size())
+                                                 : text.size();
 }
 
 }  // namespace
@@ -145,8 +167,8 @@ std::size_t prefix_bytes_of(std::string_view text) {
 TopicSelector::TopicSelector(std::string text)
     : text_{std::move(text)}, prefix_bytes_{prefix_bytes_of(text_)} {}
 
-std::size_t TopicSelector::expressions() const {
-  return is_exact() ? 0 : std::ranges::count(text_, '{');
+std::size_t TopicSelector::cost() const {
+  return is_exact() ? 0 : std::ranges::count(text_, '{') + (text_.size() - prefix_bytes_) / 64;
 }
 
 bool TopicSelector::matches(std::string_view topic) const {

@@ -17,8 +17,9 @@ class TopicSelector {
   [[nodiscard]] std::string_view prefix() const {
     return std::string_view{text_}.substr(0, prefix_bytes_);
   }
-  // Its parts in braces. A match takes a pass over the topic for each, and never backtracks.
-  [[nodiscard]] std::size_t expressions() const;
+  // What a match takes: a pass over the topic for each part in braces, with no backtracking. Each
+  // 64 bytes from the first brace on count as one more.
+  [[nodiscard]] std::size_t cost() const;
 
   [[nodiscard]] bool matches(std::string_view topic) const;
 

@@ -24,8 +24,8 @@ class Face {
   // Answers at once, or sets a responder.
   virtual void handle(const Request& request) = 0;
 
-  // In the log's order: those of its own kinds and space, whoever has appended them, and all of
-  // kOriginGone and kAnnounceAgain. The bytes last only as long as the call.
+  // In the log's order: those of its own kinds and space, whoever has appended them, and for Pusher
+  // all of kOriginGone and kAnnounceAgain. The bytes last only as long as the call.
   virtual void on_record(const Record& record) = 0;
   // Records were overwritten before this instance had read them.
   virtual void on_lapped() = 0;

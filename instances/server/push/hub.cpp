@@ -20,6 +20,9 @@ constexpr Duration kMatchingTimeMax = std::chrono::milliseconds{100};
 // Heartbeats that are due this close together share a turn.
 constexpr Duration kHeartbeatSlack = std::chrono::milliseconds{100};
 
+// A farewell or a closing frame is less.
+constexpr std::size_t kLastWordsBytesMax = 2 * kKiB;
+
 // The transport keeps a large body in a file.
 std::optional<std::string_view> whole_body(const RequestBody& body, std::string& storage) {
   if (body.file < 0) return body.bytes;
@@ -31,15 +34,17 @@ std::optional<std::string_view> whole_body(const RequestBody& body, std::string&
 
 }  // namespace
 
-Hub::Hub(uring::Loop& loop, const Scoreboard& shared, std::uint32_t application,
+Hub::Hub(uring::Loop& loop, Budget& budget, const Scoreboard& shared, std::uint32_t application,
          ApplicationCell& cell, std::string_view label, Duration heartbeat_interval)
     : loop_{loop},
-      log_{*shared.push().log(application)},
+      budget_{budget},
+      logs_{*shared.push().logs(application)},
       origin_{shared.push().server(), static_cast<std::uint64_t>(::getpid())},
       cluster_{shared.cluster().row()},
       cell_{cell},
       label_{label},
-      position_{log_.end()},
+      readers_{{{PushFace::kMercure, logs_.mercure, logs_.mercure.end()},
+                {PushFace::kPusher, logs_.pusher, logs_.pusher.end()}}},
       waking_{loop, [&board = shared.push()] { board.wake_readers(); }},
       next_batch_{loop,
                   [this] {
@@ -48,7 +53,7 @@ Hub::Hub(uring::Loop& loop, const Scoreboard& shared, std::uint32_t application,
                   }},
       heartbeat_interval_{heartbeat_interval},
       heartbeat_{loop, [this] { send_heartbeats(); }} {
-  log_.add_instance(static_cast<std::uint32_t>(origin_.process));
+  logs_.pusher.add_instance(static_cast<std::uint32_t>(origin_.process));
 }
 
 void Hub::add_face(PushFace protocol, std::uint64_t space, std::unique_ptr<Face> face) {
@@ -68,12 +73,12 @@ void Hub::handle(Exchange& exchange, const PushSettings& settings, PushFace prot
       ->handle({exchange, settings, path, query, *body});
 }
 
-// The log
+// The logs
 
 std::optional<Hub::Refusal> Hub::publish(Kind kind, std::uint64_t space, const Message& message) {
   if (const Result<> checked = check_message(message); !checked)
     return Refusal{checked.error().code == EMSGSIZE ? 413 : 400, checked.error().message};
-  if (!log_.admit_message(loop_.now())) {
+  if (!logs_.of(kind).admit_message(loop_.now())) {
     return Refusal{
         429, fmt::format("more than {} messages are published each second", kMessagesPerSecondMax)};
   }
@@ -83,7 +88,7 @@ std::optional<Hub::Refusal> Hub::publish(Kind kind, std::uint64_t space, const M
 
 bool Hub::append(Kind kind, std::uint64_t space, std::string_view bytes) {
   waking_.schedule();
-  if (log_.append({kind, space, origin_, bytes})) return true;
+  if (logs_.of(kind).append({kind, space, origin_, bytes})) return true;
   const velocity::log::ApplicationScope scope{label_};
   if (failure_lines_.allows(loop_.now()))
     velocity::log::error("the hub cannot append {} bytes to its log", bytes.size());
@@ -93,61 +98,71 @@ bool Hub::append(Kind kind, std::uint64_t space, std::string_view bytes) {
 void Hub::catch_up() {
   if (std::exchange(is_reading_, true)) return;
   const velocity::log::ApplicationScope scope{label_};
-  Record record;
   const Time deadline = Clock::now() + kMatchingTimeMax;
   while (batch_.records < kBatchRecordsMax && batch_.bytes < kBatchBytesMax &&
          batch_.deliveries < kBatchDeliveriesMax) {
-    const Log::Reading reading = log_.read(position_, record, buffer_);
-    if (reading == Log::Reading::kEnd) break;
-    ++batch_.records;
-    if (reading == Log::Reading::kLost) {
-      recover_from_lap();
-      continue;
-    }
-    ++position_;
-    batch_.bytes += record.bytes.size();
-    dispatch(record);
-    if (record.kind == Kind::kMercureUpdate && Clock::now() > deadline) break;
+    const bool had_update = read_next(readers_.front());
+    if (!read_next(readers_.back()) && !had_update) break;
+    if (had_update && Clock::now() > deadline) break;
   }
   is_reading_ = false;
   // Its place is behind the sends that the faces have just caused.
   if (batch_.records > 0) next_batch_.schedule_in_bulk();
 }
 
-void Hub::dispatch(const Record& record) {
-  std::optional<PushFace> protocol;
-  switch (record.kind) {
-    case Kind::kMercureUpdate: protocol = PushFace::kMercure; break;
-    case Kind::kPusherEvent:
-    case Kind::kPusherState: protocol = PushFace::kPusher; break;
-    case Kind::kOriginGone:
-    case Kind::kAnnounceAgain:
-      for (const auto& [key, face] : faces_) face->on_record(record);
+bool Hub::read_next(Reader& reader) {
+  Record record;
+  const Log::Reading reading = reader.log.read(reader.position, record, buffer_);
+  if (reading == Log::Reading::kEnd) return false;
+  ++batch_.records;
+  if (reading == Log::Reading::kLost) {
+    recover_from_lap(reader);
+  } else {
+    ++reader.position;
+    batch_.bytes += record.bytes.size();
+    dispatch(reader.protocol, record);
   }
-  if (!protocol) return;
-  if (const auto found = faces_.find({*protocol, record.space}); found != faces_.end())
+  return true;
+}
+
+void Hub::dispatch(PushFace protocol, const Record& record) {
+  if (record.kind == Kind::kOriginGone || record.kind == Kind::kAnnounceAgain) {
+    for (const auto& [key, face] : faces_) {
+      if (key.first == protocol) face->on_record(record);
+    }
+  } else if (const auto found = faces_.find({protocol, record.space}); found != faces_.end()) {
     found->second->on_record(record);
+  }
 }
 
 // The oldest records are the next to go, so there is no use in going on from those.
-void Hub::recover_from_lap() {
-  position_ = log_.end();
+void Hub::recover_from_lap(Reader& reader) {
+  reader.position = reader.log.end();
   if (failure_lines_.allows(loop_.now()))
     velocity::log::warning("an instance has fallen so far behind that it has missed messages");
-  for (const auto& [key, face] : faces_) face->on_lapped();
+  for (const auto& [key, face] : faces_) {
+    if (key.first == reader.protocol) face->on_lapped();
+  }
 }
 
 bool Hub::has_cluster() const { return cluster_.is_on; }
 
+bool Hub::is_cluster_behind() const {
+  constexpr std::uint64_t kQueuedBytesMax = 2 * kMiB;  // Half of that may be on its way.
+  return cluster_.is_connected(loop_.now()) && cluster_.queued_bytes.get() > kQueuedBytesMax;
+}
+
 std::vector<Origin> Hub::local_instances() const {
   std::vector<Origin> origins;
-  for (const std::uint32_t process : log_.instances()) origins.push_back({origin_.server, process});
+  for (const std::uint32_t process : logs_.pusher.instances())
+    origins.push_back({origin_.server, process});
   return origins;
 }
 
 // Subscribers
 
 void Hub::add(Subscriber& subscriber) {
+  subscriber.hub_ = this;
   subscriber.heartbeat_at_ = loop_.now() + heartbeat_interval_;
   if (subscribers_.empty()) heartbeat_.set(subscriber.heartbeat_at_);
   subscribers_.push_back(subscriber.hub_link_);
@@ -157,7 +172,39 @@ void Hub::add(Subscriber& subscriber) {
 void Hub::remove(Subscriber& subscriber) {
   if (!subscriber.hub_link_.linked()) return;
   subscriber.hub_link_.unlink();
+  budget_.remove(subscriber);
   cell_.gauges.subscribers.set(cell_.gauges.subscribers.get() - 1);
+}
+
+bool Hub::admit_subscriptions(const Subscriber* subscriber, std::size_t bytes) {
+  if (budget_.has_room_for_subscriptions(subscriber, bytes)) return true;
+  count_refusal("the instance's subscriptions take all the memory that they may");
+  return false;
+}
+
+bool Hub::send(Subscriber& subscriber, const SharedBytes& bytes) {
+  if (budget_.write(subscriber, bytes)) return true;
+  count_drop("it does not read its messages");
+  subscriber.on_dropped();
+  return false;
+}
+
+// Nothing could drop it later, and others would be dropped for what it holds.
+void Hub::finish(Exchange& client) const {
+  if (is_short_of_memory() && client.unsent_bytes() > kLastWordsBytesMax) return client.cut();
+  client.finish();
+}
+
+void Hub::drop_for_memory(Subscriber& subscriber) {
+  subscriber.hub_->count_drop("it has the largest backlog, and all together are too large");
+  subscriber.on_dropped();
+}
+
+void Hub::count_refusal(std::string_view cause) {
+  cell_.push_drops.add();
+  const velocity::log::ApplicationScope scope{label_};
+  if (refusal_lines_.allows(loop_.now()))
+    velocity::log::warning("a subscription is refused, because {}", cause);
 }
 
 void Hub::count_drop(std::string_view cause) {

@@ -1,4 +1,4 @@
-// One application's hub in one instance: its end of the shared log, and what the subscribers of
+// One application's hub in one instance: its end of the shared logs, and what the subscribers of
 // both faces have in common. It belongs to the instance's one thread, and lives until that exits.
 #pragma once
 
@@ -8,6 +8,7 @@
 #include "core/base/log.h"
 #include "core/push/log.h"
 #include "core/push/message.h"
+#include "instances/server/push/budget.h"
 #include "instances/server/push/face.h"
 #include "instances/shared/scoreboard/applications.h"
 #include "uring/loop.h"
@@ -19,22 +20,6 @@ class Scoreboard;
 
 namespace velocity::push {
 
-// A connection, from Hub::add() until Hub::remove().
-class Subscriber {
- public:
-  // At each Hub::heartbeat_interval(). It may remove itself.
-  virtual void on_heartbeat() = 0;
-
- protected:
-  ~Subscriber() = default;
-
- private:
-  friend class Hub;
-
-  ListLink<Subscriber> hub_link_{this};
-  Time heartbeat_at_;
-};
-
 class Hub {
  public:
   // Why a message was not published.
@@ -43,9 +28,9 @@ class Hub {
     std::string cause;
   };
 
-  // The application must have a log. `label` is its name for the error log.
-  Hub(uring::Loop& loop, const Scoreboard& shared, std::uint32_t application, ApplicationCell& cell,
-      std::string_view label, Duration heartbeat_interval);
+  // The application must have logs. `label` is its name for the error log.
+  Hub(uring::Loop& loop, Budget& budget, const Scoreboard& shared, std::uint32_t application,
+      ApplicationCell& cell, std::string_view label, Duration heartbeat_interval);
   Hub(const Hub&) = delete;
   Hub& operator=(const Hub&) = delete;
 
@@ -56,9 +41,11 @@ class Hub {
   [[nodiscard]] std::vector<Origin> local_instances() const;
   // Whether there may be instances on other servers.
   [[nodiscard]] bool has_cluster() const;
+  // Whether records wait for a Redis that is there, and takes them more slowly than they come.
+  [[nodiscard]] bool is_cluster_behind() const;
   [[nodiscard]] Duration heartbeat_interval() const { return heartbeat_interval_; }
 
-  // The log. No face hears of a record within the call that appends it.
+  // The logs. No face hears of a record within the call that appends it.
 
   // Within the limits of size and rate. Nothing means that it has been published.
   [[nodiscard]] std::optional<Refusal> publish(Kind kind, std::uint64_t space,
@@ -68,22 +55,39 @@ class Hub {
   // Hands the faces what has been appended so far, unless much of what they had last is still to be
   // sent. Within Face::on_record() it does nothing.
   void catch_up();
-  [[nodiscard]] const Log& log() const { return log_; }
-  // That of the first record that the faces have not had. Within on_record(), of the one after it.
-  [[nodiscard]] Position position() const { return position_; }
+  // Mercure's log.
+  [[nodiscard]] const Log& history() const { return logs_.mercure; }
+  // That of its first record that the faces have not had. Within on_record(), of the one after it.
+  [[nodiscard]] Position history_position() const { return readers_.front().position; }
 
   // Subscribers.
 
   void add(Subscriber& subscriber);
   // Before it is destroyed. A second call does nothing.
   void remove(Subscriber& subscriber);
+  // Whether a connection's subscriptions may take that much memory in all. Null stands for a new
+  // one. A refusal is counted and logged.
+  [[nodiscard]] bool admit_subscriptions(const Subscriber* subscriber, std::size_t bytes);
+  // Not more than has been admitted.
+  void set_subscription_bytes(Subscriber& subscriber, std::size_t bytes) {
+    budget_.set_subscription_bytes(subscriber, bytes);
+  }
+  // False if it has been dropped for its backlog instead.
+  bool send(Subscriber& subscriber, const SharedBytes& bytes);
+  // Ends the response of one that has been removed, after its backlog if there is room for that.
+  void finish(Exchange& client) const;
+  [[nodiscard]] bool is_short_of_memory() const { return budget_.is_tight(); }
+  // For a Budget.
+  static void drop_for_memory(Subscriber& subscriber);
   void count_deliveries(std::uint64_t count) {
     cell_.push_delivered.add(count);
     batch_.deliveries += count;
   }
   // Counts and logs that a subscriber is closed because it would miss messages. `cause` completes
   // "a subscriber is dropped, because".
-  void count_drop(std::string_view cause = "it does not read its messages");
+  void count_drop(std::string_view cause);
+  // Likewise for "a subscription is refused, because".
+  void count_refusal(std::string_view cause);
 
   // For the instance.
 
@@ -102,19 +106,28 @@ class Hub {
     std::uint64_t deliveries = 0;
   };
 
-  void dispatch(const Record& record);
-  void recover_from_lap();
+  struct Reader {
+    PushFace protocol;
+    const Log& log;
+    Position position;
+  };
+
+  // False at the end of its log.
+  bool read_next(Reader& reader);
+  void dispatch(PushFace protocol, const Record& record);
+  void recover_from_lap(Reader& reader);
   void send_heartbeats();
 
   uring::Loop& loop_;
-  Log& log_;
+  Budget& budget_;
+  Logs& logs_;
   Origin origin_;
   const ClusterRow& cluster_;
   ApplicationCell& cell_;
   std::string_view label_;
   std::map<std::pair<PushFace, std::uint64_t>, std::unique_ptr<Face>> faces_;
 
-  Position position_;
+  std::array<Reader, Logs::kCount> readers_;  // Mercure's first.
   bool is_reading_ = false;
   std::string buffer_;  // Kept between records only for its capacity.
   uring::Task waking_;
@@ -126,6 +139,7 @@ class Hub {
   uring::Timer heartbeat_;
 
   velocity::log::Throttle drop_lines_;
+  velocity::log::Throttle refusal_lines_;
   velocity::log::Throttle failure_lines_;
 };
 

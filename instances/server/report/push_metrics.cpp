@@ -18,7 +18,8 @@ void expose_push(Exposition& out, const Scoreboard& scoreboard) {
          &PushFigures::published);
   expose("push_messages_delivered_total", "Messages, once for each subscriber that got one.",
          &PushFigures::delivered);
-  expose("push_subscribers_dropped_total", "Subscribers that were closed for falling behind.",
+  expose("push_subscribers_dropped_total",
+         "Subscribers that were closed for falling behind, or refused for lack of room.",
          &PushFigures::drops);
 }
 

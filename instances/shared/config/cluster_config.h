@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/push/log.h"
 #include "core/routing/push_settings.h"
 #include "core/system/privileges.h"
 #include "instances/shared/scoreboard/scoreboard.h"
@@ -35,7 +36,8 @@ struct ClusterApplication {
   std::string name;
   bool has_cache = false;
   std::vector<ClusterSpace> spaces;
-  std::uint64_t position = 0;  // Where to begin in its log, unless the process reads that already.
+  // Where to begin in each of its logs, unless the process reads those already.
+  std::array<push::Position, push::Logs::kCount> positions{};
 };
 
 struct ClusterConfig {

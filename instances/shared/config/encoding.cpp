@@ -237,8 +237,8 @@ void serialize(auto& archive, ClusterSpace& all) {
 }
 
 void serialize(auto& archive, ClusterApplication& all) {
-  auto& [name, has_cache, spaces, position] = all;
-  archive(name, has_cache, spaces, position);
+  auto& [name, has_cache, spaces, positions] = all;
+  archive(name, has_cache, spaces, positions);
 }
 
 void serialize(auto& archive, ClusterConfig& all) {

@@ -22,7 +22,7 @@ std::vector<PushFigures> read_push(const Scoreboard& scoreboard) {
   std::vector<PushFigures> hubs;
   std::vector<ApplicationFigures> all;
   for (std::size_t index = 0; index < scoreboard.applications().size(); ++index) {
-    if (scoreboard.push().log(index) == nullptr) continue;
+    if (scoreboard.push().logs(index) == nullptr) continue;
     if (all.empty()) all = scoreboard.application_figures();
     const ApplicationFigures& own = all[index];
     hubs.push_back({scoreboard.applications().name(index), own.subscribers, own.push_published,

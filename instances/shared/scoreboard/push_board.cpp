@@ -11,7 +11,7 @@ namespace velocity {
 
 PushBoard::Place::Place(std::shared_ptr<SharedMemory> within, std::size_t index, std::string name)
     : block{std::move(within)},
-      log{reinterpret_cast<push::Log*>(block->data()) + index},
+      logs{reinterpret_cast<push::Logs*>(block->data()) + index},
       application{std::move(name)} {}
 
 // Other logs may keep the block for long, and these messages are of no use to anybody now.
@@ -19,8 +19,8 @@ PushBoard::Place::~Place() {
   if (application.empty()) return;
   // A page of more than 4 KB may hold the start of the next log too.
   const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  void* start = log;
-  std::size_t bytes = sizeof *log;
+  void* start = logs;
+  std::size_t bytes = sizeof *logs;
   if (std::align(page, page, start, bytes) != nullptr)
     ::madvise(start, bytes / page * page, MADV_REMOVE);
 }
@@ -53,7 +53,7 @@ Result<PushBoard> PushBoard::create(const std::vector<std::string>& applications
     board.eventfd_ = std::make_shared<Fd>(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (!*board.eventfd_) return fail_errno("cannot make the hub's eventfd");
   }
-  auto memory = SharedMemory::create("velocity-push", newcomers.size() * sizeof(push::Log));
+  auto memory = SharedMemory::create("velocity-push", newcomers.size() * sizeof(push::Logs));
   if (!memory) return fail(memory.error());
   const auto block = std::make_shared<SharedMemory>(std::move(*memory));
   for (std::size_t i = 0; i < newcomers.size(); ++i)
@@ -72,7 +72,7 @@ PushLayout PushBoard::share(std::vector<int>& descriptors) const {
       block.share(descriptors);
       layout.block_bytes.push_back(block.size());
     }
-    const auto index = log(application) - reinterpret_cast<push::Log*>(block.data());
+    const auto index = logs(application) - reinterpret_cast<push::Logs*>(block.data());
     layout.logs.push_back({application, entry->second, static_cast<std::size_t>(index)});
   }
   if (!layout.logs.empty()) descriptors.push_back(eventfd_->borrow());
@@ -125,8 +125,9 @@ void PushBoard::tell_all(push::Kind kind, const push::Origin& origin) const {
   const bool is_own_instance = kind == push::Kind::kOriginGone && origin.server == server_;
   for (const std::shared_ptr<Place>& place : places_) {
     if (!place) continue;
-    if (is_own_instance) place->log->remove_instance(static_cast<std::uint32_t>(origin.process));
-    std::ignore = place->log->append({.kind = kind, .origin = origin});
+    push::Log& log = place->logs->of(kind);
+    if (is_own_instance) log.remove_instance(static_cast<std::uint32_t>(origin.process));
+    std::ignore = log.append({.kind = kind, .origin = origin});
   }
   wake_readers();
 }

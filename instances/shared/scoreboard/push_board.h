@@ -1,4 +1,4 @@
-// The hubs' logs of one set of instances. An application keeps its log from edge to edge, so that
+// The hubs' logs of one set of instances. An application keeps its logs from edge to edge, so that
 // instances that drain and their successors share one hub, and its history lasts.
 #pragma once
 
@@ -26,8 +26,8 @@ class PushBoard {
   static Result<PushBoard> receive(const PushLayout& layout, std::deque<Fd>& descriptors);
 
   // Null for an application without push. Only what has been written costs memory.
-  [[nodiscard]] push::Log* log(std::size_t application) const {
-    return application < places_.size() && places_[application] ? places_[application]->log
+  [[nodiscard]] push::Logs* logs(std::size_t application) const {
+    return application < places_.size() && places_[application] ? places_[application]->logs
                                                                 : nullptr;
   }
   // As in the origins of this server's records.
@@ -40,11 +40,11 @@ class PushBoard {
   [[nodiscard]] Result<Fd> make_wake_fd() const;
   static void clear_wake_fd(int fd);
 
-  // Appends a record without bytes to every log, and wakes the readers.
+  // Appends a record without bytes to each of Pusher's logs, and wakes the readers.
   void tell_all(push::Kind kind, const push::Origin& origin) const;
 
  private:
-  // Of one log, among those that were made together. No other log ever gets it.
+  // Of one application's logs, among those that were made together. No other ever gets it.
   struct Place {
     Place(std::shared_ptr<SharedMemory> within, std::size_t index, std::string name);
     Place(const Place&) = delete;
@@ -52,7 +52,7 @@ class PushBoard {
     ~Place();
 
     std::shared_ptr<SharedMemory> block;
-    push::Log* log;
+    push::Logs* logs;
     std::string application;  // Only in the supervisor.
   };
 

@@ -294,8 +294,9 @@ std::vector<ApplicationFigures> Scoreboard::application_figures() const {
   });
   add_worker_memory(*this, [&](std::size_t index) { return &all[index]; });
   for (std::size_t index = 0; index < all.size(); ++index) {
-    if (const push::Log* log = push().log(index))
-      all[index].push_published = log->messages_admitted();
+    if (const push::Logs* logs = push().logs(index))
+      all[index].push_published =
+          logs->mercure.messages_admitted() + logs->pusher.messages_admitted();
   }
 
   for (const std::weak_ptr<Lease>& earlier : lease_->earlier) {

@@ -75,7 +75,8 @@ void ClusterKeeper::show_plan() {
 void ClusterKeeper::note_positions() {
   if (!plan_) return;
   for (std::size_t index = 0; ClusterApplication & application : plan_->config.applications) {
-    if (const push::Log* log = scoreboard_->push().log(index++)) application.position = log->end();
+    if (const push::Logs* logs = scoreboard_->push().logs(index++))
+      std::ranges::transform(logs->all(), application.positions.begin(), &push::Log::end);
   }
 }
 

@@ -47,7 +47,7 @@ tl::expected<SiteAddress, ScriptAnswer> find_site(const Edge& edge,
     }
   }
   const auto has_hub = [&](std::uint32_t index) {
-    return edge.scoreboard().push().log(index) != nullptr;
+    return edge.scoreboard().push().logs(index) != nullptr;
   };
   if (std::ranges::none_of(meant, has_hub)) return tl::unexpected{ScriptAnswer::kNotHere};
 
@@ -120,7 +120,7 @@ ScriptAnswer ScriptSocket::publish(const Publication& publication, uid_t uid) co
   if (!record) return record.error();
 
   const PushBoard& hubs = edge->scoreboard().push();
-  push::Log& log = *hubs.log(address->application);
+  push::Log& log = hubs.logs(address->application)->of(record->kind);
   if (!log.admit_message(Clock::now())) return ScriptAnswer::kTooFast;
   record->origin = {hubs.server(), static_cast<std::uint64_t>(::getpid())};
   if (!log.append(*record)) return ScriptAnswer::kMalformed;

@@ -139,7 +139,7 @@ def test_it_follows_reloads(cluster):
 
     # The applications lie in another order on each, and the process stays.
     relays = one.relay, two.relay
-    own = {"root": site.root}
+    own = {"root": site.root, "push": {"mercure": {"anonymous": True}}}
     assert one.reload({"hosts": {"shop.test": own}}) is None
     assert two.reload({"hosts": {"a.test": own, "shop.test": own}}) is None
     for member in (one, two):

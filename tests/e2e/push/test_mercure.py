@@ -84,6 +84,7 @@ def test_a_selector_gets_its_topics_and_no_others(hub):
         "/books{/id,part}": ["/books/1", "/books/1/reviews", "/books"],
         "/{kind}{?y}": ["/books", "/film?y=2"],
         "/books/{id": [],
+        "/books/{id:0}": [],
     }
     streams = {each: Stream(hub, [base + each, base]) for each in wanted}
     everything = Stream(hub, "*")
@@ -238,6 +239,7 @@ def test_a_client_goes_on_after_its_last_id(hub):
         (Stream(hub, topic, {"Last-Event-ID": own}, lastEventID=ids[0]), own, []),
         (Stream(hub, topic, lastEventID="earliest"), "earliest", sent + ["own"]),
         (Stream(hub, topic, lastEventID="unknown"), "earliest", []),
+        (Stream(hub, topic, lastEventID=""), "earliest", []),
     ]
     publish(hub, topic, "end")
     for stream, answered, events in cases:
@@ -250,7 +252,7 @@ def test_a_replay_that_is_cut_short_by_costly_templates_skips_nothing(hub):
     first = publish(hub, topic, "before")
     for data in [*sent, "end"]:
         publish(hub, f"{topic}/{'x' * 500}", data)
-    stream = Stream(hub, f"{topic}/" + "{a}" * 256, lastEventID=first)
+    stream = Stream(hub, f"{topic}/" + "{a}" * 240, lastEventID=first)
     assert stream.until("end") == sent
 
 

@@ -1,5 +1,6 @@
 """examples/live, and a Symfony application, with Chromium's EventSource."""
 
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 
 from tests.e2e.admin.panel_page import NO_KEEP_ALIVE, PanelPage, chromium
 from tests.e2e.push.mercure import FORM, Stream
-from tests.harness import REPOSITORY, Protocol, Velocity, wait_until
+from tests.harness import REPOSITORY, Protocol, Velocity, variant, wait_until
 from tests.harness.composer import composer_install, major_version, require_libraries
 
 
@@ -46,8 +47,10 @@ def test_the_example_in_a_browser(example, tmp_path):
     major_version("php-symfony-mercure") is None,
     reason="php-symfony-mercure is not installed",
 )
-@pytest.mark.parametrize("protocol, loop", [("http", "auto"), ("http2", "epoll")])
-def test_a_browser_listens_to_symfony(site, serve, tmp_path, protocol, loop):
+@pytest.mark.skipif(
+    variant.current().name != "default", reason="it chooses its own loops and protocols"
+)
+def test_a_browser_listens_to_symfony(site, tmp_path):
     shutil.copytree(
         Path(__file__).with_name("symfony"), site.directory, dirs_exist_ok=True
     )
@@ -63,12 +66,19 @@ def test_a_browser_listens_to_symfony(site, serve, tmp_path, protocol, loop):
         "preset": "symfony",
         "instances": 2,
         "workers": 1,
-        "eventLoop": loop,
         "env": {"MERCURE_JWT_SECRET": key},
         "push.mercure": {"publisherKey": key, "subscriberKey": key},
     }
-    server = serve(settings=settings, protocol=Protocol(protocol))
+    # With TLS, the browser speaks HTTP/2.
+    pairings = itertools.product(["auto", "epoll"], [Protocol.HTTP, Protocol.HTTP2])
+    with chromium(tmp_path, "--ignore-certificate-errors") as driver:
+        for loop, protocol in pairings:
+            own = {**settings, "eventLoop": loop}
+            with Velocity(site.root, settings=own, protocol=protocol) as server:
+                listen_to_symfony(driver, server)
 
+
+def listen_to_symfony(driver, server):
     def pin(text, query=""):
         answer = server.post(f"/notices{query}", text.encode())
         assert answer.text.startswith("urn:uuid:"), answer.text
@@ -77,18 +87,18 @@ def test_a_browser_listens_to_symfony(site, serve, tmp_path, protocol, loop):
         script = "return document.querySelectorAll('hr').length"
         wait_until(lambda: driver.execute_script(script) >= count, "it to connect")
 
-    with chromium(tmp_path, "--ignore-certificate-errors") as driver:
-        driver.get(server.url("/boards/ann"))
-        page = PanelPage(driver)
-        wait_for_connections(1)
+    driver.get(server.url("/boards/ann"))
+    page = PanelPage(driver)
+    wait_for_connections(1)
 
-        # Before its first event, and so before it has an update's id.
-        assert server.reload_edge() is None
-        pin("while away")
-        wait_for_connections(2)
+    # Before its first event, and so before it has an update's id.
+    assert server.reload_edge() is None
+    pin("while away")
+    wait_for_connections(2)
 
-        pin("for Bob", "?for=bob")
-        pin("for Ann", "?for=ann")
-        pin("two\nlines")
-        page.wait_for("li", "lines")
-        assert page.texts("li") == ["while away", "for Ann", "two\nlines"]
+    pin("for Bob", "?for=bob")
+    pin("for Ann", "?for=ann")
+    pin("two\nlines")
+    page.wait_for("li", "lines")
+    assert page.texts("li") == ["while away", "for Ann", "two\nlines"]
+    driver.get("about:blank")

@@ -45,7 +45,6 @@ def server(project):
         f"while (!is_file('{site.scratch}/go')) usleep(2000);"
         "velocity_publish('job', 'from the job'); sleep(600);",
     )
-    off = {"publisherKey": "", "subscriberKey": "", "anonymous": False}
     settings = {
         **MERCURE,
         "instances": 2,
@@ -55,8 +54,11 @@ def server(project):
         "hosts": {
             "own.test": {"push": {"mercure": {"publisherKey": "own"}}},
             "both.test": {"push": {"pusher": PUSHER}},
-            "other.test": {"root": other.root},
-            "plain.test": {"root": site.directory / "plain", "push": {"mercure": off}},
+            "other.test": {
+                "root": other.root,
+                "push": {"mercure": {"anonymous": True}},
+            },
+            "plain.test": {"root": site.directory / "plain"},
         },
     }
     with Velocity(site.root, settings=settings) as running:

@@ -1,5 +1,6 @@
 """Whose hub a request meets, with which keys, and behind which rules."""
 
+import json
 import subprocess
 
 import pytest
@@ -10,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 from tests.e2e.push.mercure import FORM, HUB, MERCURE, PUBLISHER_KEY, Stream, base64url
 from tests.e2e.push.mercure import bearer, post, publisher_token, sign
 from tests.e2e.push.mercure import subscriber_token, unsigned
+from tests.e2e.pusher.clients import KEY, SETTINGS
 from tests.harness import BUILD_DIR, Site, Velocity, processes, request_bytes
 from tests.harness.passwords import basic, htpasswd
 
@@ -63,7 +65,11 @@ def server():
             "own.test": mercure(publisherKey="own"),
             "closed.test": mercure(anonymous=False),
             "off.test": mercure(publisherKey="", subscriberKey="", anonymous=False),
-            "other.test": {"root": site.directory / "other"},
+            "other.test": {
+                "root": site.directory / "other",
+                **mercure(publisherKey="other", anonymous=True),
+            },
+            "bare.test": {"root": site.directory / "other"},
             **{f"{k}.test": mercure(publisherKey=pem(k)) for k in PRIVATE_KEYS},
             "ruled.test": {
                 "preset": "laravel",
@@ -81,7 +87,7 @@ def server():
                 ],
             },
         }
-        settings = {**MERCURE, "hosts": hosts, "instances": 2, "workers": 1}
+        settings = {**MERCURE, **SETTINGS, "hosts": hosts, "instances": 2, "workers": 1}
         with Velocity(site.root, settings=settings) as running:
             yield running
 
@@ -97,8 +103,9 @@ def test_applications_and_hosts_with_their_own_keys_are_apart(server):
     before = zygotes()
     hosts = ["main.test", "same.test", "own.test", "other.test"]
     tokens = {host: publisher_token() for host in hosts}
-    assert publish_at(server, "own.test", tokens["own.test"]) == 401
-    tokens["own.test"] = publisher_token(key="own")
+    for key in ("own", "other"):
+        assert publish_at(server, f"{key}.test", publisher_token()) == 401
+        tokens[f"{key}.test"] = publisher_token(key=key)
 
     live = {host: Stream(server, "a", host=host) for host in hosts}
     for host in hosts:
@@ -110,6 +117,27 @@ def test_applications_and_hosts_with_their_own_keys_are_apart(server):
     for streams in (live, replayed):
         assert {host: each.until("end") for host, each in streams.items()} == wanted
     assert zygotes() == before, "an application has woken"
+
+
+def test_another_application_inherits_no_hub_and_no_key(server):
+    for target in (f"{HUB}?topic=a", f"/app/{KEY}"):
+        assert server.get(target, {"Host": "bare.test"}).text == "the other site"
+        assert server.get(target, {"Host": "same.test", **bearer("x")}).status > 399
+
+    stream = Stream(server, "a", bearer(subscriber_token("*")), host="other.test")
+    token = publisher_token(key="other")
+    publish_at(server, "other.test", token, data="secret", private="on")
+    publish_at(server, "other.test", token, data="end")
+    assert stream.until("end") == []
+
+
+def test_a_hub_needs_an_application(site):
+    settings = {"push": {"mercure": {"anonymous": True}}}
+    settings["hosts"] = {"a.test": {"root": str(site.root)}}
+    config = site.write("../v.json", json.dumps({"Q": {"webserver": settings}}))
+    line = [BUILD_DIR / "velocity", "check", f"--config={config}"]
+    done = subprocess.run(line, capture_output=True, text=True, cwd=site.scratch)
+    assert done.returncode != 0 and "move it into each host" in done.stderr
 
 
 def test_a_host_may_ask_for_tokens_or_have_no_hub(server):
@@ -178,7 +206,8 @@ def test_a_large_body_is_refused_before_it_is_sent(server):
         ('{"mercure": {"subscriberKey": "-----BEGIN s3cret"}}', "subscriberKey: it"),
     ],
 )
-def test_bad_settings_stop_the_start_and_show_no_key(site, push, cause):
+@pytest.mark.parametrize("command", [[], ["check"]])
+def test_bad_settings_are_refused_and_show_no_key(site, command, push, cause):
     config = site.write("../v.json", f'{{"Q": {{"webserver": {{"push": {push}}}}}}}')
     flags = [
         f"--root={site.root}",
@@ -187,7 +216,7 @@ def test_bad_settings_stop_the_start_and_show_no_key(site, push, cause):
         "--port=0",
     ]
     done = subprocess.run(
-        [BUILD_DIR / "velocity", *flags, "--workers=1"],
+        [BUILD_DIR / "velocity", *command, *flags, "--workers=1"],
         capture_output=True,
         text=True,
         timeout=60,

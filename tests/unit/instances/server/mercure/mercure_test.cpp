@@ -32,7 +32,8 @@ TEST(TopicSelector, MatchesWhatItsTemplateCanExpandTo) {
       {"/a/{id}", "/a/1/2"}, {"/a/{id}", "/a/1?x"},   {"/a/{id}", "x/a/1"}, {"/a/{id}", "/a/%zz"},
       {"{/a,b}", "/1/2/3"},  {"/me{?x}", "/me2?x=1"}, {"{?x}", "?x=1&y=2"}, {"{}", ""},
       {"{not valid}", "a"},  {"{=a}", "a"},           {"{a}}", "a}"},       {"/a/*", "/a/1"},
-      {"a.c{x}", "abc"}};
+      {"a.c{x}", "abc"},     {"a b{x}", "a bc"},      {"5%{x}", "5%c"},     {"{x:0}", "a"},
+      {"{x..y}", "a"}};
   for (const auto& [text, topic] : others) EXPECT_FALSE(TopicSelector{text}.matches(topic)) << text;
 }
 
