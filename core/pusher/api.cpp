@@ -170,8 +170,8 @@ OrRefusal<ApiCall> parse_query(Query::Form form, std::string_view name,
   if ((attributes->user_count || form == Query::Form::kUsers) && !is_presence_channel(name)) {
     return refuse(400, "Only presence channels have users");
   }
-  if (attributes->cache && !is_cache_channel(name)) {
-    return refuse(400, "Only cache channels have a cache");
+  if (attributes->cache && (form != Query::Form::kChannel || !is_cache_channel(name))) {
+    return refuse(400, "Only the query for one cache channel has the attribute cache");
   }
   return ApiCall{.query = {form, {{std::string{name}, *attributes}}}};
 }

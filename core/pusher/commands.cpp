@@ -41,16 +41,17 @@ Result<User> parse_user(std::string_view text, std::string_view source, std::str
 
 }  // namespace
 
-std::optional<Closure> check_protocol_version(std::string_view query) {
+tl::expected<unsigned, Closure> parse_protocol_version(std::string_view query) {
   for (const auto& [name, value] : push::parse_form(query)) {
     if (name != "protocol") continue;
     const auto version = parse_number<unsigned>(value);
-    if (!version) return Closure{Code::kInvalidVersion, "The protocol's version is no number"};
-    if (*version < 5 || *version > 7) {
-      return Closure{Code::kUnsupportedVersion, "Only versions 5 to 7 are supported"};
+    if (!version) {
+      return tl::unexpected{Closure{Code::kInvalidVersion, "The protocol's version is no number"}};
     }
+    if (*version >= 5 && *version <= kProtocolVersion) return *version;
+    return tl::unexpected{Closure{Code::kUnsupportedVersion, "Only versions 5 to 7 are supported"}};
   }
-  return std::nullopt;
+  return kProtocolVersion;
 }
 
 Result<Command> parse_command(std::string_view message) {

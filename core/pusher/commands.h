@@ -12,8 +12,10 @@
 
 namespace velocity::pusher {
 
-// From the handshake's query. Nothing if this server speaks the version that it names.
-std::optional<Closure> check_protocol_version(std::string_view query);
+inline constexpr unsigned kProtocolVersion = 7;
+
+// The one that the handshake's query names, if this server speaks it.
+tl::expected<unsigned, Closure> parse_protocol_version(std::string_view query);
 
 struct Ping {};
 struct Pong {};

@@ -50,6 +50,12 @@ std::string error(std::string_view message, std::optional<Code> code) {
   return event_frame("pusher:error", data.add("message", quote(message)).text());
 }
 
+std::string closing(const Closure& closure, unsigned protocol_version) {
+  std::string frames = protocol_version < 6 ? error(closure.reason, closure.code) : "";
+  frames += make_close_frame(closure);
+  return frames;
+}
+
 std::string signin_success(std::string_view user_data) {
   return event_frame("pusher:signin_success",
                      JsonWriter::object().add("user_data", quote(user_data)).text());

@@ -14,6 +14,8 @@ namespace velocity::pusher::events {
 std::string connection_established(std::string_view socket_id);
 std::string pong();
 std::string error(std::string_view message, std::optional<Code> code = {});
+// The close frame. Before version 6 an error goes ahead of it.
+std::string closing(const Closure& closure, unsigned protocol_version);
 std::string signin_success(std::string_view user_data);
 
 std::string subscription_succeeded(std::string_view channel, const Occupancy& occupancy);

@@ -17,6 +17,12 @@ inline constexpr std::size_t kBatchEventsMax = 1000;
 
 // Of one connection, besides its client events. The burst lets it fill all its subscriptions.
 inline constexpr Rate kMessageRate{.per_second = 200, .burst = 3000};
+// Of one connection. Each is news for every instance and server, and so is its end.
+inline constexpr Rate kSubscriptionRate{.per_second = 20, .burst = 2000};
+// Those to presence channels, which also cost each member two frames.
+inline constexpr Rate kJoinRate{.per_second = 5, .burst = 300};
+// A join counts once more for each of these in its user_info, so that no burst fills a backlog.
+inline constexpr std::size_t kJoinUnitBytes = kKiB;
 // Apart from the application's own rate, so that its visitors cannot use that up.
 inline constexpr Rate kInstanceClientEventRate{.per_second = 5000, .burst = 10'000};
 // A client event counts once more for each of these.

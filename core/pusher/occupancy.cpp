@@ -91,6 +91,11 @@ bool Occupancy::apply(const push::Origin& origin, const Report& report) {
   return completes;
 }
 
+bool Occupancy::is_announcing(const push::Origin& origin) const {
+  const auto found = holders_.find(origin);
+  return found != holders_.end() && found->second.is_announcing;
+}
+
 void Occupancy::abandon_announcements() {
   for (auto& [origin, holder] : holders_) holder.is_announcing = false;
 }

@@ -68,6 +68,8 @@ class Occupancy {
 
   // True if it completes an announcement. Whatever that has not stated is then gone.
   bool apply(const push::Origin& origin, const Report& report);
+  // Whether the start of one has been heard, and not yet its end.
+  [[nodiscard]] bool is_announcing(const push::Origin& origin) const;
   // Reports have been missed, so the announcements that are under way prove nothing.
   void abandon_announcements();
   // It may be a whole server.

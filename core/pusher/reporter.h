@@ -22,22 +22,29 @@ class Reporter {
   void join(std::string_view channel, const User& user);
   void leave(std::string_view channel, std::string_view user_id);
 
-  // The next reports state everything. One that is under way starts again.
-  void begin_announcement();
-  [[nodiscard]] bool is_announcing() const { return stage_ != Stage::kChanges; }
+  // The `take` functions return a record's bytes.
+  [[nodiscard]] bool has_changes() const { return !unreported_.empty(); }
+  std::string take_changes();
 
-  [[nodiscard]] bool has_news() const { return !unreported_.empty() || is_announcing(); }
-  // As a record's bytes. `knows_everybody` lets an announcement end with the roster.
-  std::string take_report(bool knows_everybody);
+  // An announcement states everything, a part at a time. Changes may be reported between its parts.
+  void begin_announcement() { unannounced_.emplace(); }
+  [[nodiscard]] bool is_announcing() const { return unannounced_.has_value(); }
+  // `knows_everybody` lets it end with the roster.
+  std::string take_announcement_part(bool knows_everybody);
 
  private:
-  enum class Stage { kChanges, kOpening, kAnnouncing };
+  // A channel with a user's id, or with an empty one for its count.
+  using Subject = std::pair<std::string, std::string>;
+
+  // Returns about how many bytes it takes.
+  std::size_t add_entry(Report& report, std::string_view channel, std::string_view user_id) const;
+  // As many as fit. Returns the first that does not.
+  std::optional<Subject> add_entries_from(const Subject& first, Report& report) const;
 
   Occupancy& occupancy_;
   push::Origin origin_;
-  Stage stage_ = Stage::kChanges;
-  // A channel with a user's id, or with an empty one for its count.
-  std::set<std::pair<std::string, std::string>> unreported_;
+  std::set<Subject> unreported_;
+  std::optional<Subject> unannounced_;  // Where the next part begins. It is empty for the first.
 };
 
 }  // namespace velocity::pusher

@@ -37,7 +37,7 @@ void Channels::confirm(Subscription& subscription) {
       channel.confirmation =
           share_frame(events::subscription_succeeded(channel.name, replica_.occupancy()));
     }
-    session.send_members(channel.confirmation);
+    session.send(channel.confirmation);
   } else {
     return unconfirmed_.push_back(subscription.link);
   }

@@ -20,7 +20,6 @@ std::optional<Closure> admit(const push::Request& request) {
   if (!is_allowed_origin(request.exchange, request.settings.pusher)) {
     return Closure{Code::kUnauthorized, "The page's origin is not in W.push.pusher.origins"};
   }
-  if (const auto closure = check_protocol_version(request.query)) return closure;
   if (!request.exchange.admit_subscriber(1)) {
     return Closure{Code::kOverCapacity, "The server has too many subscribers"};
   }
@@ -45,11 +44,14 @@ void shake_hands(const push::Request& request, Sessions& sessions) {
   if (!socket_id) return answer_status(exchange, 503, "the server has no random numbers");
 
   // A script cannot see a status, so the protocol's refusals come as close codes.
-  const std::optional<Closure> refusal = admit(request);
+  const auto version = parse_protocol_version(request.query);
+  const std::optional<Closure> refusal = version ? admit(request) : version.error();
   const std::array<Field, 2> fields{{{"Upgrade", "websocket"}, {"Sec-WebSocket-Accept", *accept}}};
   exchange.start({.status = 101, .fields = fields});
-  if (!refusal) return sessions.open(request.settings.pusher, exchange, std::move(*socket_id));
-  exchange.write(make_close_frame(*refusal));
+  if (!refusal) {
+    return sessions.open(request.settings.pusher, exchange, std::move(*socket_id), *version);
+  }
+  exchange.write(events::closing(*refusal, version.value_or(kProtocolVersion)));
   exchange.finish();
 }
 

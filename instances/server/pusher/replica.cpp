@@ -8,6 +8,8 @@ namespace {
 constexpr Rate kReportRate{.per_second = 20, .burst = 200};
 // Between the parts of what does not fit one report, so that no reader is lapped.
 constexpr Duration kReportPause = std::chrono::milliseconds{2};
+// So that an announcement ends even if messages keep the cluster's queue full.
+constexpr Duration kPartPauseMax = std::chrono::seconds{1};
 // One announcement answers all the instances that start together.
 constexpr Duration kAnnouncementPause = std::chrono::milliseconds{100};
 
@@ -39,10 +41,9 @@ void Replica::report_soon() {
 }
 
 void Replica::report() {
-  if (!reporter_.has_news()) return;
-  const bool knows_everybody = is_informed() && !is_cluster_new();
-  hub_.append(push::Kind::kPusherState, space_, reporter_.take_report(knows_everybody));
-  if (reporter_.has_news()) reporting_.set_in(kReportPause);
+  if (!reporter_.has_changes()) return;
+  hub_.append(push::Kind::kPusherState, space_, reporter_.take_changes());
+  if (reporter_.has_changes()) reporting_.set_in(kReportPause);
 }
 
 void Replica::announce_soon() {
@@ -54,13 +55,42 @@ void Replica::announce() {
   if (reporter_.is_announcing()) return announcing_.set_in(kAnnouncementPause);
   announced_at_ = hub_.loop().now();
   reporter_.begin_announcement();
-  report();
+  announce_part();
+}
+
+void Replica::announce_part() {
+  const bool knows_everybody = is_informed() && !is_cluster_new();
+  hub_.append(push::Kind::kPusherState, space_, reporter_.take_announcement_part(knows_everybody));
+  part_announced_at_ = hub_.loop().now();
+  awaits_own_report_ = true;
+  if (reporter_.is_announcing()) next_part_.set_in(kReportPause);
+}
+
+// An announcement may be larger than the log and the cluster's queue, and the cure for an overflow
+// of either is another announcement. So it goes no faster than it is read here and sent to Redis.
+void Replica::continue_announcement() {
+  const bool is_ahead = awaits_own_report_ || hub_.is_cluster_behind();
+  if (is_ahead && hub_.loop().now() < part_announced_at_ + kPartPauseMax) {
+    return next_part_.set_in(kReportPause);
+  }
+  announce_part();
 }
 
 // Hearing from them
 
 void Replica::on_report(const push::Origin& origin, const Report& report) {
-  if (origin == hub_.origin() || !occupancy_.apply(origin, report)) return;
+  if (origin == hub_.origin()) {
+    awaits_own_report_ = false;
+    return;
+  }
+  if (!occupancy_.apply(origin, report)) {
+    // Otherwise each call would lead to the next, once answers take longer than the patience.
+    if (is_informed() && roll_call_.missing().contains(origin) &&
+        occupancy_.is_announcing(origin)) {
+      patience_.set_in(kAnswerPatience);
+    }
+    return;
+  }
   if (report.roster && phase_ == Phase::kLearning) {
     roll_call_.expect(*report.roster);
     awaits_roster_ = false;

@@ -13,7 +13,8 @@ class Replica {
  public:
   // How long answers wait for an instance or a server that does not announce.
   static constexpr Duration kLearningPatience = std::chrono::seconds{2};
-  // An origin that lets this pass after each of two calls is taken to have gone.
+  // An origin that lets this pass after each of two calls, and is not in the midst of its answer,
+  // is taken to have gone.
   static constexpr Duration kAnswerPatience = std::chrono::seconds{10};
 
   // `on_informed` is called from the loop whenever is_informed() has become true.
@@ -50,6 +51,8 @@ class Replica {
   void report_soon();
   void announce_soon();
   void announce();
+  void announce_part();
+  void continue_announcement();
 
   void begin_roll_call(Phase phase, Duration patience);
   void strike(const push::Origin& origin);
@@ -66,6 +69,9 @@ class Replica {
   uring::Timer reporting_{hub_.loop(), [this] { report(); }};
   Time announced_at_ = Time::min();
   uring::Timer announcing_{hub_.loop(), [this] { announce(); }};
+  Time part_announced_at_;
+  bool awaits_own_report_ = false;  // None has come back through the log since that time.
+  uring::Timer next_part_{hub_.loop(), [this] { continue_announcement(); }};
 
   Phase phase_ = Phase::kSettled;
   RollCall roll_call_;

@@ -1,12 +1,13 @@
 #include "instances/server/pusher/session.h"
 
-#include "core/pusher/events.h"
 #include "core/pusher/names.h"
 
 namespace velocity::pusher {
 namespace {
 
 constexpr unsigned kUnansweredPingsMax = 2;
+// About what one takes, with a channel that no other has.
+constexpr std::size_t kSubscriptionBytes = 512;
 
 Rate client_event_rate(const PusherSettings& settings) {
   const unsigned each_second = settings.client_events_per_second;
@@ -22,12 +23,13 @@ Rate message_rate(const PusherSettings& settings) {
 }  // namespace
 
 Session::Session(Sessions& owner, Channels& channels, const PusherSettings& settings,
-                 Exchange& exchange, std::string socket_id)
+                 Exchange& exchange, std::string socket_id, unsigned protocol_version)
     : client_{&exchange.release_request(*this)},
       socket_id_{std::move(socket_id)},
       owner_{owner},
       channels_{channels},
-      settings_{settings} {
+      settings_{settings},
+      protocol_version_{protocol_version} {
   channels_.hub().add(*this);
   send(events::connection_established(socket_id_));
 }
@@ -41,25 +43,13 @@ bool Session::belongs_to(std::string_view user_id) const {
 // The connection
 
 bool Session::send(const SharedFrame& frame) {
-  if (client_ == nullptr) return false;
-  if (client_->unsent_bytes() > backlog_bytes_max_) {
-    channels_.hub().count_drop();
-    end().cut();
-    return false;
-  }
-  client_->write_shared(frame);
-  return true;
-}
-
-void Session::send_members(const SharedFrame& frame) {
-  send(frame);
-  backlog_bytes_max_ = std::max(backlog_bytes_max_, push::kBacklogBytesMax + frame->bytes.size());
+  return client_ != nullptr && channels_.hub().send(*this, frame);
 }
 
 void Session::close_with_frame(std::string_view frame) {
   if (client_ == nullptr) return;
   client_->write(frame);
-  end().finish();
+  channels_.hub().finish(end());
 }
 
 Exchange& Session::end() {
@@ -77,7 +67,7 @@ void Session::on_input(std::string_view bytes) {
   }
 }
 
-void Session::on_input_end() { end().finish(); }
+void Session::on_input_end() { channels_.hub().finish(end()); }
 
 void Session::on_abort() { end(); }
 
@@ -122,6 +112,7 @@ void Session::obey(const Subscribe& command) {
 
   const auto user = authorize(command);
   if (!user) return deny(command.channel, user.error());
+  if (const auto denial = check_rate(*user)) return deny(command.channel, *denial);
   if (const auto found = subscriptions_.find(command.channel); found != subscriptions_.end()) {
     if (found->second.user_id == user->id) return channels_.confirm(found->second);
     obey(Unsubscribe{command.channel});
@@ -130,6 +121,7 @@ void Session::obey(const Subscribe& command) {
 
   LocalChannel& channel = channels_.open(command.channel);
   const auto added = subscriptions_.try_emplace(channel.name, *this, channel, user->id).first;
+  count_subscriptions();
   channels_.join(added->second, *user);
 }
 
@@ -153,12 +145,27 @@ tl::expected<User, Session::Denial> Session::authorize(const Subscribe& command)
   return std::move(*user);
 }
 
+// Leaving needs no rate, and is never refused: each time takes a subscription.
+std::optional<Session::Denial> Session::check_rate(const User& user) {
+  const Time now = channels_.hub().loop().now();
+  const auto tokens = static_cast<unsigned>(1 + user.info.size() / kJoinUnitBytes);
+  if (!user.id.empty() && !joining_.take(kJoinRate, now, tokens)) {
+    return Denial{429, fmt::format("A connection joins at most {} presence channels a second",
+                                   kJoinRate.per_second)};
+  }
+  if (subscribing_.take(kSubscriptionRate, now)) return std::nullopt;
+  return Denial{429, fmt::format("A connection subscribes at most {} times a second",
+                                 kSubscriptionRate.per_second)};
+}
+
 std::optional<Session::Denial> Session::check_room(std::string_view channel,
                                                    const User& user) const {
   if (subscriptions_.size() >= push::kSubscriptionsMax) {
     return Denial{
         403, fmt::format("A connection has at most {} subscriptions", push::kSubscriptionsMax)};
   }
+  if (!channels_.hub().admit_subscriptions(this, (subscriptions_.size() + 1) * kSubscriptionBytes))
+    return Denial{503, "The server has no room for more subscriptions"};
   const Occupancy& occupancy = channels_.replica().occupancy();
   if (!user.id.empty()) {
     const Occupancy::Members& members = occupancy.members(channel);
@@ -179,6 +186,11 @@ std::optional<Session::Denial> Session::check_room(std::string_view channel,
                                  kPublicChannelsMax, kAssuredPublicChannels)};
 }
 
+void Session::count_subscriptions() {
+  if (client_ != nullptr)
+    channels_.hub().set_subscription_bytes(*this, subscriptions_.size() * kSubscriptionBytes);
+}
+
 void Session::deny(std::string_view channel, const Denial& denial) {
   const auto code = denial.status == 401 ? std::optional{Code::kUnauthorized} : std::nullopt;
   send(events::error(denial.message, code));
@@ -188,6 +200,7 @@ void Session::deny(std::string_view channel, const Denial& denial) {
 void Session::obey(const Unsubscribe& command) {
   // Out of the map first, since its key may go with its channel.
   if (const auto node = subscriptions_.extract(command.channel)) channels_.leave(node.mapped());
+  count_subscriptions();
 }
 
 void Session::obey(const SignIn& command) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/pusher/commands.h"
+#include "core/pusher/events.h"
 #include "instances/server/pusher/channels.h"
 #include "uring/owning_list.h"
 
@@ -15,7 +16,7 @@ class Session final : public uring::Owned<Session>, Responder, push::Subscriber 
  public:
   // The exchange has been admitted as a subscriber, and has started its 101.
   Session(Sessions& owner, Channels& channels, const PusherSettings& settings, Exchange& exchange,
-          std::string socket_id);
+          std::string socket_id, unsigned protocol_version);
 
   [[nodiscard]] std::string_view socket_id() const { return socket_id_; }
   // Whether it has signed in as that user, or is that user on a presence channel.
@@ -24,9 +25,9 @@ class Session final : public uring::Owned<Session>, Responder, push::Subscriber 
   // These do nothing once it has ended. False then, and if it is dropped for its backlog.
   bool send(const SharedFrame& frame);
   void send(std::string frame) { send(share_frame(std::move(frame))); }
-  // A list of members may be larger than any backlog, and does not count as one.
-  void send_members(const SharedFrame& frame);
-  void close(const Closure& closure) { close_with_frame(make_close_frame(closure)); }
+  void close(const Closure& closure) {
+    close_with_frame(events::closing(closure, protocol_version_));
+  }
 
  private:
   friend class Sessions;
@@ -35,7 +36,9 @@ class Session final : public uring::Owned<Session>, Responder, push::Subscriber 
   void on_input_end() override;
   void on_abort() override;
   void on_draining() override;
+  [[nodiscard]] Exchange& client() const override { return *client_; }
   void on_heartbeat() override;
+  void on_dropped() override { end().cut(); }
 
   void receive(const Received& received);
   void obey(const Ping& ping);
@@ -51,7 +54,9 @@ class Session final : public uring::Owned<Session>, Responder, push::Subscriber 
   };
   // Whom it subscribes as. The id is empty but on a presence channel.
   [[nodiscard]] tl::expected<User, Denial> authorize(const Subscribe& command) const;
+  [[nodiscard]] std::optional<Denial> check_rate(const User& user);
   [[nodiscard]] std::optional<Denial> check_room(std::string_view channel, const User& user) const;
+  void count_subscriptions();
   void deny(std::string_view channel, const Denial& denial);
 
   void close_with_frame(std::string_view frame);
@@ -59,7 +64,6 @@ class Session final : public uring::Owned<Session>, Responder, push::Subscriber 
   Exchange& end();
 
   Exchange* client_;  // Null once it has ended.
-  std::size_t backlog_bytes_max_ = push::kBacklogBytesMax;
   std::string socket_id_;
   Sessions& owner_;
   Channels& channels_;
@@ -68,8 +72,11 @@ class Session final : public uring::Owned<Session>, Responder, push::Subscriber 
   std::map<std::string_view, Subscription> subscriptions_;  // By their channels' own names.
   std::unique_ptr<User> user_;                              // Once it has signed in.
   TokenBucket messages_;
+  TokenBucket subscribing_;
+  TokenBucket joining_;
   TokenBucket client_events_;
   unsigned unanswered_pings_ = 0;
+  unsigned protocol_version_;
   ListLink<Session> ended_link_{this};
 };
 
@@ -77,8 +84,9 @@ class Sessions {
  public:
   explicit Sessions(Channels& channels) : channels_{channels} {}
 
-  void open(const PusherSettings& settings, Exchange& exchange, std::string socket_id) {
-    all_.emplace(*this, channels_, settings, exchange, std::move(socket_id));
+  void open(const PusherSettings& settings, Exchange& exchange, std::string socket_id,
+            unsigned protocol_version) {
+    all_.emplace(*this, channels_, settings, exchange, std::move(socket_id), protocol_version);
   }
   void terminate(std::string_view user_id);
   // Closes those that have subscriptions, since they may have missed messages.

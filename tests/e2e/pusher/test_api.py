@@ -73,6 +73,7 @@ def test_a_bad_call_is_refused_with_its_cause(api):
     assert api.call("channels", info="user_count").status == 400
     assert api.call("channels/news", info="user_count").status == 400
     assert api.call("channels/news", info="cache").status == 400
+    assert api.call("channels", filter_by_prefix="cache-", info="cache").status == 400
 
 
 def test_a_batch_arrives_in_order_or_not_at_all(api, connect, name):

@@ -75,6 +75,17 @@ def test_the_protocols_refusals_are_close_codes(server, options, code):
     refused.wire.close()
 
 
+def test_version_5_gets_an_error_before_a_close(server, connect):
+    refused = WebSocket(server, query="protocol=5", origin="https://stranger.test")
+    assert json.loads(refused.next_text())["data"]["code"] == 4009
+    assert refused.close_code() == 4009
+
+    client = connect(query="protocol=5")
+    client.wire.send(frame(0x82, b"{}"))
+    assert client.expect("pusher:error")["code"] == 1003
+    assert client.close_code() == 1003
+
+
 def test_its_own_and_listed_origins_get_socket_ids_that_differ(server, connect):
     origins = [server.url(), "https://friend.test", None] * 4
     ids = {connect(origin=origin).socket_id for origin in origins}

@@ -19,14 +19,15 @@ struct OneInstance {
 
   // True if the report completes an announcement.
   bool tell_once(OneInstance& other) {
-    const std::string bytes = reporter.take_report(true);
+    const std::string bytes =
+        reporter.has_changes() ? reporter.take_changes() : reporter.take_announcement_part(true);
     EXPECT_LT(bytes.size(), 2 * Reporter::kReportBytes);
     return other.occupancy.apply(origin, std::get<Report>(decode_state(bytes).value()));
   }
   // Returns the number of reports.
   int tell(OneInstance& other) {
     int reports = 0;
-    for (; reporter.has_news(); ++reports) tell_once(other);
+    for (; reporter.has_changes() || reporter.is_announcing(); ++reports) tell_once(other);
     return reports;
   }
 
@@ -76,7 +77,7 @@ TEST(PusherOccupancy, AnAnnouncementMendsWhatWasMissedAndDisturbsNobodyElse) {
   here.take_changes();
   there.reporter.leave(kRoom, "bob");
   there.join("cy");
-  there.reporter.take_report(true);
+  there.reporter.take_changes();
 
   there.reporter.begin_announcement();
   EXPECT_TRUE(there.tell_once(here));
@@ -92,10 +93,33 @@ TEST(PusherOccupancy, HalfAnAnnouncementRemovesNothing) {
 
   there.reporter.begin_announcement();
   there.tell_once(here);
-  there.reporter.take_report(true);
+  there.reporter.take_announcement_part(true);
   here.occupancy.abandon_announcements();
-  while (there.reporter.has_news()) EXPECT_FALSE(there.tell_once(here));
+  while (there.reporter.is_announcing()) EXPECT_FALSE(there.tell_once(here));
   EXPECT_EQ(here.take_changes(), Changes{});
+}
+
+TEST(PusherOccupancy, ChangesDoNotWaitForAnAnnouncementToEnd) {
+  OneInstance here{{1, 1}};
+  OneInstance there{{1, 2}};
+  for (int number = 1000; number < 6000; ++number) there.join(std::to_string(number));
+  there.tell(here);
+  here.take_changes();
+
+  there.reporter.begin_announcement();
+  there.tell_once(here);
+  there.join("0");
+  there.join("zoe");
+  there.reporter.leave(kRoom, "1000");
+  there.reporter.leave(kRoom, "5999");
+  EXPECT_FALSE(there.tell_once(here));
+  EXPECT_EQ(here.take_changes(), (Changes{"+0", "-1000", "-5999", "+zoe"}));
+  EXPECT_TRUE(here.occupancy.is_announcing(there.origin));
+
+  EXPECT_GT(there.tell(here), 1);
+  EXPECT_FALSE(here.occupancy.is_announcing(there.origin));
+  EXPECT_EQ(here.take_changes(), Changes{});
+  EXPECT_EQ(here.occupancy.members(kRoom).size(), 5000U);
 }
 
 TEST(PusherOccupancy, AServerLeavesAsAWholeAndMayComeBack) {
