@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/base/text.h"
 #include "core/protocol/script_socket.h"
 #include "php/zend/api.h"
 
