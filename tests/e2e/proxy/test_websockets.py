@@ -14,6 +14,7 @@ import websockets
 from tests.e2e.proxy.upstream import answer
 from tests.harness import Site, Velocity, request_bytes, wait_until
 from tests.harness.client import HOST
+from tests.harness.pairings import pairings
 from tests.harness.tls import client_context
 from tests.harness.waiting import PATIENCE_SECONDS
 
@@ -61,12 +62,29 @@ def rules(upstream):
     loop.close()
 
 
+@pytest.fixture(scope="module", params=pairings())
+def pairing(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def server(rules):
-    settings = {"instances": 2, "workers": 1, "rules": rules, "headers": {"X-A": "b"}}
+def settings(rules, pairing):
+    return {
+        "instances": 2,
+        "workers": 1,
+        "rules": rules,
+        "eventLoop": pairing.event_loop,
+    }
+
+
+@pytest.fixture(scope="module")
+def server(settings, pairing):
     with Site() as site:
         with Velocity(
-            site.root, settings=settings, expected_errors=["upstream"]
+            site.root,
+            settings=settings | {"headers": {"X-A": "b"}},
+            expected_errors=["upstream"],
+            protocol=pairing.protocol,
         ) as made:
             yield made
 
@@ -180,8 +198,10 @@ def test_a_silent_tunnel_is_closed(server, upstream):
     assert open_tunnel(server, target).read_to_end() == b""
 
 
-def test_tunnels_outlast_a_deploy_and_end_with_their_instances(serve, rules):
-    server = serve(settings={"instances": 2, "rules": rules, "maxConnections": 4})
+def test_tunnels_outlast_a_deploy_and_end_with_their_instances(
+    serve, settings, pairing
+):
+    server = serve(settings=settings | {"maxConnections": 4}, protocol=pairing.protocol)
     # More than maxConnections, which they do not count against.
     wires = [open_tunnel(server) for _ in range(12)]
     server.replace()
