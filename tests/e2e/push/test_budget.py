@@ -12,7 +12,8 @@ from tests.harness import Protocol, wait_until
 from tests.harness.frames import Peer
 
 DROPS = "subscribers_dropped_total"
-BOTH = {**MERCURE, **SETTINGS, "instances": 1, "workers": 1, "push.heartbeat": 3600}
+BOTH: dict[str, object] = {**MERCURE, **SETTINGS, "instances": 1, "workers": 1}
+BOTH["push.heartbeat"] = 3600
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.admin.panel_page import NO_KEEP_ALIVE, PanelPage, chromium
+from tests.e2e.admin.panel_page import PanelPage, chromium
 from tests.e2e.push.mercure import FORM, Stream
 from tests.harness import REPOSITORY, Protocol, Velocity, variant, wait_until
 from tests.harness.composer import composer_install, major_version, require_libraries
@@ -18,7 +18,7 @@ def example(site):
     shutil.copytree(REPOSITORY / "examples/live", site.directory, dirs_exist_ok=True)
     site.give_to_worker()
     own = json.loads((site.directory / "velocity.json").read_text())["Q"]["webserver"]
-    settings = {**own, **NO_KEEP_ALIVE, "root": site.directory / own["root"]}
+    settings = {**own, "root": site.directory / own["root"]}
     with Velocity(None, settings=settings) as server:
         yield server
 
