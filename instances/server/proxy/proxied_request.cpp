@@ -86,8 +86,8 @@ class GatheredBody {
 }  // namespace
 
 UpstreamState::UpstreamState(uring::Loop& loop, std::optional<uring::HelperThreads>& threads,
-                             const Upstream& configured)
-    : upstream{configured}, addresses{loop, threads, configured} {
+                             const Upstream& configured, std::size_t& waiting)
+    : upstream{configured}, addresses{loop, threads, configured}, requests{waiting} {
   for (const auto& [name, value] : upstream.headers) headers.push_back({name, value});
 }
 

@@ -28,14 +28,14 @@ struct ProxyOrder {
 // What the requests of one site to one upstream share.
 struct UpstreamState {
   UpstreamState(uring::Loop& loop, std::optional<uring::HelperThreads>& threads,
-                const Upstream& configured);
+                const Upstream& configured, std::size_t& waiting);
 
   const Upstream& upstream;
   std::string_view application = log::ApplicationScope::innermost();
   std::vector<Field> headers;
   UpstreamAddresses addresses;
   KeptConnections kept;
-  std::size_t requests = 0;  // Without the subscribers.
+  std::size_t& requests;  // That wait at its address, from any site or rule.
   log::Throttle failure_lines;
 };
 

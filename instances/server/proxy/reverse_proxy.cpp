@@ -27,8 +27,12 @@ void ReverseProxy::forward(Exchange& client, const ProxyOrder& order) {
     return refuse(508, "the request keeps coming back to this server");
 
   const Key key{&order.site, &upstream};
-  UpstreamState& state =
-      upstreams_.try_emplace(key, loop_, lookup_threads_, upstream).first->second;
+  auto found = upstreams_.find(key);
+  if (found == upstreams_.end()) {
+    std::size_t& waiting = waiting_by_name_[upstream.name];
+    found = upstreams_.try_emplace(key, loop_, lookup_threads_, upstream, waiting).first;
+  }
+  UpstreamState& state = found->second;
   const std::size_t free_places = requests_max_ - std::min<std::size_t>(waiting_, requests_max_);
   if (state.requests >= kShareOfFreePlaces * free_places)
     return refuse(503, "its share of Q.webserver.maxConnections is taken by requests that wait");

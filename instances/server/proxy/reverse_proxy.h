@@ -34,6 +34,7 @@ class ReverseProxy {
   Dialer dialer_;
   std::optional<uring::HelperThreads> lookup_threads_;
   std::map<Key, UpstreamState> upstreams_;
+  std::map<std::string, std::size_t> waiting_by_name_;
   UpstreamPool pool_;
   uring::OwningList<ProxiedRequest> requests_{loop_};
   std::size_t waiting_ = 0;  // Those that are no subscribers.

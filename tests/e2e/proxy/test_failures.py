@@ -84,11 +84,16 @@ def test_a_kept_connection_that_the_upstream_closes_is_dropped(server, upstream)
 
 
 def test_a_stalled_upstream_leaves_places_for_another(serve, upstream):
-    rules = [{"path": "^/up/other", "proxy": upstream.url}, {"proxy": upstream.url}]
+    rules = [
+        {"path": "^/up/other", "proxy": upstream.url.replace("127.0.0.1", "localhost")},
+        {"path": "^/up/same", "proxy": upstream.url},
+        {"proxy": upstream.url},
+    ]
     server = serve(settings={"rules": rules, "maxConnections": 4})
     client, silent = server.http2(), upstream.says(b"")
     waiting = [client.begin(silent) for _ in range(3)]
     assert client.get("/up/").status == 503
+    assert client.get("/up/same").status == 503
     assert client.get("/up/other").status == 200
     waiting[0].reset()
     assert client.get("/up/").status == 200
