@@ -162,7 +162,9 @@ class Exchange {
 
   // What has been written and still waits for the client. It costs nothing to ask.
   [[nodiscard]] virtual std::uint64_t unsent_bytes() const { return 0; }
-  // Asks for Responder::on_output_drained() as soon as that is 0.
+  // Whether that waits for the client to make room, and not just for its turn to be sent.
+  [[nodiscard]] virtual bool is_blocked() const { return true; }
+  // Asks for Responder::on_output_drained() as soon as nothing is unsent.
   virtual void await_output_drained() {}
   // For many clients at once: the bytes are neither copied nor spooled.
   void write_shared(const std::shared_ptr<const FileContent>& content) {

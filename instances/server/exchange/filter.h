@@ -38,6 +38,7 @@ class ExchangeFilter : public Exchange, public Attachment, protected Responder {
   void resume_input() override { client_.resume_input(); }
   [[nodiscard]] bool can_upgrade() const override { return client_.can_upgrade(); }
   [[nodiscard]] std::uint64_t unsent_bytes() const override { return client_.unsent_bytes(); }
+  [[nodiscard]] bool is_blocked() const override { return client_.is_blocked(); }
   void await_output_drained() override { client_.await_output_drained(); }
   [[nodiscard]] bool admit_subscriber(unsigned sockets) override {
     return client_.admit_subscriber(sockets);

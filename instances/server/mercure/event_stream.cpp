@@ -144,14 +144,14 @@ void EventStream::send_away() {
     id = owner_.history_.cursor_at(std::max(next_, owner_.hub_.history_position())).text();
   std::uniform_int_distribution retry_ms{kRetryMsMin, kRetryMsMax};
   client_.write(format_farewell(id, retry_ms(owner_.random_)));
-  owner_.hub_.finish(client_);
+  owner_.hub_.finish(*this, client_);
   end();
 }
 
 // Its client comes back with its last id, and so gets what is left and learns of the gap.
 void EventStream::drop_for_loss() {
   owner_.hub_.count_drop("its next messages have left the history");
-  owner_.hub_.finish(client_);
+  owner_.hub_.finish(*this, client_);
   end();
 }
 

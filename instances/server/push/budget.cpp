@@ -45,7 +45,7 @@ Budget::Budget(uring::Loop& loop, std::function<void(Subscriber&)> drop)
 
 void Budget::remove(Subscriber& subscriber) {
   set_subscription_bytes(subscriber, 0);
-  set_queue_bytes(subscriber, 0);
+  queue_bytes_ -= subscriber.queue_bytes_;  // Its own figure stays, for Hub::finish().
   subscriber.budget_link_.unlink();
 }
 

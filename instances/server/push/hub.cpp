@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kBatchRecordsMax = 256;
 constexpr std::size_t kBatchBytesMax = 64 * kKiB;
 constexpr std::uint64_t kBatchDeliveriesMax = 1'000'000;
+constexpr Duration kBatchSendingTimeMax = std::chrono::seconds{5};
 // Templates that do not match cost time, which none of those counts shows.
 constexpr Duration kMatchingTimeMax = std::chrono::milliseconds{100};
 // Heartbeats that are due this close together share a turn.
@@ -22,6 +23,8 @@ constexpr Duration kHeartbeatSlack = std::chrono::milliseconds{100};
 
 // A farewell or a closing frame is less.
 constexpr std::size_t kLastWordsBytesMax = 2 * kKiB;
+// What the queue of an ended subscriber may take of its own. Two batches are no more.
+constexpr std::size_t kEndedQueueBytesMax = 64 * kKiB;
 
 // The transport keeps a large body in a file.
 std::optional<std::string_view> whole_body(const RequestBody& body, std::string& storage) {
@@ -48,7 +51,7 @@ Hub::Hub(uring::Loop& loop, Budget& budget, const Scoreboard& shared, std::uint3
       waking_{loop, [&board = shared.push()] { board.wake_readers(); }},
       next_batch_{loop,
                   [this] {
-                    batch_ = {};
+                    awaits_turn_ = false;
                     catch_up();
                   }},
       heartbeat_interval_{heartbeat_interval},
@@ -99,15 +102,36 @@ void Hub::catch_up() {
   if (std::exchange(is_reading_, true)) return;
   const velocity::log::ApplicationScope scope{label_};
   const Time deadline = Clock::now() + kMatchingTimeMax;
-  while (batch_.records < kBatchRecordsMax && batch_.bytes < kBatchBytesMax &&
-         batch_.deliveries < kBatchDeliveriesMax) {
+  if (!awaits_turn_ && is_batch_sent()) batch_ = {};
+  const std::size_t earlier_records = batch_.records;
+  while (!is_batch_full()) {
     const bool had_update = read_next(readers_.front());
     if (!read_next(readers_.back()) && !had_update) break;
     if (had_update && Clock::now() > deadline) break;
   }
   is_reading_ = false;
+  const bool has_read = batch_.records > earlier_records;
+  if (has_read) batch_.read_at = loop_.now();
+  if (!has_read && !is_batch_full()) return;
+  awaits_turn_ = true;
   // Its place is behind the sends that the faces have just caused.
-  if (batch_.records > 0) next_batch_.schedule_in_bulk();
+  next_batch_.schedule_in_bulk();
+}
+
+bool Hub::is_batch_full() const {
+  return batch_.records >= kBatchRecordsMax || batch_.bytes >= kBatchBytesMax ||
+         batch_.deliveries >= kBatchDeliveriesMax;
+}
+
+// That may take many sends for each subscriber. Nobody waits for a client that has no room.
+bool Hub::is_batch_sent() {
+  const bool may_wait = loop_.now() < batch_.read_at + kBatchSendingTimeMax;
+  while (Subscriber* subscriber = sending_.front()) {
+    const Exchange& client = subscriber->client();
+    if (may_wait && client.unsent_bytes() > 0 && !client.is_blocked()) return false;
+    subscriber->sending_link_.unlink();
+  }
+  return true;
 }
 
 bool Hub::read_next(Reader& reader) {
@@ -172,6 +196,7 @@ void Hub::add(Subscriber& subscriber) {
 void Hub::remove(Subscriber& subscriber) {
   if (!subscriber.hub_link_.linked()) return;
   subscriber.hub_link_.unlink();
+  subscriber.sending_link_.unlink();
   budget_.remove(subscriber);
   cell_.gauges.subscribers.set(cell_.gauges.subscribers.get() - 1);
 }
@@ -183,6 +208,8 @@ bool Hub::admit_subscriptions(const Subscriber* subscriber, std::size_t bytes) {
 }
 
 bool Hub::send(Subscriber& subscriber, const SharedBytes& bytes) {
+  if (!subscriber.sending_link_.linked() && subscriber.client().unsent_bytes() == 0)
+    sending_.push_back(subscriber.sending_link_);
   if (budget_.write(subscriber, bytes)) return true;
   count_drop("it does not read its messages");
   subscriber.on_dropped();
@@ -190,9 +217,13 @@ bool Hub::send(Subscriber& subscriber, const SharedBytes& bytes) {
 }
 
 // Nothing could drop it later, and others would be dropped for what it holds.
-void Hub::finish(Exchange& client) const {
-  if (is_short_of_memory() && client.unsent_bytes() > kLastWordsBytesMax) return client.cut();
-  client.finish();
+void Hub::finish(const Subscriber& subscriber, Exchange& client) const {
+  const std::uint64_t unsent = client.unsent_bytes();
+  const bool holds_too_much =
+      is_short_of_memory()
+          ? unsent > kLastWordsBytesMax
+          : std::min<std::uint64_t>(subscriber.queue_bytes_, unsent) > kEndedQueueBytesMax;
+  holds_too_much ? client.cut() : client.finish();
 }
 
 void Hub::drop_for_memory(Subscriber& subscriber) {

@@ -74,8 +74,8 @@ class Hub {
   }
   // False if it has been dropped for its backlog instead.
   bool send(Subscriber& subscriber, const SharedBytes& bytes);
-  // Ends the response of one that has been removed, after its backlog if there is room for that.
-  void finish(Exchange& client) const;
+  // Ends the response of one that is being removed, after its backlog if there is room for that.
+  void finish(const Subscriber& subscriber, Exchange& client) const;
   [[nodiscard]] bool is_short_of_memory() const { return budget_.is_tight(); }
   // For a Budget.
   static void drop_for_memory(Subscriber& subscriber);
@@ -104,6 +104,7 @@ class Hub {
     std::size_t records = 0;
     std::size_t bytes = 0;
     std::uint64_t deliveries = 0;
+    Time read_at;  // When its last record was.
   };
 
   struct Reader {
@@ -112,6 +113,8 @@ class Hub {
     Position position;
   };
 
+  [[nodiscard]] bool is_batch_full() const;
+  bool is_batch_sent();
   // False at the end of its log.
   bool read_next(Reader& reader);
   void dispatch(PushFace protocol, const Record& record);
@@ -132,6 +135,8 @@ class Hub {
   std::string buffer_;  // Kept between records only for its capacity.
   uring::Task waking_;
   Batch batch_;
+  bool awaits_turn_ = false;           // The next batch does, so that other work goes on.
+  IntrusiveList<Subscriber> sending_;  // Those that had kept up, and may not have it all yet.
   uring::Task next_batch_;
 
   IntrusiveList<Subscriber> subscribers_;  // By the time of their next heartbeat.

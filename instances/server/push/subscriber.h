@@ -28,6 +28,7 @@ class Subscriber {
 
   Hub* hub_ = nullptr;
   ListLink<Subscriber> hub_link_{this};
+  ListLink<Subscriber> sending_link_{this};
   Time heartbeat_at_;
 
   ListLink<Subscriber> budget_link_{this};

@@ -49,7 +49,7 @@ bool Session::send(const SharedFrame& frame) {
 void Session::close_with_frame(std::string_view frame) {
   if (client_ == nullptr) return;
   client_->write(frame);
-  channels_.hub().finish(end());
+  channels_.hub().finish(*this, end());
 }
 
 Exchange& Session::end() {
@@ -67,7 +67,7 @@ void Session::on_input(std::string_view bytes) {
   }
 }
 
-void Session::on_input_end() { channels_.hub().finish(end()); }
+void Session::on_input_end() { channels_.hub().finish(*this, end()); }
 
 void Session::on_abort() { end(); }
 

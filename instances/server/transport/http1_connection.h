@@ -74,6 +74,7 @@ class Http1Connection final : public Connection,
   void resume_input() override;
   [[nodiscard]] bool can_upgrade() const override;
   [[nodiscard]] std::uint64_t unsent_bytes() const override { return socket().unsent_bytes(); }
+  [[nodiscard]] bool is_blocked() const override { return socket().is_full(); }
   void await_output_drained() override;
   [[nodiscard]] bool admit_subscriber(unsigned sockets) override;
   [[nodiscard]] Exchange& release_request(Responder& responder) override;

@@ -44,6 +44,7 @@ class Http2Connection final : public Connection, private OutputQueue::Feeder {
   void await_output_drained(Http2Stream& stream) { awaiting_drain_.push_back(stream.drain_link_); }
   void charge_head(Http2Stream& stream);
   void add_subscriber();
+  [[nodiscard]] bool is_socket_full() const { return socket().is_full(); }
   // Whether a stream that waits does so only for others.
   [[nodiscard]] bool is_sending() const;
   void forget(Http2Stream& stream);

@@ -66,6 +66,7 @@ class Http2Stream final : private Exchange, private Upload::Receiver, private Su
   void pause_input() override;
   void resume_input() override;
   [[nodiscard]] std::uint64_t unsent_bytes() const override { return queued_bytes_; }
+  [[nodiscard]] bool is_blocked() const override;
   void await_output_drained() override;
   [[nodiscard]] bool admit_subscriber(unsigned sockets) override;
   [[nodiscard]] Exchange& release_request(Responder& responder) override;
@@ -91,6 +92,7 @@ class Http2Stream final : private Exchange, private Upload::Receiver, private Su
   void on_write_timeout();
   std::uint64_t admit(std::uint64_t bytes);
   void offer_output();
+  [[nodiscard]] bool is_window_closed() const;
   void end_exchange();
 
   Http2Connection& connection_;

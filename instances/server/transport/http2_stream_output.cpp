@@ -204,10 +204,16 @@ void Http2Stream::note_waiting_output() {
   if (write_timeout_.deadline() == kNever) {
     write_timeout_.set(deadline_after(server_.now(), server_.settings().write_timeout));
   }
-  if (nghttp2_session_get_stream_remote_window_size(connection_.session(), id_) <= 0 ||
-      nghttp2_session_get_remote_window_size(connection_.session()) <= 0) {
-    spill();
-  }
+  if (is_window_closed()) spill();
+}
+
+bool Http2Stream::is_window_closed() const {
+  return nghttp2_session_get_stream_remote_window_size(connection_.session(), id_) <= 0 ||
+         nghttp2_session_get_remote_window_size(connection_.session()) <= 0;
+}
+
+bool Http2Stream::is_blocked() const {
+  return connection_.session() == nullptr || connection_.is_socket_full() || is_window_closed();
 }
 
 void Http2Stream::spill() {

@@ -185,6 +185,8 @@ void SocketStream::pump() {
   if (send_.active()) return;
   if (closing_) return finish_closing();
   if (full_) return wait_for_room();
+  // A report of room could overtake that of a short send by another thread, and none would follow.
+  if (is_one_of_many_) writable_.forget();
   if (tls_ && !tls_->kernel_sends() && pump_tls()) return;
   if (output_.empty()) return on_drained();
   if (const auto range = output_.front_file()) return send_file(*range);

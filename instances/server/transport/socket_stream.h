@@ -75,6 +75,7 @@ class SocketStream {
   }
   // What the kernel has not taken yet.
   [[nodiscard]] std::uint64_t unsent_bytes() const;
+  [[nodiscard]] bool is_full() const { return full_; }
   // Whether the kernel still holds output, of which the client has taken some within timeout.write.
   [[nodiscard]] bool is_delivering();
 

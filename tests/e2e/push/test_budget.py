@@ -1,6 +1,7 @@
 """What all the subscribers of an instance may take together, on both faces."""
 
 import signal
+from functools import partial
 from urllib.parse import urlencode
 
 import pytest
@@ -8,8 +9,9 @@ import pytest
 from tests.e2e.push.mercure import HUB, MERCURE, Stream, bearer, figure, publish
 from tests.e2e.push.mercure import subscriber_token
 from tests.e2e.pusher.clients import SETTINGS, Api, Subscriber
-from tests.harness import Protocol, wait_until
+from tests.harness import Protocol, variant, wait_until
 from tests.harness.frames import Peer
+from tests.harness.velocity import IS_SANITIZED
 
 DROPS = "subscribers_dropped_total"
 BOTH: dict[str, object] = {**MERCURE, **SETTINGS, "instances": 1, "workers": 1}
@@ -21,8 +23,8 @@ def server(serve):
     return serve(settings=BOTH, token="t", protocol=Protocol.HTTP)
 
 
-def on_channels(server, name, count):
-    client = Subscriber(server, receive_buffer_bytes=65536)
+def on_channels(server, name, count, receive_buffer_bytes=65536):
+    client = Subscriber(server, receive_buffer_bytes=receive_buffer_bytes)
     channels = [f"{name}.{number}" for number in range(count)]
     for channel in channels:
         client.subscribe(channel)
@@ -40,6 +42,36 @@ def test_what_is_sent_at_once_is_no_backlog(server):
     trigger(server, channels[:1], "last")
     assert [client.receive()["data"] for _ in range(41)] == [data] * 40 + ["last"]
     assert figure(server, DROPS) == 0
+
+
+@pytest.mark.full
+@pytest.mark.skipif(
+    IS_SANITIZED or variant.current().name not in ("default", "epoll"),
+    reason="it makes four million deliveries, so it runs once on each loop",
+)
+def test_a_burst_waits_in_the_log_for_those_who_keep_up(server):
+    """Queued for all at once, it would take more than their total."""
+    crowd = [on_channels(server, "a", 1, None)[0] for _ in range(4000)]
+    batch = [{"channel": "a.0", "name": "e", "data": "x" * 80}] * 999
+    Api(server).post("batch_events", {"batch": batch})
+    trigger(server, ["a.0"], "last")
+    for client in crowd:
+        assert client.wire.read_until(b"last").count(b"x" * 80) == len(batch)
+    assert figure(server, DROPS) == 0
+
+
+def test_one_that_closes_cannot_keep_a_long_queue(server):
+    client, channels = on_channels(server, "a", 40)
+    trigger(server, channels, "x" * 250_000)
+    batch = [{"channel": channels[0], "name": "e", "data": "x" * 50}] * 1000
+    Api(server).post("batch_events", {"batch": batch})
+    delivered = partial(figure, server, "messages_delivered_total")
+    wait_until(lambda: delivered() == 1040, "all to be queued")
+    client.protocol.send_close()
+    client.flush()
+    wait_until(lambda: figure(server, "subscribers") == 0, "it to end")
+    with pytest.raises(ConnectionResetError):
+        client.close_code()
 
 
 @pytest.mark.full
