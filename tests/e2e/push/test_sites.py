@@ -88,6 +88,7 @@ def server():
             },
         }
         settings = {**MERCURE, **SETTINGS, "hosts": hosts, "instances": 2, "workers": 1}
+        settings["idleTimeout"] = 600  # With a warm-up, they would not begin asleep.
         with Velocity(site.root, settings=settings) as running:
             yield running
 
