@@ -100,7 +100,8 @@ Result<> enter_surroundings(const CommandLinePhp& php, const BackgroundScript& s
 }
 
 Result<std::string> locate_program(const BackgroundScript& script) {
-  if (auto found = find_program(script.program)) return std::move(*found);
+  if (const auto found = find_program(script.program))
+    return check_program(*found).map([&] { return *found; });
   if (script.program.find('/') == std::string::npos)
     return fail("cannot run {}: no such program is in PATH", script.program);
   return fail("cannot run {} from {}: it is missing or not executable", script.program,

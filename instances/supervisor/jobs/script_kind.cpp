@@ -34,15 +34,34 @@ bool holds_php(std::string_view text) {
   return false;
 }
 
+std::string read_beginning(std::ifstream& file) {
+  std::string text(kInspectedBytes, '\0');
+  text.resize(file.read(text.data(), std::ssize(text)).gcount());
+  return text;
+}
+
+// The kernel's own errors for these name no cause, or the wrong one.
+Result<> check_shebang(std::string_view text) {
+  if (!without_byte_order_mark(text).starts_with("#!"))
+    return fail("it is no binary, and has no first line such as #!/bin/sh");
+  if (!text.starts_with("#!")) return fail("a byte order mark stands before its #! line");
+  const std::string_view shebang = take_until(text, '\n');
+  if (shebang.ends_with('\r')) return fail("its #! line ends in CRLF; save it with LF");
+  const std::string_view command = trim(shebang.substr(2));
+  const std::string interpreter{command.substr(0, command.find_first_of(" \t"))};
+  if (::access(interpreter.c_str(), X_OK) != 0)
+    return fail_errno("its interpreter {}", interpreter);
+  return {};
+}
+
 Result<ScriptKind> as_program(const std::string& path) {
   if (::access(path.c_str(), X_OK) == 0) return ScriptKind::kProgram;
   return fail("it is not PHP, and not executable; use chmod +x");
 }
 
-Result<ScriptKind> identify(const std::string& path, std::string_view text) {
-  if (text.starts_with(kElfMagic)) return as_program(path);
-  const bool has_mark = without_byte_order_mark(text) != text;
-  text = without_byte_order_mark(text);
+Result<ScriptKind> identify(const std::string& path, std::string_view beginning) {
+  if (beginning.starts_with(kElfMagic)) return as_program(path);
+  std::string_view text = without_byte_order_mark(beginning);
   if (!text.starts_with("#!")) {
     // A compressed archive shows no tag.
     if (holds_php(text) || path.find(".phar", path.rfind('/') + 1) != std::string::npos) {
@@ -55,13 +74,7 @@ Result<ScriptKind> identify(const std::string& path, std::string_view text) {
   if (names_php(shebang) || starts_with_ignoring_case(trim(text, " \t\r\n"), "<?php")) {
     return ScriptKind::kPhp;
   }
-  if (has_mark) return fail("a byte order mark stands before its #! line");
-  if (shebang.ends_with('\r')) return fail("its #! line ends in CRLF; save it with LF");
-  const std::string_view command = trim(shebang.substr(2));
-  const std::string interpreter{command.substr(0, command.find_first_of(" \t"))};
-  if (::access(interpreter.c_str(), X_OK) != 0)
-    return fail_errno("its interpreter {}", interpreter);
-  return as_program(path);
+  return check_shebang(beginning).and_then([&] { return as_program(path); });
 }
 
 }  // namespace
@@ -69,10 +82,18 @@ Result<ScriptKind> identify(const std::string& path, std::string_view text) {
 Result<ScriptKind> identify_script(const std::string& path) {
   std::ifstream file{path, std::ios::binary};
   if (!file) return fail_errno("cannot run the script {}", path);
-  std::string text(kInspectedBytes, '\0');
-  text.resize(file.read(text.data(), std::ssize(text)).gcount());
-  return identify(path, text).map_error([&](const Error& error) {
+  return identify(path, read_beginning(file)).map_error([&](const Error& error) {
     return Error{fmt::format("cannot run the script {}: {}", path, error.message)};
+  });
+}
+
+Result<> check_program(const std::string& path) {
+  std::ifstream file{path, std::ios::binary};
+  if (!file) return {};  // A binary need not be readable.
+  const std::string beginning = read_beginning(file);
+  if (beginning.starts_with(kElfMagic)) return {};
+  return check_shebang(beginning).map_error([&](const Error& error) {
+    return Error{fmt::format("cannot run {}: {}", path, error.message)};
   });
 }
 

@@ -15,4 +15,7 @@ enum class ScriptKind {
 // Fails if this process could run it in neither way.
 Result<ScriptKind> identify_script(const std::string& path);
 
+// Fails if the kernel would not run this executable file.
+Result<> check_program(const std::string& path);
+
 }  // namespace velocity

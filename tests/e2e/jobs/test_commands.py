@@ -77,6 +77,20 @@ def test_a_command_that_cannot_run_fails_the_reload(site, start):
         assert cause in server.reload({"Q.jobs": {"side": job}}), job
 
 
+def test_a_command_with_a_faulty_first_line_fails_the_reload(site, start):
+    server = start()
+    for text, cause in (
+        ("sleep 600\n", "no first line such as #!/bin/sh"),
+        ("#!/bin/sh\r\nsleep 600\r\n", "ends in CRLF"),
+        ("#!/usr/bin/env php\r\n<?php sleep(600);\r\n", "ends in CRLF"),
+        ("\ufeff#!/bin/sh\nsleep 600\n", "a byte order mark"),
+        ("#!/no/such/shell\nsleep 600\n", "its interpreter /no/such/shell"),
+    ):
+        program = site.write("../side", text.encode())
+        program.chmod(0o755)
+        assert cause in server.reload({"Q.jobs": {"side": {"command": [str(program)]}}})
+
+
 def test_a_task_runs_now_once_at_a_time_and_keeps_its_schedule(site, start, run_task):
     code = "echo begun; until [ -e go ]; do sleep 0.01; done"
     task = {"command": ["sh", "-c", code], "dir": site.scratch, "every": DAY}
