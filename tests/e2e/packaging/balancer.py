@@ -34,8 +34,11 @@ class HaProxy(Server):
         )
 
     def _listens(self) -> bool:
-        with socket.socket() as trial:
-            return trial.connect_ex((HOST, self.port)) == 0
+        with socket.socket() as front, socket.socket(socket.AF_UNIX) as stats:
+            return (
+                front.connect_ex((HOST, self.port)) == 0
+                and stats.connect_ex(self._environment["STATS_SOCKET"]) == 0
+            )
 
     def _start(self) -> None:
         with reserved_port() as self.port:

@@ -528,7 +528,9 @@ def test_a_deployment_between_the_trial_and_the_warmup_does_no_harm(
     )
     server = start(serve, warmupTrust=["Deployer"])
 
-    assert "its files have just changed" in server.log
+    # The next generation may be ready by the time that the mode is logged.
+    before, _, mode = server.log.partition("Mode: ")
+    assert "its files have just changed" in mode or RENEWAL in before
     assert not (project.directory / "storage/runs").exists()
     assert server.get("/").text == "new"
     server.wait_for_log(RENEWAL)
